@@ -1,0 +1,3 @@
+if(VOLFILTER_IO)
+    add_subdirectory(volfilter)
+endif()

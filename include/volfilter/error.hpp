@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace volfilter {
+
+/// The base of every exception that the library throws.
+class Error : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// The caller asked for something that makes no sense: a wrong parameter, option or kernel argument.
+class ArgumentError : public Error {
+public:
+    using Error::Error;
+};
+
+/// A file cannot be read or written, or does not hold what it claims to. The message names it.
+class FileError : public Error {
+public:
+    using Error::Error;
+};
+
+/// The host has no memory for a request.
+class MemoryError : public Error {
+public:
+    using Error::Error;
+};
+
+/// The memory budget is too small for the job.
+class BudgetError : public MemoryError {
+public:
+    BudgetError(const std::string& message, std::size_t least) : MemoryError(message), least_(least) {}
+
+    /// The smallest budget that would do, in bytes.
+    std::size_t least() const noexcept { return least_; }
+
+private:
+    std::size_t least_;
+};
+
+/// An OpenCL call or command failed, or there is no device to run on.
+class DeviceError : public Error {
+public:
+    explicit DeviceError(const std::string& message, std::string call = {}, int code = 0)
+        : Error(message), call_(std::move(call)), code_(code) {}
+
+    /// The OpenCL function that failed, if one did.
+    const std::string& call() const noexcept { return call_; }
+    /// Its error code.
+    int code() const noexcept { return code_; }
+
+private:
+    std::string call_;
+    int code_;
+};
+
+/// OpenCL C source does not compile. The message includes the log.
+class BuildError : public DeviceError {
+public:
+    BuildError(const std::string& message, int code, std::string log)
+        : DeviceError(message + "\n" + log, "clBuildProgram", code), log_(std::move(log)) {}
+
+    const std::string& log() const noexcept { return log_; }
+
+private:
+    std::string log_;
+};
+
+/// The work was stopped at the caller's request.
+class Cancelled : public Error {
+public:
+    Cancelled() : Error("cancelled") {}
+};
+
+/// Receives one-line messages. The library itself never prints.
+using MessageHandler = std::function<void(const std::string&)>;
+
+}  // namespace volfilter

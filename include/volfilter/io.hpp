@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "volfilter/error.hpp"
+#include "volfilter/length.hpp"
+#include "volfilter/sink.hpp"
+#include "volfilter/source.hpp"
+
+namespace volfilter {
+
+/// Describes a file that has no header.
+struct RawLayout {
+    Extent extent;
+    PixelType type = PixelType::uint8;
+    bool big_endian = false;
+    std::uint64_t skip = 0;  ///< bytes before the first voxel
+
+    /// Reads "XxYxZ:TYPE[:be][:skip=N]".
+    static RawLayout parse(std::string_view text);
+};
+
+struct ReadOptions {
+    std::optional<RawLayout> raw{};
+    /// Overrides the file's spacing.
+    std::optional<Length> spacing{};
+    /// A DICOM series, by UID or by its place in the folder's list. Counts start at 0, here and below.
+    std::optional<std::string> series{};
+    std::optional<std::int64_t> channel{};
+    std::optional<std::int64_t> time{};
+    /// A pyramid level.
+    std::optional<std::int64_t> level{};
+    /// Interpolates unevenly spaced DICOM slices onto an even grid, rather than refuse them.
+    bool even_slices = false;
+    MessageHandler on_warning{};
+};
+
+struct WriteOptions {
+    /// Told of what the format cannot hold.
+    MessageHandler on_warning{};
+};
+
+/// Opens a file or folder for streaming, and reads only its header. "-" is standard input.
+std::shared_ptr<Source> open(const std::string& path, const ReadOptions& options = {});
+
+/// A sink in the format that the name implies. The file appears whole or not at all. "-" is standard output.
+std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& options = {});
+
+/// Reads a whole file into memory, with its scaling applied.
+Volume read(const std::string& path, const ReadOptions& options = {});
+
+void write(const Volume& volume, const std::string& path, const WriteOptions& options = {});
+
+}  // namespace volfilter

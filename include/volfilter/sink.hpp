@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "volfilter/source.hpp"
+
+namespace volfilter {
+
+/// Where voxels go. A run calls `begin`, writes every voxel, and ends with `commit`; after any failure it
+/// calls `discard`. Calls come from one thread at a time, though not always the same one.
+class Sink {
+public:
+    virtual ~Sink() = default;
+
+    /// Whether it can store a scaling. If not, it is given real values.
+    virtual bool holds_scaling() const { return false; }
+    /// Throws if it cannot hold such a volume.
+    virtual void begin(const VolumeInfo& info) = 0;
+    /// Asked after `begin`.
+    virtual Layout layout() const { return {}; }
+    virtual void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) = 0;
+    /// Memory to fill in place of a `write`. Called only where the layout offers `memory` or `pinned`.
+    virtual Loan<VoxelSpan> lend(std::int64_t frame, const Region& region);
+    virtual void commit() {}
+    virtual void discard() noexcept {}
+    /// The files or folders that it would replace.
+    virtual std::vector<std::string> files() const { return {}; }
+};
+
+/// Collects a result in memory.
+class VolumeSink final : public Sink {
+public:
+    /// Allocates the result.
+    VolumeSink() = default;
+    /// Writes into `target`, which must have the result's size and type.
+    explicit VolumeSink(Volume target) : volume_(std::move(target)) {}
+
+    const Volume& volume() const { return volume_; }
+
+    void begin(const VolumeInfo& info) override;
+    Layout layout() const override;
+    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override;
+    Loan<VoxelSpan> lend(std::int64_t frame, const Region& region) override;
+
+private:
+    Volume volume_;
+};
+
+/// Takes one packed slice, which is valid during the call.
+using SliceWriter = std::function<void(std::int64_t frame, std::int64_t z, const ConstVoxelSpan& slice)>;
+
+/// A sink that hands over each slice once, in order.
+std::shared_ptr<Sink> slice_sink(SliceWriter write_slice);
+
+}  // namespace volfilter

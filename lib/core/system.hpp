@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+/// Memory, processes and folders. With file.hpp, this is all that a port to another system replaces.
+namespace volfilter::system {
+
+/// Zeroed, aligned memory. Large blocks go back to the system as soon as they are released.
+std::shared_ptr<std::byte> allocate(std::size_t bytes);
+
+/// Bytes that this process could take without swapping or breaking its container's limit.
+std::size_t available_memory();
+
+/// Cores that this process may run on.
+int core_count();
+
+/// Empty if the variable is not set, or is set to nothing.
+std::optional<std::string> environment(const char* name);
+
+/// Empty if there is no home folder.
+std::optional<std::filesystem::path> user_cache_folder();
+
+/// A folder for large temporary files, on disk rather than in memory where the system tells them apart.
+std::filesystem::path scratch_folder();
+
+bool is_terminal(int descriptor);
+
+/// Calls `handler` in place of dying on Ctrl-C, SIGTERM or a hang-up; a second one kills. Also turns a closed
+/// pipe and a file size limit into failed writes. For the command: the library leaves signals alone.
+void on_interrupt(void (*handler)(int));
+
+/// Runs `action` when this process exits, before static objects (an OpenCL compiler's too) are destroyed.
+/// A forked child does not inherit it.
+void before_exit(std::function<void()> action);
+
+/// The number of forks between the program's start and this process.
+int fork_depth();
+
+/// One T for this process, never destroyed. A forked child, which inherits no threads, gets a new one.
+template <class T>
+T& per_process() {
+    struct Slot {
+        int depth = fork_depth();
+        T value;
+    };
+    static std::atomic<Slot*> current{nullptr};
+    Slot* slot = current.load();
+    while (slot == nullptr || slot->depth != fork_depth()) {
+        // The loser of a race stays allocated: its constructor may have registered it somewhere.
+        auto* fresh = new Slot;
+        if (current.compare_exchange_strong(slot, fresh)) slot = fresh;
+    }
+    return slot->value;
+}
+
+}  // namespace volfilter::system

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace volfilter {
+
+/// Runs `task`, which must not throw, on one of the library's threads.
+void run_in_background(std::function<void()> task);
+
+/// Calls `body` for 0 to count - 1 on this thread and, as they come free, on the library's.
+/// Rethrows the first exception, after all calls that began have ended.
+void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body);
+
+/// Tells the library's threads, if this is one of them, that it is waiting for another task. Another
+/// thread stands in, so tasks that wait for tasks cannot starve each other.
+class BlockingScope {
+public:
+    BlockingScope();
+    ~BlockingScope();
+    BlockingScope(const BlockingScope&) = delete;
+    BlockingScope& operator=(const BlockingScope&) = delete;
+};
+
+/// True once the process has begun to exit. Background work stops at its next chance.
+bool exiting();
+
+}  // namespace volfilter

@@ -1,0 +1,7 @@
+add_library(volfilter io.cpp)
+add_library(volfilter::volfilter ALIAS volfilter)
+target_link_libraries(volfilter PUBLIC volfilter_compute)
+volfilter_internal_target(volfilter)
+
+add_subdirectory(flat)
+add_subdirectory(chunked)

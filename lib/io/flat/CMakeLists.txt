@@ -1,0 +1,1 @@
+target_sources(volfilter PRIVATE formats.cpp)

@@ -1,0 +1,28 @@
+find_package(doctest REQUIRED)
+
+add_library(test_main STATIC support/main.cpp)
+target_link_libraries(test_main PUBLIC doctest::doctest)
+target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# One program from the .cpp files of a folder, and one CTest test for each file.
+function(volfilter_test_folder folder library)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    if(NOT sources)
+        return()
+    endif()
+    add_executable(test_${folder} ${sources})
+    target_link_libraries(test_${folder} PRIVATE test_main ${library})
+    volfilter_internal_target(test_${folder})
+    target_compile_options(test_${folder} PRIVATE -O0)  # tests take longer to optimise than to run
+    foreach(source IN LISTS sources)
+        cmake_path(GET source STEM name)
+        add_test(NAME ${folder}.${name} COMMAND test_${folder} --source-file=*/${name}.cpp)
+        set_tests_properties(${folder}.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+    endforeach()
+endfunction()
+
+volfilter_test_folder(unit volfilter::compute)
+if(VOLFILTER_IO)
+    volfilter_test_folder(io volfilter::volfilter)
+endif()

@@ -1,0 +1,39 @@
+"""Tests that run the command as a user does, and judge it by other libraries' readers and filters."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+COMMAND = os.environ.get("VOLFILTER_COMMAND", str(ROOT / "build/bin/volfilter"))
+
+
+@pytest.fixture
+def volfilter(tmp_path):
+    """Runs the command in the test's own folder, and checks its exit status."""
+
+    def run(*words, status=0, env=None, text=True, **options):
+        done = subprocess.run(
+            [COMMAND, *map(str, words)],
+            cwd=tmp_path,
+            capture_output=True,
+            text=text,
+            env={**os.environ, **(env or {})},
+            timeout=300,
+            **options,
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def data():
+    """The folder of real volumes, which are not part of the repository."""
+    folder = os.environ.get("VOLFILTER_TEST_DATA")
+    if not folder:
+        pytest.skip("VOLFILTER_TEST_DATA is not set")
+    return Path(folder)
