@@ -22,6 +22,9 @@ find_package(fmt REQUIRED)
 
 function(volfilter_warnings target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic $<$<BOOL:${VOLFILTER_WERROR}>:-Werror>)
+    if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+        target_compile_options(${target} PRIVATE -Wno-restrict)  # a false alarm on "text" + std::string
+    endif()
 endfunction()
 
 # For code that may use C++20 and the headers under lib/.

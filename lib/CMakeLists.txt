@@ -1,9 +1,24 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp device/*.cpp pipeline/*.cpp filters/*.cpp)
+find_package(OpenCL REQUIRED)
+find_package(OpenCLHeaders REQUIRED)
+find_package(OpenCLHeadersCpp REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-add_library(volfilter_compute ${sources})
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_kernels.cpp)
+add_custom_command(
+    OUTPUT ${embedded}
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/kernels -DOUTPUT=${embedded} -P
+            ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake
+    DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake
+    COMMENT "Embedding the kernels")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp device/*.cpp pipeline/*.cpp filters/*.cpp)
+add_library(volfilter_compute ${sources} ${embedded})
 add_library(volfilter::compute ALIAS volfilter_compute)
 target_include_directories(volfilter_compute PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(volfilter_compute PUBLIC cxx_std_17)
+target_link_libraries(volfilter_compute PRIVATE OpenCL::OpenCL OpenCL::HeadersCpp PkgConfig::xxhash)
+set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLFILTER_VERSION="${PROJECT_VERSION}")
 volfilter_internal_target(volfilter_compute)
 
 if(VOLFILTER_IO)

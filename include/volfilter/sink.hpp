@@ -24,7 +24,7 @@ public:
     virtual Layout layout() const { return {}; }
     virtual void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) = 0;
     /// Memory to fill in place of a `write`. Called only where the layout offers `memory` or `pinned`.
-    virtual Loan<VoxelSpan> lend(std::int64_t frame, const Region& region);
+    virtual Loan<VoxelSpan> lend_for_writing(std::int64_t frame, const Region& region);
     virtual void commit() {}
     virtual void discard() noexcept {}
     /// The files or folders that it would replace.
@@ -44,7 +44,7 @@ public:
     void begin(const VolumeInfo& info) override;
     Layout layout() const override;
     void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override;
-    Loan<VoxelSpan> lend(std::int64_t frame, const Region& region) override;
+    Loan<VoxelSpan> lend_for_writing(std::int64_t frame, const Region& region) override;
 
 private:
     Volume volume_;

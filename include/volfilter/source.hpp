@@ -38,6 +38,8 @@ struct Layout {
     Lending lending = Lending::none;
     /// The most bytes that it holds for itself while in use. They count against the memory budget.
     std::size_t working_memory = 0;
+
+    bool is_in_memory() const { return lending == Lending::memory || lending == Lending::pinned; }
 };
 
 /// Voxels that stay valid for as long as the owner is held.

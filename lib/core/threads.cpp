@@ -14,19 +14,19 @@
 namespace volfilter {
 namespace {
 
-thread_local bool on_pool_thread = false;
+class Pool;
+thread_local Pool* own_pool = nullptr;
 std::atomic<bool> process_exiting{false};
 
 /// Threads start when tasks wait, and end when they have been idle for a while.
 class Pool {
 public:
-    static Pool& instance() { return system::per_process<Pool>(); }
-
     Pool() {
         system::before_exit([this] {
             process_exiting = true;
+            if (own_pool != nullptr) return;  // a task called exit(), and would wait for itself
             std::unique_lock lock(mutex_);
-            changed_.wait(lock, [this] { return running_ == 0; });
+            changed_.wait(lock, [this] { return running_ == 0 && tasks_.empty(); });
         });
     }
 
@@ -55,7 +55,7 @@ private:
     }
 
     void work() {
-        on_pool_thread = true;
+        own_pool = this;
         std::unique_lock lock(mutex_);
         while (work_arrived_.wait_for(lock, std::chrono::seconds(5), [this] { return may_start(); })) {
             std::function<void()> task = std::move(tasks_.front());
@@ -79,6 +79,11 @@ private:
     int threads_ = 0;
     int running_ = 0;  // tasks begun, the blocked ones included
     int blocked_ = 0;
+};
+
+struct Pools {
+    Pool jobs;
+    Pool tasks;
 };
 
 struct Loop {
@@ -118,7 +123,11 @@ struct Loop {
 }  // namespace
 
 void run_in_background(std::function<void()> task) {
-    Pool::instance().post(std::move(task));
+    system::per_process<Pools>().tasks.post(std::move(task));
+}
+
+void run_job_in_background(std::function<void()> job) {
+    system::per_process<Pools>().jobs.post(std::move(job));
 }
 
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body) {
@@ -133,11 +142,11 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& b
 }
 
 BlockingScope::BlockingScope() {
-    if (on_pool_thread) Pool::instance().add_blocked(1);
+    if (own_pool != nullptr) own_pool->add_blocked(1);
 }
 
 BlockingScope::~BlockingScope() {
-    if (on_pool_thread) Pool::instance().add_blocked(-1);
+    if (own_pool != nullptr) own_pool->add_blocked(-1);
 }
 
 bool exiting() {

@@ -44,8 +44,8 @@ std::string describe(const VolumeInfo& info) {
 
 }  // namespace
 
-Loan<VoxelSpan> Sink::lend(std::int64_t /*frame*/, const Region& /*region*/) {
-    throw ArgumentError("a sink whose layout offers lending must override lend()");
+Loan<VoxelSpan> Sink::lend_for_writing(std::int64_t /*frame*/, const Region& /*region*/) {
+    throw ArgumentError("a sink whose layout offers lending must override lend_for_writing()");
 }
 
 void VolumeSink::begin(const VolumeInfo& info) {
@@ -67,10 +67,10 @@ Layout VolumeSink::layout() const {
 }
 
 void VolumeSink::write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) {
-    copy_voxels(voxels, lend(frame, region).voxels);
+    copy_voxels(voxels, lend_for_writing(frame, region).voxels);
 }
 
-Loan<VoxelSpan> VolumeSink::lend(std::int64_t frame, const Region& region) {
+Loan<VoxelSpan> VolumeSink::lend_for_writing(std::int64_t frame, const Region& region) {
     return {volume_.mutable_frame(frame).part(region), volume_.owner()};
 }
 

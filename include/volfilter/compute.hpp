@@ -1,0 +1,7 @@
+#pragma once
+
+// All of volfilter::compute: everything but the file formats.
+#include "volfilter/filters.hpp"
+#include "volfilter/kernel.hpp"
+#include "volfilter/pipeline.hpp"
+#include "volfilter/version.hpp"

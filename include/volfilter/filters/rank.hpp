@@ -1,0 +1,18 @@
+#pragma once
+
+#include "volfilter/step.hpp"
+
+namespace volfilter {
+
+/// The exact median of each voxel's neighbourhood, as `scipy.ndimage.median_filter`.
+struct Median {
+    Length radius = vox(1);
+    Border border = Border::nearest;
+    double fill = 0;
+    Shape shape = Shape::box;
+
+    static void declare(Declaration<Median>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+}  // namespace volfilter

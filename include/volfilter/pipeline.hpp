@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "volfilter/step.hpp"
+
+namespace volfilter {
+
+/// Steps that run left to right: `Median{1_vox} | Gaussian{mm(1.5)}`. A pipeline holds no state of a run, so
+/// any number of threads may run one at once.
+class Pipeline {
+public:
+    static constexpr std::size_t max_steps = 1000;
+
+    /// With no step, voxels are copied unchanged, and no device is needed.
+    Pipeline() = default;
+    template <class Filter, class = std::enable_if_t<is_filter<Filter>>>
+    Pipeline(Filter filter) : steps_{Step(std::move(filter))} {}
+    explicit Pipeline(std::vector<Step> steps);
+
+    /// Reads steps as the command line spells them: {"median", "1vox", "gaussian", "2mm", "--border",
+    /// "wrap"}.
+    static Pipeline parse(const std::vector<std::string>& words, const Catalogue& catalogue);
+    /// What `parse` reads back. A volume in memory has no such word.
+    std::vector<std::string> words() const;
+    const std::vector<Step>& steps() const { return steps_; }
+
+    Volume operator()(const Volume& input, const RunOptions& options = {}) const;
+    /// The voxels stay on the texture's device.
+    Texture operator()(const Texture& input, const RunOptions& options = {}) const;
+    /// Streams from source to sink, within the memory budget. The sink may be null if a step reports or
+    /// writes something.
+    void run(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink,
+             const RunOptions& options = {}) const;
+
+    /// The same, on a thread of the library's. Every failure arrives through the future.
+    Future<Volume> run_async(Volume input, RunOptions options = {}) const;
+    Future<Texture> run_async(Texture input, RunOptions options = {}) const;
+    Future<void> run_async(std::shared_ptr<Source> source, std::shared_ptr<Sink> sink,
+                           RunOptions options = {}) const;
+
+private:
+    std::vector<Step> steps_;
+};
+
+Pipeline operator|(const Pipeline& first, const Pipeline& second);
+
+}  // namespace volfilter

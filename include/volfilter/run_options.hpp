@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "volfilter/device.hpp"
+#include "volfilter/future.hpp"
+
+namespace volfilter {
+
+/// How kernels read a neighbourhood.
+enum class Path {
+    automatic,  ///< the faster for the kind of device
+    texture,    ///< from an `image3d_t`, through a sampler
+    buffer,     ///< from a buffer, with the device's own schedule
+};
+
+struct Progress {
+    double fraction = 0;  ///< 0 to 1; it never goes down, and a run that succeeds ends on 1
+    std::chrono::duration<double> elapsed{};
+    std::optional<std::chrono::duration<double>> remaining{};  ///< empty until there is a basis for it
+};
+
+/// Values that a step has found, such as the threshold that it chose.
+struct Report {
+    std::string step;
+    std::vector<std::string> columns;
+    std::vector<std::vector<double>> rows;
+};
+
+/// The callbacks are called one at a time, on the calling thread or one of the library's. If one throws,
+/// the run fails with that exception.
+struct RunOptions {
+    /// They share the bricks. None means `Device::select()`, or the device of an input texture.
+    std::vector<Device> devices{};
+    Path path = Path::automatic;
+    HostMemory host_memory = HostMemory::automatic;
+
+    /// The most bytes that voxels and tables may take, on the host and the devices together. The caller's own
+    /// input and result do not count. 0 means half of what is available.
+    std::size_t memory = 0;
+    /// The folder for what does not fit. Empty means TMPDIR, else /var/tmp.
+    std::string scratch{};
+
+    /// Computes only this part of the result, such as one slice for a viewer.
+    std::optional<Region> region{};
+    /// The memory to write into, for the calls that return a Volume.
+    std::optional<Volume> output{};
+
+    std::function<void(const Progress&)> on_progress{};
+    /// Runs `on_progress`, if given.
+    Executor executor{};
+    /// Asked between launches. Once it returns true, the run throws Cancelled and leaves no output.
+    std::function<bool()> should_cancel{};
+    std::function<void(const Report&)> on_report{};
+    MessageHandler on_warning{};
+    /// Told of devices, paths, bricks and timings.
+    MessageHandler on_log{};
+};
+
+}  // namespace volfilter

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "volfilter/kernel.hpp"
+#include "volfilter/run_options.hpp"
+
+namespace volfilter {
+
+/// A device, and the way that a run's kernels read on it.
+struct Target {
+    Device device;
+    Path path = Path::buffer;  ///< never `automatic`
+
+    /// Wide vectors and one work-item per core, rather than tiles and work-groups.
+    bool uses_cpu_schedule() const { return path == Path::buffer && device.info().kind == DeviceKind::cpu; }
+};
+
+/// A position or extent as kernels take it: `int3`.
+using Int3 = std::array<std::int32_t, 3>;
+Int3 to_int3(const Index& index);
+
+/// The part of one frame of a volume that is on the device.
+struct Brick {
+    /// `Brick` in brick.cl.
+    struct Shape {
+        std::int64_t row_pitch;  ///< voxels; 0 for a texture
+        std::int64_t slice_pitch;
+        /// The brick's first voxel in the volume. A brick that passes the volume's end goes on at its start.
+        Int3 origin;
+        Int3 extent;
+        Int3 volume_extent;
+        std::int32_t padding = 0;
+    };
+
+    Memory memory;
+    PixelType type;
+    Shape shape;
+};
+
+/// One short piece of work that a stage is asked to enqueue.
+struct Launch {
+    const Target& target;
+    /// The voxels to compute, or to reduce, in the volume's coordinates. It lies within the volume.
+    Region region;
+    std::int64_t time;
+    std::int64_t channel;
+    const std::vector<Brick>& inputs;
+    /// Holds `region`. Null for a reduction.
+    const Brick* output;
+    /// As large as `Stage::scratch` asked for, with undefined contents.
+    const RawBuffer& scratch;
+    /// What `Stage::table` gave.
+    const RawBuffer& table;
+    /// One `uint`, in which kernels may set bits for `Stage::on_flags`.
+    const RawBuffer& flags;
+
+    /// Builds `source` with the macros that `<brick.cl>` needs for this launch's types, path and schedule.
+    Kernel kernel(KernelSource source, const std::string& name) const;
+};
+
+/// How a stage speaks to the user.
+class Messages {
+public:
+    virtual ~Messages() = default;
+    virtual void warn(const std::string& message) = 0;
+    virtual void report(const Report& report) = 0;
+};
+
+/// What a filter lowers to. Its results must not depend on how the volume is cut into bricks and launches,
+/// and several devices may run one stage at once.
+class Stage {
+public:
+    virtual ~Stage() = default;
+
+    /// Roughly, arithmetic operations per voxel. It shapes bricks and keeps launches short.
+    virtual double cost() const { return 8; }
+    /// Whether its inputs come as textures on the texture path. Otherwise they are always buffers.
+    virtual bool samples() const { return false; }
+    /// Device bytes for a launch of `extent`. It must not grow as the extent shrinks.
+    virtual std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const { return 0; }
+    /// Constants for its kernels, such as weights. Asked once for the size, and again before its pass.
+    virtual std::vector<std::byte> table() const { return {}; }
+    /// Called after its pass, if any launch set a flag. It may throw, and the run then leaves no output.
+    virtual void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const {}
+};
+
+/// Computes a brick of a volume from bricks of others.
+class MapStage : public Stage {
+public:
+    /// The region of an input that `output` depends on. Whatever lies outside the volume wraps around.
+    virtual Region needs(std::size_t /*input*/, const Region& output) const { return output; }
+    virtual void run(const Launch& launch) const = 0;
+};
+
+/// Boils volumes down to a value, brick by brick.
+class Reduction : public Stage {
+public:
+    /// Plain words, so that it can travel between machines.
+    using Partial = std::vector<std::uint64_t>;
+
+    /// Host bytes for the merged value and a partial one.
+    virtual std::size_t host_memory() const { return 0; }
+    virtual Partial run(const Launch& launch) const = 0;
+    /// Called one at a time, in any order, which must not change the outcome.
+    virtual void merge(std::int64_t time, std::int64_t channel, const Partial& partial) = 0;
+    /// Called before any stage that was added to the graph later runs.
+    virtual void finish(Messages& /*messages*/) {}
+};
+
+template <class T>
+std::vector<std::byte> to_table(const std::vector<T>& values) {
+    const auto* bytes = reinterpret_cast<const std::byte*>(values.data());
+    return {bytes, bytes + values.size() * sizeof(T)};
+}
+
+}  // namespace volfilter

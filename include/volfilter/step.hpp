@@ -1,0 +1,179 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "volfilter/border.hpp"
+#include "volfilter/graph.hpp"
+#include "volfilter/length.hpp"
+
+namespace volfilter {
+
+struct StepInfo;
+
+/// The steps that words may name, and the way to the files that they name.
+struct Catalogue {
+    std::vector<const StepInfo*> steps;
+    std::function<std::shared_ptr<Source>(const std::string& path)> open{};
+
+    /// Throws, with the nearest name, if there is no such step.
+    const StepInfo& find(std::string_view name) const;
+};
+
+/// How a parameter's type is called, read and written. Specialise it to declare parameters of a new type.
+template <class T>
+struct ValueText;
+
+/// Declares the specialisation for a type whose functions are defined in a source file.
+#define VOLFILTER_VALUE_TEXT(Type, Name)                                              \
+    template <>                                                                       \
+    struct ValueText<Type> {                                                          \
+        using Value = Type;                                                           \
+        static constexpr const char* name = Name;                                     \
+        static void read(Value& value, std::string_view text, const Catalogue& from); \
+        static std::vector<std::string> write(const Value& value);                    \
+    }
+
+VOLFILTER_VALUE_TEXT(bool, "flag");
+VOLFILTER_VALUE_TEXT(double, "number");
+VOLFILTER_VALUE_TEXT(std::string, "text");
+VOLFILTER_VALUE_TEXT(Length, "length");
+VOLFILTER_VALUE_TEXT(Border, "nearest|reflect|mirror|wrap|constant");
+VOLFILTER_VALUE_TEXT(Shape, "box|ball");
+VOLFILTER_VALUE_TEXT(PixelType, "uint8|int8|uint16|int16|uint32|int32|float32");
+
+template <class T>
+struct ValueText<std::optional<T>> {
+    static constexpr const char* name = ValueText<T>::name;
+    static void read(std::optional<T>& value, std::string_view text, const Catalogue& from) {
+        ValueText<T>::read(value.emplace(), text, from);
+    }
+    static std::vector<std::string> write(const std::optional<T>& value) {
+        return value ? ValueText<T>::write(*value) : std::vector<std::string>{};
+    }
+};
+
+/// One field of a filter, described so that the command line, help and bindings can be derived.
+struct Parameter {
+    enum class Role { argument, optional_argument, option };
+
+    std::string name;
+    Role role = Role::option;
+    std::string type;
+    std::string help;
+    /// The words that a filter starts with: none, one, or one for each time that an option is repeated.
+    std::vector<std::string> default_words;
+    /// Bounds a number, inclusively.
+    std::optional<std::pair<double, double>> range;
+
+    std::function<void(void* filter, std::string_view text, const Catalogue&)> set;
+    std::function<std::vector<std::string>(const void* filter)> get;
+
+    bool is_flag() const { return type == ValueText<bool>::name; }
+    Parameter& within(double least, double most) {
+        range = {least, most};
+        return *this;
+    }
+};
+
+/// All that there is to know about one kind of step.
+struct StepInfo {
+    std::string name;
+    std::string family;
+    std::string summary;
+    /// What exactly it computes, the type that it gives and how far it reaches.
+    std::string definition;
+    /// Its words in a typical use.
+    std::string example;
+    std::vector<Parameter> parameters;
+
+    std::function<std::shared_ptr<void>()> make;
+    std::function<Node(const void* filter, Graph& graph, const Node& input)> lower;
+};
+
+/// What a filter's `declare` fills in. A filter is a struct of parameters, whose initialisers are the
+/// defaults, with two functions:
+///
+///     static void declare(Declaration<MyFilter>& step);
+///     Node lower(Graph& graph, const Node& input) const;
+template <class Filter>
+struct Declaration : StepInfo {
+    /// A word after the step's name. It may be left out if its type is a std::optional.
+    template <class T>
+    Parameter& argument(std::string name, T Filter::*field, std::string help) {
+        return add(std::move(name), Parameter::Role::argument, field, std::move(help));
+    }
+    template <class T>
+    Parameter& argument(std::string name, std::optional<T> Filter::*field, std::string help) {
+        return add(std::move(name), Parameter::Role::optional_argument, field, std::move(help));
+    }
+    /// `--name VALUE`, or `--name` alone for a bool.
+    template <class T>
+    Parameter& option(std::string name, T Filter::*field, std::string help) {
+        return add(std::move(name), Parameter::Role::option, field, std::move(help));
+    }
+
+private:
+    template <class T>
+    Parameter& add(std::string name, Parameter::Role role, T Filter::*field, std::string help) {
+        Parameter& parameter = parameters.emplace_back();
+        parameter.name = std::move(name);
+        parameter.role = role;
+        parameter.type = ValueText<T>::name;
+        parameter.help = std::move(help);
+        parameter.set = [field](void* filter, std::string_view text, const Catalogue& from) {
+            ValueText<T>::read(static_cast<Filter*>(filter)->*field, text, from);
+        };
+        parameter.get = [field](const void* filter) {
+            return ValueText<T>::write(static_cast<const Filter*>(filter)->*field);
+        };
+        const Filter defaults{};
+        if (role != Parameter::Role::argument) parameter.default_words = parameter.get(&defaults);
+        return parameter;
+    }
+};
+
+template <class T, class = void>
+inline constexpr bool is_filter = false;
+template <class T>
+inline constexpr bool is_filter<T, std::void_t<decltype(&T::declare), decltype(&T::lower)>> = true;
+
+template <class Filter>
+const StepInfo& step_info() {
+    static const StepInfo& info = *[] {
+        auto* declaration = new Declaration<Filter>();  // never destroyed: a run may outlast main()
+        Filter::declare(*declaration);
+        declaration->make = [] { return std::make_shared<Filter>(); };
+        declaration->lower = [](const void* filter, Graph& graph, const Node& input) {
+            return static_cast<const Filter*>(filter)->lower(graph, input);
+        };
+        return declaration;
+    }();
+    return info;
+}
+
+/// A filter of any type, with its parameters set.
+class Step {
+public:
+    template <class Filter, class = std::enable_if_t<is_filter<Filter>>>
+    explicit Step(Filter filter) : Step(step_info<Filter>(), std::make_shared<Filter>(std::move(filter))) {}
+    /// `filter` comes from `info.make`. Throws if a number is out of its range.
+    Step(const StepInfo& info, std::shared_ptr<const void> filter);
+
+    const StepInfo& info() const { return *info_; }
+    /// As on the command line.
+    std::vector<std::string> words() const;
+    Node lower(Graph& graph, const Node& input) const;
+
+private:
+    const StepInfo* info_;
+    std::shared_ptr<const void> filter_;
+};
+
+}  // namespace volfilter

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "volfilter/catalogue.hpp"
+#include "volfilter/compute.hpp"
+#include "volfilter/io.hpp"

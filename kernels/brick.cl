@@ -1,0 +1,97 @@
+// Where a brick's voxels are, what lies beyond a volume's border, and the two ways to read the input:
+// an image through a sampler (TEXTURE), or a pointer.
+//
+// A *position* counts voxels from the volume's origin, and an *index* from the brick's.
+#pragma once
+#include <types.cl>
+#include <volfilter.cl>
+
+typedef struct {
+    long row_pitch;
+    long slice_pitch;
+    int origin[3];
+    int extent[3];
+    int volume_extent[3];
+    int padding;
+} Brick;
+
+// The order of volfilter::Border.
+#define BORDER_NEAREST 0
+#define BORDER_REFLECT 1
+#define BORDER_MIRROR 2
+#define BORDER_WRAP 3
+#define BORDER_CONSTANT 4
+
+// The index of what a constant border supplies. Negative, so that OR-ing indices tests them all.
+#define OUTSIDE (-1)
+
+INLINE int lesser(int a, int b) {
+    return a < b ? a : b;
+}
+
+INLINE int greater(int a, int b) {
+    return a > b ? a : b;
+}
+
+INLINE int ceil_div(int value, int divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+// The position within 0 to side - 1 whose value stands at a position beyond the border.
+INLINE int fold_position(int position, int side, int border) {
+    if (border == BORDER_NEAREST || side == 1) return position < 0 ? 0 : side - 1;
+    const int period = border == BORDER_WRAP ? side : border == BORDER_REFLECT ? 2 * side : 2 * side - 2;
+    int folded = position % period;
+    if (folded < 0) folded += period;
+    return folded < side ? folded : period - folded - (border == BORDER_REFLECT);
+}
+
+// For a position that the brick holds.
+INLINE int index_within(const Brick* brick, int axis, int position) {
+    const int index = position - brick->origin[axis];
+    return index < 0 ? index + brick->volume_extent[axis] : index;
+}
+
+// For any position. One that the stage did not ask for, as the overhang of a tile, gives some valid index.
+INLINE int index_of(const Brick* brick, int axis, int position, int border) {
+    const int side = brick->volume_extent[axis];
+    if (position < 0 || position >= side) {
+        if (border == BORDER_CONSTANT) return OUTSIDE;
+        position = fold_position(position, side, border);
+    }
+    return lesser(index_within(brick, axis, position), brick->extent[axis] - 1);
+}
+
+// Of a position that a buffer's brick holds. Rows and slices of a launch's region follow at the pitches.
+INLINE long offset_of(const Brick* brick, int x, int y, int z) {
+    return index_within(brick, 0, x) + index_within(brick, 1, y) * brick->row_pitch +
+           index_within(brick, 2, z) * brick->slice_pitch;
+}
+
+#ifdef TEXTURE
+
+#define INPUT_MEMORY read_only image3d_t
+
+INLINE Input read_input(INPUT_MEMORY input, const Brick* brick, int x, int y, int z) {
+    const int4 at = (int4)(x, y, z, 0);
+#if INPUT_FLOAT
+    return read_imagef(input, vf_voxel_sampler, at).TEXEL_CHANNEL;
+#elif TEXEL_NORMALIZED
+    return (Input)(read_imagef(input, vf_voxel_sampler, at).TEXEL_CHANNEL * ((1 << INPUT_BITS) - 1) + 0.5f);
+#elif INPUT_SIGNED
+    return (Input)read_imagei(input, vf_voxel_sampler, at).TEXEL_CHANNEL;
+#else
+    return (Input)read_imageui(input, vf_voxel_sampler, at).TEXEL_CHANNEL;
+#endif
+}
+
+#else
+
+#define INPUT_MEMORY global const INPUT* restrict
+
+// The planner keeps a slice under 2^31 voxels.
+INLINE Input read_input(INPUT_MEMORY input, const Brick* brick, int x, int y, int z) {
+    return (input + z * brick->slice_pitch)[y * (int)brick->row_pitch + x];
+}
+
+#endif

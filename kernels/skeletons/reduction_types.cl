@@ -1,0 +1,31 @@
+// What a reduction works with; see <skeletons/reduction.cl>.
+#pragma once
+#include <brick.cl>
+#include <keys.cl>
+
+#ifdef CPU_SCHEDULE
+#define GROUP_WIDTH 1
+#else
+#define GROUP_WIDTH 32
+#endif
+
+#define GROUP_WORDS 2048
+
+typedef struct {
+    global const float* table;  // the stage's constants
+    local uint* group;          // GROUP_WORDS for the work-group, undefined at first
+    global uint* result;        // zero at first; the host reads it back
+} Shared;
+
+INLINE bool is_finite(Input value) {
+#if INPUT_FLOAT
+    return (as_uint(value) & 0x7f800000) != 0x7f800000;
+#else
+    return true;
+#endif
+}
+
+// Keys shifted so that they sort as unsigned numbers.
+INLINE uint rank_of(Input value) {
+    return (uint)(int)key_of(value) + (1U << (INPUT_BITS - 1));
+}

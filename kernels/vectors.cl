@@ -1,0 +1,59 @@
+// Vectors as wide as a CPU's registers. OpenCL's own stop at 16 lanes, and POCL's vload and convert_ functions
+// are slow, so clang's extensions are used where they exist.
+#pragma once
+#include <types.cl>
+
+#if defined(__has_builtin) && VECTOR_BYTES > 16
+#if __has_builtin(__builtin_convertvector) && __has_builtin(__builtin_elementwise_min)
+#define CLANG_VECTORS
+#endif
+#endif
+
+#ifdef CLANG_VECTORS
+
+#if VECTOR_BYTES >= 64
+#define LANES_OF_8_BITS 64
+#define LANES_OF_16_BITS 32
+#define LANES_OF_32_BITS 16
+#else
+#define LANES_OF_8_BITS 32
+#define LANES_OF_16_BITS 16
+#define LANES_OF_32_BITS 8
+#endif
+
+#define DEFINE_VECTOR(Name, scalar, lanes)                           \
+    typedef scalar Name __attribute__((ext_vector_type(lanes)));     \
+    typedef Name Unaligned##Name __attribute__((aligned(1)));        \
+    INLINE Name load_##Name(global const scalar* from) {             \
+        return *(global const Unaligned##Name*)from;                 \
+    }                                                                \
+    INLINE void store_##Name(Name value, global scalar* to) {        \
+        *(global Unaligned##Name*)to = value;                        \
+    }
+#define CONVERT(value, Name, scalar, lanes) __builtin_convertvector(value, Name)
+#define REINTERPRET(value, Name, scalar, lanes) __builtin_astype(value, Name)
+#define VECTOR_MIN __builtin_elementwise_min
+#define VECTOR_MAX __builtin_elementwise_max
+
+#else
+
+#define LANES_OF_8_BITS 16
+#define LANES_OF_16_BITS 8
+#define LANES_OF_32_BITS 4
+
+#define DEFINE_VECTOR(Name, scalar, lanes)                    \
+    typedef JOIN(scalar, lanes) Name;                         \
+    INLINE Name load_##Name(global const scalar* from) {      \
+        return JOIN(vload, lanes)(0, from);                   \
+    }                                                         \
+    INLINE void store_##Name(Name value, global scalar* to) { \
+        JOIN(vstore, lanes)(value, 0, to);                    \
+    }
+#define CONVERT(value, Name, scalar, lanes) JOIN(convert_, JOIN(scalar, lanes))(value)
+#define REINTERPRET(value, Name, scalar, lanes) JOIN(as_, JOIN(scalar, lanes))(value)
+#define VECTOR_MIN min
+#define VECTOR_MAX max
+
+#endif
+
+#define LANES_OF(bits) JOIN(JOIN(LANES_OF_, bits), _BITS)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+
+#include "device/opencl.hpp"
+#include "volfilter/future.hpp"
+#include "volfilter/volume.hpp"
+
+namespace volfilter::detail {
+
+/// Enqueues more work that belongs to a command, and returns the last event of it.
+using Epilogue = std::function<cl::Event()>;
+
+/// The future of a command that `call` has just enqueued. The epilogue runs only if someone looks at it.
+Future<void> future_of(cl::Event event, const char* call, Epilogue epilogue = {});
+
+/// Holds `owner` until the future is ready, even if nobody holds the future.
+Future<void> keeping(Future<void> future, Owner owner);
+
+/// A future with nothing to wait for.
+Future<void> finished_future();
+
+/// Blocks until a command has ended, and throws if it failed.
+void wait_for_command(const cl::Event& event, const char* call);
+
+}  // namespace volfilter::detail

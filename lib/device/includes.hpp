@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "volfilter/kernel.hpp"
+
+namespace volfilter::detail {
+
+/// A file of the kernels/ folder, by its path there. Defined in a generated source.
+std::optional<std::string_view> embedded_file(std::string_view path);
+
+struct ExpandedSource {
+    std::string text;
+    /// False if an #include was left to the compiler, so that the text does not say all that it compiles.
+    bool complete = true;
+};
+
+/// Puts included files in place: `<...>` from the embedded ones, and `"..."` from beside the including file.
+/// `#line` directives keep every file's own name and line numbers in the compiler's messages.
+ExpandedSource expand_includes(const KernelSource& source);
+
+}  // namespace volfilter::detail

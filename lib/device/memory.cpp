@@ -1,0 +1,191 @@
+#include "volfilter/memory.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "device/command.hpp"
+#include "device/objects.hpp"
+
+namespace volfilter {
+namespace {
+
+using detail::MemoryState;
+
+Region whole_of(const MemoryState& state) {
+    return state.image ? state.image->whole() : Region{{}, {static_cast<std::int64_t>(state.bytes), 1, 1}};
+}
+
+const char* map_call(const MemoryState& state) {
+    return state.image ? "clEnqueueMapImage" : "clEnqueueMapBuffer";
+}
+
+VoxelSpan enqueue_map(const Memory& memory, cl_map_flags flags, const Region& region, cl::Event& event) {
+    const MemoryState& state = *memory.state();
+    cl_command_queue queue = memory.device().native_queue();
+    const auto origin = detail::to_sizes(region.start);
+    const auto size = detail::to_sizes(region.extent);
+    VoxelSpan span =
+        VoxelSpan::packed(nullptr, state.image ? state.image->type : PixelType::uint8, region.extent);
+    cl_int code = CL_SUCCESS;
+    span.data = static_cast<std::byte*>(
+        state.image ? clEnqueueMapImage(queue, state.handle(), CL_FALSE, flags, origin.data(), size.data(),
+                                        &span.row_pitch, &span.slice_pitch, 0, nullptr, &event(), &code)
+                    : clEnqueueMapBuffer(queue, state.handle(), CL_FALSE, flags, origin[0], size[0], 0,
+                                         nullptr, &event(), &code));
+    check(code, map_call(state));
+    return span;
+}
+
+cl::Event enqueue_unmap(const Memory& memory, void* data) {
+    cl::Event event;
+    check(detail::queue_of(memory.device())
+              .enqueueUnmapMemObject(memory.state()->handle, data, nullptr, &event),
+          "clEnqueueUnmapMemObject");
+    return event;
+}
+
+void claim(MemoryState& state, MapMode mode) {
+    for (int seen = state.mappings;;) {
+        state.require_usable(mode != MapMode::read);
+        const bool allowed = mode == MapMode::read ? seen >= 0 : seen == 0;
+        const int wanted = mode == MapMode::read ? seen + 1 : MemoryState::mapped_for_writing;
+        if (allowed && state.mappings.compare_exchange_strong(seen, wanted)) return;
+        seen = state.mappings;
+    }
+}
+
+void release(MemoryState& state, MapMode mode) {
+    state.mappings -= mode == MapMode::read ? 1 : MemoryState::mapped_for_writing;
+}
+
+}  // namespace
+
+namespace detail {
+
+MemoryState::~MemoryState() {
+    if (on_release) on_release(std::move(handle));
+}
+
+const char* MemoryState::objection(bool writes) const {
+    const int open = mappings;
+    if (unmap_failed) return "could not be unmapped, so its contents are unknown";
+    if (open == mapped_for_writing) return "is mapped for writing; end that mapping first";
+    if (writes && read_only) return "is read-only, and would be written";
+    if (writes && open > 0) return "is mapped for reading, and would be written; end that mapping first";
+    return nullptr;
+}
+
+void MemoryState::require_usable(bool writes) const {
+    if (const char* why = objection(writes)) {
+        throw ArgumentError(fmt::format("the {} {}", image ? "texture" : "buffer", why));
+    }
+}
+
+HostMemory strategy_of(cl_mem_flags flags) {
+    if ((flags & CL_MEM_USE_HOST_PTR) != 0) return HostMemory::use;
+    if ((flags & CL_MEM_ALLOC_HOST_PTR) != 0) return HostMemory::alloc;
+    return (flags & CL_MEM_COPY_HOST_PTR) != 0 ? HostMemory::copy : HostMemory::automatic;
+}
+
+void require_allocatable(const Device& device, std::size_t bytes) {
+    if (bytes > device.info().max_allocation) {
+        throw DeviceError(fmt::format("{} is more than {} allocates at once ({}); a pipeline works in bricks",
+                                      text::format_bytes(bytes), device.info().name,
+                                      text::format_bytes(device.info().max_allocation)));
+    }
+}
+
+std::shared_ptr<MemoryState> adopted(const Device& device, cl_mem handle, cl_mem_object_type type) {
+    if (handle == nullptr) throw ArgumentError("a null memory object cannot be adopted");
+    constexpr const char* call = "clGetMemObjectInfo";
+    auto state = std::make_shared<MemoryState>();
+    state->handle = cl::Memory(handle, true);
+    if (query<CL_MEM_CONTEXT>(state->handle, call)() != device.native_context()) {
+        throw ArgumentError(
+            "the memory object belongs to another context; make the Device with Device::adopt");
+    }
+    if (query<CL_MEM_TYPE>(state->handle, call) != type) {
+        throw ArgumentError(fmt::format("the memory object is not a {}",
+                                        type == CL_MEM_OBJECT_BUFFER ? "buffer" : "3D image"));
+    }
+    const cl_mem_flags flags = query<CL_MEM_FLAGS>(state->handle, call);
+    state->bytes = query<CL_MEM_SIZE>(state->handle, call);
+    state->read_only = (flags & CL_MEM_READ_ONLY) != 0;
+    state->made_by = strategy_of(flags);
+    return state;
+}
+
+cl::Event update_host(const Memory& memory) {
+    cl::Event mapped;
+    return enqueue_unmap(memory, enqueue_map(memory, CL_MAP_READ, whole_of(*memory.state()), mapped).data);
+}
+
+}  // namespace detail
+
+std::size_t Memory::bytes() const {
+    return state_->bytes;
+}
+
+bool Memory::is_texture() const {
+    return state_->image.has_value();
+}
+
+bool Memory::is_read_only() const {
+    return state_->read_only;
+}
+
+HostMemory Memory::host_memory() const {
+    return state_->made_by;
+}
+
+_cl_mem* Memory::native() const {
+    return state_->handle();
+}
+
+RawMapping::RawMapping(const Memory& memory, MapMode mode, const Region& region)
+    : memory_(memory), mode_(mode) {
+    MemoryState& state = *memory.state();
+    if (!whole_of(state).contains(region)) {
+        throw ArgumentError(fmt::format("the region {} to map does not lie within {}", to_string(region),
+                                        to_string(whole_of(state).extent)));
+    }
+    span_.extent = {0, 1, 1};
+    if (region.empty()) return;
+
+    constexpr std::array<cl_map_flags, 3> flags{CL_MAP_READ, CL_MAP_READ | CL_MAP_WRITE,
+                                                CL_MAP_WRITE_INVALIDATE_REGION};
+    claim(state, mode);
+    try {
+        cl::Event event;
+        span_ = enqueue_map(memory, flags.at(static_cast<std::size_t>(mode)), region, event);
+        detail::wait_for_command(event, map_call(state));
+    } catch (...) {
+        release(state, mode);
+        throw;
+    }
+}
+
+RawMapping::RawMapping(RawMapping&& other) noexcept
+    : memory_(std::move(other.memory_)), mode_(other.mode_), span_(std::exchange(other.span_, {})) {}
+
+RawMapping::~RawMapping() {
+    try {
+        unmap();
+    } catch (...) {  // recorded in `unmap_failed`
+    }
+}
+
+void RawMapping::unmap() {
+    if (span_.data == nullptr) return;
+    MemoryState& state = *memory_.state();
+    try {
+        detail::wait_for_command(enqueue_unmap(memory_, std::exchange(span_.data, nullptr)),
+                                 "clEnqueueUnmapMemObject");
+    } catch (...) {
+        state.unmap_failed = true;
+        throw;
+    }
+    release(state, mode_);
+}
+
+}  // namespace volfilter

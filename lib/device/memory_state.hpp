@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+
+#include "device/context.hpp"
+#include "volfilter/texture.hpp"
+
+namespace volfilter::detail {
+
+struct MemoryState {
+    MemoryState() = default;
+    MemoryState(const MemoryState&) = delete;
+    MemoryState& operator=(const MemoryState&) = delete;
+    ~MemoryState();
+
+    /// Why a command that reads, or also writes, this object is not allowed now; null if it is.
+    const char* objection(bool writes) const;
+    /// Throws the objection, if there is one.
+    void require_usable(bool writes) const;
+
+    cl::Memory handle;  ///< null for an empty buffer, which OpenCL does not have
+    std::size_t bytes = 0;
+    HostMemory made_by = HostMemory::automatic;
+    bool read_only = false;
+    bool writes_to_host = false;  ///< the caller expects results in the memory that it lent
+
+    std::optional<VolumeInfo> image;
+    Texels texels = Texels::exact;
+    bool alpha = false;  ///< CL_A rather than CL_R
+
+    static constexpr int mapped_for_writing = -1;
+    std::atomic<int> mappings{0};  ///< the number that read, or `mapped_for_writing`
+    std::atomic<bool> unmap_failed{false};
+
+    /// Takes the handle at the end, if it is wanted elsewhere.
+    std::function<void(cl::Memory)> on_release;
+};
+
+inline constexpr const char* on_loan_already =
+    "this host memory is lent to a device already, and OpenCL allows one object over it; drop the other "
+    "first";
+
+HostMemory strategy_of(cl_mem_flags flags);
+
+/// Refuses what the device says it cannot hold, in words that say so.
+void require_allocatable(const Device& device, std::size_t bytes);
+
+/// The state of an application's own object, which must be of `type` and belong to the device's context.
+std::shared_ptr<MemoryState> adopted(const Device& device, cl_mem handle, cl_mem_object_type type);
+
+/// Enqueues a map and an unmap, after which lent host memory is current.
+cl::Event update_host(const Memory& memory);
+
+}  // namespace volfilter::detail

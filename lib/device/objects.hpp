@@ -1,0 +1,27 @@
+#pragma once
+
+#include "device/memory_state.hpp"
+
+/// Making OpenCL buffers and images.
+namespace volfilter::detail {
+
+std::shared_ptr<MemoryState> make_buffer(const Device& device, cl_mem_flags flags, std::size_t bytes,
+                                         const void* host = nullptr);
+/// Null if the memory is on loan already in another form.
+std::shared_ptr<MemoryState> lend_buffer(const Device& device, const void* data, std::size_t bytes,
+                                         Owner owner, bool read_only);
+
+/// Throws, with the reason, unless the device can hold such a volume in one image.
+void require_texture_fits(const Device& device, const VolumeInfo& info);
+std::shared_ptr<MemoryState> make_image(const Device& device, cl_mem_flags flags, const VolumeInfo& info,
+                                        Texels texels, const ConstVoxelSpan& host = {});
+/// Null if the memory is on loan already in another form.
+std::shared_ptr<MemoryState> lend_image(const Device& device, const Loan<ConstVoxelSpan>& loan,
+                                        const VolumeInfo& info, Texels texels, bool read_only);
+
+inline std::array<std::size_t, 3> to_sizes(const Index& index) {
+    return {static_cast<std::size_t>(index.x), static_cast<std::size_t>(index.y),
+            static_cast<std::size_t>(index.z)};
+}
+
+}  // namespace volfilter::detail

@@ -1,0 +1,106 @@
+#include "device/program.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "device/context.hpp"
+#include "device/includes.hpp"
+#include "device/program_cache.hpp"
+
+namespace volfilter::detail {
+namespace {
+
+/// Null if the driver will not have it any more.
+cl::Kernel from_binary(Context& context, const std::string& binary, const std::string& options,
+                       const std::string& name) {
+    cl_int code = CL_SUCCESS;
+    const cl::Program program(context.handle(), {context.device()}, {{binary.begin(), binary.end()}}, nullptr,
+                              &code);
+    if (code != CL_SUCCESS || program.build({context.device()}, options.c_str()) != CL_SUCCESS) return {};
+    cl::Kernel kernel(program, name.c_str(), &code);
+    return code == CL_SUCCESS ? kernel : cl::Kernel();
+}
+
+cl::Program compile(Context& context, const std::string& text, const std::string& options,
+                    const std::string& file_name) {
+    auto program = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
+    const cl_int code = program.build({context.device()}, options.c_str());
+    if (code == CL_SUCCESS) return program;
+    const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device());
+    throw BuildError(device_error(code, "clBuildProgram", file_name).what(), code,
+                     std::string(text::trim(log)));
+}
+
+cl::Kernel kernel_in(const cl::Program& program, const std::string& name, const std::string& file_name) {
+    cl_int code = CL_SUCCESS;
+    cl::Kernel kernel(program, name.c_str(), &code);
+    if (code == CL_INVALID_KERNEL_NAME) {
+        const std::string names = query<CL_PROGRAM_KERNEL_NAMES>(program, "clGetProgramInfo");
+        throw ArgumentError(fmt::format("{} has no kernel named '{}'; it has: {}", file_name, name, names));
+    }
+    check(code, "clCreateKernel");
+    return kernel;
+}
+
+/// Empty if the driver gives none. A program of an application's context may have several devices.
+std::string binary_of(const cl::Program& program) {
+    cl_int code = CL_SUCCESS;
+    for (const auto& binary : program.getInfo<CL_PROGRAM_BINARIES>(&code)) {
+        if (code == CL_SUCCESS && !binary.empty()) return {binary.begin(), binary.end()};
+    }
+    return {};
+}
+
+void build(CompiledKernel& into, const Device& device, const KernelSource& source, const std::string& name) {
+    Context& context = context_of(device);
+    const ExpandedSource expanded = expand_includes(source);
+    const std::string options = source.options + " -cl-kernel-arg-info";
+    const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.info().name, device.info().version,
+                                        device.info().driver, options, name, expanded.text);
+    const bool cached = expanded.complete && program_cache::enabled();
+
+    cl::Kernel kernel;
+    if (const auto entry = cached ? program_cache::load(key) : std::nullopt) {
+        kernel = from_binary(context, entry->binary, options, name);
+        into.signature = signature_from_text(entry->signature);
+    }
+    if (kernel() == nullptr) {
+        const cl::Program program = compile(context, expanded.text, options, source.file_name);
+        kernel = kernel_in(program, name, source.file_name);
+        into.signature = signature_of(kernel, expanded.text);
+        if (const std::string binary = cached ? binary_of(program) : ""; !binary.empty()) {
+            program_cache::store(key, {to_text(into.signature), binary});
+        }
+    }
+
+    std::array<std::size_t, 3> required{};
+    check(kernel.getWorkGroupInfo(context.device(), CL_KERNEL_WORK_GROUP_SIZE, &into.max_group_size),
+          "clGetKernelWorkGroupInfo");
+    check(kernel.getWorkGroupInfo(context.device(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE, &required),
+          "clGetKernelWorkGroupInfo");
+    for (int axis = 0; axis < 3; ++axis)
+        into.required_group[axis] = static_cast<std::int64_t>(required.at(axis));
+    into.name = name;
+    into.handle = kernel;
+}
+
+}  // namespace
+
+std::shared_ptr<CompiledKernel> Programs::get(const Device& device, const KernelSource& source,
+                                              const std::string& name) {
+    // Embedded files never change, so only text that includes others from disk is expanded for the key.
+    const bool reads_files = source.text.find('"') != std::string::npos;
+    const std::string key = fmt::format("{}\n{}\n{}\n{}", name, source.options, source.file_name,
+                                        reads_files ? expand_includes(source).text : source.text);
+    std::unique_lock lock(mutex_);
+    std::shared_ptr<CompiledKernel>& known = kernels_[key];
+    if (!known) known = std::make_shared<CompiledKernel>();
+    std::shared_ptr<CompiledKernel> kernel = known;
+    lock.unlock();
+
+    const std::lock_guard building(kernel->mutex);
+    if (kernel->handle() == nullptr) build(*kernel, device, source, name);
+    return kernel;
+}
+
+}  // namespace volfilter::detail

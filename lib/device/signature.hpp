@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "device/opencl.hpp"
+#include "volfilter/detail/argument.hpp"
+
+namespace volfilter::detail {
+
+/// One parameter of a kernel, as the compiler saw it.
+struct KernelParameter {
+    enum class Kind { value, global, local, image, sampler };
+
+    Kind kind = Kind::value;
+    bool written = false;  ///< a pointer that is not to const, or an image that is not read_only
+    std::string name;
+    std::string type_name;  ///< of the value, or of what is pointed to
+
+    /// Has no lanes if the type is not one of OpenCL's numbers or vectors.
+    ValueType type{};
+
+    /// "global const float* values"
+    std::string declaration() const;
+};
+
+using Signature = std::vector<KernelParameter>;
+
+/// Asks the driver. `source` resolves typedefs, which drivers report by their own names.
+Signature signature_of(const cl::Kernel& kernel, const std::string& source);
+
+/// A driver need not know the signature of a kernel made from a binary, so the cache keeps it as text.
+std::string to_text(const Signature& signature);
+Signature signature_from_text(std::string_view text);
+
+/// "float", "uint4", or "a struct of 24 bytes"
+std::string name_of(const ValueType& type);
+
+}  // namespace volfilter::detail

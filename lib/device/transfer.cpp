@@ -1,0 +1,282 @@
+#include "device/transfer.hpp"
+
+#include <algorithm>
+
+#include "core/system.hpp"
+#include "device/command.hpp"
+#include "device/loans.hpp"
+#include "device/objects.hpp"
+
+namespace volfilter::transfer {
+namespace {
+
+using detail::context_of;
+using detail::Queue;
+using detail::to_sizes;
+
+/// Host memory costs little to get anew, and is better returned.
+std::size_t spares_limit(const Device& device) {
+    const DeviceInfo& info = device.info();
+    return info.shares_host_memory ? 0 : std::min<std::size_t>(info.memory / 16, std::size_t{1} << 30);
+}
+
+/// A box of a buffer, or of host memory, as OpenCL's rectangle calls describe it.
+struct Rectangle {
+    std::size_t offset;
+    std::size_t row_pitch;
+    std::size_t slice_pitch;
+
+    Rectangle(const Voxels& voxels, const Index& at)
+        : offset(size_of(voxels.type) * (at.x + at.y * voxels.row_pitch + at.z * voxels.slice_pitch)),
+          row_pitch(size_of(voxels.type) * voxels.row_pitch),
+          slice_pitch(size_of(voxels.type) * voxels.slice_pitch) {}
+    explicit Rectangle(const ConstVoxelSpan& span)
+        : offset(0), row_pitch(span.row_pitch), slice_pitch(span.slice_pitch) {}
+
+    std::array<std::size_t, 3> origin() const {
+        return {offset % row_pitch, offset % slice_pitch / row_pitch, offset / slice_pitch};
+    }
+};
+
+/// The size of a copy between two rectangles. Rows that adjoin in both become one, since a GPU's copy
+/// engine is fast only on long runs.
+std::array<std::size_t, 3> joined(Rectangle& a, Rectangle& b, PixelType type, const Extent& extent) {
+    std::array<std::size_t, 3> size = to_sizes(extent);
+    size[0] *= size_of(type);
+    for (int pass = 0; pass < 2 && (size[1] == 1 || (a.row_pitch == size[0] && b.row_pitch == size[0]));
+         ++pass) {
+        size = {size[0] * size[1], size[2], 1};
+        for (Rectangle* side : {&a, &b}) {
+            side->row_pitch = side->slice_pitch;
+            side->slice_pitch *= size[1];
+        }
+    }
+    return size;
+}
+
+bool is_one_run(const std::array<std::size_t, 3>& size) {
+    return size[1] == 1 && size[2] == 1;
+}
+
+Voxels over(const Device& device, std::shared_ptr<detail::MemoryState> state, const ConstVoxelSpan& span) {
+    const auto size = static_cast<std::int64_t>(size_of(span.type));
+    return {Memory(device, std::move(state)), span.type, static_cast<std::int64_t>(span.row_pitch) / size,
+            static_cast<std::int64_t>(span.slice_pitch) / size};
+}
+
+}  // namespace
+
+void commit_to_device(const Memory& memory) {
+    if (memory.device().info().shares_host_memory) return;
+    cl_mem handle = memory.native();
+    cl::Event event;
+    constexpr const char* call = "clEnqueueMigrateMemObjects";
+    check(clEnqueueMigrateMemObjects(context_of(memory.device()).queue(Queue::upload)(), 1, &handle,
+                                     CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, &event()),
+          call);
+    detail::wait_for_command(event, call);
+}
+
+RawBuffer working_buffer(const Device& device, std::size_t bytes) {
+    if (bytes == 0) return RawBuffer::allocate(device, 0);
+    detail::require_allocatable(device, bytes);
+    if (device.info().shares_host_memory) {
+        // Our own pages are huge ones, and leave the process when they are freed.
+        const auto pages = system::allocate(bytes);
+        if (auto lent = detail::lend_buffer(device, pages.get(), bytes, pages, false)) return {device, lent};
+    }
+    auto state = std::make_shared<detail::MemoryState>();
+    if (auto spare = context_of(device).spares.take(bytes, false)) {
+        state->handle = std::move(spare->buffer);
+        state->bytes = bytes;
+    } else {
+        state = detail::make_buffer(device, 0, bytes);
+        commit_to_device({device, state});
+    }
+    state->on_release = [device, bytes](const cl::Memory& handle) {
+        device.state().context->spares.put({cl::Buffer(handle(), true), bytes}, spares_limit(device));
+    };
+    return {device, state};
+}
+
+Texture working_texture(const Device& device, PixelType type, const Extent& extent) {
+    Texture texture = Texture::allocate(device, {extent, type});
+    commit_to_device(texture);
+    return texture;
+}
+
+std::shared_ptr<std::byte> pinned_memory(const Device& device, std::size_t bytes) {
+    detail::Context& context = context_of(device);
+    std::optional<detail::Spares::Spare> spare = context.spares.take(bytes, true);
+    if (!spare) {
+        const auto state = detail::make_buffer(device, CL_MEM_ALLOC_HOST_PTR, bytes);
+        spare = {cl::Buffer(state->handle(), true), bytes, nullptr, context.queue(Queue::upload)};
+        cl_int code = CL_SUCCESS;
+        spare->host = static_cast<std::byte*>(spare->mapped_on.enqueueMapBuffer(
+            spare->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, nullptr, &code));
+        check(code, "clEnqueueMapBuffer");
+    }
+    return {spare->host, [device, kept = *spare](std::byte*) {
+                device.state().context->spares.put(kept, spares_limit(device));
+            }};
+}
+
+void trim_spares(const Device& device, std::size_t limit) {
+    context_of(device).spares.trim(limit);
+}
+
+std::optional<Voxels> lend(const Device& device, const Loan<ConstVoxelSpan>& loan, bool as_texture) {
+    const ConstVoxelSpan& span = loan.voxels;
+    auto state = as_texture ? detail::lend_image(device, loan, {span.extent, span.type}, Texels::exact, true)
+                            : detail::lend_buffer(device, span.data, span.covered_bytes(), loan.owner, true);
+    if (!state) return std::nullopt;
+    return as_texture ? Voxels::of(Texture(device, state)) : over(device, state, span);
+}
+
+std::optional<Voxels> lend(const Device& device, const Loan<VoxelSpan>& loan) {
+    auto state =
+        detail::lend_buffer(device, loan.voxels.data, loan.voxels.covered_bytes(), loan.owner, false);
+    if (!state) return std::nullopt;
+    return over(device, state, loan.voxels);
+}
+
+void await_return(const ConstVoxelSpan& span) {
+    detail::loans::await_return(span.data, span.covered_bytes());
+}
+
+Voxels copy_of(const Device& device, const ConstVoxelSpan& span, bool as_texture) {
+    const VolumeInfo info{span.extent, span.type};
+    const cl_mem_flags flags = CL_MEM_READ_ONLY | (span.is_packed() ? CL_MEM_COPY_HOST_PTR : 0);
+    const ConstVoxelSpan host =
+        span.is_packed() ? ConstVoxelSpan{span.data, span.type, span.extent} : ConstVoxelSpan{};
+    Voxels copy =
+        as_texture ? Voxels::of(Texture(device, detail::make_image(device, flags, info, Texels::exact, host)))
+                   : Voxels::packed({device, detail::make_buffer(device, flags, info.bytes(), host.data)},
+                                    span.type, span.extent);
+    if (!span.is_packed()) upload(span, copy, {});
+    return copy;
+}
+
+Memory on_upload_queue(const Memory& memory) {
+    auto state = std::make_shared<detail::DeviceState>(memory.device().state());
+    state->queue = Queue::upload;
+    return {Device(state), memory.state()};
+}
+
+void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
+    cl_command_queue queue = context_of(to.memory.device()).queue(Queue::upload)();
+    cl_mem object = to.memory.native();
+    cl::Event event;
+    const char* call = "clEnqueueWriteImage";
+    if (to.is_texture()) {
+        check(clEnqueueWriteImage(queue, object, CL_FALSE, to_sizes(at).data(), to_sizes(from.extent).data(),
+                                  from.row_pitch, from.slice_pitch, from.data, 0, nullptr, &event()),
+              call);
+        return detail::wait_for_command(event, call);
+    }
+    Rectangle host(from);
+    Rectangle box(to, at);
+    const auto size = joined(host, box, from.type, from.extent);
+    call = is_one_run(size) ? "clEnqueueWriteBuffer" : "clEnqueueWriteBufferRect";
+    check(is_one_run(size)
+              ? clEnqueueWriteBuffer(queue, object, CL_FALSE, box.offset, size[0], from.data, 0, nullptr,
+                                     &event())
+              : clEnqueueWriteBufferRect(queue, object, CL_FALSE, box.origin().data(), host.origin().data(),
+                                         size.data(), box.row_pitch, box.slice_pitch, host.row_pitch,
+                                         host.slice_pitch, from.data, 0, nullptr, &event()),
+          call);
+    detail::wait_for_command(event, call);
+}
+
+void download(const Voxels& from, const Index& at, const VoxelSpan& to) {
+    cl_command_queue queue = context_of(from.memory.device()).queue(Queue::download)();
+    cl_mem object = from.memory.native();
+    cl::Event event;
+    const char* call = "clEnqueueReadImage";
+    if (from.is_texture()) {
+        check(clEnqueueReadImage(queue, object, CL_FALSE, to_sizes(at).data(), to_sizes(to.extent).data(),
+                                 to.row_pitch, to.slice_pitch, to.data, 0, nullptr, &event()),
+              call);
+        return detail::wait_for_command(event, call);
+    }
+    Rectangle host(to);
+    Rectangle box(from, at);
+    const auto size = joined(host, box, to.type, to.extent);
+    call = is_one_run(size) ? "clEnqueueReadBuffer" : "clEnqueueReadBufferRect";
+    check(
+        is_one_run(size)
+            ? clEnqueueReadBuffer(queue, object, CL_FALSE, box.offset, size[0], to.data, 0, nullptr, &event())
+            : clEnqueueReadBufferRect(queue, object, CL_FALSE, box.origin().data(), host.origin().data(),
+                                      size.data(), box.row_pitch, box.slice_pitch, host.row_pitch,
+                                      host.slice_pitch, to.data, 0, nullptr, &event()),
+        call);
+    detail::wait_for_command(event, call);
+}
+
+void copy(const Voxels& from, const Index& from_at, const Voxels& to, const Index& to_at,
+          const Extent& extent) {
+    cl_command_queue queue = to.memory.device().native_queue();
+    cl_mem source = from.memory.native();
+    cl_mem target = to.memory.native();
+    const auto size = to_sizes(extent);
+    if (from.is_texture() && to.is_texture()) {
+        check(clEnqueueCopyImage(queue, source, target, to_sizes(from_at).data(), to_sizes(to_at).data(),
+                                 size.data(), 0, nullptr, nullptr),
+              "clEnqueueCopyImage");
+    } else if (from.is_texture()) {
+        check(clEnqueueCopyImageToBuffer(queue, source, target, to_sizes(from_at).data(), size.data(),
+                                         Rectangle(to, to_at).offset, 0, nullptr, nullptr),
+              "clEnqueueCopyImageToBuffer");
+    } else if (to.is_texture()) {
+        check(clEnqueueCopyBufferToImage(queue, source, target, Rectangle(from, from_at).offset,
+                                         to_sizes(to_at).data(), size.data(), 0, nullptr, nullptr),
+              "clEnqueueCopyBufferToImage");
+    } else {
+        Rectangle a(from, from_at);
+        Rectangle b(to, to_at);
+        const auto bytes = joined(a, b, from.type, extent);
+        check(is_one_run(bytes)
+                  ? clEnqueueCopyBuffer(queue, source, target, a.offset, b.offset, bytes[0], 0, nullptr,
+                                        nullptr)
+                  : clEnqueueCopyBufferRect(queue, source, target, a.origin().data(), b.origin().data(),
+                                            bytes.data(), a.row_pitch, a.slice_pitch, b.row_pitch,
+                                            b.slice_pitch, 0, nullptr, nullptr),
+              is_one_run(bytes) ? "clEnqueueCopyBuffer" : "clEnqueueCopyBufferRect");
+    }
+}
+
+Future<void> fence(const Device& device) {
+    cl::Event event;
+    constexpr const char* call = "clEnqueueMarkerWithWaitList";
+    check(detail::queue_of(device).enqueueMarkerWithWaitList(nullptr, &event), call);
+    return detail::future_of(std::move(event), call);
+}
+
+void drain(const Device& device) noexcept {
+    device.state().context->drain();
+}
+
+bool same_queue(const Device& a, const Device& b) {
+    return a.state().context == b.state().context;
+}
+
+bool is_alpha(const Memory& texture) {
+    return texture.state()->alpha;
+}
+
+void require_readable(const Memory& memory) {
+    memory.state()->require_usable(false);
+}
+
+bool is_out_of_memory(const DeviceError& error) {
+    return error.code() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.code() == CL_OUT_OF_RESOURCES ||
+           error.code() == CL_OUT_OF_HOST_MEMORY;
+}
+
+}  // namespace volfilter::transfer
+
+volfilter::Volume volfilter::Device::pinned_volume(const VolumeInfo& info) const {
+    info.validate();
+    const std::shared_ptr<std::byte> memory = transfer::pinned_memory(*this, info.bytes());
+    return Volume::view(static_cast<void*>(memory.get()), info, memory, Storage::pinned);
+}

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "volfilter/buffer.hpp"
+#include "volfilter/texture.hpp"
+
+/// Moving boxes of voxels between the host, buffers and textures: what a pipeline needs of a device beyond
+/// the public interface. Nothing here exposes OpenCL's own types.
+namespace volfilter::transfer {
+
+/// Voxels in a buffer or a texture. Offset and pitches count voxels, and describe buffers only.
+struct Voxels {
+    Memory memory;
+    PixelType type;
+    std::int64_t row_pitch = 0;
+    std::int64_t slice_pitch = 0;
+
+    static Voxels packed(const RawBuffer& buffer, PixelType type, const Extent& extent) {
+        return {buffer, type, extent.x, extent.x * extent.y};
+    }
+    static Voxels of(const Texture& texture) { return {texture, texture.type()}; }
+
+    bool is_texture() const { return memory.is_texture(); }
+};
+
+/// Drivers allocate at first use. This makes them do it, or fail, now. The contents are lost.
+void commit_to_device(const Memory& memory);
+
+/// Memory that kernels work in. It may have been used before, so all commands on it must have ended before
+/// it is dropped. The device has really provided it by the time this returns.
+RawBuffer working_buffer(const Device& device, std::size_t bytes);
+Texture working_texture(const Device& device, PixelType type, const Extent& extent);
+/// Page-locked host memory: a CL_MEM_ALLOC_HOST_PTR buffer that stays mapped.
+std::shared_ptr<std::byte> pinned_memory(const Device& device, std::size_t bytes);
+/// Frees what is kept from earlier runs, down to `limit` bytes.
+void trim_spares(const Device& device, std::size_t limit);
+
+/// An object over the span's own memory, or nothing if that is on loan already in another form.
+std::optional<Voxels> lend(const Device& device, const Loan<ConstVoxelSpan>& loan, bool as_texture);
+std::optional<Voxels> lend(const Device& device, const Loan<VoxelSpan>& loan);
+/// Waits a moment for the driver to let go of a span whose object has been dropped.
+void await_return(const ConstVoxelSpan& span);
+/// A CL_MEM_COPY_HOST_PTR object, or one filled by an upload if the span has gaps.
+Voxels copy_of(const Device& device, const ConstVoxelSpan& span, bool as_texture);
+
+/// The same object, with its mappings on the queue of uploads, where they do not wait for kernels.
+Memory on_upload_queue(const Memory& memory);
+
+/// These block, on queues of their own: the caller sees to it that no kernel is using the voxels.
+void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at);
+void download(const Voxels& from, const Index& at, const VoxelSpan& to);
+
+/// Enqueues a copy behind the kernels. One between a buffer and a texture needs whole rows and slices of the
+/// buffer, as OpenCL has no pitches for it.
+void copy(const Voxels& from, const Index& from_at, const Voxels& to, const Index& to_at,
+          const Extent& extent);
+
+/// Ready when everything enqueued on the device so far has ended.
+Future<void> fence(const Device& device);
+/// Waits for all of the device's queues, whatever goes wrong.
+void drain(const Device& device) noexcept;
+/// Whether both are handles of one device and queue.
+bool same_queue(const Device& a, const Device& b);
+/// Whether a texture is CL_A.
+bool is_alpha(const Memory& texture);
+/// Throws if a mapping forbids reading the object.
+void require_readable(const Memory& memory);
+
+bool is_out_of_memory(const DeviceError& error);
+
+}  // namespace volfilter::transfer

@@ -1,0 +1,36 @@
+#include "filters/skeletons/common.hpp"
+#include "filters/skeletons/window.hpp"
+#include "volfilter/filters/rank.hpp"
+
+namespace volfilter {
+
+void Median::declare(Declaration<Median>& step) {
+    step.name = "median";
+    step.family = "Rank";
+    step.summary = "The median of each voxel's neighbourhood";
+    step.definition =
+        "As scipy.ndimage.median_filter, exactly. A box holds every voxel within the radius along each axis, "
+        "and a "
+        "ball the offsets with sum((offset / radius)^2) <= 1. Keeps the type. NaN counts as the greatest "
+        "value.";
+    step.example = "median 1vox";
+    step.argument("radius", &Median::radius,
+                  "How far the window reaches; 0 on an axis leaves that axis alone");
+    step.option("shape", &Median::shape, "The window's form");
+    skeletons::declare_border(step);
+}
+
+Node Median::lower(Graph& graph, const Node& input) const {
+    const VolumeInfo& info = input->info;
+    skeletons::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
+    const double passes = 8.0 * static_cast<double>(size_of(info.type)) + 1;
+    skeletons::WindowKernel kernel{"rank/select.cl", "", 2 * passes * window.listed, window.size / 2};
+    if (window.is_even_box && window.reach == Extent{1, 1, 1} && window.listed == 27) {
+        kernel = {"rank/median_small.cl", "", 120, 0};
+    } else if (window.is_even_box && window.reach == Extent{1, 1, 0} && window.listed == 9) {
+        kernel = {"rank/median_small.cl", "-DFLAT", 20, 0};
+    }
+    return skeletons::window_filter(graph, input, std::move(window), fill, std::move(kernel));
+}
+
+}  // namespace volfilter

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "core/tiling.hpp"
+#include "filters/skeletons/common.hpp"
+
+namespace volfilter::skeletons {
+
+/// Runs a kernel that includes <skeletons/reduction.cl>, and returns the first `words` of its result.
+/// The stage's scratch must hold them.
+template <class Parameters>
+std::vector<std::uint32_t> run_reduction(const Launch& launch, std::string_view file,
+                                         const Parameters& parameters, std::size_t words) {
+    const Target& target = launch.target;
+    const Extent& extent = launch.region.extent;
+    const std::int64_t groups = std::min<std::int64_t>(ceil_div(extent.y * extent.z, group_rows(target)),
+                                                       8 * target.device.info().compute_units);
+    const Grid grid = target.uses_cpu_schedule() ? Grid(1, cpu_workers(target, extent))
+                                                 : Grid(group_width, groups * group_rows(target));
+
+    const Brick& in = launch.inputs.front();
+    const Future<void> cleared = launch.scratch.zero();
+    const Future<void> counted =
+        built_in(launch, file, "reduction")(grid, in.memory, in.shape, to_int3(launch.region.start),
+                                            to_int3(extent), parameters, launch.table, launch.scratch);
+    std::vector<std::uint32_t> result(words);
+    launch.scratch.read_bytes(result.data(), words * sizeof(std::uint32_t), nullptr).get();
+    cleared.get();
+    counted.get();
+    return result;
+}
+
+}  // namespace volfilter::skeletons

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "volfilter/border.hpp"
+#include "volfilter/graph.hpp"
+
+namespace volfilter::skeletons {
+
+/// A box or a ball, as runs of neighbours along x.
+struct Window {
+    /// `Run` in window_types.cl. Runs come in batches of at most 255 voxels, so that a kernel may count a
+    /// batch in bytes. The last run of a batch says how many times each of its voxels is in the window.
+    struct Run {
+        std::int32_t x, y, z;
+        std::int32_t length;
+        std::uint32_t batch_weight;
+    };
+
+    /// With this radius, the number of voxels still fits 32 bits.
+    static constexpr std::int64_t max_radius = 800;
+
+    /// Rows that read the same voxels of `volume` wherever the window stands are listed once.
+    Window(const Vec3<double>& radius, Shape shape, Border border, const Extent& volume);
+
+    Extent reach;
+    Border border;
+    std::vector<Run> runs;
+    std::uint32_t size = 0;    ///< voxels, with their repeats
+    std::uint32_t listed = 0;  ///< voxels in the runs
+    bool is_even_box = true;   ///< the runs fill the box of `reach`, and have equal weights
+};
+
+/// A filter that picks one of the values in a window.
+struct WindowKernel {
+    /// Under kernels/; it includes <skeletons/window.cl>.
+    std::string file;
+    std::string options;
+    /// Comparisons for each voxel.
+    double comparisons;
+    std::uint32_t rank;
+};
+
+Node window_filter(Graph& graph, const Node& input, Window window, double fill, WindowKernel kernel);
+
+}  // namespace volfilter::skeletons

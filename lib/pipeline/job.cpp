@@ -1,0 +1,224 @@
+#include "pipeline/job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/system.hpp"
+#include "core/text.hpp"
+#include "pipeline/executor.hpp"
+#include "pipeline/schedule.hpp"
+
+namespace volfilter {
+namespace {
+
+bool needs_device(const Graph& graph) {
+    return std::any_of(graph.actions().begin(), graph.actions().end(), [](const Graph::Action& action) {
+        return action.reduction || action.inputs.front()->stage;
+    });
+}
+
+/// GPUs first: a volume of one brick goes to the first.
+std::vector<Target> targets_for(const RunOptions& options) {
+    std::vector<Target> targets;
+    for (const Device& device : options.devices.empty() ? Device::select() : options.devices) {
+        // Every filter so far is at least as fast through pointers, on CPUs and on GPUs.
+        const Path path = options.path == Path::automatic ? Path::buffer : options.path;
+        if (path == Path::texture && device.info().max_texture == Extent{}) {
+            throw DeviceError(fmt::format("{} has no 3D images; use --path buffer", device.info().name));
+        }
+        targets.push_back({device, path});
+    }
+    std::stable_partition(targets.begin(), targets.end(),
+                          [](const Target& target) { return target.device.info().kind == DeviceKind::gpu; });
+    return targets;
+}
+
+/// Reading the system's figures takes longer than a small job does, so they are kept for a second.
+std::size_t default_budget() {
+    static std::mutex mutex;
+    static std::size_t budget = 0;
+    static Monitor::Clock::time_point stale_at;
+    const std::lock_guard lock(mutex);
+    if (const auto now = Monitor::Clock::now(); now >= stale_at) {
+        budget = std::max<std::size_t>(system::available_memory() / 2, 32 << 20);
+        stale_at = now + std::chrono::seconds(1);
+    }
+    return budget;
+}
+
+/// What the sources and sinks hold for themselves, all through the run.
+std::size_t working_memory_of(const Graph& graph) {
+    std::size_t bytes = 0;
+    for (const Node& node : graph.nodes()) bytes += node->source ? node->source->layout().working_memory : 0;
+    for (const Graph::Action& action : graph.actions())
+        bytes += action.sink ? action.sink->layout().working_memory : 0;
+    return bytes;
+}
+
+std::string describe_feeds(const Pass& pass, const Placement& placement) {
+    constexpr std::array feeds{"",      "on the device", "use (no copy)",  "use",
+                               "alloc", "copy",          "pinned staging", "pinned (no staging)"};
+    std::string text;
+    for (std::size_t i = 0; i < pass.nodes.size(); ++i) {
+        if (!pass.nodes[i].source) continue;
+        text += fmt::format("{}{}", text.empty() ? "" : ", ",
+                            feeds.at(static_cast<std::size_t>(placement.nodes[i].feed)));
+    }
+    return text;
+}
+
+class Job {
+public:
+    Job(const Graph& graph, const RunOptions& options, Monitor& monitor)
+        : graph_(graph),
+          monitor_(monitor),
+          budget_(options.memory > 0 ? options.memory : default_budget()),
+          reserved_(working_memory_of(graph)),
+          scratch_(options.scratch.empty() ? system::scratch_folder()
+                                           : std::filesystem::path(options.scratch)),
+          stores_(0, scratch_) {
+        if (needs_device(graph)) resources_.targets = targets_for(options);
+        resources_.strategy = options.host_memory;
+        resources_.memory = budget_ - std::min(reserved_, budget_);
+    }
+
+    void run() {
+        for (std::size_t i = 0; i < resources_.targets.size(); ++i) {
+            const Target& target = resources_.targets[i];
+            monitor_.log(fmt::format("device {}: {} ({}), path {}", i, target.device.info().name,
+                                     to_string(target.device.info().kind),
+                                     target.path == Path::texture ? "texture" : "buffer"));
+        }
+        if (!plan(resources_.memory / 2) && !plan(0)) refuse();
+        while (!schedule_.empty()) {
+            double work = 0;
+            for (const PlannedPass& planned : schedule_) work += planned.plan.seconds;
+            monitor_.expect(work);
+            run_next();
+        }
+    }
+
+private:
+    /// Stores may take `allowance` bytes of memory.
+    bool plan(std::size_t allowance) {
+        schedule_.clear();
+        stores_ = Storekeeper(allowance, scratch_);
+        const Target* only_target = resources_.targets.size() == 1 ? &resources_.targets[0] : nullptr;
+        for (const Pass& pass : split_into_passes(graph_, stores_, only_target)) {
+            std::optional<Schedule> part = schedule_pass(pass, resources_, stores_);
+            if (!part) return false;
+            std::move(part->begin(), part->end(), std::back_inserter(schedule_));
+        }
+        return true;
+    }
+
+    [[noreturn]] void refuse() const {
+        Storekeeper files(0, scratch_);
+        std::size_t least = 0;
+        for (const Pass& pass : split_into_passes(graph_, files, nullptr)) {
+            const std::size_t needed = least_memory_with_spills(pass, resources_);
+            if (needed == impossible) {
+                throw DeviceError(fmt::format(
+                    "{}: the smallest brick with its halo passes the limits of {}; use {}a smaller reach",
+                    pass.name(), resources_.targets.front().device.info().name,
+                    resources_.targets.front().path == Path::texture ? "--path buffer, or " : ""));
+            }
+            least = std::max(least, needed + reserved_);
+        }
+        throw BudgetError(
+            fmt::format("{} of memory is too little for one brick; this job needs at least --memory {}",
+                        text::format_bytes(budget_), text::format_bytes(least)),
+            least);
+    }
+
+    void run_next() {
+        const PlannedPass planned = std::move(schedule_.front());
+        schedule_.pop_front();
+        const auto& [pass, plan] = planned;
+        const auto start = Monitor::Clock::now();
+        if (auto* store = dynamic_cast<Store*>(pass.sink.get())) store->begin(pass.sink_info());
+
+        bool begun = false;
+        try {
+            PassExecutor executor(pass, plan, resources_.targets, monitor_);
+            begun = true;
+            executor.run();
+        } catch (const DeviceError& error) {
+            if (!transfer::is_out_of_memory(error) || (begun && !can_restart(pass)) || !shrink(planned))
+                throw;
+            return;
+        } catch (const MemoryError&) {
+            if (begun || !shrink(planned)) throw;
+            return;
+        }
+        if (pass.reduction) pass.reduction->finish(monitor_);
+        for (const Target& target : resources_.targets) transfer::trim_spares(target.device, budget_);
+        if (monitor_.is_logging()) log(planned, Monitor::Clock::now() - start);
+    }
+
+    static bool can_restart(const Pass& pass) {
+        const auto is_ordered = [](const Pass::Node& node) {
+            return node.layout.access == Access::sequential;
+        };
+        return pass.sink && pass.sink_layout.access == Access::random &&
+               std::none_of(pass.nodes.begin(), pass.nodes.end(), is_ordered);
+    }
+
+    /// Schedules a pass again, in half of the memory that it failed to get.
+    bool shrink(const PlannedPass& failed) {
+        for (const Target& target : resources_.targets) transfer::trim_spares(target.device, 0);
+        Resources less = resources_;
+        less.memory = failed.plan.memory / 2;
+        std::optional<Schedule> retry = schedule_pass(failed.pass, less, Storekeeper(0, scratch_));
+        if (!retry) return false;
+        monitor_.log(fmt::format("{}: out of memory; trying again in {}", failed.pass.name(),
+                                 text::format_bytes(less.memory)));
+        std::move(retry->rbegin(), retry->rend(), std::front_inserter(schedule_));
+        return true;
+    }
+
+    void log(const PlannedPass& planned, std::chrono::duration<double> took) const {
+        const auto& [pass, plan] = planned;
+        const bool to_store = dynamic_cast<const Store*>(pass.sink.get()) != nullptr;
+        monitor_.log(fmt::format(
+            "{}{}: {} brick(s) of {}, {} at a time, in {}{}: {:.3f} s", pass.name(),
+            to_store && pass.sink_layout.lending == Lending::mapped ? " to scratch" : "",
+            plan.bricks.size() * pass.result_info().frames(), to_string(plan.bricks.tile), plan.lanes,
+            text::format_bytes(plan.memory),
+            pass.is_copy() ? "" : ", host memory " + describe_feeds(pass, plan.placements.front()),
+            took.count()));
+    }
+
+    const Graph& graph_;
+    Monitor& monitor_;
+    std::size_t budget_;
+    std::size_t reserved_;
+    std::filesystem::path scratch_;
+    Resources resources_;
+    Storekeeper stores_;
+    Schedule schedule_;
+};
+
+}  // namespace
+
+void run_graph(const Graph& graph, const RunOptions& options, Monitor& monitor) {
+    std::vector<Sink*> open_sinks;
+    try {
+        monitor.check();
+        for (const Graph::Action& action : graph.actions()) {
+            if (!action.sink) continue;
+            open_sinks.push_back(action.sink.get());
+            action.sink->begin(cropped(action.inputs.front()->info, action.region));
+        }
+        Job(graph, options, monitor).run();
+        monitor.check();
+        for (; !open_sinks.empty(); open_sinks.pop_back()) open_sinks.back()->commit();
+    } catch (...) {
+        for (Sink* sink : open_sinks) sink->discard();
+        throw;
+    }
+    monitor.complete();
+}
+
+}  // namespace volfilter

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+#include <set>
+
+#include "volfilter/stage.hpp"
+
+namespace volfilter {
+
+/// A run's line to its caller: progress, cancellation and messages, one call at a time, from any thread.
+class Monitor final : public Messages {
+public:
+    using Clock = std::chrono::steady_clock;
+
+    explicit Monitor(const RunOptions& options) : options_(options) {}
+
+    /// Each distinct warning is passed on once.
+    void warn(const std::string& message) override;
+    void report(const Report& report) override;
+    bool is_logging() const { return static_cast<bool>(options_.on_log); }
+    void log(const std::string& message);
+
+    /// Work is counted in estimated seconds. `work` replaces what was thought to remain.
+    void expect(double work);
+    void advance(double work);
+    void complete();
+
+    /// Throws Cancelled if the caller has asked for that.
+    void check();
+
+private:
+    void send(double fraction);
+
+    const RunOptions& options_;
+    std::mutex mutex_;
+    std::set<std::string> warnings_;
+    const Clock::time_point start_ = Clock::now();
+    double done_ = 0;
+    double total_ = 0;
+    /// The pace is taken from here on, because the first launch includes compiling.
+    std::optional<std::pair<Clock::time_point, double>> first_advance_;
+    double sent_fraction_ = 0;
+    Clock::time_point sent_at_{};
+};
+
+}  // namespace volfilter

@@ -1,0 +1,52 @@
+#include "volfilter/operand.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+
+namespace volfilter {
+
+Operand Operand::named(const std::string& name) {
+    Operand operand(std::shared_ptr<Source>{});
+    operand.word_ = "@" + name;
+    return operand;
+}
+
+Node Operand::on_grid_of(Graph& graph, const Node& like) const {
+    Node node = word_.starts_with('@') ? graph.named(word_.substr(1)) : graph.input(source_);
+    const VolumeInfo& a = like->info;
+    const VolumeInfo& b = node->info;
+    // A volume with no spacing makes no claim about where it lies.
+    const bool placed = a.geometry.spacing_known && b.geometry.spacing_known;
+    if (a.extent != b.extent || (placed && !same_grid(a.geometry, b.geometry, a.extent))) {
+        const auto describe = [](const VolumeInfo& info) {
+            return fmt::format("{}, {}", to_string(info.extent), to_string(info.geometry));
+        };
+        throw Error(
+            fmt::format("{} lies on another grid, and must be resampled first:\n{} against {}{}",
+                        word_.empty() ? "the second volume" : word_, describe(b), describe(a),
+                        describe(a) == describe(b) ? " (their axes are turned against each other)" : ""));
+    }
+    return node;
+}
+
+void ValueText<Operand>::read(Operand& value, std::string_view text, const Catalogue& from) {
+    if (const std::optional<double> number = text::to_number(text)) {
+        value = *number;
+    } else if (text.starts_with('@')) {
+        value = Operand::named(std::string(text.substr(1)));
+    } else if (from.open) {
+        value = from.open(std::string(text));
+        value.word_ = text;
+    } else {
+        throw ArgumentError(fmt::format("'{}' is not a number, and this catalogue opens no files", text));
+    }
+}
+
+std::vector<std::string> ValueText<Operand>::write(const Operand& value) {
+    if (value.number_) return ValueText<double>::write(*value.number_);
+    if (value.word_.empty()) throw ArgumentError("a volume in memory cannot be written as a word");
+    return {value.word_};
+}
+
+}  // namespace volfilter

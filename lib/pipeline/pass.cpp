@@ -1,0 +1,70 @@
+#include "pipeline/pass.hpp"
+
+#include "pipeline/cyclic.hpp"
+#include "pipeline/store.hpp"
+
+namespace volfilter {
+
+Pass::Node Pass::source_node(std::shared_ptr<Source> source) {
+    Node node{{source, &source->info()}};
+    node.layout = source->layout();
+    node.source = std::move(source);
+    return node;
+}
+
+Pass Pass::copy(std::shared_ptr<Source> source, std::shared_ptr<Sink> sink) {
+    const Region whole = source->info().whole();
+    const Layout layout = sink->layout();
+    return {{source_node(std::move(source))}, {0}, whole, std::move(sink), layout, nullptr};
+}
+
+VolumeInfo cropped(VolumeInfo info, const Region& region) {
+    info.extent = region.extent;
+    if (region.start != Index{}) info.geometry = info.geometry.starting_at(region.start);
+    return info;
+}
+
+std::int64_t Pass::frame_of(std::size_t node, std::int64_t frame) const {
+    const VolumeInfo& own = *nodes[node].info;
+    const std::int64_t times = result_info().times;
+    return frame / times % own.channels * own.times + frame % times % own.times;
+}
+
+void Pass::regions_for(const Region& brick, std::vector<Region>& regions) const {
+    regions.assign(nodes.size(), Region{});
+    const auto require = [&](std::size_t index, const Region& needed) {
+        const Extent& volume = nodes[index].info->extent;
+        Region& region = regions[index];
+        const Region more = cyclic::normalized(needed, volume);
+        region = region.empty() ? more : cyclic::hull(region, more, volume);
+    };
+    for (const std::size_t result : results) require(result, brick);
+
+    for (std::size_t index = nodes.size(); index-- > 0;) {
+        const Node& node = nodes[index];
+        const Extent& volume = node.info->extent;
+        // Part of a texture is copied to a buffer in one piece.
+        if (dynamic_cast<const DeviceStore*>(node.source.get()) != nullptr) {
+            regions[index] = cyclic::unwrapped(regions[index], volume);
+        }
+        if (!node.stage) continue;
+        for (const cyclic::Piece& piece : cyclic::pieces(regions[index], volume)) {
+            for (std::size_t i = 0; i < node.inputs.size(); ++i)
+                require(node.inputs[i], node.stage->needs(i, piece.region));
+        }
+    }
+}
+
+std::string Pass::name() const {
+    std::string text;
+    const std::string* last = nullptr;
+    for (const Node& node : nodes) {
+        if (!node.stage || (last != nullptr && *last == node.step)) continue;
+        text += (last == nullptr ? "" : ", ") + node.step;
+        last = &node.step;
+    }
+    if (reduction) return text.empty() ? "measure" : text + ", measure";
+    return text.empty() ? "copy" : text;
+}
+
+}  // namespace volfilter

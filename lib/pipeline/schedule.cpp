@@ -1,0 +1,166 @@
+#include "pipeline/schedule.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace volfilter {
+namespace {
+
+class Splitter {
+public:
+    Splitter(const Graph& graph, Storekeeper& stores, const Target* only_target) {
+        // Walking backwards, each node learns which passes evaluate it. A stored node is a pass of its own.
+        std::map<Node, std::set<const void*>> passes_of;
+        for (const Graph::Action& action : graph.actions()) {
+            for (const Node& input : action.inputs) passes_of[input].insert(&action);
+        }
+        for (auto next = graph.nodes().rbegin(); next != graph.nodes().rend(); ++next) {
+            const Node& node = *next;
+            std::set<const void*> passes = passes_of[node];
+            if (passes.size() > 1 && (node->stage || node->source->layout().access == Access::sequential)) {
+                stored_[node].store = stores.make(node->info, node->stage ? only_target : nullptr);
+                passes = {node.get()};
+            }
+            for (const Node& input : node->inputs) passes_of[input].insert(passes.begin(), passes.end());
+        }
+        for (const Graph::Action& action : graph.actions()) add_pass(action, nullptr);
+    }
+
+    std::vector<Pass> passes;
+
+private:
+    struct Stored {
+        std::shared_ptr<Store> store;
+        bool has_pass = false;
+    };
+
+    /// `storing` is the node that this pass is to compute for its store.
+    void add_pass(const Graph::Action& action, const NodeData* storing) {
+        Pass pass{{},
+                  {},
+                  action.region,
+                  action.sink,
+                  action.sink ? action.sink->layout() : Layout{},
+                  action.reduction};
+        std::map<Node, std::size_t> indices;
+        for (const Node& input : action.inputs)
+            pass.results.push_back(add_node(pass, indices, input, storing));
+        passes.push_back(std::move(pass));
+    }
+
+    std::size_t add_node(Pass& pass, std::map<Node, std::size_t>& indices, const Node& node,
+                         const NodeData* storing) {
+        if (const auto known = indices.find(node); known != indices.end()) return known->second;
+        if (const auto found = stored_.find(node); found != stored_.end() && node.get() != storing) {
+            Stored& stored = found->second;
+            if (!std::exchange(stored.has_pass, true))
+                add_pass({{node}, nullptr, stored.store, node->info.whole()}, node.get());
+            pass.nodes.push_back(Pass::source_node(stored.store));
+        } else if (node->source) {
+            pass.nodes.push_back(Pass::source_node(node->source));
+        } else {
+            Pass::Node added{{node, &node->info}, nullptr, node->stage, {}, node->step};
+            for (const Node& input : node->inputs)
+                added.inputs.push_back(add_node(pass, indices, input, storing));
+            pass.nodes.push_back(std::move(added));
+        }
+        return indices[node] = pass.nodes.size() - 1;
+    }
+
+    std::map<Node, Stored> stored_;
+};
+
+/// The passes that stand for `pass` once its ordered sources, its ordered sink, or both go through stores.
+/// None if there is no such end to spill.
+std::vector<Pass> with_spills(Pass pass, bool sources, bool sink, Storekeeper& stores) {
+    std::vector<Pass> passes;
+    for (Pass::Node& node : pass.nodes) {
+        if (!sources || !node.source || node.layout.access == Access::random) continue;
+        const std::shared_ptr<Store> store = stores.make(*node.info, nullptr);
+        passes.push_back(Pass::copy(node.source, store));
+        node = Pass::source_node(store);
+    }
+    if (sources && passes.empty()) return {};
+    if (!sink) {
+        passes.push_back(std::move(pass));
+        return passes;
+    }
+    if (!pass.sink || pass.sink_layout.access == Access::random || pass.is_copy()) return {};
+    const std::shared_ptr<Store> store = stores.make(pass.sink_info(), nullptr);
+    Pass last = Pass::copy(store, pass.sink);
+    pass.sink = store;
+    pass.sink_layout = pass.sink->layout();
+    passes.push_back(std::move(pass));
+    passes.push_back(std::move(last));
+    return passes;
+}
+
+constexpr std::array<std::pair<bool, bool>, 4> spill_choices{
+    {{false, false}, {true, false}, {false, true}, {true, true}}};
+
+}  // namespace
+
+std::shared_ptr<Store> Storekeeper::make(const VolumeInfo& info, const Target* target) {
+    if (taken_ + info.bytes() > allowance_) return file_store(info, scratch_);
+    taken_ += info.bytes();
+    if (target != nullptr && target->path == Path::buffer && info.frames() == 1) {
+        const DeviceInfo& device = target->device.info();
+        try {
+            if (!device.shares_host_memory && taken_ <= std::min(device.memory / 8, device.max_allocation) &&
+                info.extent.x * info.extent.y < std::int64_t{1} << 31) {
+                const RawBuffer buffer = transfer::working_buffer(target->device, info.bytes());
+                return std::make_shared<DeviceStore>(
+                    info, transfer::Voxels::packed(buffer, info.type, info.extent));
+            }
+        } catch (const DeviceError& error) {
+            if (!transfer::is_out_of_memory(error)) throw;
+        }
+    }
+    return memory_store(info);
+}
+
+std::vector<Pass> split_into_passes(const Graph& graph, Storekeeper& stores, const Target* only_target) {
+    return Splitter(graph, stores, only_target).passes;
+}
+
+std::optional<Schedule> schedule_pass(const Pass& pass, const Resources& resources,
+                                      const Storekeeper& stores) {
+    std::optional<Schedule> best;
+    double best_seconds = 0;
+    for (const auto& [sources, sink] : spill_choices) {
+        Storekeeper trial = stores;
+        const std::vector<Pass> passes = with_spills(pass, sources, sink, trial);
+        // A spill ends with its pass, so it may use all the room that the run's other stores leave.
+        Resources left = resources;
+        left.memory -= std::min(trial.bytes_in_memory(), left.memory);
+        Schedule schedule;
+        double seconds = 0;
+        for (const Pass& part : passes) {
+            std::optional<Plan> plan = plan_pass(part, left);
+            if (!plan) break;
+            seconds += plan->seconds;
+            schedule.push_back({part, std::move(*plan)});
+        }
+        // A spill takes room that the estimate does not see, so it has to gain clearly.
+        if (passes.empty() || schedule.size() < passes.size() || (best && 1.2 * seconds >= best_seconds))
+            continue;
+        best = std::move(schedule);
+        best_seconds = seconds;
+    }
+    return best;
+}
+
+std::size_t least_memory_with_spills(const Pass& pass, const Resources& resources) {
+    std::size_t least = impossible;
+    for (const auto& [sources, sink] : spill_choices) {
+        Storekeeper files(0, {});
+        const std::vector<Pass> passes = with_spills(pass, sources, sink, files);
+        std::size_t most = passes.empty() ? impossible : 0;
+        for (const Pass& part : passes) most = std::max(most, least_memory(part, resources));
+        least = std::min(least, most);
+    }
+    return least;
+}
+
+}  // namespace volfilter

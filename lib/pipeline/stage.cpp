@@ -1,0 +1,37 @@
+#include "volfilter/stage.hpp"
+
+#include <fmt/core.h>
+
+#include "device/transfer.hpp"
+
+namespace volfilter {
+namespace {
+
+std::string type_macros(const char* role, PixelType type) {
+    return fmt::format(" -D{0}_BITS={1} -D{0}_SIGNED={2:d} -D{0}_FLOAT={3:d}", role, 8 * size_of(type),
+                       lowest_value(type) < 0, !is_integer(type));
+}
+
+}  // namespace
+
+Int3 to_int3(const Index& index) {
+    return {static_cast<std::int32_t>(index.x), static_cast<std::int32_t>(index.y),
+            static_cast<std::int32_t>(index.z)};
+}
+
+Kernel Launch::kernel(KernelSource source, const std::string& name) const {
+    const Brick& first = inputs.front();
+    source.options += type_macros("INPUT", first.type) + type_macros("SECOND", inputs.back().type) +
+                      type_macros("OUTPUT", output != nullptr ? output->type : first.type);
+    if (first.memory.is_texture()) {
+        const Texture texture(first.memory.device(), first.memory.state());
+        source.options +=
+            fmt::format(" -DTEXTURE -DTEXEL_NORMALIZED={:d} -DTEXEL_CHANNEL={}",
+                        texture.texels() == Texels::normalized, transfer::is_alpha(texture) ? 'w' : 'x');
+    } else if (target.uses_cpu_schedule()) {
+        source.options += fmt::format(" -DCPU_SCHEDULE -DVECTOR_BYTES={}", target.device.info().vector_bytes);
+    }
+    return {source, name, target.device};
+}
+
+}  // namespace volfilter

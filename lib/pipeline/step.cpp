@@ -1,0 +1,139 @@
+#include "volfilter/step.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace volfilter {
+namespace {
+
+/// An enum whose ValueText name lists its values in order.
+template <class Enum>
+Enum read_choice(std::string_view text) {
+    const std::vector<std::string_view> choices = text::split(ValueText<Enum>::name, '|');
+    const auto found = std::find(choices.begin(), choices.end(), text::lower(text));
+    if (found == choices.end()) {
+        throw ArgumentError(fmt::format("'{}' is none of {}{}", text, ValueText<Enum>::name,
+                                        text::suggestion(text, {choices.begin(), choices.end()})));
+    }
+    return static_cast<Enum>(found - choices.begin());
+}
+
+template <class Enum>
+std::vector<std::string> write_choice(Enum value) {
+    return {std::string(text::split(ValueText<Enum>::name, '|').at(static_cast<std::size_t>(value)))};
+}
+
+}  // namespace
+
+void ValueText<bool>::read(bool& value, std::string_view text, const Catalogue& /*from*/) {
+    if (text != "true" && text != "false")
+        throw ArgumentError(fmt::format("'{}' is neither true nor false", text));
+    value = text == "true";
+}
+std::vector<std::string> ValueText<bool>::write(const bool& value) {
+    return {value ? "true" : "false"};
+}
+
+void ValueText<double>::read(double& value, std::string_view text, const Catalogue& /*from*/) {
+    const std::optional<double> number = text::to_number(text);
+    if (!number) {
+        throw ArgumentError(
+            fmt::format("'{}' is not a number{}", text,
+                        text.find(',') == std::string_view::npos ? "" : "; decimals take a point"));
+    }
+    value = *number;
+}
+std::vector<std::string> ValueText<double>::write(const double& value) {
+    return {fmt::format("{}", value)};
+}
+
+void ValueText<std::string>::read(std::string& value, std::string_view text, const Catalogue& /*from*/) {
+    value = text;
+}
+std::vector<std::string> ValueText<std::string>::write(const std::string& value) {
+    return {value};
+}
+
+void ValueText<Length>::read(Length& value, std::string_view text, const Catalogue& /*from*/) {
+    value = Length::parse(text);
+}
+std::vector<std::string> ValueText<Length>::write(const Length& value) {
+    return {to_string(value)};
+}
+
+void ValueText<Border>::read(Border& value, std::string_view text, const Catalogue& /*from*/) {
+    value = read_choice<Border>(text);
+}
+std::vector<std::string> ValueText<Border>::write(const Border& value) {
+    return write_choice(value);
+}
+
+void ValueText<Shape>::read(Shape& value, std::string_view text, const Catalogue& /*from*/) {
+    value = read_choice<Shape>(text);
+}
+std::vector<std::string> ValueText<Shape>::write(const Shape& value) {
+    return write_choice(value);
+}
+
+void ValueText<PixelType>::read(PixelType& value, std::string_view text, const Catalogue& /*from*/) {
+    value = read_choice<PixelType>(text);
+}
+std::vector<std::string> ValueText<PixelType>::write(const PixelType& value) {
+    return {std::string(to_string(value))};
+}
+
+const StepInfo& Catalogue::find(std::string_view name) const {
+    std::vector<std::string> names;
+    for (const StepInfo* step : steps) {
+        if (step->name == text::lower(name)) return *step;
+        names.push_back(step->name);
+    }
+    const std::string nearest = text::suggestion(name, names);
+    throw ArgumentError(fmt::format("there is no step '{}'{}", name,
+                                    nearest.empty() ? "; 'volfilter list' shows them all" : nearest));
+}
+
+Step::Step(const StepInfo& info, std::shared_ptr<const void> filter)
+    : info_(&info), filter_(std::move(filter)) {
+    for (const Parameter& parameter : info.parameters) {
+        if (!parameter.range) continue;
+        const auto [least, most] = *parameter.range;
+        for (const std::string& word : parameter.get(filter_.get())) {
+            const double value = text::to_number(word).value_or(least);
+            if (!(value >= least && value <= most)) {
+                throw ArgumentError(fmt::format("{}: {} must be from {} to {}, not {}", info.name,
+                                                parameter.name, least, most, word));
+            }
+        }
+    }
+}
+
+std::vector<std::string> Step::words() const {
+    std::vector<std::string> words{info_->name};
+    for (const Parameter& parameter : info_->parameters) {
+        const std::vector<std::string> values = parameter.get(filter_.get());
+        if (parameter.role != Parameter::Role::option) {
+            words.insert(words.end(), values.begin(), values.end());
+        } else if (values != parameter.default_words) {
+            for (const std::string& value : values) {
+                words.push_back("--" + parameter.name +
+                                (parameter.is_flag() && value == "true" ? "" : "=" + value));
+            }
+        }
+    }
+    return words;
+}
+
+Node Step::lower(Graph& graph, const Node& input) const {
+    graph.begin_step(info_->name);
+    try {
+        return info_->lower(filter_.get(), graph, input);
+    } catch (const ArgumentError& error) {
+        throw ArgumentError(fmt::format("{}: {}", info_->name, error.what()));
+    }
+}
+
+}  // namespace volfilter
