@@ -1,0 +1,104 @@
+#include "io/chunked/chunked_source.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstring>
+
+#include "core/system.hpp"
+#include "core/threads.hpp"
+#include "core/tiling.hpp"
+#include "volfilter/error.hpp"
+
+namespace volfilter::io {
+
+static_assert(std::endian::native == std::endian::little,
+              "these formats swap bytes for big-endian files only");
+
+Workers::Workers(std::size_t bytes_each, std::int64_t tasks) : bytes_each_(bytes_each) {
+    constexpr std::size_t allowance = std::size_t{16} << 20;
+    // A second worker halves the time, which is worth going over the allowance for.
+    const auto affordable = static_cast<std::int64_t>(
+        bytes_each > allowance ? 1
+                               : std::max<std::size_t>(2, allowance / std::max<std::size_t>(bytes_each, 1)));
+    count_ = static_cast<int>(std::min<std::int64_t>({affordable, tasks, system::core_count(), 16}));
+}
+
+void Workers::run(std::int64_t tasks, const std::function<void(int, std::int64_t)>& body) const {
+    std::atomic<std::int64_t> next{0};
+    parallel_for(std::min<std::int64_t>(count_, tasks), [&](std::int64_t worker) {
+        try {
+            for (std::int64_t task = next++; task < tasks; task = next++)
+                body(static_cast<int>(worker), task);
+        } catch (...) {
+            next = tasks;
+            throw;
+        }
+    });
+}
+
+ChunkedSource::ChunkedSource(VolumeInfo info, std::vector<std::string> files)
+    : info_(std::move(info)), files_(std::move(files)) {
+    try {
+        info_.validate();
+    } catch (const ArgumentError& error) {
+        throw FileError(fmt::format("{} is damaged: {}", files_.front(), error.what()));
+    }
+}
+
+int ChunkedSource::set_chunks(const Extent& chunk, std::size_t bytes_each) {
+    for (int axis = 0; axis < 3; ++axis) chunk_[axis] = std::min(chunk[axis], info_.extent[axis]);
+    workers_ = Workers(bytes_each, Tiling{info_.whole(), chunk_}.size());
+    return workers_.count();
+}
+
+Layout ChunkedSource::layout() const {
+    return {.access = Access::chunked, .chunk = chunk_, .working_memory = workers_.bytes()};
+}
+
+void ChunkedSource::read(std::int64_t frame, const Region& region, const VoxelSpan& into) {
+    Index corner;
+    for (int axis = 0; axis < 3; ++axis) corner[axis] = region.start[axis] / chunk_[axis] * chunk_[axis];
+    const Tiling chunks{{corner, region.end() - corner}, chunk_};
+    workers_.run(chunks.size(), [&](int worker, std::int64_t number) {
+        const Region part = intersection(chunks[number], region);
+        read_part(worker, frame, part, into.part({part.start - region.start, part.extent}));
+    });
+}
+
+void gather(const std::byte* first, const Vec3<std::size_t>& strides, const VoxelSpan& into) {
+    const std::size_t size = size_of(into.type);
+    for (std::int64_t z = 0; z < into.extent.z; ++z) {
+        for (std::int64_t y = 0; y < into.extent.y; ++y) {
+            const std::byte* from = first + z * strides.z + y * strides.y;
+            std::byte* to = into.row(y, z);
+            if (strides.x == size) {
+                std::memcpy(to, from, into.row_bytes());
+                continue;
+            }
+            visit_type(into.type, [&, count = into.extent.x, stride = strides.x]<class T>(T) {
+                for (std::int64_t x = 0; x < count; ++x) {
+                    std::memcpy(to + x * sizeof(T), from + x * stride, sizeof(T));
+                }
+            });
+        }
+    }
+}
+
+void swap_bytes(std::byte* values, std::size_t count, std::size_t size) {
+    const auto swap_all = [&]<class T>(T (*swapped)(T)) {
+        for (std::byte* at = values; at != values + count * sizeof(T); at += sizeof(T)) {
+            T value;
+            std::memcpy(&value, at, sizeof value);
+            value = swapped(value);
+            std::memcpy(at, &value, sizeof value);
+        }
+    };
+    if (size == 2) swap_all(+[](std::uint16_t value) { return __builtin_bswap16(value); });
+    if (size == 4) swap_all(+[](std::uint32_t value) { return __builtin_bswap32(value); });
+    if (size == 8) swap_all(+[](std::uint64_t value) { return __builtin_bswap64(value); });
+}
+
+}  // namespace volfilter::io

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "volfilter/error.hpp"
+
+namespace volfilter::io {
+
+bool is_folder(const std::filesystem::path& path);
+
+/// The first bytes of a regular file; none if it is something else or cannot be read.
+std::string first_bytes(const std::filesystem::path& path, std::size_t count);
+
+/// What a folder holds, in natural order ("2" before "10"), without hidden entries.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+
+/// The files of a folder that have one of the lower-case `extensions`, in any letter case.
+std::vector<std::string> files_with(const std::string& folder,
+                                    const std::vector<std::string_view>& extensions);
+
+/// Those of `files` that are the numbered slices of one stack. Reports strays and missing numbers, and throws
+/// if the names show several stacks.
+std::vector<std::string> numbered_slices(const std::string& folder, const std::vector<std::string>& files,
+                                         const MessageHandler& on_warning);
+
+}  // namespace volfilter::io

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace volfilter::io {
+
+/// Zarr's codecs from bytes to bytes.
+enum class Codec { blosc, zstd, gzip, zlib, crc32c };
+
+/// The most that `codecs` make of so many bytes.
+std::size_t encoded_bound(std::size_t bytes);
+
+/// Undoes `codecs`, the last first, and leaves exactly `size` bytes in `decoded`. `stored` is used up.
+/// Errors name the file `name`.
+void decode_chunk(const std::vector<Codec>& codecs, std::vector<std::byte>& stored,
+                  std::vector<std::byte>& decoded, std::size_t size, const std::string& name);
+
+/// Blosc with shuffled bytes and zstd at level 1. Returns the used part of `buffer`.
+std::span<const std::byte> encode_chunk(std::span<const std::byte> chunk, std::size_t type_size,
+                                        std::vector<std::byte>& buffer);
+
+}  // namespace volfilter::io
