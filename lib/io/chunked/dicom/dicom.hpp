@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "volfilter/io.hpp"
+
+namespace volfilter::io {
+
+/// A DICOM file, or a folder that holds one at any depth.
+bool is_dicom(const std::string& path);
+std::shared_ptr<Source> open_dicom(const std::string& path, const ReadOptions& options);
+/// A folder with a file for each slice; or, for one slice and a name that ends in .dcm, that file.
+std::shared_ptr<Sink> create_dicom(const std::string& path, const WriteOptions& options);
+
+}  // namespace volfilter::io
