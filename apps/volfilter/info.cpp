@@ -4,24 +4,111 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/text.hpp"
+#include "io/messages.hpp"
+
 namespace volfilter::command {
+namespace {
+
+using Facts = std::vector<std::pair<std::string, std::string>>;
+
+/// What the format has to say besides, other than its name.
+Facts facts_of(const VolumeInfo& info) {
+    Facts facts;
+    for (const auto& [key, value] : info.metadata) {
+        if (key.starts_with("info.") && key != "info.format") facts.emplace_back(key.substr(5), value);
+    }
+    return facts;
+}
+
+std::string format_of(const VolumeInfo& info) {
+    const auto found = info.metadata.find("info.format");
+    return found == info.metadata.end() ? "unknown" : found->second;
+}
+
+const char* content_of(const VolumeInfo& info) {
+    return info.content == Content::labels ? "labels" : info.content == Content::mask ? "mask" : "intensity";
+}
+
+/// A value of several lines is indented, so that none of them can pass for another fact.
+void print_row(std::string_view name, std::string_view value) {
+    for (const std::string_view line : text::split(text::trim(value), '\n')) {
+        fmt::print("{:<12} {}\n", io::printable(name), io::printable(line, 400));
+        name = {};
+    }
+}
+
+/// In the largest unit that keeps the numbers readable, spelled as --spacing takes it.
+std::string spacing_text(const Vec3<double>& spacing) {
+    const double largest = std::max({spacing.x, spacing.y, spacing.z});
+    const auto [per_mm, unit] = largest >= 0.1    ? std::pair(1.0, "mm")
+                                : largest >= 1e-4 ? std::pair(1e3, "um")
+                                                  : std::pair(1e6, "nm");
+    return fmt::format("{:g}x{:g}x{:g}{}", spacing.x * per_mm, spacing.y * per_mm, spacing.z * per_mm, unit);
+}
+
+void print_text(const VolumeInfo& info) {
+    print_row("format", format_of(info));
+    print_row("size", fmt::format("{} ({})", to_string(info.extent), text::format_bytes(info.bytes())));
+    print_row("type", to_string(info.type));
+    if (!info.scaling.is_identity()) {
+        print_row("scaling",
+                  fmt::format("slope {:g}, intercept {:g}", info.scaling.slope, info.scaling.intercept));
+    }
+    if (info.content != Content::intensity) print_row("content", content_of(info));
+    if (info.times > 1) {
+        const std::string step = info.time_step > 0 ? fmt::format(", {:g} s apart", info.time_step) : "";
+        print_row("time points", fmt::format("{}{}", info.times, step));
+    }
+    if (info.channels > 1) print_row("channels", std::to_string(info.channels));
+
+    if (info.geometry.spacing_known) {
+        const Affine& affine = info.geometry.affine;
+        print_row("spacing", spacing_text(info.geometry.spacing()));
+        print_row("orientation", info.geometry.orientation());
+        // Adding zero turns -0 into 0.
+        print_row("origin", fmt::format("{:g}, {:g}, {:g} (RAS, mm)", affine[0][3] + 0.0, affine[1][3] + 0.0,
+                                        affine[2][3] + 0.0));
+        const char* name = "affine";
+        for (const auto& row : affine) {
+            fmt::print("{:<12} {:<12g} {:<12g} {:<12g} {:g}\n", name, row[0] + 0.0, row[1] + 0.0,
+                       row[2] + 0.0, row[3] + 0.0);
+            name = "";
+        }
+    } else {
+        print_row("spacing", "not known; give one with --spacing");
+    }
+    for (const auto& [name, value] : facts_of(info)) print_row(name, value);
+}
+
+void print_json(const VolumeInfo& info) {
+    using Json = nlohmann::ordered_json;
+    const Vec3<double> spacing = info.geometry.spacing();
+    Json json;
+    json["format"] = format_of(info);
+    json["size"] = std::array{info.extent.x, info.extent.y, info.extent.z};
+    json["type"] = to_string(info.type);
+    json["times"] = info.times;
+    json["time_step"] = info.time_step > 0 ? Json(info.time_step) : Json();
+    json["channels"] = info.channels;
+    json["spacing"] =
+        info.geometry.spacing_known ? Json(std::array{spacing.x, spacing.y, spacing.z}) : Json();
+    json["orientation"] = info.geometry.orientation();
+    json["origin"] =
+        std::array{info.geometry.affine[0][3], info.geometry.affine[1][3], info.geometry.affine[2][3]};
+    json["affine"] = info.geometry.affine;
+    json["scaling"]["slope"] = info.scaling.slope;
+    json["scaling"]["intercept"] = info.scaling.intercept;
+    json["content"] = content_of(info);
+    json["details"] = Json::object();
+    for (const auto& [name, value] : facts_of(info)) json["details"][name] = value;
+    fmt::print("{}\n", json.dump(2, ' ', true, Json::error_handler_t::replace));
+}
+
+}  // namespace
 
 void print_info(const Source& source, bool as_json) {
-    const VolumeInfo& info = source.info();
-    const Vec3<double> spacing = info.geometry.spacing();
-    if (!as_json) {
-        fmt::print("{} {}, {}\n", to_string(info.extent), to_string(info.type), to_string(info.geometry));
-        return;
-    }
-    nlohmann::ordered_json json{{"size", {info.extent.x, info.extent.y, info.extent.z}},
-                                {"type", to_string(info.type)},
-                                {"times", info.times},
-                                {"channels", info.channels},
-                                {"spacing", nullptr},
-                                {"orientation", info.geometry.orientation()},
-                                {"affine", info.geometry.affine}};
-    if (info.geometry.spacing_known) json["spacing"] = {spacing.x, spacing.y, spacing.z};
-    fmt::print("{}\n", json.dump(2));
+    as_json ? print_json(source.info()) : print_text(source.info());
 }
 
 }  // namespace volfilter::command

@@ -42,6 +42,8 @@ struct ReadOptions {
 struct WriteOptions {
     /// Told of what the format cannot hold.
     MessageHandler on_warning{};
+    /// Deflates the voxels of NRRD and MetaImage files, whose names do not say whether to.
+    bool compress = false;
 };
 
 /// Opens a file or folder for streaming, and reads only its header. "-" is standard input.

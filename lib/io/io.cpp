@@ -1,12 +1,15 @@
 #include "volfilter/io.hpp"
 
-#include <fmt/core.h>
+#include <filesystem>
 
 #include "core/text.hpp"
 #include "io/format.hpp"
+#include "io/messages.hpp"
+#include "io/selection.hpp"
 #include "pipeline/copy.hpp"
 
 namespace volfilter {
+namespace fs = std::filesystem;
 namespace {
 
 const std::vector<io::Format>& formats() {
@@ -19,7 +22,7 @@ const std::vector<io::Format>& formats() {
 }
 
 const io::Format* named_by(const std::string& path) {
-    std::string name = text::lower(path);
+    std::string name = path == "-" ? ".nii" : text::lower(path);
     while (name.ends_with('/')) name.pop_back();
     const io::Format* best = nullptr;
     std::size_t longest = 0;
@@ -34,25 +37,56 @@ const io::Format* named_by(const std::string& path) {
     return best;
 }
 
+/// The format that the name implies, unless the content is plainly another's.
+const io::Format& format_to_read(const std::string& path) {
+    if (path == "-") return *named_by(path);
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (error) io::refuse("cannot open {}: {}", path, error.message());
+
+    const io::Format* named = named_by(path);
+    if (named != nullptr && named->open == nullptr) named = nullptr;
+    // A look at a pipe would use up its first bytes.
+    if (!fs::is_regular_file(status) && !fs::is_directory(status))
+        return named != nullptr ? *named : *named_by("-");
+    if (named != nullptr && (named->recognises == nullptr || named->recognises(path))) return *named;
+    for (const io::Format& other : formats()) {
+        if (&other != named && other.recognises != nullptr && other.recognises(path)) return other;
+    }
+    if (named != nullptr) return *named;
+    if (fs::is_directory(status)) {
+        io::refuse("the folder {} holds no DICOM series, numbered slices or Zarr array; name a file in it",
+                   path);
+    }
+    io::refuse("{} is in no format that volfilter reads; if it has no header, give --raw XxYxZ:TYPE", path);
+}
+
 }  // namespace
 
 std::shared_ptr<Source> open(const std::string& path, const ReadOptions& options) {
-    const io::Format* format = named_by(path);
-    for (const io::Format& other : formats()) {
-        if (format == nullptr && other.recognises != nullptr && other.recognises(path)) format = &other;
+    const std::string name = path == "-" ? "standard input" : path;
+    const io::Format& format = options.raw ? *named_by(".raw") : format_to_read(path);
+    if (options.series && !format.has_series) {
+        throw ArgumentError(
+            fmt::format("--series picks a series, but {} is {}, which has none", name, format.name));
     }
-    if (format == nullptr || format->open == nullptr) {
-        throw FileError(fmt::format("{} is in no format that volfilter reads", path));
+    if (options.level && !format.has_levels) {
+        throw ArgumentError(
+            fmt::format("--level picks a pyramid level, but {} is {}, which has none", name, format.name));
     }
-    return format->open(path, options);
+    return io::apply_selection(format.open(path, options), name, format.name, options);
 }
 
 std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& options) {
     const io::Format* format = named_by(path);
-    if (format == nullptr || format->create == nullptr) {
-        throw ArgumentError(fmt::format("the name {} implies no format that volfilter writes", path));
+    if (format != nullptr && format->create != nullptr) return format->create(path, options);
+    std::string endings;
+    for (const io::Format& other : formats()) {
+        if (other.create == nullptr || other.extensions.empty()) continue;
+        endings += fmt::format("{}{}", endings.empty() ? "" : ", ", other.extensions.front());
     }
-    return format->create(path, options);
+    throw ArgumentError(fmt::format(
+        "the name {} implies no format that volfilter writes; end it in one of {}", path, endings));
 }
 
 Volume read(const std::string& path, const ReadOptions& options) {

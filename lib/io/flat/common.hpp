@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "volfilter/io.hpp"
+
+/// What the headers of several formats need.
+namespace volfilter::io::flat {
+
+/// In any letter case. `extension` is lower case.
+bool has_extension(const std::string& path, std::string_view extension);
+/// Replaces the last `count` characters, in capitals if they were.
+std::string replace_extension(const std::string& path, std::size_t count, std::string_view extension);
+
+/// A format's names or codes for the pixel types. The first for a type is the one written.
+template <class Code>
+struct TypeCode {
+    Code code;
+    PixelType type;
+};
+
+template <class Table, class Code>
+std::optional<PixelType> type_for(const Table& table, const Code& code) {
+    for (const auto& entry : table) {
+        if (entry.code == code) return entry.type;
+    }
+    return std::nullopt;
+}
+
+/// The table must hold the type.
+template <class Table>
+auto code_for(const Table& table, PixelType type) {
+    auto entry = std::begin(table);
+    while (entry->type != type) ++entry;
+    return entry->code;
+}
+
+/// Turns LPS into RAS, and RAS into LPS.
+Affine flip_lps(Affine affine);
+Affine scaled(Affine affine, double factor);
+/// `b`, then `a`.
+Affine product(const Affine& a, const Affine& b);
+/// Empty if the axes do not span a volume, or a value is not finite.
+std::optional<Affine> inverse(const Affine& affine);
+/// Gives an axis of length zero that is one voxel deep a unit length, at right angles to the others.
+Affine fill_flat_axes(Affine affine, const Extent& extent);
+/// The same, for a header that has no other geometry to fall back on. Throws if it is still not usable.
+Geometry checked_geometry(const Affine& affine, const Extent& extent, const std::string& name);
+
+/// The value of a metadata key, or nothing.
+std::string_view metadata_value(const VolumeInfo& info, const std::string& key);
+
+/// Warns of metadata from other formats that the output loses. `own` is the output's prefix, such as "nrrd.".
+void warn_of_lost_metadata(const VolumeInfo& info, std::string_view own, const std::string& path,
+                           const WriteOptions& options);
+
+}  // namespace volfilter::io::flat
