@@ -8,6 +8,25 @@ bool is_nifti(const std::string& path);
 std::shared_ptr<Source> open_nifti(const std::string& path, const ReadOptions& options);
 std::shared_ptr<Sink> create_nifti(const std::string& path, const WriteOptions& options);
 
+bool is_nrrd(const std::string& path);
+std::shared_ptr<Source> open_nrrd(const std::string& path, const ReadOptions& options);
+std::shared_ptr<Sink> create_nrrd(const std::string& path, const WriteOptions& options);
+
+bool is_metaimage(const std::string& path);
+std::shared_ptr<Source> open_metaimage(const std::string& path, const ReadOptions& options);
+std::shared_ptr<Sink> create_metaimage(const std::string& path, const WriteOptions& options);
+
+std::shared_ptr<Source> open_mgh(const std::string& path, const ReadOptions& options);
+std::shared_ptr<Sink> create_mgh(const std::string& path, const WriteOptions& options);
+
+bool is_mrc(const std::string& path);
+std::shared_ptr<Source> open_mrc(const std::string& path, const ReadOptions& options);
+std::shared_ptr<Sink> create_mrc(const std::string& path, const WriteOptions& options);
+
+bool is_vtk(const std::string& path);
+std::shared_ptr<Source> open_vtk(const std::string& path, const ReadOptions& options);
+std::shared_ptr<Sink> create_vtk(const std::string& path, const WriteOptions& options);
+
 std::shared_ptr<Source> open_raw(const std::string& path, const ReadOptions& options);
 std::shared_ptr<Sink> create_raw(const std::string& path, const WriteOptions& options);
 

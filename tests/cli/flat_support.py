@@ -1,0 +1,60 @@
+"""Small volumes, and each format's own reader, for the tests of single-file formats."""
+
+import json
+
+import nibabel as nib
+import numpy as np
+import SimpleITK as sitk
+
+LPS = np.diag([-1.0, -1, 1, 1])
+OBLIQUE = np.array([[0.48, -1.76, 0, 10], [0.64, 1.32, 0, -20], [0, 0, 3.5, 30], [0, 0, 0, 1]])
+
+
+def voxels(shape=(7, 6, 5), dtype="int16"):
+    """Indexed x, y, z, time, channel, as all arrays here are."""
+    return np.random.default_rng(1).integers(0, 120, shape).astype(dtype)
+
+
+def save_nifti(path, array, affine=OBLIQUE):
+    nib.save(nib.Nifti1Image(array, affine, dtype=array.dtype), path)
+
+
+def load_nibabel(path):
+    image = nib.load(path)
+    array = np.asarray(image.dataobj)
+    if array.dtype.names:
+        array = np.stack([array[name] for name in array.dtype.names], -1)
+    return array, image.affine
+
+
+def load_itk(path):
+    image = sitk.ReadImage(str(path))
+    array = sitk.GetArrayFromImage(image).T
+    if image.GetNumberOfComponentsPerPixel() > 1:
+        array = np.moveaxis(array, 0, -1)
+    n = image.GetDimension()
+    k = min(n, 3)
+    affine = np.eye(4)
+    affine[:k, :k] = (np.reshape(image.GetDirection(), (n, n)) * image.GetSpacing())[:k, :k]
+    affine[:k, 3] = image.GetOrigin()[:k]
+    return array, LPS @ affine
+
+
+def assert_same(found, expected):
+    """Each is an array and an affine. NIfTI-1 keeps the affine in float32."""
+    np.testing.assert_array_equal(found[0].squeeze(), expected[0].squeeze())
+    if expected[1] is not None:
+        np.testing.assert_allclose(
+            found[1], expected[1], rtol=1e-6, atol=1e-6 * np.abs(expected[1][:3]).max()
+        )
+
+
+def info(volfilter, *words):
+    return json.loads(volfilter("info", *words, "--json").stdout)
+
+
+def through_volfilter(volfilter, folder, *words):
+    """What volfilter reads, by way of a NIfTI file."""
+    volfilter(*words, "-o", "read.nii")
+    array, affine = load_nibabel(folder / "read.nii")
+    return array.copy(), affine
