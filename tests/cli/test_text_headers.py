@@ -27,6 +27,7 @@ FORMS = {
     "hex.nrrd": (NRRD + "encoding: hex\n\n", BYTES.hex("\n", 35).encode()),
     "big.nrrd": (NRRD.replace("little", "big") + "encoding: raw\n\n", ARRAY.astype(">i2").tobytes("F")),
     "skips.nrrd": (NRRD + "encoding: raw\nlineskip: 2\nbyteskip: 1\n\n", b"one\ntwo\nx" + BYTES),
+    "blank.nrrd": (NRRD + "encoding: raw\n\nkinds: space space space\n\n", BYTES),
     "tail.nrrd": (NRRD + "encoding: raw\nbyte skip: -1\n\n", b"other" + BYTES),
     "list.nhdr": (NRRD + "encoding: raw\ndata file: LIST\n" + SLICES, b""),
     "pattern.nhdr": (NRRD + "encoding: raw\ndata file: s%02d.raw 0 4 1 2\n", b""),
@@ -72,6 +73,7 @@ def test_line_endings(volfilter, tmp_path, name, ending):
     "old,new,cause",
     [
         ("0.8", "0,8", "0,8"),
+        ("\n", "\r", "CR alone"),
         ("7 6 5", "7 6", "3 whole numbers"),
         ("a.raw", "b.raw", "b.raw"),
         ("7 6 5", "7 6 0", "from 1"),

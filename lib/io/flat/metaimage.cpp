@@ -201,7 +201,7 @@ std::string geometry_lines(const VolumeInfo& info) {
                        column_text(unit, 0, " "), column_text(unit, 1, " "), column_text(unit, 2, " "),
                        timed ? " 0 0 0 1" : "", column_text(unit, 3, " ")) +
            fmt::format("ElementSpacing = {} {} {}{}\n", spacing.x, spacing.y, spacing.z,
-                       timed ? " " + number_text(info.time_step > 0 ? info.time_step : 1) : "");
+                       timed ? fmt::format(" {}", info.time_step > 0 ? info.time_step : 1) : "");
 }
 
 /// MetaImage has no escapes, so line breaks become spaces.
@@ -242,7 +242,7 @@ Encoded encode(const VolumeInfo& info, const Destination& destination, const Wri
     }
     header += geometry_lines(info) + key_lines(info, destination.path, options);
     header += fmt::format("DimSize = {} {} {}{}\n", info.extent.x, info.extent.y, info.extent.z,
-                          info.times > 1 ? " " + std::to_string(info.times) : "");
+                          info.times > 1 ? fmt::format(" {}", info.times) : "");
     if (info.channels > 1) header += fmt::format("ElementNumberOfChannels = {}\n", info.channels);
     const bool local = destination.data_path.empty();
     header += fmt::format("ElementType = {}\nElementDataFile = {}\n", code_for(types, info.type),

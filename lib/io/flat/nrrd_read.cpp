@@ -47,6 +47,19 @@ bool is_list(const Fields& fields) {
     return !words.empty() && words[0] == "LIST";
 }
 
+/// Whether the header goes on after a blank line that was typed into it.
+bool field_follows(Input& input) {
+    const std::string_view ahead = text::trim(input.peek(64).substr(0, 64));
+    const std::string name = field_name(ahead.substr(0, ahead.find(": ")));
+    for (const std::string_view known :
+         {"dimension", "endian", "kinds", "spacings", "space", "space dimension", "space directions",
+          "space origin", "space units", "measurement frame", "content", "byte skip", "line skip",
+          "data file"}) {
+        if (name == known) return true;
+    }
+    return false;
+}
+
 /// Leaves the input at the first byte after the header.
 Fields read_fields(Input& input, VolumeInfo& info, std::vector<std::string>& listed) {
     Fields fields(input.name());
@@ -62,7 +75,8 @@ Fields read_fields(Input& input, VolumeInfo& info, std::vector<std::string>& lis
         if (content.empty()) {
             // Only attached voxels make a blank line the end.
             const bool complete = fields.has("type") && fields.has("sizes") && fields.has("encoding");
-            if (complete && !fields.has("data file") && !has_extension(input.name(), ".nhdr")) return fields;
+            const bool attached = !fields.has("data file") && !has_extension(input.name(), ".nhdr");
+            if (complete && attached && !field_follows(input)) return fields;
         } else if (content.starts_with('#')) {
             continue;
         } else if (is_list(fields)) {

@@ -69,6 +69,10 @@ Input open_text_header(const std::string& path) {
     if (start == "\x1f\x8b")
         refuse("{} is gzipped as a whole, which its format does not allow; unpack it first", path);
     if (start == "\xff\xfe" || start == "\xfe\xff") refuse("{} is UTF-16 text; save it as UTF-8", path);
+    const std::string_view ahead = input.peek();
+    if (ahead.find('\r') != std::string_view::npos && ahead.find('\n') == std::string_view::npos) {
+        refuse("{} ends its lines with CR alone; save it with LF or CRLF", path);
+    }
     return input;
 }
 

@@ -39,7 +39,7 @@ private:
     std::map<std::string, std::string> values_;
 };
 
-/// Throws for a pipe, as voxels are found by their place in the file, and for text in UTF-16.
+/// Throws for a pipe, as voxels are found by their place in the file, and for text that is not read.
 Input open_text_header(const std::string& path);
 
 /// A data file's name is relative to its header's folder.
