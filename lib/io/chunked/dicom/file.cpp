@@ -107,7 +107,7 @@ private:
     template <class T>
     T take() {
         std::array<char, sizeof(T)> bytes{};
-        std::ranges::copy(peek(sizeof(T)), bytes.begin());
+        std::memcpy(bytes.data(), peek(sizeof(T)).data(), sizeof(T));
         skip(sizeof(T));
         if (header_.big_endian) std::ranges::reverse(bytes);
         T value;
