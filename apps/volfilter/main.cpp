@@ -1,40 +1,75 @@
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
-
+#include "command_line.hpp"
+#include "console.hpp"
+#include "devices.hpp"
+#include "driver_cache.hpp"
 #include "info.hpp"
-#include "pipeline/copy.hpp"
-#include "volfilter/io.hpp"
+#include "run.hpp"
+#include "steps.hpp"
+#include "volfilter/catalogue.hpp"
+#include "volfilter/version.hpp"
 
-namespace vf = volfilter;
+namespace volfilter::command {
+namespace {
+
+void require_words(const CommandLine& line, std::size_t count, std::string_view usage) {
+    if (line.words.size() != count || line.output)
+        throw ArgumentError(fmt::format("usage: volfilter {}", usage));
+}
+
+void dispatch(CommandLine line) {
+    if (line.help) return fmt::print("{}", *line.help);
+    if (line.version) return fmt::print("volfilter {}\n", version());
+    if (line.words.empty()) throw ArgumentError("name an input and its steps; see 'volfilter --help'");
+
+    const std::string first = line.words.front();
+    const auto take = [&](const char* flag) { return std::erase(line.words, flag) > 0; };
+    if (first == "info") {
+        const bool as_json = take("--json");
+        require_words(line, 2, "info INPUT [--json]");
+        Console console(line.quiet, stdout);
+        line.read.on_warning = std::bind_front(&Console::warn, &console);
+        print_info(*open(line.words[1], line.read), as_json);
+    } else if (first == "list") {
+        const auto print = take("--json")       ? print_list_as_json
+                           : take("--markdown") ? print_list_as_markdown
+                                                : print_list;
+        require_words(line, 1, "list [--json | --markdown]");
+        print(catalogue());
+    } else if (first == "help") {
+        require_words(line, 2, "help STEP");
+        print_help(catalogue().find(line.words[1]));
+    } else if (first == "devices") {
+        const bool as_json = take("--json");
+        require_words(line, 1, "devices [--json]");
+        const DriverCache cache;
+        print_devices(as_json);
+    } else {
+        const DriverCache cache;
+        run_steps(std::move(line));
+    }
+}
+
+int fail(const char* message, int status) {
+    std::fputs(("volfilter: " + harmless(message) + '\n').c_str(), stderr);
+    return status;
+}
+
+}  // namespace
+}  // namespace volfilter::command
 
 int main(int argc, char** argv) {
-    CLI::App app;
-    std::vector<std::string> words;
-    std::string output;
-    bool json = false;
-    vf::ReadOptions read;
-    read.on_warning = [](const std::string& text) { fmt::print(stderr, "volfilter: warning: {}\n", text); };
-    app.add_option("words", words)->required();
-    app.add_option("-o", output);
-    app.add_flag("--json", json);
-    app.add_option_function<std::string>("--spacing",
-                                         [&](auto& text) { read.spacing = vf::Length::parse(text); });
-    app.add_option("--series", read.series);
-    app.add_option("--channel", read.channel);
-    app.add_option("--time", read.time);
-    app.add_option("--level", read.level);
-    app.add_flag("--even-slices", read.even_slices);
+    using namespace volfilter::command;
     try {
-        CLI11_PARSE(app, argc, argv);
-        if (words[0] == "info") {
-            vf::command::print_info(*vf::open(words.at(1), read), json);
-        } else {
-            const auto source = vf::open(words[0], read);
-            vf::convert(source, *vf::create(output, {read.on_warning}));
-        }
-    } catch (const vf::Error& error) {
-        fmt::print(stderr, "volfilter: {}\n", error.what());
-        return dynamic_cast<const vf::ArgumentError*>(&error) != nullptr ? 2 : 1;
+        dispatch(parse_command_line(argc, argv));
+    } catch (const volfilter::ArgumentError& error) {
+        return fail(error.what(), 2);
+    } catch (const std::bad_alloc&) {
+        return fail("the host is out of memory; give a smaller --memory", 1);
+    } catch (const std::exception& error) {
+        return fail(error.what(), 1);
     }
+    return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? 0
+                                                                : fail("cannot write to standard output", 1);
 }

@@ -5,7 +5,9 @@
 
 namespace volfilter {
 
-/// Every step of the command, for `Pipeline::parse`. Files that steps name are opened with `options`.
+/// Every step of the command, for `Pipeline::parse`. Files that steps name are opened with the spacing of
+/// `options` and, if they are named as raw, its layout. Picking a series, channel, time or level is for the
+/// input.
 Catalogue catalogue(const ReadOptions& options = {});
 
 }  // namespace volfilter

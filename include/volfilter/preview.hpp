@@ -4,6 +4,7 @@
 #include <string>
 
 #include "volfilter/io.hpp"
+#include "volfilter/step.hpp"
 
 namespace volfilter {
 
@@ -11,5 +12,13 @@ namespace volfilter {
 /// at true proportions and with orientation letters. It takes regions in any order, in memory that does not
 /// grow with the volume.
 std::shared_ptr<Sink> create_preview(const std::string& png_path, const WriteOptions& options = {});
+
+/// The same picture as a step, which passes its volume on.
+struct Preview {
+    std::string file{};
+
+    static void declare(Declaration<Preview>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
 
 }  // namespace volfilter

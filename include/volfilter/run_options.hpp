@@ -50,6 +50,8 @@ struct RunOptions {
     std::optional<Region> region{};
     /// The memory to write into, for the calls that return a Volume.
     std::optional<Volume> output{};
+    /// Lets a sink replace a file that the run reads. It is replaced only once the result is whole.
+    bool may_replace_input = false;
 
     std::function<void(const Progress&)> on_progress{};
     /// Runs `on_progress`, if given.

@@ -3,3 +3,4 @@
 #include "volfilter/catalogue.hpp"
 #include "volfilter/compute.hpp"
 #include "volfilter/io.hpp"
+#include "volfilter/preview.hpp"

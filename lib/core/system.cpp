@@ -125,6 +125,26 @@ std::filesystem::path scratch_folder() {
     return environment("TMPDIR").value_or(access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
 }
 
+bool can_write_in(std::filesystem::path folder) {
+    std::error_code ignored;
+    folder = std::filesystem::absolute(folder, ignored);
+    while (!std::filesystem::exists(folder, ignored) && folder.has_relative_path())
+        folder = folder.parent_path();
+    // access() says yes to the superuser in folders, such as /proc, where nothing can be made.
+    std::string trial = (folder / ".volfilter-XXXXXX").string();
+    return mkdtemp(trial.data()) != nullptr && rmdir(trial.c_str()) == 0;
+}
+
+std::optional<std::filesystem::path> make_temporary_folder() {
+    std::string name = (scratch_folder() / "volfilter-XXXXXX").string();
+    if (mkdtemp(name.data()) == nullptr) return std::nullopt;
+    return name;
+}
+
+void set_environment(const char* name, const std::string& value) {
+    setenv(name, value.c_str(), 1);
+}
+
 bool is_terminal(int descriptor) {
     return isatty(descriptor) == 1;
 }

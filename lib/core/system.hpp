@@ -29,6 +29,14 @@ std::optional<std::filesystem::path> user_cache_folder();
 /// A folder for large temporary files, on disk rather than in memory where the system tells them apart.
 std::filesystem::path scratch_folder();
 
+/// Whether files can be made in a folder, or it can itself be made.
+bool can_write_in(std::filesystem::path folder);
+/// A new folder that only this user can enter; empty if there is no place for one.
+std::optional<std::filesystem::path> make_temporary_folder();
+
+/// For the command, before it has threads: the library leaves the environment alone.
+void set_environment(const char* name, const std::string& value);
+
 bool is_terminal(int descriptor);
 
 /// Calls `handler` in place of dying on Ctrl-C, SIGTERM or a hang-up; a second one kills. Also turns a closed

@@ -54,7 +54,9 @@ std::string binary_of(const cl::Program& program) {
 void build(CompiledKernel& into, const Device& device, const KernelSource& source, const std::string& name) {
     Context& context = context_of(device);
     const ExpandedSource expanded = expand_includes(source);
-    const std::string options = source.options + " -cl-kernel-arg-info";
+    // POCL prints the number of warnings to standard error, and nobody reads the log of a build that works.
+    const bool strict = source.options.find("-Werror") != std::string::npos;
+    const std::string options = source.options + " -cl-kernel-arg-info" + (strict ? "" : " -w");
     const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.info().name, device.info().version,
                                         device.info().driver, options, name, expanded.text);
     const bool cached = expanded.complete && program_cache::enabled();

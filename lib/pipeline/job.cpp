@@ -7,6 +7,7 @@
 #include "core/system.hpp"
 #include "core/text.hpp"
 #include "pipeline/executor.hpp"
+#include "pipeline/safe_outputs.hpp"
 #include "pipeline/schedule.hpp"
 
 namespace volfilter {
@@ -206,6 +207,7 @@ void run_graph(const Graph& graph, const RunOptions& options, Monitor& monitor) 
     std::vector<Sink*> open_sinks;
     try {
         monitor.check();
+        require_safe_outputs(graph, options);
         for (const Graph::Action& action : graph.actions()) {
             if (!action.sink) continue;
             open_sinks.push_back(action.sink.get());

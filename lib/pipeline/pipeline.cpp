@@ -18,20 +18,6 @@ Node lower(const std::vector<Step>& steps, Graph& graph, const std::shared_ptr<S
     return node;
 }
 
-/// Bricks are written while later ones are still to be read, so nothing can be filtered in place.
-void require_apart(const Volume& output, const Graph& graph) {
-    const std::byte* first = output.frame(0).data;
-    for (const Node& node : graph.nodes()) {
-        if (!node->source || !node->source->layout().is_in_memory()) continue;
-        const std::byte* other = node->source->lend(0, node->info.whole()).voxels.data;
-        if (std::less{}(first, other + node->info.bytes()) &&
-            std::less{}(other, first + output.info().bytes())) {
-            throw ArgumentError(
-                "the output volume shares memory with an input; a filter cannot work in place");
-        }
-    }
-}
-
 /// Runs `body` as a background job whose options also heed the future's `cancel`.
 template <class T, class Body>
 Future<T> in_background(RunOptions options, Body body) {
@@ -88,10 +74,6 @@ void Pipeline::run(const std::shared_ptr<Source>& source, const std::shared_ptr<
     const Node result = converting
                             ? graph.input_as_it_is(sink->holds_scaling() ? source : real_values(source))
                             : lower(steps_, graph, source);
-    if (const auto* in_memory = dynamic_cast<const VolumeSink*>(sink.get());
-        in_memory && !in_memory->volume().empty()) {
-        require_apart(in_memory->volume(), graph);
-    }
     if (sink) graph.write(result, sink, options.region);
     if (graph.actions().empty()) throw ArgumentError("this would produce nothing; name an output with -o");
     run_graph(graph, options, monitor);

@@ -91,7 +91,9 @@ const StepInfo& Catalogue::find(std::string_view name) const {
         if (step->name == text::lower(name)) return *step;
         names.push_back(step->name);
     }
-    const std::string nearest = text::suggestion(name, names);
+    const bool names_a_file = name.find_first_of("./") != std::string_view::npos && !text::to_number(name);
+    const std::string nearest =
+        names_a_file ? "; an output's name follows -o" : text::suggestion(name, names);
     throw ArgumentError(fmt::format("there is no step '{}'{}", name,
                                     nearest.empty() ? "; 'volfilter list' shows them all" : nearest));
 }

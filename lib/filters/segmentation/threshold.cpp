@@ -116,16 +116,20 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
         if (below) throw ArgumentError("--below goes with one level, not a range");
         std::fill(ranges->begin(), ranges->end(), *range);
     } else {
-        add_histogram(
-            graph, input,
-            [ranges, below = below, type = info.type, report = Report{"threshold", {"channel", "level"}, {}}](
-                std::int64_t channel, const Histogram& histogram, Messages& messages) mutable {
-                const std::optional<double> chosen = otsu_level(histogram);
-                if (!chosen) throw Error("threshold: there is no finite value to choose a level from");
-                (*ranges)[channel] = side_of(*chosen, below, type);
-                report.rows.push_back({static_cast<double>(channel), *chosen});
-                if (report.rows.size() == ranges->size()) messages.report(report);
-            });
+        Report report{"threshold", {"level"}, {}};
+        if (info.channels > 1) report.columns = {"channel", "level"};
+        add_histogram(graph, input,
+                      [ranges, below = below, type = info.type, report](
+                          std::int64_t channel, const Histogram& histogram, Messages& messages) mutable {
+                          const std::optional<double> chosen = otsu_level(histogram);
+                          if (!chosen)
+                              throw Error("threshold: there is no finite value to choose a level from");
+                          (*ranges)[channel] = side_of(*chosen, below, type);
+                          report.rows.push_back(ranges->size() == 1
+                                                    ? std::vector{*chosen}
+                                                    : std::vector{static_cast<double>(channel), *chosen});
+                          if (report.rows.size() == ranges->size()) messages.report(report);
+                      });
     }
     return graph.map(std::make_shared<ThresholdStage>(ranges), {input},
                      skeletons::with_values(info, PixelType::uint8, Content::mask));

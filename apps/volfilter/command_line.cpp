@@ -1,0 +1,135 @@
+#include "command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "core/text.hpp"
+
+namespace volfilter::command {
+namespace {
+
+constexpr const char* usage = R"(Filters 3D volumes of any size on an OpenCL device.
+
+  volfilter INPUT [STEP [ARGUMENTS]]... [-o OUTPUT] [OPTIONS]
+  volfilter info INPUT [--json]     size, type, spacing, orientation
+  volfilter devices [--json]        devices and their limits
+  volfilter list [--json]           every step
+  volfilter help STEP               parameters, definition, an example
+
+  volfilter head.nii.gz median 1vox gaussian 1.5mm -o smooth.nii.gz
+
+Steps run left to right; with none, the file is converted. Lengths carry a unit:
+2mm, 500um, 1.5vox or 1x1x2.5mm. These options may stand anywhere on the line.
+)";
+
+/// The place of `word` among `choices`, which are written as "a|b|c".
+template <class Enum>
+Enum choice(std::string_view word, std::string_view choices) {
+    const std::vector<std::string_view> names = text::split(choices, '|');
+    const auto found = std::find(names.begin(), names.end(), text::lower(word));
+    if (found == names.end()) throw ArgumentError(fmt::format("'{}' is none of {}", word, choices));
+    return static_cast<Enum>(found - names.begin());
+}
+
+std::int64_t count(const std::string& word) {
+    const std::optional<std::int64_t> number = text::to_integer(word);
+    if (!number || *number < 0) throw ArgumentError(fmt::format("'{}' is not a count from 0", word));
+    return *number;
+}
+
+class Options {
+public:
+    Options(CLI::App& app, std::string group) : app_(app), group_(std::move(group)) {}
+
+    void value(const std::string& name, const std::string& type, const std::string& help,
+               const std::function<void(const std::string&)>& set) {
+        const auto named = [name, set](const std::string& word) {
+            try {
+                set(word);
+            } catch (const ArgumentError& error) {
+                throw ArgumentError(fmt::format("{}: {}", name, error.what()));
+            }
+        };
+        app_.add_option_function<std::string>(name, named, help)->type_name(type)->group(group_);
+    }
+
+    void flag(const std::string& name, bool& target, const std::string& help) {
+        app_.add_flag(name, target, help)->group(group_);
+    }
+
+private:
+    CLI::App& app_;
+    std::string group_;
+};
+
+void add_input_options(Options options, ReadOptions& read) {
+    options.value("--raw", "XxYxZ:TYPE[:be][:skip=N]", "Describes a file that has no header",
+                  [&](const auto& word) { read.raw = RawLayout::parse(word); });
+    options.value("--spacing", "LENGTH", "The size of a voxel, in place of any file's own",
+                  [&](const auto& word) { read.spacing = Length::parse(word); });
+    options.value("--series", "UID|NUMBER", "Picks a series; counts start at 0",
+                  [&](const auto& word) { read.series = word; });
+    options.value("--channel", "N", "Picks a channel", [&](const auto& word) { read.channel = count(word); });
+    options.value("--time", "N", "Picks a time point", [&](const auto& word) { read.time = count(word); });
+    options.value("--level", "N", "Picks a pyramid level",
+                  [&](const auto& word) { read.level = count(word); });
+    options.flag("--even-slices", read.even_slices, "Interpolates uneven DICOM slices onto an even grid");
+}
+
+void add_output_options(Options options, CommandLine& line) {
+    options.value("-o,--output", "FILE", "Its name picks the format; - is standard output",
+                  [&](const auto& word) { line.output = word; });
+    options.flag("--force", line.run.may_replace_input, "Allows the output to replace the input");
+    options.flag("--compress", line.write.compress, "Deflates the voxels of NRRD and MetaImage files");
+}
+
+void add_run_options(Options options, CommandLine& line) {
+    static constexpr const char* paths = "auto|texture|buffer";
+    static constexpr const char* strategies = "auto|use|alloc|copy";
+    RunOptions& run = line.run;
+    options.value("--device", "INDEX|NAME|cpu|gpu|all",
+                  "Default: VOLFILTER_DEVICE, else the best GPU, else the CPU",
+                  [&](const auto& word) { line.device = word; });
+    options.value("--path", paths, "Whether kernels read through a sampler or a pointer",
+                  [&](const auto& word) { run.path = choice<Path>(word, paths); });
+    options.value("--host-memory", strategies, "USE_HOST_PTR, ALLOC_HOST_PTR or COPY_HOST_PTR",
+                  [&](const auto& word) { run.host_memory = choice<HostMemory>(word, strategies); });
+    options.value("--memory", "SIZE", "The most that voxels and tables may take, such as 2GiB",
+                  [&](const auto& word) { run.memory = text::parse_bytes(word); });
+    options.value("--scratch", "FOLDER", "Where the rest goes; default: TMPDIR, else /var/tmp",
+                  [&](const auto& word) { run.scratch = word; });
+}
+
+}  // namespace
+
+CommandLine parse_command_line(int argc, char** argv) {
+    CommandLine line;
+    bool help = false;
+    CLI::App app("", "volfilter");
+    app.set_help_flag();
+    app.allow_extras();
+    app.allow_windows_style_options(false);
+    add_input_options({app, "Input"}, line.read);
+    add_output_options({app, "Output"}, line);
+    add_run_options({app, "Run"}, line);
+    Options messages(app, "Messages");
+    messages.flag("-v,--verbose", line.verbose, "Tells of device, path, bricks and timings");
+    messages.flag("-q,--quiet", line.quiet, "No progress bar and no warnings");
+    messages.flag("-h,--help", help, "Shows this text");
+    messages.flag("--version", line.version, "Shows the version");
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        throw ArgumentError(fmt::format("{}; see 'volfilter --help'", error.what()));
+    }
+    line.words = app.remaining();
+    if (help || line.words == std::vector<std::string>{"help"}) {
+        CLI::Formatter formatter;
+        formatter.column_width(38);
+        line.help = usage + formatter.make_groups(&app, CLI::AppFormatMode::Normal);
+    }
+    return line;
+}
+
+}  // namespace volfilter::command

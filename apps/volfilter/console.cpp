@@ -1,0 +1,77 @@
+#include "console.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/system.hpp"
+
+namespace volfilter::command {
+namespace {
+
+std::string time_left(const Progress& progress) {
+    if (!progress.remaining) return {};
+    const auto seconds = static_cast<long>(std::ceil(progress.remaining->count()));
+    if (seconds < 100) return fmt::format("{} s left", seconds);
+    if (seconds < 6000) return fmt::format("{} min left", (seconds + 30) / 60);
+    return fmt::format("{} h {} min left", seconds / 3600, seconds / 60 % 60);
+}
+
+}  // namespace
+
+Console::Console(bool quiet, std::FILE* results)
+    : quiet_(quiet), on_terminal_(system::is_terminal(fileno(stderr))), results_(results) {}
+
+Console::~Console() {
+    erase_bar();
+}
+
+void Console::warn(const std::string& message) {
+    if (!quiet_) print(stderr, "volfilter: warning: " + message);
+}
+
+void Console::log(const std::string& message) {
+    print(stderr, "volfilter: " + message);
+}
+
+void Console::report(const Report& report) {
+    for (const std::vector<double>& row : report.rows) {
+        std::string line = report.step + ":";
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            line += fmt::format("{} {} {}", i == 0 ? "" : ",", report.columns[i], row[i]);
+        }
+        print(results_, line);
+    }
+}
+
+void Console::show(const Progress& progress) {
+    constexpr int width = 30;
+    if (quiet_ || !on_terminal_) return;
+    const auto filled = static_cast<int>(progress.fraction * width);
+    const std::string bar = fmt::format("\r[{:#<{}}{:<{}}] {:3}%  {}\033[K", "", filled, "", width - filled,
+                                        static_cast<int>(progress.fraction * 100), time_left(progress));
+    const std::lock_guard lock(mutex_);
+    std::fputs(bar.c_str(), stderr);
+    bar_drawn_ = true;
+}
+
+void Console::print(std::FILE* stream, const std::string& line) {
+    const std::lock_guard lock(mutex_);
+    erase_bar();
+    std::fputs((harmless(line) + '\n').c_str(), stream);
+}
+
+void Console::erase_bar() {
+    if (std::exchange(bar_drawn_, false)) std::fputs("\r\033[K", stderr);
+}
+
+std::string harmless(std::string_view text) {
+    std::string result(text);
+    std::replace_if(
+        result.begin(), result.end(), [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
+    return result;
+}
+
+}  // namespace volfilter::command

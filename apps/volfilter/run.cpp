@@ -1,0 +1,66 @@
+#include "run.hpp"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <filesystem>
+
+#include "console.hpp"
+#include "core/system.hpp"
+#include "core/text.hpp"
+#include "volfilter/catalogue.hpp"
+#include "volfilter/pipeline.hpp"
+
+namespace volfilter::command {
+namespace {
+
+std::atomic<bool> interrupted{false};
+
+/// Otherwise the words after a misplaced first one would be blamed.
+void require_input_first(const std::string& word, const Catalogue& steps) {
+    std::error_code ignored;
+    if (word == "-" || std::filesystem::exists(word, ignored)) return;
+    if (word.starts_with('-')) {
+        throw ArgumentError(fmt::format("there is no option {}; see 'volfilter --help'", word));
+    }
+    for (const StepInfo* step : steps.steps) {
+        if (step->name == word)
+            throw ArgumentError(fmt::format("the input comes first: volfilter INPUT {} ...", word));
+    }
+    const std::string nearest = text::suggestion(word, {"info", "devices", "list", "help"});
+    if (!nearest.empty() && word.find_first_of("./") == std::string::npos) {
+        throw ArgumentError(fmt::format("there is no file '{}'{}", word, nearest));
+    }
+}
+
+}  // namespace
+
+void run_steps(CommandLine line) {
+    const auto start = std::chrono::steady_clock::now();
+    const bool to_standard_output = line.output == "-";
+    if (to_standard_output && system::is_terminal(fileno(stdout))) {
+        throw ArgumentError("-o - writes voxels, which a terminal cannot show; pipe them, or name a file");
+    }
+    Console console(line.quiet, to_standard_output ? stderr : stdout);
+    RunOptions& run = line.run;
+    line.read.on_warning = line.write.on_warning = run.on_warning = std::bind_front(&Console::warn, &console);
+    run.on_report = std::bind_front(&Console::report, &console);
+    run.on_progress = std::bind_front(&Console::show, &console);
+    if (line.verbose) run.on_log = std::bind_front(&Console::log, &console);
+
+    const Catalogue steps = catalogue(line.read);
+    require_input_first(line.words.front(), steps);
+    const Pipeline pipeline = Pipeline::parse({line.words.begin() + 1, line.words.end()}, steps);
+    const std::shared_ptr<Sink> sink = line.output ? create(*line.output, line.write) : nullptr;
+    const std::shared_ptr<Source> source = open(line.words.front(), line.read);
+    if (line.device && !pipeline.steps().empty()) run.devices = Device::select(*line.device);
+
+    // Until here nothing has been written, and a signal may simply end the process.
+    system::on_interrupt([](int /*signal*/) { interrupted = true; });
+    run.should_cancel = [] { return interrupted.load(); };
+    pipeline.run(source, sink, run);
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    if (line.verbose) console.log(fmt::format("done in {:.3f} s", took.count()));
+}
+
+}  // namespace volfilter::command

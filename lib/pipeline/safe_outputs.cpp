@@ -1,0 +1,70 @@
+#include "pipeline/safe_outputs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace volfilter {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Bricks are written while later ones are still to be read, so nothing can be filtered in place.
+void require_apart(const Volume& output, Source& source) {
+    if (output.empty() || !source.layout().is_in_memory()) return;
+    const std::byte* first = output.frame(0).data;
+    const std::byte* other = source.lend(0, source.info().whole()).voxels.data;
+    if (std::less{}(first, other + source.info().bytes()) &&
+        std::less{}(other, first + output.info().bytes())) {
+        throw ArgumentError("the output volume shares memory with an input; a filter cannot work in place");
+    }
+}
+
+fs::path resolved(const std::string& path) {
+    std::error_code ignored;
+    const fs::path full = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+    return full.has_filename() ? full : full.parent_path();
+}
+
+/// Whether replacing `output` would lose `other`: it is that file, or a folder above it.
+bool covers(const fs::path& output, const std::string& other) {
+    const fs::path inner = resolved(other);
+    std::error_code ignored;
+    return std::mismatch(output.begin(), output.end(), inner.begin(), inner.end()).first == output.end() ||
+           fs::equivalent(output, inner, ignored);
+}
+
+}  // namespace
+
+void require_safe_outputs(const Graph& graph, const RunOptions& options) {
+    std::vector<Source*> sources;
+    for (const Node& node : graph.nodes()) {
+        if (node->source) sources.push_back(node->source.get());
+    }
+    std::vector<std::string> outputs;
+    for (const Graph::Action& action : graph.actions()) {
+        if (!action.sink) continue;
+        if (const auto* in_memory = dynamic_cast<const VolumeSink*>(action.sink.get())) {
+            for (Source* source : sources) require_apart(in_memory->volume(), *source);
+        }
+        for (const std::string& name : action.sink->files()) {
+            const fs::path output = resolved(name);
+            const auto is_covered = [&](const std::string& other) { return covers(output, other); };
+            if (std::any_of(outputs.begin(), outputs.end(), is_covered)) {
+                throw ArgumentError(fmt::format("{} is named as two outputs", name));
+            }
+            outputs.push_back(name);
+            std::error_code ignored;
+            if (options.may_replace_input || !fs::exists(output, ignored)) continue;
+            for (const Source* source : sources) {
+                if (std::ranges::any_of(source->files(), is_covered)) {
+                    throw ArgumentError(
+                        fmt::format("{} would replace an input; name another output, or give --force", name));
+                }
+            }
+        }
+    }
+}
+
+}  // namespace volfilter

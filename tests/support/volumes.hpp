@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "volfilter/compute.hpp"
+
+namespace vf = volfilter;
+
+/// Volumes to test with, and plain double-precision filters to compare with.
+namespace test {
+
+using Random = std::mt19937_64;
+using Values = std::vector<double>;
+
+inline constexpr std::array native_types{vf::PixelType::uint8, vf::PixelType::int16,  vf::PixelType::float32,
+                                         vf::PixelType::int8,  vf::PixelType::uint16, vf::PixelType::uint32,
+                                         vf::PixelType::int32};
+inline constexpr std::array borders{vf::Border::nearest, vf::Border::reflect, vf::Border::mirror,
+                                    vf::Border::wrap, vf::Border::constant};
+
+/// Whether VOLFILTER_TEST_LONG asks for every combination, and not only for the everyday sample.
+bool is_long();
+
+/// One of the three ways in which kernels run.
+struct Schedule {
+    std::string name;
+    vf::RunOptions options;
+};
+/// The default device's own schedule through pointers; the GPU's through a sampler; the GPU's through
+/// pointers.
+Schedule own_schedule();
+Schedule texture_schedule();
+Schedule gpu_schedule();
+std::vector<Schedule> schedules();
+
+/// The device, described as a GPU with its own memory.
+vf::Device as_gpu(const vf::Device& device);
+/// Another queue on the same device, which the library takes for a second device.
+vf::Device twin_of(const vf::Device& device);
+
+std::int64_t between(Random& random, std::int64_t least, std::int64_t most);
+vf::Extent random_extent(Random& random, const vf::Extent& most);
+/// Noise over the whole range of an integer type, or from -1000 to 1000.
+vf::Volume noise(const vf::VolumeInfo& info, Random& random);
+vf::Volume volume_of(const vf::VolumeInfo& info, const Values& values);
+vf::Volume filled(const vf::VolumeInfo& info, const std::function<double(const vf::Index&)>& value);
+Values values_of(const vf::Volume& volume);
+double value_at(const vf::Volume& volume, const vf::Index& at);
+bool same_bytes(const vf::Volume& a, const vf::Volume& b);
+/// Infinite if NaN stands in one and not in the other.
+double largest_difference(const Values& a, const Values& b);
+
+/// The first frame, filtered as `scipy.ndimage` defines it. Nothing is rounded.
+Values gaussian_of(const vf::Volume& volume, const vf::Vec3<double>& sigma, vf::Border border,
+                   double fill = 0);
+Values median_of(const vf::Volume& volume, const vf::Vec3<double>& radius, vf::Shape shape, vf::Border border,
+                 double fill = 0);
+
+/// What `action` throws as an E; empty if it throws nothing.
+template <class E, class Action>
+std::string message_of(Action action) {
+    try {
+        action();
+    } catch (const E& error) {
+        return error.what();
+    }
+    return {};
+}
+
+}  // namespace test
+
+/// Checks that the statement throws an `Error` whose message holds `text`.
+#define CHECK_REFUSED(Error, text, ...)                                               \
+    do {                                                                              \
+        const std::string message = test::message_of<Error>([&] { __VA_ARGS__; });    \
+        CHECK_MESSAGE(message.find(text) != std::string::npos, "it said: ", message); \
+    } while (false)
