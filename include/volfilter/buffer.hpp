@@ -48,6 +48,8 @@ public:
     /// A copy of `values`.
     explicit Buffer(const std::vector<T>& values, const Device& device = Device::get_default())
         : RawBuffer(copy_of(device, values.data(), bytes_for(values.size()))) {}
+    explicit Buffer(std::initializer_list<T> values, const Device& device = Device::get_default())
+        : Buffer(std::vector<T>(values), device) {}
 
     /// Works on the caller's own array. When the future of a kernel that wrote to it is ready, the array
     /// holds the result. While the buffer lives, change the array only through a mapping.

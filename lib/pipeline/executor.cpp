@@ -16,8 +16,8 @@ void try_room_for_loans(const Pass& pass, const Plan& plan, const Engine& engine
     std::vector<RawBuffer> trials;
     for (std::size_t i = 0; i < pass.nodes.size(); ++i) {
         const Feed feed = engine.placement.nodes[i].feed;
-        const bool lent = feed == Feed::in_place || feed == Feed::lent;
-        if (feed != Feed::copied && (!lent || engine.target.device.info().shares_host_memory)) continue;
+        const bool lent_out = engine.placement.drain == Drain::in_place && i == pass.results.front();
+        if (feed != Feed::copied && feed != Feed::in_place && feed != Feed::lent && !lent_out) continue;
         const std::size_t bytes =
             voxel_count(plan.survey.nodes[i].extent) * size_of(pass.nodes[i].info->type);
         transfer::commit_to_device(trials.emplace_back(RawBuffer::allocate(engine.target.device, bytes)));

@@ -166,15 +166,25 @@ private:
                std::none_of(pass.nodes.begin(), pass.nodes.end(), is_ordered);
     }
 
-    /// Schedules a pass again, in half of the memory that it failed to get.
+    /// Schedules a pass again with objects of half the size or, failing that, in half of the memory. Halving
+    /// the memory alone would change nothing for bricks that stand on the caller's own.
     bool shrink(const PlannedPass& failed) {
         for (const Target& target : resources_.targets) transfer::trim_spares(target.device, 0);
+        Resources smaller = resources_;
+        smaller.memory = failed.plan.memory;
+        for (std::size_t i = 0; i < failed.plan.placements.size(); ++i) {
+            DeviceInfo info = smaller.targets[i].device.info();
+            info.max_allocation = failed.plan.placements[i].largest_bytes / 2;
+            smaller.targets[i].device = smaller.targets[i].device.with_info(info);
+        }
         Resources less = resources_;
         less.memory = failed.plan.memory / 2;
-        std::optional<Schedule> retry = schedule_pass(failed.pass, less, Storekeeper(0, scratch_));
+        const Storekeeper files(0, scratch_);
+        std::optional<Schedule> retry =
+            failed.pass.is_copy() ? std::nullopt : schedule_pass(failed.pass, smaller, files);
+        if (!retry) retry = schedule_pass(failed.pass, less, files);
         if (!retry) return false;
-        monitor_.log(fmt::format("{}: out of memory; trying again in {}", failed.pass.name(),
-                                 text::format_bytes(less.memory)));
+        monitor_.log(fmt::format("{}: out of memory; trying smaller bricks", failed.pass.name()));
         std::move(retry->rbegin(), retry->rend(), std::front_inserter(schedule_));
         return true;
     }

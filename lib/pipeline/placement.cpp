@@ -101,6 +101,7 @@ private:
     static bool slice_fits(const Extent& extent) { return extent.x * extent.y < std::int64_t{1} << 31; }
 
     void require_fits(std::size_t bytes, bool as_texture, const Extent& extent) {
+        result_.largest_bytes = std::max(result_.largest_bytes, bytes);
         fits_ = fits_ && bytes <= device_.max_allocation && slice_fits(extent) &&
                 (!as_texture || Region{{}, device_.max_texture}.contains({{}, extent}));
     }

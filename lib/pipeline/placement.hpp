@@ -63,6 +63,7 @@ struct Placement {
     Drain drain = Drain::none;
     Extent reduction_launch;
     std::size_t scratch_bytes = 0;
+    std::size_t largest_bytes = 0;  ///< of one object
 
     std::size_t shared_bytes = 0;       ///< slots and scratch
     std::size_t lane_bytes = 0;         ///< on the host and the device together

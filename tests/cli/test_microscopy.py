@@ -218,7 +218,7 @@ def test_nested_ome_zarr(volfilter, load, info, tmp_path, version):
 def test_zarr_never_replaces_another_folder(volfilter, tmp_path):
     (tmp_path / "out.zarr").mkdir()
     tifffile.imwrite(tmp_path / "out.zarr/in.tif", ZYX)
-    assert "no Zarr store" in volfilter("out.zarr/in.tif", "-o", "out.zarr", status=1).stderr
+    assert "no Zarr store" in volfilter("out.zarr/in.tif", "-o", "out.zarr", "--force", status=1).stderr
     assert os.listdir(tmp_path / "out.zarr") == ["in.tif"]
 
 

@@ -21,7 +21,7 @@ public:
     Gate() {
         const std::vector<cl::Event> after{event_};
         number.read().get();
-        cl_queue_of(device).enqueueBarrierWithWaitList(&after);
+        cl_queue_of(device).enqueueBarrierWithWaitList(&after, &barrier_);
     }
     void open(cl_int status = CL_COMPLETE) { event_.setStatus(status); }
 
@@ -31,6 +31,7 @@ public:
 
 private:
     cl::UserEvent event_{cl_context_of(device)};
+    cl::Event barrier_;  // POCL 3.1 aborts if a command fails whose event nobody holds
 };
 
 }  // namespace

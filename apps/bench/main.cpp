@@ -1,0 +1,35 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "measure.hpp"
+
+int main(int argc, char** argv) try {
+    using namespace volfilter::bench;
+    const std::map<std::string, void (*)(const Settings&)> suites{
+        {"filters", time_filters}, {"paths", time_paths},     {"loader", time_loader},
+        {"launch", time_launch},   {"budget", time_budget},   {"scale", time_scale},
+        {"pinned", time_pinned},   {"memory", measure_memory}};
+    Settings settings;
+    std::vector<std::string> chosen{"memory", "filters", "loader", "launch", "budget", "scale"};
+    CLI::App app("Times volfilter on the device that VOLFILTER_DEVICE names, and checks the results.");
+    app.add_option("suites", chosen)->check(CLI::IsMember(suites))->capture_default_str();
+    app.add_option("--side", settings.side, "Scales every volume")
+        ->check(CLI::Range(32, 2048))
+        ->capture_default_str();
+    app.add_option("--runs", settings.runs, "Timed runs for each median")
+        ->check(CLI::Range(1, 1000))
+        ->capture_default_str();
+    CLI11_PARSE(app, argc, argv);
+
+    const volfilter::DeviceInfo device = volfilter::Device::get_default().info();
+    fmt::print("{} ({} units, driver {})\n", device.name, device.compute_units, device.driver);
+    for (const std::string& name : chosen) {
+        fmt::print("\n");
+        suites.at(name)(settings);
+        std::fflush(stdout);
+    }
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "volfilter-bench: %s\n", error.what());
+    return 1;
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "volfilter/compute.hpp"
+
+namespace volfilter::bench {
+
+struct Settings {
+    std::int64_t side = 256;
+    int runs = 7;
+};
+
+/// The median seconds of each action. They take turns, so that a busy moment hits them alike, and each has
+/// run once before.
+std::vector<double> median_seconds(int runs, const std::vector<std::function<void()>>& actions);
+
+/// The same for one action. One that takes long is run only three times.
+double median_seconds(int runs, const std::function<void()>& action);
+
+/// Values from 0 to 255 for uint8, and ten times that for other types: blocks of 32 voxels a side, dark and
+/// bright in turn, under uniform noise of half the range.
+void fill_with_pattern(Volume& volume);
+Volume pattern(const Extent& extent, PixelType type);
+
+double largest_difference(const Volume& a, const Volume& b);
+
+/// Each prints a table, and throws if results disagree.
+void time_filters(const Settings& settings);
+void time_paths(const Settings& settings);
+void time_launch(const Settings& settings);
+void time_loader(const Settings& settings);
+void time_budget(const Settings& settings);
+void time_scale(const Settings& settings);
+void time_pinned(const Settings& settings);
+void measure_memory(const Settings& settings);
+
+}  // namespace volfilter::bench

@@ -1,0 +1,3 @@
+add_executable(volfilter-phantom main.cpp)
+target_link_libraries(volfilter-phantom PRIVATE volfilter::volfilter)
+volfilter_warnings(volfilter-phantom)
