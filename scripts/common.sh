@@ -1,0 +1,55 @@
+# What the scripts share. All that it prints goes to standard error, which leaves standard output to results.
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+
+# Debian 12's names for what the library and the command need.
+build_packages=(
+    g++ cmake ninja-build pkgconf ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
+    libfmt-dev libxxhash-dev libcli11-dev nlohmann-json3-dev doctest-dev
+    libnifti2-dev libisal-dev libbz2-dev libdeflate-dev libblosc-dev libzstd-dev libtiff-dev libpugixml-dev
+    libpng-dev libopenjp2-7-dev libcharls-dev libgdcm-dev
+)
+
+# install_packages NAME...
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is no Debian system, so install the equivalents of these yourself: $*" >&2
+        return
+    fi
+    local missing
+    missing=$(comm -23 <(printf '%s\n' "$@" | sort -u) \
+        <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort -u) | xargs)
+    [ -n "$missing" ] || return 0
+    echo "Installing: $missing" >&2
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
+    # shellcheck disable=SC2086
+    { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends $missing; } </dev/null >/dev/null
+}
+
+# build FOLDER TARGET [CMAKE_OPTION]...
+# Silent when there is nothing to do. Runs that start together take turns.
+build() {
+    local folder=$root/$1 target=$2
+    shift 2
+    mkdir -p "$folder"
+    (
+        flock 9
+        if [ $# -gt 0 ] || [ ! -e "$folder/cmake_install.cmake" ]; then
+            [ -e "$folder/CMakeCache.txt" ] || set -- -G Ninja "$@"
+            cmake -S "$root" -B "$folder" --log-level=WARNING "$@"
+        fi
+        cmake --build "$folder" --target "$target" --parallel "$(nproc)" | sed -u '/^ninja: no work\|Re-checking globbed/d'
+    ) 9>"$folder/.lock" </dev/null >&2
+}
+
+# python_packages REQUIREMENTS_FILE, into build/venv
+python_packages() {
+    local venv=$root/build/venv installed
+    installed=$venv/installed-${1//\//-}
+    cmp -s "$root/$1" "$installed" && return
+    echo "Installing into build/venv: $(xargs <"$root/$1")" >&2
+    [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --no-compile --disable-pip-version-check -r "$root/$1" >&2
+    cp "$root/$1" "$installed"
+}
