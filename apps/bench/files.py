@@ -1,30 +1,17 @@
 """Times the command from file to file, and measures its memory. Every result is checked."""
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from case import median_seconds
 from scipy import ndimage
 
 HEAD = "/usr/share/mricron/templates/ch2better.nii.gz"
-
-
-def median_seconds(actions: list[Callable[[], object]], runs: int = 7) -> list[float]:
-    """The actions take turns, and each has run once before."""
-    times: list[list[float]] = [[] for _ in actions]
-    for _ in range(runs + 1):
-        for action, own in zip(actions, times, strict=True):
-            start = time.perf_counter()
-            action()
-            own.append(time.perf_counter() - start)
-    return [statistics.median(own[1:]) for own in times]
 
 
 def head(command: str, folder: Path) -> None:
@@ -41,7 +28,7 @@ def head(command: str, folder: Path) -> None:
     def volfilter() -> None:
         subprocess.run([command, HEAD, "gaussian", "1mm", "-o", ours], check=True)
 
-    own, *peers = median_seconds([volfilter, recursive, discrete])
+    own, *peers = median_seconds([volfilter, recursive, discrete], runs=15)
     a, b = (sitk.GetArrayFromImage(sitk.ReadImage(file)).astype(np.int16) for file in (ours, theirs))
     if np.abs(a - b).max() > 0.03 * 256:  # ITK's Gaussians only approximate this one, and truncate
         sys.exit("the results disagree")

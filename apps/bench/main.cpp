@@ -7,11 +7,10 @@
 int main(int argc, char** argv) try {
     using namespace volfilter::bench;
     const std::map<std::string, void (*)(const Settings&)> suites{
-        {"filters", time_filters}, {"paths", time_paths},     {"loader", time_loader},
-        {"launch", time_launch},   {"budget", time_budget},   {"scale", time_scale},
-        {"pinned", time_pinned},   {"memory", measure_memory}};
+        {"paths", time_paths}, {"loader", time_loader}, {"launch", time_launch},   {"budget", time_budget},
+        {"scale", time_scale}, {"pinned", time_pinned}, {"memory", measure_memory}};
     Settings settings;
-    std::vector<std::string> chosen{"memory", "filters", "loader", "launch", "budget", "scale"};
+    std::vector<std::string> chosen{"memory", "loader", "launch", "budget", "scale"};
     CLI::App app("Times volfilter on the device that VOLFILTER_DEVICE names, and checks the results.");
     app.add_option("suites", chosen)->check(CLI::IsMember(suites))->capture_default_str();
     app.add_option("--side", settings.side, "Scales every volume")
@@ -20,7 +19,13 @@ int main(int argc, char** argv) try {
     app.add_option("--runs", settings.runs, "Timed runs for each median")
         ->check(CLI::Range(1, 1000))
         ->capture_default_str();
+    CLI::App* steps = app.add_subcommand("steps", "INPUT OUTPUT STEP...: times those steps, for filters.py");
+    steps->prefix_command();
     CLI11_PARSE(app, argc, argv);
+    if (steps->parsed()) {
+        time_steps(settings, steps->remaining());
+        return 0;
+    }
 
     const volfilter::DeviceInfo device = volfilter::Device::get_default().info();
     fmt::print("{} ({} units, driver {})\n", device.name, device.compute_units, device.driver);

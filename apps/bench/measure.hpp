@@ -26,8 +26,10 @@ Volume pattern(const Extent& extent, PixelType type);
 
 double largest_difference(const Volume& a, const Volume& b);
 
+/// `words` are an input file, an output file and steps. Prints the seconds from host array to new host array.
+void time_steps(const Settings& settings, const std::vector<std::string>& words);
+
 /// Each prints a table, and throws if results disagree.
-void time_filters(const Settings& settings);
 void time_paths(const Settings& settings);
 void time_launch(const Settings& settings);
 void time_loader(const Settings& settings);

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "core/text.hpp"
+#include "volfilter/step.hpp"
 
 namespace volfilter::command {
 namespace {
@@ -22,15 +23,6 @@ constexpr const char* usage = R"(Filters 3D volumes of any size on an OpenCL dev
 Steps run left to right; with none, the file is converted. Lengths carry a unit:
 2mm, 500um, 1.5vox or 1x1x2.5mm. These options may stand anywhere on the line.
 )";
-
-/// The place of `word` among `choices`, which are written as "a|b|c".
-template <class Enum>
-Enum choice(std::string_view word, std::string_view choices) {
-    const std::vector<std::string_view> names = text::split(choices, '|');
-    const auto found = std::find(names.begin(), names.end(), text::lower(word));
-    if (found == names.end()) throw ArgumentError(fmt::format("'{}' is none of {}", word, choices));
-    return static_cast<Enum>(found - names.begin());
-}
 
 std::int64_t count(const std::string& word) {
     const std::optional<std::int64_t> number = text::to_integer(word);
@@ -92,9 +84,11 @@ void add_run_options(Options options, CommandLine& line) {
                   "Default: VOLFILTER_DEVICE, else the best GPU, else the CPU",
                   [&](const auto& word) { line.device = word; });
     options.value("--path", paths, "Whether kernels read through a sampler or a pointer",
-                  [&](const auto& word) { run.path = choice<Path>(word, paths); });
+                  [&](const auto& word) { run.path = static_cast<Path>(detail::read_choice(word, paths)); });
     options.value("--host-memory", strategies, "USE_HOST_PTR, ALLOC_HOST_PTR or COPY_HOST_PTR",
-                  [&](const auto& word) { run.host_memory = choice<HostMemory>(word, strategies); });
+                  [&](const auto& word) {
+                      run.host_memory = static_cast<HostMemory>(detail::read_choice(word, strategies));
+                  });
     options.value("--memory", "SIZE", "The most that voxels and tables may take, such as 2GiB",
                   [&](const auto& word) { run.memory = text::parse_bytes(word); });
     options.value("--scratch", "FOLDER", "Where the rest goes; default: TMPDIR, else /var/tmp",

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "volfilter/filters/convolution.hpp"
 #include "volfilter/filters/custom.hpp"
+#include "volfilter/filters/geometry.hpp"
 #include "volfilter/filters/rank.hpp"
+#include "volfilter/filters/restoration.hpp"
 #include "volfilter/filters/segmentation.hpp"
 #include "volfilter/filters/smoothing.hpp"
 #include "volfilter/filters/voxelwise.hpp"

@@ -19,6 +19,8 @@ public:
     static Operand named(const std::string& name);
 
     const std::optional<double>& number() const { return number_; }
+    /// The volume, on whatever grid. Throws if this is a number.
+    Node volume(Graph& graph) const;
     /// Throws, with both grids, unless the volume lies on the grid of `like`.
     Node on_grid_of(Graph& graph, const Node& like) const;
 

@@ -40,13 +40,34 @@ struct ValueText;
         static std::vector<std::string> write(const Value& value);                    \
     }
 
+namespace detail {
+/// The place of `text` among `choices`, which are written as "a|b|c"; and back.
+std::size_t read_choice(std::string_view text, std::string_view choices);
+std::string write_choice(std::size_t place, std::string_view choices);
+}  // namespace detail
+
+/// Defines the specialisation for an enum, from the words for its values in order: "a|b|c".
+#define VOLFILTER_CHOICE_TEXT(Enum, Choices)                                               \
+    template <>                                                                            \
+    struct ValueText<Enum> {                                                               \
+        using Value = Enum;                                                                \
+        static constexpr const char* name = Choices;                                       \
+        static void read(Value& value, std::string_view text, const Catalogue& /*from*/) { \
+            value = static_cast<Value>(detail::read_choice(text, name));                   \
+        }                                                                                  \
+        static std::vector<std::string> write(Value value) {                               \
+            return {detail::write_choice(static_cast<std::size_t>(value), name)};          \
+        }                                                                                  \
+    }
+
 VOLFILTER_VALUE_TEXT(bool, "flag");
+VOLFILTER_VALUE_TEXT(int, "integer");
 VOLFILTER_VALUE_TEXT(double, "number");
 VOLFILTER_VALUE_TEXT(std::string, "text");
 VOLFILTER_VALUE_TEXT(Length, "length");
-VOLFILTER_VALUE_TEXT(Border, "nearest|reflect|mirror|wrap|constant");
-VOLFILTER_VALUE_TEXT(Shape, "box|ball");
-VOLFILTER_VALUE_TEXT(PixelType, "uint8|int8|uint16|int16|uint32|int32|float32");
+VOLFILTER_CHOICE_TEXT(Border, "nearest|reflect|mirror|wrap|constant");
+VOLFILTER_CHOICE_TEXT(Shape, "box|ball");
+VOLFILTER_CHOICE_TEXT(PixelType, "uint8|int8|uint16|int16|uint32|int32|float32");
 
 template <class T>
 struct ValueText<std::optional<T>> {

@@ -24,6 +24,19 @@ std::string literal(std::string_view name) {
     return result + '"';
 }
 
+/// The text between the quotes of a `literal`.
+std::string unescaped(std::string_view inner) {
+    std::string name;
+    for (std::size_t i = 0; i < inner.size(); ++i) {
+        const bool octal = inner[i] == '\\' && i + 3 < inner.size();
+        name +=
+            octal ? static_cast<char>((inner[i + 1] & 7) << 6 | (inner[i + 2] & 7) << 3 | (inner[i + 3] & 7))
+                  : inner[i];
+        i += octal ? 3 : 0;
+    }
+    return name;
+}
+
 /// What follows `#name` on a line.
 std::optional<std::string_view> directive(std::string_view line, std::string_view name) {
     line = text::trim(line);
@@ -121,6 +134,26 @@ detail::ExpandedSource detail::expand_includes(const KernelSource& source) {
     Expander expander;
     expander.add_file(source.file_name, source.text);
     return std::move(expander.result);
+}
+
+std::string detail::with_own_lines(std::string_view log, std::string_view expanded) {
+    const std::vector<std::string_view> source = text::split(expanded, '\n');
+    std::string result;
+    for (std::string_view line : text::split(log, '\n')) {
+        const std::vector<std::string_view> fields = text::split(line, ':');
+        const std::int64_t number =
+            fields.size() > 2 && fields[0] == "<kernel>" ? text::to_integer(fields[1]).value_or(0) : 0;
+        for (std::int64_t mark = std::min(number - 1, std::ssize(source)); mark > 0; --mark) {
+            const std::vector<std::string_view> parts = text::split(source[mark - 1], '"');
+            const auto first = text::to_integer(directive(parts[0], "line").value_or(""));
+            if (!first || parts.size() != 3) continue;
+            result += fmt::format("{}:{}", unescaped(parts[1]), *first + number - mark - 1);
+            line.remove_prefix(fields[0].size() + 1 + fields[1].size());
+            break;
+        }
+        result.append(line).push_back('\n');
+    }
+    return std::string(text::trim(result));
 }
 
 KernelSource KernelSource::from_file(const std::string& path, std::string options) {

@@ -21,4 +21,7 @@ struct ExpandedSource {
 /// `#line` directives keep every file's own name and line numbers in the compiler's messages.
 ExpandedSource expand_includes(const KernelSource& source);
 
+/// NVIDIA's compiler ignores `#line`, and tells of "<kernel>:108:". This puts the file and line in its place.
+std::string with_own_lines(std::string_view log, std::string_view expanded);
+
 }  // namespace volfilter::detail

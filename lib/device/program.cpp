@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
 #include "device/context.hpp"
 #include "device/includes.hpp"
 #include "device/program_cache.hpp"
@@ -24,11 +23,15 @@ cl::Kernel from_binary(Context& context, const std::string& binary, const std::s
 cl::Program compile(Context& context, const std::string& text, const std::string& options,
                     const std::string& file_name) {
     auto program = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
-    const cl_int code = program.build({context.device()}, options.c_str());
+    const cl_int code = program.build({context.device()}, (options + " -cl-kernel-arg-info").c_str());
     if (code == CL_SUCCESS) return program;
     const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device());
-    throw BuildError(device_error(code, "clBuildProgram", file_name).what(), code,
-                     std::string(text::trim(log)));
+    // NVIDIA's assembler cannot describe the arguments of a kernel that has none.
+    if (log.find("ptxas") != std::string::npos &&
+        program.build({context.device()}, options.c_str()) == CL_SUCCESS) {
+        return program;
+    }
+    throw BuildError(device_error(code, "clBuildProgram", file_name).what(), code, with_own_lines(log, text));
 }
 
 cl::Kernel kernel_in(const cl::Program& program, const std::string& name, const std::string& file_name) {
@@ -56,7 +59,7 @@ void build(CompiledKernel& into, const Device& device, const KernelSource& sourc
     const ExpandedSource expanded = expand_includes(source);
     // POCL prints the number of warnings to standard error, and nobody reads the log of a build that works.
     const bool strict = source.options.find("-Werror") != std::string::npos;
-    const std::string options = source.options + " -cl-kernel-arg-info" + (strict ? "" : " -w");
+    const std::string options = source.options + (strict ? "" : " -w");
     const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.info().name, device.info().version,
                                         device.info().driver, options, name, expanded.text);
     const bool cached = expanded.complete && program_cache::enabled();

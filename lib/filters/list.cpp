@@ -1,16 +1,18 @@
-#include "volfilter/filters.hpp"
+#include "filters/list.hpp"
 
 namespace volfilter {
 
 Catalogue filter_catalogue() {
-    return {{
+    Catalogue all{{
         &step_info<Gaussian>(),
         &step_info<Median>(),
-        &step_info<Subtract>(),
-        &step_info<Cast>(),
         &step_info<Threshold>(),
         &step_info<KernelFilter>(),
     }};
+    for (const auto& family : {restoration_steps(), voxelwise_steps(), geometry_steps()}) {
+        all.steps.insert(all.steps.end(), family.begin(), family.end());
+    }
+    return all;
 }
 
 }  // namespace volfilter

@@ -12,8 +12,13 @@ Operand Operand::named(const std::string& name) {
     return operand;
 }
 
+Node Operand::volume(Graph& graph) const {
+    if (number_) throw ArgumentError(fmt::format("it takes a volume, and {} is a number", *number_));
+    return word_.starts_with('@') ? graph.named(word_.substr(1)) : graph.input(source_);
+}
+
 Node Operand::on_grid_of(Graph& graph, const Node& like) const {
-    Node node = word_.starts_with('@') ? graph.named(word_.substr(1)) : graph.input(source_);
+    Node node = volume(graph);
     const VolumeInfo& a = like->info;
     const VolumeInfo& b = node->info;
     // A volume with no spacing makes no claim about where it lies.

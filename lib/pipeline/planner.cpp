@@ -140,7 +140,8 @@ private:
         phases.compute /= sharing;
         phases.download /= sharing;
         // Lanes that have no slack hold each other up whenever a phase runs late.
-        const double per_brick = std::max(phases.longest(), per_lane) + 0.1 * per_lane + brick_overhead;
+        const double slack = phases.useful_lanes() > 1 ? 0.1 * per_lane : 0;
+        const double per_brick = std::max(phases.longest(), per_lane) + slack + brick_overhead;
         const double seconds = first_brick + static_cast<double>(count - 1) * per_brick +
                                allocation_seconds(demand.host, demand.pinned);
         // The host's memory has other users: take much of it only for a real gain.

@@ -3,30 +3,35 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.hpp"
 
 namespace volfilter {
-namespace {
 
-/// An enum whose ValueText name lists its values in order.
-template <class Enum>
-Enum read_choice(std::string_view text) {
-    const std::vector<std::string_view> choices = text::split(ValueText<Enum>::name, '|');
-    const auto found = std::find(choices.begin(), choices.end(), text::lower(text));
-    if (found == choices.end()) {
-        throw ArgumentError(fmt::format("'{}' is none of {}{}", text, ValueText<Enum>::name,
-                                        text::suggestion(text, {choices.begin(), choices.end()})));
+std::size_t detail::read_choice(std::string_view text, std::string_view choices) {
+    const std::vector<std::string_view> names = text::split(choices, '|');
+    const auto found = std::find(names.begin(), names.end(), text::lower(text));
+    if (found == names.end()) {
+        throw ArgumentError(fmt::format("'{}' is none of {}{}", text, choices,
+                                        text::suggestion(text, {names.begin(), names.end()})));
     }
-    return static_cast<Enum>(found - choices.begin());
+    return found - names.begin();
 }
 
-template <class Enum>
-std::vector<std::string> write_choice(Enum value) {
-    return {std::string(text::split(ValueText<Enum>::name, '|').at(static_cast<std::size_t>(value)))};
+std::string detail::write_choice(std::size_t place, std::string_view choices) {
+    return std::string(text::split(choices, '|').at(place));
 }
 
-}  // namespace
+void ValueText<int>::read(int& value, std::string_view text, const Catalogue& /*from*/) {
+    const std::optional<std::int64_t> number = text::to_integer(text);
+    if (!number || !std::in_range<int>(*number))
+        throw ArgumentError(fmt::format("'{}' is not an integer of 32 bits", text));
+    value = static_cast<int>(*number);
+}
+std::vector<std::string> ValueText<int>::write(const int& value) {
+    return {std::to_string(value)};
+}
 
 void ValueText<bool>::read(bool& value, std::string_view text, const Catalogue& /*from*/) {
     if (text != "true" && text != "false")
@@ -62,27 +67,6 @@ void ValueText<Length>::read(Length& value, std::string_view text, const Catalog
 }
 std::vector<std::string> ValueText<Length>::write(const Length& value) {
     return {to_string(value)};
-}
-
-void ValueText<Border>::read(Border& value, std::string_view text, const Catalogue& /*from*/) {
-    value = read_choice<Border>(text);
-}
-std::vector<std::string> ValueText<Border>::write(const Border& value) {
-    return write_choice(value);
-}
-
-void ValueText<Shape>::read(Shape& value, std::string_view text, const Catalogue& /*from*/) {
-    value = read_choice<Shape>(text);
-}
-std::vector<std::string> ValueText<Shape>::write(const Shape& value) {
-    return write_choice(value);
-}
-
-void ValueText<PixelType>::read(PixelType& value, std::string_view text, const Catalogue& /*from*/) {
-    value = read_choice<PixelType>(text);
-}
-std::vector<std::string> ValueText<PixelType>::write(const PixelType& value) {
-    return {std::string(to_string(value))};
 }
 
 const StepInfo& Catalogue::find(std::string_view name) const {

@@ -87,7 +87,9 @@ def test_a_users_kernel(volfilter, tmp_path, ending):
         "float filter(VF_VOLUME, float gain) { return gain * vf_at(1, 0, -1); }",
     ]
     (tmp_path / "my shift.cl").write_bytes(ending.join(lines).encode())
-    volfilter("in.nii", "kernel", "my shift.cl", *"--set gain=2 --border wrap --memory 16KiB -o o.nii".split())
+    volfilter(
+        "in.nii", "kernel", "my shift.cl", *"--set gain=2 --border wrap --memory 16KiB -o o.nii".split()
+    )
     assert_same(load_nibabel(tmp_path / "o.nii"), (2 * np.roll(array, (-1, 1), (0, 2)), OBLIQUE))
 
 
@@ -100,7 +102,9 @@ def test_voxels_past_32_bits(volfilter, tmp_path):
         source[z - 1 : z + 24, -40:, -40:] = voxels((25, 40, 40), "uint8")
     source.flush()
     for memory in ("256MiB", "12GiB"):
-        volfilter(*f"in.raw --raw 2304x1650x1154:uint8 median 1vox gaussian 2vox --memory {memory} -o o.raw".split())
+        volfilter(
+            *f"in.raw --raw 2304x1650x1154:uint8 median 1vox gaussian 2vox --memory {memory} -o o.raw".split()
+        )
         result = np.memmap(tmp_path / "o.raw", np.uint8, "r", shape=shape)
         for z in places:
             near = np.s_[z - 20 : z + 40, -60:, -60:]

@@ -47,11 +47,13 @@ def test_two_devices_share_the_bricks(volfilter, tmp_path, expected):
     np.testing.assert_array_equal(load_nibabel(tmp_path / "out.nii")[0], expected)
 
 
-@pytest.mark.parametrize(("steps", "full"), [("", "out.nii"), ("threshold otsu", "scratch")])
+@pytest.mark.parametrize(
+    ("steps", "full"), [("-o out.nii", "out.nii"), ("threshold otsu -o o.nii.gz", "scratch")]
+)
 def test_a_full_disk_leaves_nothing(volfilter, tmp_path, expected, steps, full):
     (tmp_path / "scratch").mkdir()
     done = volfilter(
-        *f"in.nii.gz {steps} -o {'out.nii.gz' if steps else 'out.nii'} --memory 8MiB --scratch scratch".split(),
+        *f"in.nii.gz {steps} --memory 8MiB --scratch scratch".split(),
         status=1,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, 4 << 20)),
     )

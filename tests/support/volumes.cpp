@@ -6,16 +6,6 @@
 #include <numeric>
 
 namespace test {
-namespace {
-
-template <class Visit>
-void for_each_voxel(const vf::Extent& extent, Visit visit) {
-    for (std::int64_t z = 0; z < extent.z; ++z) {
-        for (std::int64_t y = 0; y < extent.y; ++y) {
-            for (std::int64_t x = 0; x < extent.x; ++x) visit(vf::Index{x, y, z});
-        }
-    }
-}
 
 /// Steps back into the volume one reflection, or one period, at a time.
 double beyond(const Values& values, const vf::Extent& extent, vf::Index at, vf::Border border, double fill) {
@@ -37,8 +27,6 @@ double beyond(const Values& values, const vf::Extent& extent, vf::Index at, vf::
     }
     return values[(at.z * extent.y + at.y) * extent.x + at.x];
 }
-
-}  // namespace
 
 bool is_long() {
     return std::getenv("VOLFILTER_TEST_LONG") != nullptr;

@@ -54,6 +54,18 @@ bool same_bytes(const vf::Volume& a, const vf::Volume& b);
 /// Infinite if NaN stands in one and not in the other.
 double largest_difference(const Values& a, const Values& b);
 
+template <class Visit>
+void for_each_voxel(const vf::Extent& extent, Visit visit) {
+    for (std::int64_t z = 0; z < extent.z; ++z) {
+        for (std::int64_t y = 0; y < extent.y; ++y) {
+            for (std::int64_t x = 0; x < extent.x; ++x) visit(vf::Index{x, y, z});
+        }
+    }
+}
+
+/// The value at any position, within the volume or beyond its border.
+double beyond(const Values& values, const vf::Extent& extent, vf::Index at, vf::Border border, double fill);
+
 /// The first frame, filtered as `scipy.ndimage` defines it. Nothing is rounded.
 Values gaussian_of(const vf::Volume& volume, const vf::Vec3<double>& sigma, vf::Border border,
                    double fill = 0);

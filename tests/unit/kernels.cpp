@@ -4,6 +4,7 @@
 #include <numeric>
 #include <thread>
 
+#include "device/includes.hpp"
 #include "support/temporary_folder.hpp"
 #include "support/volumes.hpp"
 #include "volfilter/opencl.hpp"
@@ -69,6 +70,16 @@ TEST_CASE("a build error has the log, with the user's own file and line") {
                   vf::Kernel::from_file(folder / "mine.cl", "broken"));
     CHECK_REFUSED(vf::FileError, "missing.cl", vf::Kernel::from_file(folder / "missing.cl", "any"));
     CHECK_REFUSED(ArgumentError, "it has: one", vf::Kernel::from_source("kernel void one() {}", "two"));
+}
+
+TEST_CASE("a log that counts the lines of the expanded text gets the files' own") {
+    const std::string expanded = vf::detail::expand_includes({"one\ntwo\nthree", "a \"b\"?.cl"}).text;
+    CHECK(vf::detail::with_own_lines("<kernel>:3:7: error\n  two\nb.cl:3:1: note", expanded) ==
+          "a \"b\"?.cl:2:7: error\n  two\nb.cl:3:1: note");
+}
+
+TEST_CASE("a kernel may have no parameters") {
+    CHECK_NOTHROW(vf::Kernel::from_source("kernel void one() {}", "one")(1).get());
 }
 
 TEST_CASE("a driver's error names the call and the code") {

@@ -34,6 +34,11 @@ std::vector<float> folded(const std::vector<double>& taps, std::int64_t side, Bo
     return {sums.begin(), sums.end()};
 }
 
+/// BLOCK in separable_cpu.cl, or a multiple of it.
+std::int64_t block_of(const Target& target) {
+    return 8 * std::clamp(target.device.info().vector_bytes / 4, 4, 16);
+}
+
 /// `Tile` in separable_cpu.cl. A worker's scratch holds a staged line, then x-filtered rows, then the ring.
 struct CpuTile {
     std::int32_t width, height, depth;
@@ -43,7 +48,7 @@ struct CpuTile {
 
     /// The largest tile for launches of up to `extent`.
     CpuTile(const Target& target, const Extent& extent, const Extent& radius) {
-        const std::int64_t block = 8 * std::clamp(target.device.info().vector_bytes / 4, 4, 16);
+        const std::int64_t block = block_of(target);
         constexpr std::int64_t cache_line =
             16;  // floats; added to pitches, so that rows spread over the cache
         constexpr std::int64_t ring_floats = 100 << 10;  // within a core's second-level cache
@@ -65,8 +70,10 @@ struct CpuTile {
     }
 
     /// Shrinks the tile until `extent` gives every worker the same number of equal ones.
-    void share_out(const Extent& extent, std::int64_t workers) {
+    void share_out(const Target& target, const Extent& extent, std::int64_t workers) {
+        const std::int64_t block = block_of(target);
         const std::int64_t across = ceil_div(extent.x, width);
+        width = static_cast<std::int32_t>(round_up(ceil_div(extent.x, across), block));
         std::int64_t down = ceil_div(extent.y, height);
         const std::int64_t layers =
             std::clamp<std::int64_t>(workers / (across * down), 1, ceil_div(extent.z, 16));
@@ -130,7 +137,7 @@ private:
     void run_on_cpu(const Launch& launch) const {
         const std::int64_t workers = cpu_workers(launch.target, launch.region.extent);
         CpuTile tile(launch.target, launch.region.extent, radius_);
-        tile.share_out(launch.region.extent, workers);
+        tile.share_out(launch.target, launch.region.extent, workers);
         enqueue(launch, built_in(launch, "skeletons/separable_cpu.cl", "separable"), workers, launch.table,
                 to_int3(radius_), launch.scratch, tile);
     }

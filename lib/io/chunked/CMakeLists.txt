@@ -20,8 +20,3 @@ foreach(bits 8 12 16)
     target_sources(volfilter PRIVATE $<TARGET_OBJECTS:volfilter_jpeg${bits}>)
     target_link_libraries(volfilter PRIVATE ${VOLFILTER_GDCM_JPEG${bits}})
 endforeach()
-
-# These touch no voxels; optimising them would cost the build more than it saves any run.
-set_source_files_properties(
-    calibration.cpp folder.cpp dicom/derived.cpp dicom/grid.cpp tiff/imagej.cpp tiff/ome.cpp zarr/metadata.cpp zarr/node.cpp
-    TARGET_DIRECTORY volfilter PROPERTIES COMPILE_OPTIONS -O0)

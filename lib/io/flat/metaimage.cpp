@@ -12,11 +12,10 @@
 namespace volfilter::io::flat {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
 constexpr std::string_view key_prefix = "meta.key.";
 
 // MET_LONG has four bytes on every system.
-constexpr TypeCode<std::string_view> types[]{
+constexpr TypeCode<std::string_view> metaimage_types[]{
     {"MET_UCHAR", PixelType::uint8},     {"MET_CHAR", PixelType::int8},
     {"MET_USHORT", PixelType::uint16},   {"MET_SHORT", PixelType::int16},
     {"MET_UINT", PixelType::uint32},     {"MET_INT", PixelType::int32},
@@ -37,7 +36,7 @@ bool is_structural(std::string_view name) {
     return names.find(" " + lower + " ") != none || lower.starts_with("itk_");
 }
 
-bool is_list(const Fields& fields) {
+bool lists_files(const Fields& fields) {
     if (!fields.has("ElementDataFile")) return false;
     const std::vector<std::string_view> words = text::words(fields.text("ElementDataFile"));
     return !words.empty() && words[0] == "LIST";
@@ -48,7 +47,7 @@ bool is_local(const Fields& fields) {
 }
 
 /// Leaves the input at the first byte after the header.
-Fields read_fields(Input& input, VolumeInfo& info, std::vector<std::string>& listed) {
+Fields read_metaimage_fields(Input& input, VolumeInfo& info, std::vector<std::string>& listed) {
     Fields fields(input.name());
     while (!is_local(fields)) {
         const std::optional<std::string> line = input.line();
@@ -56,7 +55,7 @@ Fields read_fields(Input& input, VolumeInfo& info, std::vector<std::string>& lis
         const std::string_view content = text::trim(*line);
         if (content.empty() || content.starts_with('#') || content.starts_with("//")) continue;
         const std::size_t sign = content.find(content.find('=') != none ? '=' : ':');
-        if (is_list(fields)) {
+        if (lists_files(fields)) {
             listed.emplace_back(content);
         } else if (sign != none && is_structural(text::trim(content.substr(0, sign)))) {
             fields.add(text::trim(content.substr(0, sign)), content.substr(sign + 1));
@@ -89,7 +88,7 @@ bool flag(const Fields& fields, std::string_view name, bool otherwise) {
 PixelType read_type(const Fields& fields) {
     std::string name = text::lower(fields.text("ElementType"));
     if (name.ends_with("_array")) name.resize(name.size() - 6);
-    for (const auto& [code, type] : types) {
+    for (const auto& [code, type] : metaimage_types) {
         if (text::lower(code) == name) return type;
     }
     fields.reject("ElementType", "a type such as MET_UCHAR, MET_SHORT or MET_FLOAT");
@@ -133,7 +132,7 @@ std::vector<std::string> data_files(const Fields& fields, const std::vector<std:
         refuse("{} is cut short, or its header is wrong: it names {} data files, and DimSize calls for {}",
                fields.file(), count, expected);
     };
-    if (is_list(fields)) {
+    if (lists_files(fields)) {
         // "LIST 2D" gives the axes in each file. The default is all but the last.
         std::int64_t inner = words.size() > 1 ? text::to_integer(words[1].substr(0, 1)).value_or(0) : 0;
         if (inner < 1 || inner > std::ssize(sizes)) inner = std::ssize(sizes) - 1;
@@ -205,7 +204,8 @@ std::string geometry_lines(const VolumeInfo& info) {
 }
 
 /// MetaImage has no escapes, so line breaks become spaces.
-std::string key_lines(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
+std::string metaimage_key_lines(const VolumeInfo& info, const std::string& path,
+                                const WriteOptions& options) {
     std::string lines;
     for (const auto& [name, value] : info.metadata) {
         if (!name.starts_with(key_prefix)) continue;
@@ -223,7 +223,8 @@ std::string key_lines(const VolumeInfo& info, const std::string& path, const Wri
     return lines;
 }
 
-Encoded encode(const VolumeInfo& info, const Destination& destination, const WriteOptions& options) {
+Encoded encode_metaimage(const VolumeInfo& info, const Destination& destination,
+                         const WriteOptions& options) {
     warn_of_lost_metadata(info, "meta.", destination.path, options);
     Encoded encoded{.compression = options.compress ? Compression::zlib : Compression::none,
                     .interleaves = true};
@@ -240,12 +241,12 @@ Encoded encode(const VolumeInfo& info, const Destination& destination, const Wri
                          fmt::format("{:<20}", summary.compressed_bytes));
         };
     }
-    header += geometry_lines(info) + key_lines(info, destination.path, options);
+    header += geometry_lines(info) + metaimage_key_lines(info, destination.path, options);
     header += fmt::format("DimSize = {} {} {}{}\n", info.extent.x, info.extent.y, info.extent.z,
                           info.times > 1 ? fmt::format(" {}", info.times) : "");
     if (info.channels > 1) header += fmt::format("ElementNumberOfChannels = {}\n", info.channels);
     const bool local = destination.data_path.empty();
-    header += fmt::format("ElementType = {}\nElementDataFile = {}\n", code_for(types, info.type),
+    header += fmt::format("ElementType = {}\nElementDataFile = {}\n", code_for(metaimage_types, info.type),
                           local ? "LOCAL" : data_file_name(destination));
     if (local) pad_header(header, padding_place);
     return encoded;
@@ -262,7 +263,7 @@ std::shared_ptr<Source> open_metaimage(const std::string& path, const ReadOption
     Input input = open_text_header(path);
     VolumeInfo info;
     std::vector<std::string> listed;
-    const Fields fields = read_fields(input, info, listed);
+    const Fields fields = read_metaimage_fields(input, info, listed);
     if (fields.has("ObjectType") && text::lower(fields.text("ObjectType")) != "image")
         fields.reject("ObjectType", "Image");
     const std::size_t axes = fields.integer("NDims", 1, 4);
@@ -282,7 +283,8 @@ std::shared_ptr<Sink> create_metaimage(const std::string& path, const WriteOptio
     const Destination destination = has_extension(path, ".mhd")
                                         ? detached(path, 4, options.compress ? ".zraw" : ".raw")
                                         : Destination{path};
-    return flat_sink(destination, [=](const VolumeInfo& info) { return encode(info, destination, options); });
+    return flat_sink(destination,
+                     [=](const VolumeInfo& info) { return encode_metaimage(info, destination, options); });
 }
 
 }  // namespace volfilter::io::flat

@@ -15,7 +15,7 @@ namespace {
 
 /// Byte offsets in an MRC2014 header. `sizes`, `start` and `axes` go by column, row and section; `samples`,
 /// `cell`, `angles` and `origin` by the cell's X, Y and Z.
-namespace at {
+namespace mrc_at {
 constexpr std::size_t sizes = 0, mode = 12, start = 16, samples = 28, cell = 40, angles = 52, axes = 64,
                       least = 76, greatest = 80, mean = 84, space_group = 88, extended_bytes = 92,
                       version = 108, imod_stamp = 152, imod_flags = 156, origin = 196, magic = 208,
@@ -44,9 +44,9 @@ double number(const Record& header, std::size_t offset, int index) {
 void settle_byte_order(Record& header) {
     const auto plausible = [&](bool big_endian) {
         header.big_endian = big_endian;
-        return header.get<std::uint32_t>(at::mode) < 256 && header.get<std::uint32_t>(at::axes) <= 3;
+        return header.get<std::uint32_t>(mrc_at::mode) < 256 && header.get<std::uint32_t>(mrc_at::axes) <= 3;
     };
-    const bool stamped_big = header.bytes[at::machine] == 0x11;
+    const bool stamped_big = header.bytes[mrc_at::machine] == 0x11;
     if (!plausible(stamped_big)) plausible(!stamped_big);
 }
 
@@ -54,7 +54,7 @@ void settle_byte_order(Record& header) {
 Affine cell_edges(const Record& header) {
     double cosine[3];
     for (int i = 0; i < 3; ++i) {
-        const double angle = number(header, at::angles, i);
+        const double angle = number(header, mrc_at::angles, i);
         cosine[i] = angle > 0 && angle < 180 && angle != 90 ? std::cos(angle * degree) : 0;
     }
     const double sine = std::sqrt(1 - cosine[2] * cosine[2]);
@@ -65,8 +65,9 @@ Affine cell_edges(const Record& header) {
 }
 
 bool has_origin(const Record& header) {
-    return std::isnormal(number(header, at::origin, 0)) || std::isnormal(number(header, at::origin, 1)) ||
-           std::isnormal(number(header, at::origin, 2));
+    return std::isnormal(number(header, mrc_at::origin, 0)) ||
+           std::isnormal(number(header, mrc_at::origin, 1)) ||
+           std::isnormal(number(header, mrc_at::origin, 2));
 }
 
 /// Empty if the header gives no cell. Its axes must be a permutation.
@@ -74,30 +75,31 @@ std::optional<Affine> affine_of(const Record& header, const Extent& extent) {
     const Affine edges = cell_edges(header);
     Affine affine{};
     for (int axis = 0; axis < 3; ++axis) {
-        const int edge = integer(header, at::axes, axis) - 1;
-        const std::int64_t samples = integer(header, at::samples, edge);
+        const int edge = integer(header, mrc_at::axes, axis) - 1;
+        const std::int64_t samples = integer(header, mrc_at::samples, edge);
         double spacing =
-            number(header, at::cell, edge) / static_cast<double>(samples > 0 ? samples : extent[axis]);
+            number(header, mrc_at::cell, edge) / static_cast<double>(samples > 0 ? samples : extent[axis]);
         if (!(std::isfinite(spacing) && spacing > 0)) {
             if (axis < 2) return std::nullopt;
             spacing = std::hypot(affine[0][0], affine[1][0], affine[2][0]);  // a stack of images has no depth
         }
         for (int row = 0; row < 3; ++row) {
             affine[row][axis] = edges[row][edge] * spacing;
-            affine[row][3] += affine[row][axis] * integer(header, at::start, axis);
+            affine[row][3] += affine[row][axis] * integer(header, mrc_at::start, axis);
         }
     }
-    for (int row = 0; has_origin(header) && row < 3; ++row) affine[row][3] = number(header, at::origin, row);
+    for (int row = 0; has_origin(header) && row < 3; ++row)
+        affine[row][3] = number(header, mrc_at::origin, row);
     return scaled(affine, mm_per_angstrom);
 }
 
 void set_axes(Record& header, const Vec3<int>& edges) {
-    for (int axis = 0; axis < 3; ++axis) header.set<std::int32_t>(at::axes + 4 * axis, edges[axis] + 1);
+    for (int axis = 0; axis < 3; ++axis) header.set<std::int32_t>(mrc_at::axes + 4 * axis, edges[axis] + 1);
 }
 
 void read_geometry(Record& header, const std::string& path, VolumeInfo& info) {
-    const Vec3<int> axes{integer(header, at::axes, 0), integer(header, at::axes, 1),
-                         integer(header, at::axes, 2)};
+    const Vec3<int> axes{integer(header, mrc_at::axes, 0), integer(header, mrc_at::axes, 1),
+                         integer(header, mrc_at::axes, 2)};
     if (axes == Vec3<int>{}) {
         set_axes(header, {0, 1, 2});
     } else if (!std::ranges::is_permutation(std::array{axes.x, axes.y, axes.z}, std::array{1, 2, 3})) {
@@ -119,10 +121,10 @@ void set_cell(Record& header, const VolumeInfo& info, const Vec3<int>& edges, bo
         double cosine = 0;  // between the two other axes
         for (int row = 0; oblique && row < 3; ++row)
             cosine += unit[row][(axis + 1) % 3] * unit[row][(axis + 2) % 3];
-        header.set<std::int32_t>(at::samples + edge, info.extent[axis]);
-        header.set<float>(at::cell + edge, info.geometry.spacing_known ? length : 0);
-        header.set<float>(at::angles + edge, std::acos(cosine) / degree);
-        header.set<float>(at::origin + 4 * axis,
+        header.set<std::int32_t>(mrc_at::samples + edge, info.extent[axis]);
+        header.set<float>(mrc_at::cell + edge, info.geometry.spacing_known ? length : 0);
+        header.set<float>(mrc_at::angles + edge, std::acos(cosine) / degree);
+        header.set<float>(mrc_at::origin + 4 * axis,
                           info.geometry.spacing_known ? unit[axis][3] / mm_per_angstrom : 0);
     }
 }
@@ -153,53 +155,56 @@ void set_geometry(Record& header, const VolumeInfo& info, const std::string& pat
     Record indexed = header;
     const Affine to_voxels = inverse(info.geometry.affine).value_or(Affine{});
     for (int axis = 0; axis < 3; ++axis) {
-        indexed.set<float>(at::origin + 4 * axis, 0);
-        indexed.set<std::int32_t>(at::start + 4 * axis, std::lround(-to_voxels[axis][3]));
+        indexed.set<float>(mrc_at::origin + 4 * axis, 0);
+        indexed.set<std::int32_t>(mrc_at::start + 4 * axis, std::lround(-to_voxels[axis][3]));
     }
     if (describes(indexed)) header = indexed;
 }
 
-PixelType stored_type(PixelType type) {
+PixelType mrc_type(PixelType type) {
     if (type == PixelType::uint8) return PixelType::uint16;  // mode 0 is signed
     return size_of(type) <= 2 ? type : PixelType::float32;
 }
 
 /// MRC2014 marks a mean below the range, and a range that is reversed, as not determined.
 void set_range(Record& header, float least, float greatest) {
-    header.set(at::least, least);
-    header.set(at::greatest, greatest);
-    header.set(at::mean, std::nextafter(std::min(least, greatest), std::numeric_limits<float>::lowest()));
+    header.set(mrc_at::least, least);
+    header.set(mrc_at::greatest, greatest);
+    header.set(mrc_at::mean, std::nextafter(std::min(least, greatest), std::numeric_limits<float>::lowest()));
 }
 
-Encoded encode(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
+Encoded encode_mrc(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
     if (info.channels > 1) refuse("{} cannot hold channels; pick one with --channel, or write NIfTI", path);
     if (info.extent.z * info.times > INT32_MAX)
         refuse("{} cannot hold more than 2^31 slices; write NIfTI", path);
     warn_of_lost_metadata(info, "mrc.", path, options);
-    const PixelType type = stored_type(info.type);
+    const PixelType type = mrc_type(info.type);
     if (type != info.type)
         warn(options.on_warning, "{} holds {} as {}", path, to_string(info.type), to_string(type));
     if (info.times > 1 && info.time_step > 0) warn(options.on_warning, "{} cannot hold the time step", path);
 
-    Record header{std::string(at::end, '\0'), false};
+    Record header{std::string(mrc_at::end, '\0'), false};
     for (int axis = 0; axis < 3; ++axis) {
-        header.set<std::int32_t>(at::sizes + 4 * axis, info.extent[axis] * (axis == 2 ? info.times : 1));
+        header.set<std::int32_t>(mrc_at::sizes + 4 * axis, info.extent[axis] * (axis == 2 ? info.times : 1));
     }
-    header.set(at::mode, code_for(modes, type));
+    header.set(mrc_at::mode, code_for(modes, type));
     set_geometry(header, info, path, options);
-    const bool images = has_extension(path, ".mrcs") && info.times == 1 && integer(header, at::axes, 2) == 3;
-    header.set<std::int32_t>(at::space_group, images ? 0 : info.times > 1 ? 401 : 1);
+    const bool images =
+        has_extension(path, ".mrcs") && info.times == 1 && integer(header, mrc_at::axes, 2) == 3;
+    header.set<std::int32_t>(mrc_at::space_group, images ? 0 : info.times > 1 ? 401 : 1);
     if (images) {
-        header.set<float>(at::cell + 8, number(header, at::cell, 2) / static_cast<double>(info.extent.z));
-        header.set<std::int32_t>(at::samples + 8, 1);
+        header.set<float>(mrc_at::cell + 8,
+                          number(header, mrc_at::cell, 2) / static_cast<double>(info.extent.z));
+        header.set<std::int32_t>(mrc_at::samples + 8, 1);
     }
-    header.set<std::int32_t>(at::version, 20141);
-    header.bytes.replace(at::magic, 6, "MAP DD");  // "DD" begins the little-endian stamp
+    header.set<std::int32_t>(mrc_at::version, 20141);
+    header.bytes.replace(mrc_at::magic, 6, "MAP DD");  // "DD" begins the little-endian stamp
     set_range(header, 0, -1);
-    header.set<float>(at::deviation, -1);
-    const std::string_view labels = metadata_value(info, "mrc.labels").substr(0, at::end - at::labels);
-    labels.copy(&header.bytes[at::labels], labels.size());
-    header.set<std::int32_t>(at::label_count, (labels.size() + label_bytes - 1) / label_bytes);
+    header.set<float>(mrc_at::deviation, -1);
+    const std::string_view labels =
+        metadata_value(info, "mrc.labels").substr(0, mrc_at::end - mrc_at::labels);
+    labels.copy(&header.bytes[mrc_at::labels], labels.size());
+    header.set<std::int32_t>(mrc_at::label_count, (labels.size() + label_bytes - 1) / label_bytes);
 
     const bool zipped = has_extension(path, ".gz");
     const auto amend = [](std::string& bytes, const Summary& summary) {
@@ -220,42 +225,44 @@ Encoded encode(const VolumeInfo& info, const std::string& path, const WriteOptio
 }  // namespace
 
 bool is_mrc(const std::string& path) {
-    const std::string start = first_bytes(path, at::machine);
-    return start.size() == at::machine && start.ends_with("MAP ");
+    const std::string start = first_bytes(path, mrc_at::machine);
+    return start.size() == mrc_at::machine && start.ends_with("MAP ");
 }
 
 std::shared_ptr<Source> open_mrc(const std::string& path, const ReadOptions& options) {
     std::unique_ptr<Decoder> stream = open_plain_or_gzip(path);
-    Record header{stream->read_string(at::end)};
+    Record header{stream->read_string(mrc_at::end)};
     settle_byte_order(header);
-    const std::int32_t mode = integer(header, at::mode);
+    const std::int32_t mode = integer(header, mrc_at::mode);
     const std::optional<PixelType> type = type_for(modes, mode);
-    if (!type || integer(header, at::extended_bytes) < 0) {
+    if (!type || integer(header, mrc_at::extended_bytes) < 0) {
         refuse("{} is not MRC in a mode that volfilter reads (0, 1, 2, 6, 12 or 16): its mode is {}", path,
                mode);
     }
-    VolumeInfo info{
-        {integer(header, at::sizes, 0), integer(header, at::sizes, 1), integer(header, at::sizes, 2)}, *type};
+    VolumeInfo info{{integer(header, mrc_at::sizes, 0), integer(header, mrc_at::sizes, 1),
+                     integer(header, mrc_at::sizes, 2)},
+                    *type};
     // IMOD's bytes are unsigned unless its first flag is set.
-    const bool from_imod = integer(header, at::imod_stamp) == 1146047817;
-    if (mode == 0 && from_imod && (integer(header, at::imod_flags) & 1) == 0) info.type = PixelType::uint8;
+    const bool from_imod = integer(header, mrc_at::imod_stamp) == 1146047817;
+    if (mode == 0 && from_imod && (integer(header, mrc_at::imod_flags) & 1) == 0)
+        info.type = PixelType::uint8;
     if (mode == rgb_mode) info.channels = 3;
     validate_header(info, path);
-    const std::int32_t group = integer(header, at::space_group);
-    const std::int32_t depth = integer(header, at::samples, 2);
+    const std::int32_t group = integer(header, mrc_at::space_group);
+    const std::int32_t depth = integer(header, mrc_at::samples, 2);
     if (group > 400 && group <= 630 && depth > 0 && info.extent.z % depth == 0) {
         info.times = info.extent.z / depth;
         info.extent.z = depth;
     }
     read_geometry(header, path, info);
-    const std::size_t labels = std::clamp(integer(header, at::label_count), 0, 10);
+    const std::size_t labels = std::clamp(integer(header, mrc_at::label_count), 0, 10);
     if (labels > 0) {
-        info.metadata["mrc.labels"] = header.bytes.substr(at::labels, labels * label_bytes);
+        info.metadata["mrc.labels"] = header.bytes.substr(mrc_at::labels, labels * label_bytes);
         info.metadata["info.description"] =
-            text::trim(up_to_zero(header.bytes.substr(at::labels, label_bytes)));
+            text::trim(up_to_zero(header.bytes.substr(mrc_at::labels, label_bytes)));
     }
 
-    const std::uint64_t offset = at::end + integer(header, at::extended_bytes);
+    const std::uint64_t offset = mrc_at::end + integer(header, mrc_at::extended_bytes);
     Body body = body_after(std::move(stream), path, offset, header.big_endian);
     if (mode == half_mode) {
         if (body.encoding != Encoding::raw || header.big_endian) {
@@ -267,7 +274,7 @@ std::shared_ptr<Source> open_mrc(const std::string& path, const ReadOptions& opt
 }
 
 std::shared_ptr<Sink> create_mrc(const std::string& path, const WriteOptions& options) {
-    return flat_sink({path}, [=](const VolumeInfo& info) { return encode(info, path, options); });
+    return flat_sink({path}, [=](const VolumeInfo& info) { return encode_mrc(info, path, options); });
 }
 
 }  // namespace volfilter::io::flat

@@ -185,7 +185,7 @@ std::string serialise(Struct header, const char* magic) {
     return {reinterpret_cast<const char*>(&header), sizeof header};
 }
 
-Encoded encode(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
+Encoded encode_nifti(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
     if (info.scaling.slope == 0) refuse("{} cannot hold a scaling whose slope is 0", path);
     warn_of_lost_metadata(info, "nifti.", path, options);
     Header header = make_header(info);
@@ -222,7 +222,7 @@ std::shared_ptr<Sink> create_nifti(const std::string& path, const WriteOptions& 
         destination.data_path = nifti::pair_member(path, ".img");
     }
     return flat_sink(std::move(destination),
-                     [=](const VolumeInfo& info) { return encode(info, path, options); });
+                     [=](const VolumeInfo& info) { return encode_nifti(info, path, options); });
 }
 
 }  // namespace volfilter::io::flat

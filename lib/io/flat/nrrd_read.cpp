@@ -12,8 +12,6 @@
 namespace volfilter::io::flat {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 struct FileAxis {
     std::int64_t size = 1;
     std::string kind;                 ///< as written

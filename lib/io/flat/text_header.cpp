@@ -92,7 +92,6 @@ std::string beside(const std::string& header, std::string_view name) {
 
 std::vector<std::string> numbered_files(const std::string& header, std::string_view pattern,
                                         std::int64_t first, std::int64_t step, std::int64_t count) {
-    constexpr std::size_t none = std::string_view::npos;
     const std::size_t percent = pattern.find('%');
     const std::size_t letter = percent == none ? none : pattern.find_first_not_of("0123456789.", percent + 1);
     if (letter == none || letter > percent + 4 || std::string_view("diu").find(pattern[letter]) == none) {

@@ -13,6 +13,9 @@
 /// What NRRD, MetaImage and VTK headers share. Nothing here depends on the locale.
 namespace volfilter::io::flat {
 
+/// What a search of text gives when it finds nothing.
+inline constexpr std::size_t none = std::string_view::npos;
+
 /// A header's fields, by their names in lower case. Every failure names the file and the field.
 class Fields {
 public:

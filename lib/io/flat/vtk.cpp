@@ -8,7 +8,7 @@
 namespace volfilter::io::flat {
 namespace {
 
-constexpr TypeCode<std::string_view> types[]{
+constexpr TypeCode<std::string_view> vtk_types[]{
     {"unsigned_char", PixelType::uint8}, {"char", PixelType::int8},
     {"signed_char", PixelType::int8},    {"unsigned_short", PixelType::uint16},
     {"short", PixelType::int16},         {"unsigned_int", PixelType::uint32},
@@ -40,7 +40,7 @@ Statement next_statement(Input& input) {
 
 void set_values(VolumeInfo& info, std::string_view type, std::string_view components,
                 const std::string& name) {
-    const std::optional<PixelType> known = type_for(types, type);
+    const std::optional<PixelType> known = type_for(vtk_types, type);
     if (!known)
         refuse("{} holds the type '{}'; volfilter reads integers, float and double", name, printable(type));
     info.type = *known;
@@ -96,7 +96,7 @@ void read_grid(const Fields& fields, bool cells, VolumeInfo& info) {
     if (fields.has("SPACING")) info.geometry = checked_geometry(flip_lps(affine), info.extent, fields.file());
 }
 
-Encoded encode(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
+Encoded encode_vtk(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
     if (info.times > 1) refuse("{} cannot hold time points; pick one with --time, or write NIfTI", path);
     if (info.channels > 4)
         refuse("{} cannot hold more than 4 channels; pick one with --channel, or write NIfTI", path);
@@ -123,7 +123,7 @@ Encoded encode(const VolumeInfo& info, const std::string& path, const WriteOptio
                 "DIMENSIONS {} {} {}\nSPACING {} {} {}\nORIGIN {}\nPOINT_DATA {}\n"
                 "SCALARS scalars {} {}\nLOOKUP_TABLE default\n",
                 n.x, n.y, n.z, spacing.x, spacing.y, spacing.z, column_text(upright, 3, " "), voxel_count(n),
-                code_for(types, info.type), info.channels),
+                code_for(vtk_types, info.type), info.channels),
             .footer = "\n",
             .big_endian = true,
             .interleaves = true};
@@ -170,7 +170,7 @@ std::shared_ptr<Source> open_vtk(const std::string& path, const ReadOptions& opt
 }
 
 std::shared_ptr<Sink> create_vtk(const std::string& path, const WriteOptions& options) {
-    return flat_sink({path}, [=](const VolumeInfo& info) { return encode(info, path, options); });
+    return flat_sink({path}, [=](const VolumeInfo& info) { return encode_vtk(info, path, options); });
 }
 
 }  // namespace volfilter::io::flat

@@ -1,0 +1,76 @@
+"""Times every step beside ITK's, through SimpleITK, and checks that the results agree."""
+
+import argparse
+import runpy
+import shlex
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from case import Case, Operation, median_seconds
+
+
+def pattern(side: int, kind: str) -> sitk.Image:
+    """Blocks of 32 voxels a side, dark and bright in turn, under uniform noise of half the range."""
+    z, y, x = np.ogrid[:side, :side, :side]
+    values = ((x ^ y ^ z) & 32) * 40 + np.random.default_rng(0).integers(0, 1280, (side,) * 3, np.int16)
+    return sitk.GetImageFromArray((values // 10 if kind == "uint8" else values).astype(kind))
+
+
+def share_that_differs(ours: sitk.Image, theirs: sitk.Image, tolerance: float) -> float:
+    a, b = (sitk.GetArrayFromImage(image).astype(np.float64) for image in (ours, theirs))
+    return float(np.mean(~(np.abs(a - b) <= tolerance * np.ptp(b)))) if a.shape == b.shape else 1
+
+
+def measure(case: Case, kind: str, bench: str, side: int, runs: int, folder: Path) -> str:
+    image = pattern(side, kind)
+    sitk.WriteImage(image, folder / "in.mha")
+    for name, make in case.files.items():
+        sitk.WriteImage(make(image), folder / name)
+    words = [bench, "--runs", str(runs), "steps", "in.mha", "out.mha", *shlex.split(case.words)]
+    own = float(subprocess.run(words, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
+    row = f"| `{case.words}` | {side} | {kind} | {1e3 * own:.1f} |"
+    if not case.peers:
+        return f"{row} | | |"
+
+    results: dict[str, sitk.Image] = {}
+
+    def run(name: str, peer: Operation) -> None:
+        results.pop(name, None)
+        results[name] = peer(image)
+
+    times = median_seconds([partial(run, *peer) for peer in case.peers.items()], runs)
+    for name, theirs in results.items():
+        share = share_that_differs(sitk.ReadImage(folder / "out.mha"), theirs, case.tolerance)
+        if share > case.outliers:
+            sys.exit(f"{case.words} on {kind}: {share:.2%} of the voxels disagree with {name}")
+    best, name = min(zip(times, case.peers, strict=True))
+    return f"{row} {1e3 * best:.1f} | {name} | {best / own:.1f} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bench", type=Path, help="the volfilter-bench program")
+    parser.add_argument("steps", nargs="*", help="only the rows that begin with one of these")
+    parser.add_argument("--types", nargs="+", choices=["uint8", "int16", "float32"], default=["uint8"])
+    parser.add_argument("--side", type=int, default=256)
+    parser.add_argument("--runs", type=int, default=5)
+    chosen = parser.parse_args()
+    threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
+    print(f"ITK {sitk.Version.ITKVersionString()}, {threads} threads\n")
+    print("| Steps | Side | Type | volfilter, ms | ITK, ms | ITK's filter | Times as fast |")
+    print("|---|---|---|---|---|---|---|")
+    for file in sorted(Path(__file__).with_name("cases").glob("*.py")):
+        for case in runpy.run_path(str(file))["CASES"]:
+            for kind in chosen.types if case.words.startswith(tuple(chosen.steps or [""])) else []:
+                with tempfile.TemporaryDirectory() as folder:
+                    side, bench = chosen.side // case.shrink, str(chosen.bench.resolve())
+                    print(measure(case, kind, bench, side, chosen.runs, Path(folder)), flush=True)
+
+
+if __name__ == "__main__":
+    main()
