@@ -2,7 +2,9 @@
 
 #include "volfilter/filters/convolution.hpp"
 #include "volfilter/filters/custom.hpp"
+#include "volfilter/filters/derivatives.hpp"
 #include "volfilter/filters/geometry.hpp"
+#include "volfilter/filters/morphology.hpp"
 #include "volfilter/filters/rank.hpp"
 #include "volfilter/filters/restoration.hpp"
 #include "volfilter/filters/segmentation.hpp"

@@ -79,7 +79,7 @@ public:
     virtual ~Stage() = default;
 
     /// Roughly, arithmetic operations per voxel. It shapes bricks and keeps launches short.
-    virtual double cost() const { return 8; }
+    virtual double cost(const Target& /*target*/) const { return 8; }
     /// Whether its inputs come as textures on the texture path. Otherwise they are always buffers.
     virtual bool samples() const { return false; }
     /// Device bytes for a launch of `extent`. It must not grow as the extent shrinks.

@@ -1,6 +1,7 @@
 // One axis (AXIS) of a separable filter on a GPU, at any radius. A work-item computes RUN neighbours along
 // that axis, so that each voxel it reads serves all of them.
-#include <skeletons/separable.cl>
+// The taps, and the order of the sums, are those of <skeletons/separable.cl>.
+#include <skeletons/mask_flags.cl>
 
 #define RUN 8
 

@@ -2,7 +2,8 @@
 //
 // A work-group owns a tile and marches along z. Each slice goes through local memory for x and y. For z, a
 // work-item keeps the unfinished sums of its outputs in registers, and each new value moves them up by one.
-#include <skeletons/separable.cl>
+// The taps, and the order of the sums, are those of <skeletons/separable.cl>.
+#include <skeletons/mask_flags.cl>
 
 #define WIDTH 32
 #define PER_ITEM 4  // rows of output for each work-item

@@ -1,11 +1,13 @@
-// For CPU schedules: copies a row into scratch memory with its border in place, so that the arithmetic
+// Copies a row into a worker's memory with its border in place, so that the arithmetic
 // needs no bounds. The skeleton defines first:
 //
 //     Staged, LANES                        what is stored, and how many go into a vector
 //     Staged stage_one(Input)              converts a voxel
-//     void stage_vector(from, to)          converts LANES of them
+//     void stage_vector(from, to)          converts LANES of them, on a CPU
 #pragma once
 #include <brick.cl>
+
+#ifdef CPU_SCHEDULE
 
 INLINE void stage_beyond(global const Input* restrict row, const Brick* brick, int first, int count, int border,
                          Staged fill, global Staged* restrict to) {
@@ -41,3 +43,18 @@ INLINE void stage_row(global const Input* restrict input, const Brick* brick, in
     stage_beyond(row, brick, x, before, border, fill, to);
     stage_beyond(row, brick, x + before + inside, count - before - inside, border, fill, to + before + inside);
 }
+
+#else
+
+INLINE void stage_row(INPUT_MEMORY input, const Brick* brick, int x, int count, int y, int z, int border, Staged fill,
+                      TILE_SPACE Staged* to) {
+    const int row = index_of(brick, 1, y, border);
+    const int slice = index_of(brick, 2, z, border);
+#pragma unroll 2
+    for (int i = own_lane(); i < count; i += LANES) {
+        const int column = index_of(brick, 0, x + i, border);
+        to[i] = (column | row | slice) < 0 ? fill : stage_one(read_input(input, brick, column, row, slice));
+    }
+}
+
+#endif

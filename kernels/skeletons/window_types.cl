@@ -7,6 +7,7 @@
 #pragma once
 #include <brick.cl>
 #include <keys.cl>
+#include <skeletons/run.cl>
 
 // Tiles are a multiple of this high, so that a filter may work on so many rows at once.
 #define ROW_MULTIPLE 4
@@ -62,13 +63,6 @@ typedef struct {
     long row_pitch;
     int lanes;  // how many of a vector lie within the launch
 } Column;
-
-// Neighbours along x that belong to a window. See window.hpp.
-typedef struct {
-    int x, y, z;
-    int length;
-    uint batch_weight;
-} Run;
 
 INLINE Keys keys_at(TILE_SPACE const Key* at) {
 #ifdef CPU_SCHEDULE

@@ -52,7 +52,7 @@ double seconds_per_voxel(const Stage& stage, const Target& target) {
         // A CPU emulates samplers, and runs the GPU's schedule one work-item at a time.
         per_cycle = reads_textures(stage, target) ? 0.25 : device.vector_bytes / 4.0;
     }
-    return stage.cost() / (per_cycle * device.compute_units * std::max(device.clock_mhz, 500) * 1e6);
+    return stage.cost(target) / (per_cycle * device.compute_units * std::max(device.clock_mhz, 500) * 1e6);
 }
 
 double Phases::longest() const {

@@ -32,7 +32,7 @@ def scan(tmp_path):
         ("in.nii median 1vox -o out.nii --device nonesuch", 1, "no OpenCL device matches"),
         ("in.nii median 1vox -o in.nii", 2, "--force"),
         ("in.nii median 1vox -o missing/out.nii", 1, "missing/out.nii"),
-        ("in.nii --raw 10x10x10:uint8 median 1vox -o out.nii", 1, "1000 bytes"),
+        ("in.nii --raw 10x10x10:uint8 median 1vox -o out.nii", 1, "has 772 bytes, but --raw describes 1000"),
         ("in.nii --raw 772x1x1:uint8 gaussian 1mm -o out.nii", 2, "--spacing"),
         ("median 1vox in.nii -o out.nii", 2, "input comes first"),
         ("", 2, "--help"),

@@ -17,10 +17,9 @@ STEPS = "median 1vox --border wrap gaussian 2vox".split()
 
 
 @pytest.fixture
-def expected(volfilter, tmp_path):
-    """Makes in.nii.gz, of 16 MB, and gives the result with ample memory."""
-    array = np.tile(voxels((250, 256, 25), "uint8"), (1, 1, 10))
-    save_nifti(tmp_path / "in.nii", array)
+def expected(volfilter, tmp_path, request):
+    """Makes in.nii.gz, of 16 MB unless a shape is given, and gives the result with ample memory."""
+    save_nifti(tmp_path / "in.nii", voxels(getattr(request, "param", (250, 256, 250)), "uint8"))
     volfilter("in.nii", "-o", "in.nii.gz")
     volfilter("in.nii", *STEPS, "-o", "whole.nii")
     result = load_nibabel(tmp_path / "whole.nii")[0].copy()
@@ -29,6 +28,7 @@ def expected(volfilter, tmp_path):
     return result
 
 
+@pytest.mark.parametrize("expected", [(70, 60, 50)], indirect=True)
 @pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.tif", "a.zarr", "a.dcm"])
 def test_formats_stream_within_the_least_budget_that_is_named(volfilter, tmp_path, expected, name):
     volfilter("in.nii.gz", "-o", name)

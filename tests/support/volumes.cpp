@@ -119,33 +119,43 @@ double largest_difference(const Values& a, const Values& b) {
     return largest;
 }
 
+Values correlated(const Values& values, const vf::Extent& extent, int axis, const Values& weights,
+                  vf::Border border, double fill) {
+    Values next;
+    for_each_voxel(extent, [&](vf::Index at) {
+        double sum = 0;
+        at[axis] -= std::ssize(weights) / 2;
+        for (const double weight : weights) {
+            sum += weight * beyond(values, extent, at, border, fill);
+            ++at[axis];
+        }
+        next.push_back(sum);
+    });
+    return next;
+}
+
+Values gaussian_weights(double sigma) {
+    const std::int64_t radius = std::llround(4 * sigma);
+    if (radius == 0) return {1};
+    Values weights;
+    for (std::int64_t i = -radius; i <= radius; ++i) {
+        weights.push_back(std::exp(static_cast<double>(-i * i) / (2 * sigma * sigma)));
+    }
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights) weight /= total;
+    return weights;
+}
+
 Values gaussian_of(const vf::Volume& volume, const vf::Vec3<double>& sigma, vf::Border border, double fill) {
     Values values = values_of(volume);
     for (int axis = 0; axis < 3; ++axis) {
-        const std::int64_t radius = std::llround(4 * sigma[axis]);
-        if (radius == 0) continue;
-        Values weights;
-        for (std::int64_t i = -radius; i <= radius; ++i) {
-            weights.push_back(std::exp(static_cast<double>(-i * i) / (2 * sigma[axis] * sigma[axis])));
-        }
-        const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-        Values next;
-        for_each_voxel(volume.extent(), [&](vf::Index at) {
-            double sum = 0;
-            at[axis] -= radius;
-            for (const double weight : weights) {
-                sum += weight * beyond(values, volume.extent(), at, border, fill);
-                ++at[axis];
-            }
-            next.push_back(sum / total);
-        });
-        values = std::move(next);
+        values = correlated(values, volume.extent(), axis, gaussian_weights(sigma[axis]), border, fill);
     }
     return values;
 }
 
-Values median_of(const vf::Volume& volume, const vf::Vec3<double>& radius, vf::Shape shape, vf::Border border,
-                 double fill) {
+Values windowed(const vf::Volume& volume, const vf::Vec3<double>& radius, vf::Shape shape, vf::Border border,
+                double fill, const std::function<double(Values&)>& statistic) {
     const vf::Extent reach{static_cast<std::int64_t>(radius.x), static_cast<std::int64_t>(radius.y),
                            static_cast<std::int64_t>(radius.z)};
     std::vector<vf::Index> offsets;
@@ -158,18 +168,50 @@ Values median_of(const vf::Volume& volume, const vf::Vec3<double>& radius, vf::S
         if (shape == vf::Shape::box || squares <= 1 + 1e-9) offsets.push_back(offset);
     });
     const Values values = values_of(volume);
-    Values medians;
+    Values results;
     Values window(offsets.size());
     for_each_voxel(volume.extent(), [&](const vf::Index& at) {
         for (std::size_t i = 0; i < offsets.size(); ++i) {
             window[i] = beyond(values, volume.extent(), at + offsets[i], border, fill);
         }
-        const auto middle = window.begin() + std::ssize(window) / 2;
-        std::nth_element(window.begin(), middle, window.end(),
-                         [](double a, double b) { return a < b || (!std::isnan(a) && std::isnan(b)); });
-        medians.push_back(*middle);
+        results.push_back(statistic(window));
     });
-    return medians;
+    return results;
+}
+
+double ranked(Values& values, std::size_t rank) {
+    std::nth_element(values.begin(), values.begin() + static_cast<std::ptrdiff_t>(rank), values.end(),
+                     [](double a, double b) { return a < b || (!std::isnan(a) && std::isnan(b)); });
+    return values[rank];
+}
+
+Values median_of(const vf::Volume& volume, const vf::Vec3<double>& radius, vf::Shape shape, vf::Border border,
+                 double fill) {
+    return windowed(volume, radius, shape, border, fill,
+                    [](Values& window) { return ranked(window, window.size() / 2); });
+}
+
+std::vector<std::pair<Schedule, vf::PixelType>> sample_of(const std::vector<vf::PixelType>& own,
+                                                          vf::PixelType texture, vf::PixelType gpu) {
+    std::vector<std::pair<Schedule, vf::PixelType>> pairs;
+    for (const Schedule& schedule : schedules()) {
+        std::vector types =
+            schedule.name == "own" ? own : std::vector{schedule.name == "gpu" ? gpu : texture};
+        if (is_long()) types.assign(native_types.begin(), native_types.end());
+        for (const vf::PixelType type : types) pairs.emplace_back(schedule, type);
+    }
+    return pairs;
+}
+
+bool is_same_in_bricks(const vf::Pipeline& pipeline, const vf::Volume& input, vf::RunOptions options) {
+    const vf::Volume whole = pipeline(input, options);
+    try {
+        options.memory = 1;
+        pipeline(input, options);
+    } catch (const vf::BudgetError& error) {
+        options.memory = error.least();
+    }
+    return same_bytes(pipeline(input, options), whole);
 }
 
 }  // namespace test

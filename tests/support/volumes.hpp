@@ -66,6 +66,21 @@ void for_each_voxel(const vf::Extent& extent, Visit visit) {
 /// The value at any position, within the volume or beyond its border.
 double beyond(const Values& values, const vf::Extent& extent, vf::Index at, vf::Border border, double fill);
 
+/// Each schedule with the types that it is tested on every day; with `is_long`, with all types.
+std::vector<std::pair<Schedule, vf::PixelType>> sample_of(const std::vector<vf::PixelType>& own,
+                                                          vf::PixelType texture, vf::PixelType gpu);
+/// Whether the least budget that will do gives the same bytes as an ample one.
+bool is_same_in_bricks(const vf::Pipeline& pipeline, const vf::Volume& input, vf::RunOptions options);
+
+Values correlated(const Values& values, const vf::Extent& extent, int axis, const Values& weights,
+                  vf::Border border, double fill);
+Values gaussian_weights(double sigma);
+/// The statistic of each voxel's window, which it may reorder.
+Values windowed(const vf::Volume& volume, const vf::Vec3<double>& radius, vf::Shape shape, vf::Border border,
+                double fill, const std::function<double(Values&)>& statistic);
+/// NaN is greatest.
+double ranked(Values& values, std::size_t rank);
+
 /// The first frame, filtered as `scipy.ndimage` defines it. Nothing is rounded.
 Values gaussian_of(const vf::Volume& volume, const vf::Vec3<double>& sigma, vf::Border border,
                    double fill = 0);

@@ -64,6 +64,30 @@ TEST_CASE("any radius and shape, past the volume's size too") {
     }
 }
 
+TEST_CASE("percentiles of large windows, which a CPU slides") {
+    test::Random random(7);
+    for (const auto& [schedule, type] : test::sample_of({uint8, uint16, float32}, float32, int16)) {
+        for (int round = 0; round < (schedule.name == "own" ? 5 : 1); ++round) {
+            const vf::Vec3<double> radius{static_cast<double>(test::between(random, 5, 9)), 5, 4};
+            const vf::Shape shape = round % 2 == 0 ? vf::Shape::box : vf::Shape::ball;
+            const double percent = std::array{37.5, 0.0, 100.0, 50.0, 99.0}[round];
+            const vf::Volume input = test::noise({{test::between(random, 20, 50), 12, 10}, type}, random);
+            const vf::Pipeline filter =
+                vf::Percentile{{radius, vf::Unit::vox}, percent, test::borders[round], 0, shape};
+            const auto pick = [&](test::Values& window) {
+                return test::ranked(window, std::min(static_cast<std::size_t>(window.size() * percent / 100),
+                                                     window.size() - 1));
+            };
+            INFO(schedule.name, " ", to_string(type), " ", percent);
+            CHECK(test::values_of(filter(input, schedule.options)) ==
+                  test::windowed(input, radius, shape, test::borders[round], 0, pick));
+            if (round == 0 && schedule.name == "own")
+                CHECK(test::is_same_in_bricks(filter, input, schedule.options));
+        }
+    }
+    CHECK_REFUSED(vf::ArgumentError, "--rank", vf::Pipeline(vf::Percentile{})(vf::Volume({3, 3, 3}, uint8)));
+}
+
 TEST_CASE("tiny and flat volumes") {
     test::Random random(3);
     for (const test::Schedule& schedule : test::schedules()) {

@@ -15,4 +15,17 @@ struct Median {
     Node lower(Graph& graph, const Node& input) const;
 };
 
+/// An exact percentile of each voxel's neighbourhood, as `scipy.ndimage.percentile_filter`.
+struct Percentile {
+    Length radius = vox(1);
+    /// From 0 to 100. It must be given.
+    std::optional<double> rank{};
+    Border border = Border::nearest;
+    double fill = 0;
+    Shape shape = Shape::box;
+
+    static void declare(Declaration<Percentile>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
 }  // namespace volfilter

@@ -70,17 +70,17 @@ struct Declared {
     }
 };
 
-class KernelStage final : public MapStage {
+class KernelStage final : public skeletons::NeighbourhoodStage {
 public:
     KernelStage(const KernelFilter& filter, const Declared& declared, const Extent& reach,
                 const VolumeInfo& input)
-        : source_(filter.source),
+        : NeighbourhoodStage(input.extent, reach, filter.border),
+          source_(filter.source),
           values_(declared.values_with(filter.values)),
-          reach_(reach),
-          border_(filter.border),
+
           fill_(filter.fill),
           integer_values_(declared.integer_values),
-          volume_(input.extent),
+
           spacing_(input.geometry.spacing()) {
         std::string arguments;
         for (std::size_t i = 0; i < values_.size(); ++i) arguments += fmt::format(", vf_values[{}]", i);
@@ -93,14 +93,10 @@ public:
     }
 
     /// It may well read all that it reaches, and without vectors.
-    double cost() const override {
-        return 100 * static_cast<double>(voxel_count(Region{{}, {1, 1, 1}}.grown(reach_).extent));
+    double cost(const Target& /*target*/) const override {
+        return 100 * static_cast<double>(voxel_count(Region{{}, {1, 1, 1}}.grown(reach()).extent));
     }
-    bool samples() const override { return true; }
     std::vector<std::byte> table() const override { return to_table(values_); }
-    Region needs(std::size_t /*input*/, const Region& output) const override {
-        return with_halo(output, reach_, border_, volume_);
-    }
 
     void run(const Launch& launch) const override {
         const std::int64_t rows = skeletons::group_rows(launch.target);
@@ -113,7 +109,7 @@ public:
         const auto enqueue = [&](auto fill) {
             kernel(Grid(launch.region.extent).rounded_up_to({skeletons::group_width, rows}), in.memory,
                    in.shape, launch.output->memory, launch.output->shape, to_int3(launch.region.start),
-                   to_int3(launch.region.extent), to_int3(reach_), spacing, border_, fill, launch.table,
+                   to_int3(launch.region.extent), to_int3(reach()), spacing, border(), fill, launch.table,
                    launch.flags);
         };
         integer_values_ ? enqueue(static_cast<std::int64_t>(fill_)) : enqueue(static_cast<float>(fill_));
@@ -123,17 +119,14 @@ public:
         throw Error(
             fmt::format("kernel: {} reads beyond its reach of {} voxels; declare a larger one with '#pragma "
                         "volfilter reach'",
-                        source_.file_name, to_string(reach_)));
+                        source_.file_name, to_string(reach())));
     }
 
 private:
     KernelSource source_;
     std::vector<float> values_;
-    Extent reach_;
-    Border border_;
     double fill_;
     bool integer_values_;
-    Extent volume_;
     Vec3<double> spacing_;
 };
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <functional>
 
+#include "filters/measurement/range.hpp"
 #include "filters/skeletons/reduction.hpp"
 
 namespace volfilter {
@@ -24,7 +25,11 @@ float float_of_rank(std::uint32_t rank) {
 
 class RangeReduction final : public Reduction {
 public:
-    explicit RangeReduction(std::shared_ptr<Ranges> ranges) : ranges_(std::move(ranges)) {}
+    explicit RangeReduction(
+        std::shared_ptr<Ranges> ranges, std::function<void(Messages&)> then = [](Messages&) {})
+        : ranges_(std::move(ranges)), then_(std::move(then)) {}
+
+    void finish(Messages& messages) override { then_(messages); }
 
     std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const override {
         return 2 * sizeof(std::uint32_t);
@@ -44,6 +49,7 @@ public:
 
 private:
     std::shared_ptr<Ranges> ranges_;
+    std::function<void(Messages&)> then_;
 };
 
 class HistogramReduction final : public Reduction {
@@ -57,7 +63,7 @@ public:
           handler_(std::move(handler)),
           counts_(ranges_->size()) {}
 
-    double cost() const override { return 24; }
+    double cost(const Target& /*target*/) const override { return 24; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return sizeof(std::uint32_t) * most_bins_ * copies(target, extent);
     }
@@ -152,6 +158,18 @@ private:
 };
 
 }  // namespace
+
+void add_greatest(Graph& graph, const Node& input,
+                  std::function<void(const std::vector<double>&, Messages&)> handler) {
+    const auto ranges = std::make_shared<Ranges>(input->info.channels);
+    const auto then = [ranges, handler = std::move(handler)](Messages& messages) {
+        std::vector<double> greatest;
+        for (const RankRange& range : *ranges)
+            greatest.push_back(range.least > range.greatest ? 0 : float_of_rank(range.greatest));
+        handler(greatest, messages);
+    };
+    graph.reduce(std::make_shared<RangeReduction>(ranges, then), {input});
+}
 
 void add_histogram(Graph& graph, const Node& input, HistogramHandler handler) {
     const VolumeInfo& info = input->info;

@@ -1,5 +1,5 @@
+#include "filters/rank/rank.hpp"
 #include "filters/skeletons/common.hpp"
-#include "filters/skeletons/window.hpp"
 #include "volfilter/filters/rank.hpp"
 
 namespace volfilter {
@@ -23,14 +23,8 @@ void Median::declare(Declaration<Median>& step) {
 Node Median::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     skeletons::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
-    const double passes = 8.0 * static_cast<double>(size_of(info.type)) + 1;
-    skeletons::WindowKernel kernel{"rank/select.cl", "", 2 * passes * window.listed, window.size / 2};
-    if (window.is_even_box && window.reach == Extent{1, 1, 1} && window.listed == 27) {
-        kernel = {"rank/median_small.cl", "", 120, 0};
-    } else if (window.is_even_box && window.reach == Extent{1, 1, 0} && window.listed == 9) {
-        kernel = {"rank/median_small.cl", "-DFLAT", 20, 0};
-    }
-    return skeletons::window_filter(graph, input, std::move(window), fill, std::move(kernel));
+    const std::uint32_t middle = window.size / 2;
+    return rank_filter(graph, input, std::move(window), middle, fill);
 }
 
 }  // namespace volfilter

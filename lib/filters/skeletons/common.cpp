@@ -25,6 +25,10 @@ std::int64_t cpu_workers(const Target& target, const Extent& extent) {
     return std::clamp<std::int64_t>(voxel_count(extent) / 1024, 1, target.device.info().compute_units);
 }
 
+std::size_t usable_local_memory(const Target& target) {
+    return std::min<std::size_t>(target.device.info().local_memory, 64 << 10) / 16 * 15;
+}
+
 Extent reach_of(const Vec3<double>& radius, std::int64_t limit) {
     const std::string described =
         fmt::format("a radius of {:g}x{:g}x{:g} voxels", radius.x, radius.y, radius.z);

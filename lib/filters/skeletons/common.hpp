@@ -18,6 +18,36 @@ Kernel built_in(const Launch& launch, std::string_view file, const std::string& 
 /// Work-items of a CPU schedule: one for each core, or fewer if there is little to do.
 std::int64_t cpu_workers(const Target& target, const Extent& extent);
 
+/// What a work-group may take, which leaves some to the driver.
+std::size_t usable_local_memory(const Target& target);
+
+/// A stage that reads a box around each output.
+class NeighbourhoodStage : public MapStage {
+public:
+    NeighbourhoodStage(const Extent& volume, const Extent& reach, Border border)
+        : volume_(volume), reach_(reach), border_(border) {}
+
+    bool samples() const override { return true; }
+    Region needs(std::size_t /*input*/, const Region& output) const override {
+        return with_halo(output, reach_, border_, volume_);
+    }
+
+protected:
+    const Extent& volume() const { return volume_; }
+    const Extent& reach() const { return reach_; }
+    Border border() const { return border_; }
+
+private:
+    Extent volume_;
+    Extent reach_;
+    Border border_;
+};
+
+/// The flags of kernels/skeletons/mask_flags.cl that call for the warning.
+inline constexpr std::uint32_t wrote_only_zeros_and_ones = 1;
+inline constexpr const char* smoothed_mask_warning =
+    "smoothing left only 0 and 1, as it does of an integer mask; 'cast float32' first keeps the fractions";
+
 /// Whole voxels within a radius along each axis. Throws past `limit`, and if a radius above zero reaches
 /// none.
 Extent reach_of(const Vec3<double>& radius, std::int64_t limit);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "volfilter/border.hpp"
@@ -14,5 +16,21 @@ using SeparableTaps = std::array<std::vector<double>, 3>;
 /// Correlates along x, y and z in turn, in float, and rounds once at the end.
 Node separable(Graph& graph, const Node& input, const SeparableTaps& taps, Border border, double fill,
                const VolumeInfo& output);
+
+/// Several separable filters that are combined voxel by voxel, and never stored.
+struct SeparableBank {
+    /// Under kernels/; it includes <skeletons/separable.cl>.
+    std::string file;
+    /// All have the same lengths.
+    std::vector<SeparableTaps> sets;
+    int terms = 1;
+    /// Asked at each launch.
+    std::function<std::array<float, 8>(std::int64_t channel)> parameters = [](std::int64_t) {
+        return std::array<float, 8>{};
+    };
+};
+
+/// Gives float32.
+Node separable(Graph& graph, const Node& input, SeparableBank bank, Border border, double fill);
 
 }  // namespace volfilter::skeletons

@@ -41,22 +41,20 @@ struct Tile {
     }
 };
 
-class WindowStage final : public MapStage {
+class WindowStage final : public NeighbourhoodStage {
 public:
     WindowStage(Window window, double fill, WindowKernel kernel, const VolumeInfo& input)
-        : window_(std::move(window)),
+        : NeighbourhoodStage(input.extent, window.reach, window.border),
+          window_(std::move(window)),
           fill_(fill),
           kernel_(std::move(kernel)),
-          type_(input.type),
-          volume_(input.extent) {}
+          type_(input.type) {}
 
     /// A vector holds more of a narrow type.
-    double cost() const override { return 4 + kernel_.comparisons * static_cast<double>(size_of(type_)) / 4; }
-    bool samples() const override { return true; }
-    std::vector<std::byte> table() const override { return to_table(window_.runs); }
-    Region needs(std::size_t /*input*/, const Region& output) const override {
-        return with_halo(output, window_.reach, window_.border, volume_);
+    double cost(const Target& /*target*/) const override {
+        return 4 + kernel_.comparisons * static_cast<double>(size_of(type_)) / 4;
     }
+    std::vector<std::byte> table() const override { return to_table(window_.runs); }
 
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         if (target.uses_cpu_schedule()) return bytes_of(cpu_tile(extent)) * cpu_workers(target, extent);
@@ -97,6 +95,8 @@ private:
 
     /// Smaller tiles in the same memory, until each worker has several.
     static Tile shared_out(Tile tile, const Extent& extent, std::int64_t workers) {
+        tile.width = static_cast<std::int32_t>(std::min<std::int64_t>(
+            tile.width, round_up(ceil_div(extent.x, ceil_div(extent.x, tile.width)), 64)));
         tile.height = static_cast<std::int32_t>(
             round_up(ceil_div(extent.y, ceil_div(extent.y, tile.height)), row_multiple));
         while (tile.count_in(extent) < 8 * workers && workers > 1 &&
@@ -114,17 +114,13 @@ private:
     Tile gpu_tile(const Target& target) const {
         const std::int64_t rows = group_rows(target);
         const auto depth =
-            std::min<std::int64_t>(rows, std::bit_floor(static_cast<std::uint64_t>(volume_.z)));
+            std::min<std::int64_t>(rows, std::bit_floor(static_cast<std::uint64_t>(volume().z)));
         for (std::int64_t column = 4 * row_multiple;; column /= 2) {
             const Tile tile({group_width, column * rows / depth, depth}, window_.reach);
             if (column == row_multiple || 2 * bytes_of(tile) <= usable_local_memory(target)) return tile;
         }
     }
 
-    static std::size_t usable_local_memory(const Target& target) {
-        return std::min<std::size_t>(target.device.info().local_memory, 64 << 10) / 16 *
-               15;  // the driver takes some
-    }
     bool fits_local_memory(const Target& target) const {
         return bytes_of(gpu_tile(target)) <= usable_local_memory(target);
     }
@@ -150,7 +146,6 @@ private:
     double fill_;
     WindowKernel kernel_;
     PixelType type_;
-    Extent volume_;
 };
 
 }  // namespace
@@ -172,32 +167,33 @@ Window::Window(const Vec3<double>& radius, Shape shape, Border border, const Ext
     std::vector<std::pair<std::array<std::int64_t, 3>, std::uint32_t>> rows(repeats.begin(), repeats.end());
     std::stable_sort(rows.begin(), rows.end(),
                      [](const auto& a, const auto& b) { return a.second < b.second; });
-    is_even_box = is_even_box && rows.front().second == rows.back().second;
+    weight = rows.front().second == rows.back().second ? rows.front().second : 0;
+    is_even_box = is_even_box && weight > 0;
 
     constexpr std::int64_t batch_voxels = 255;
     std::int64_t in_batch = 0;
-    for (const auto& [row, weight] : rows) {
+    for (const auto& [row, times] : rows) {
         const auto [z, y, half] = row;
+        whole_rows.push_back(
+            {static_cast<std::int32_t>(y), static_cast<std::int32_t>(z), static_cast<std::int32_t>(half)});
         reach = {std::max(reach.x, half), std::max(reach.y, std::abs(y)), std::max(reach.z, std::abs(z))};
         for (std::int64_t x = -half; x <= half; x += batch_voxels) {
             const std::int64_t length = std::min(half + 1 - x, batch_voxels);
             const bool joins =
-                !runs.empty() && runs.back().batch_weight == weight && in_batch + length <= batch_voxels;
+                !runs.empty() && runs.back().batch_weight == times && in_batch + length <= batch_voxels;
             if (joins) runs.back().batch_weight = 0;
             in_batch = (joins ? in_batch : 0) + length;
             const Int3 first = to_int3({x, y, z});
-            runs.push_back({first[0], first[1], first[2], static_cast<std::int32_t>(length), weight});
+            runs.push_back({first[0], first[1], first[2], static_cast<std::int32_t>(length), times});
             listed += length;
-            size += length * weight;
+            size += length * times;
         }
     }
 }
 
-Node window_filter(Graph& graph, const Node& input, Window window, double fill, WindowKernel kernel) {
-    require_fill(window.border, fill, input->info.type, true);
-    if (window.size == 1) return input;
-    return graph.map(std::make_shared<WindowStage>(std::move(window), fill, std::move(kernel), input->info),
-                     {input}, input->info);
+std::shared_ptr<MapStage> window_stage(const VolumeInfo& input, Window window, double fill,
+                                       WindowKernel kernel) {
+    return std::make_shared<WindowStage>(std::move(window), fill, std::move(kernel), input);
 }
 
 }  // namespace volfilter::skeletons

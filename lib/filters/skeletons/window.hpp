@@ -10,12 +10,18 @@ namespace volfilter::skeletons {
 
 /// A box or a ball, as runs of neighbours along x.
 struct Window {
-    /// `Run` in window_types.cl. Runs come in batches of at most 255 voxels, so that a kernel may count a
+    /// `Run` in run.cl. Runs come in batches of at most 255 voxels, so that a kernel may count a
     /// batch in bytes. The last run of a batch says how many times each of its voxels is in the window.
     struct Run {
         std::int32_t x, y, z;
         std::int32_t length;
         std::uint32_t batch_weight;
+    };
+
+    /// All the neighbours at one y and z.
+    struct Row {
+        std::int32_t y, z;
+        std::int32_t half_width;
     };
 
     /// With this radius, the number of voxels still fits 32 bits.
@@ -26,7 +32,9 @@ struct Window {
 
     Extent reach;
     Border border;
+    std::vector<Row> whole_rows;
     std::vector<Run> runs;
+    std::uint32_t weight = 0;  ///< how many times each voxel of the runs is in the window; 0 if that varies
     std::uint32_t size = 0;    ///< voxels, with their repeats
     std::uint32_t listed = 0;  ///< voxels in the runs
     bool is_even_box = true;   ///< the runs fill the box of `reach`, and have equal weights
@@ -42,6 +50,7 @@ struct WindowKernel {
     std::uint32_t rank;
 };
 
-Node window_filter(Graph& graph, const Node& input, Window window, double fill, WindowKernel kernel);
+std::shared_ptr<MapStage> window_stage(const VolumeInfo& input, Window window, double fill,
+                                       WindowKernel kernel);
 
 }  // namespace volfilter::skeletons

@@ -1,35 +1,11 @@
-#include <fmt/core.h>
-
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "filters/skeletons/common.hpp"
-#include "filters/skeletons/separable.hpp"
+#include "filters/smoothing/taps.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {
-namespace {
-
-/// Sums of more taps than this could drift past the stated accuracy.
-constexpr double max_radius = 65536;
-
-std::vector<double> gaussian_taps(double sigma, double truncate) {
-    const double radius = std::floor(truncate * sigma + 0.5);
-    if (!(radius <= max_radius)) {
-        throw ArgumentError(
-            fmt::format("a sigma of {:g} voxels reaches past the limit of {} voxels", sigma, max_radius));
-    }
-    if (radius == 0) return {1};
-    std::vector<double> taps(2 * static_cast<std::size_t>(radius) + 1);
-    for (std::size_t i = 0; i < taps.size(); ++i)
-        taps[i] = std::exp(-0.5 * std::pow((static_cast<double>(i) - radius) / sigma, 2));
-    const double sum = std::accumulate(taps.begin(), taps.end(), 0.0);
-    for (double& tap : taps) tap /= sum;
-    return taps;
-}
-
-}  // namespace
 
 void Gaussian::declare(Declaration<Gaussian>& step) {
     step.name = "gaussian";
@@ -56,13 +32,9 @@ Node Gaussian::lower(Graph& graph, const Node& input) const {
     const Vec3<double> width = (sigma ? *sigma : *fwhm).in_voxels(info.geometry);
     const double per_sigma = sigma ? 1 : std::sqrt(8 * std::numbers::ln2);
 
-    skeletons::SeparableTaps taps;
-    bool reaches = false;
-    for (int axis = 0; axis < 3; ++axis) {
-        taps[axis] = gaussian_taps(width[axis] / per_sigma, truncate);
-        reaches = reaches || taps[axis].size() > 1;
-    }
-    if (!reaches) {
+    const skeletons::SeparableTaps taps =
+        gaussian_taps({width.x / per_sigma, width.y / per_sigma, width.z / per_sigma}, truncate);
+    if (taps == skeletons::SeparableTaps{{{1}, {1}, {1}}}) {
         if (width != Vec3<double>{})
             graph.messages().warn("gaussian: the sigma is so small that it changes nothing");
         return input;

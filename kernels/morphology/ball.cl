@@ -1,0 +1,56 @@
+// The EXTREME, VECTOR_MAX or VECTOR_MIN, of a ball, with one load for each of its rows.
+//
+// Rows are taken from the widest to the narrowest. Before each narrower kind, what has been gathered is widened
+// by one voxel along x, so every row ends up widened by its own half width.
+#include <skeletons/tile_types.cl>
+
+// Sorted by falling half width. See morphology.cpp.
+typedef struct {
+    int y, z, half_width;
+} Entry;
+
+// `centre` is the first output's row, at the x that `to` stands for. `from` stands one voxel before that.
+INLINE void gather(const Tile* tile, TILE_SPACE const Key* centre, TILE_SPACE const Key* from, bool widen,
+                   global const Entry* rows, int row_count, TILE_SPACE Key* to, int count) {
+    for (int first = own_row() * SWEEP * LANES; first < count; first += WORKER_ROWS * SWEEP * LANES) {
+        Keys keys[SWEEP];
+#pragma unroll
+        for (int i = 0; i < SWEEP; ++i) {
+            TILE_SPACE const Key* at = from + first + i * LANES;
+            keys[i] = widen ? EXTREME(EXTREME(load_Keys(at), load_Keys(at + 1)), load_Keys(at + 2)) : load_Keys(centre + first + i * LANES);
+        }
+        for (int row = 0; row < row_count; ++row) {
+            TILE_SPACE const Key* at = centre + first + rows[row].z * tile->slice_pitch + rows[row].y * tile->row_pitch;
+#pragma unroll
+            for (int i = 0; i < SWEEP; ++i) keys[i] = EXTREME(keys[i], load_Keys(at + i * LANES));
+        }
+#pragma unroll
+        for (int i = 0; i < SWEEP; ++i) store_Keys(keys[i], to + first + i * LANES);
+    }
+}
+
+INLINE void filter_tile(const Tile* tile, TILE_SPACE Key* staged, global const Entry* table, int entries, uint rank,
+                        Written* written) {
+    const int count = tile->size.y * tile->row_pitch;
+    // Two slices take turns, in the room after the staged tile.
+    TILE_SPACE Key* turns = staged + tile->buffer_pitch;
+    const int turn_pitch = count + 2 * SWEEP * LANES;
+    for (int z = 0; z < tile->size.z; ++z) {
+        const Row middle = {tile->reach.y, tile->reach.z + z};
+        int taken = 0;
+        for (int level = 0; level <= tile->reach.x; ++level) {
+            int end = taken;
+            while (end < entries && table[end].half_width == tile->reach.x - level) ++end;
+            gather(tile, staged + staged_row(tile, middle) + level, turns + (level + 1) % 2 * turn_pitch, level > 0, table + taken,
+                   end - taken, turns + level % 2 * turn_pitch, count);
+            taken = end;
+            sync_worker();
+        }
+        for (Row row = {own_row(), z}; row.y < tile->size.y; row.y += WORKER_ROWS) {
+            write_row_of_keys(turns + tile->reach.x % 2 * turn_pitch + row.y * tile->row_pitch, tile->size.x, output_row(tile, row));
+        }
+        sync_worker();
+    }
+}
+
+#include <skeletons/tile.cl>

@@ -1,0 +1,29 @@
+// The mean of a box. The table holds one over its number of voxels.
+#define IN_FLOATS
+#include <skeletons/tile_types.cl>
+
+#define PLANES 1
+#define Entry float
+typedef Floats Value;  // the sum
+
+INLINE Value load_value(const Tile* tile, TILE_SPACE const float* at) {
+    return load_Floats(at);
+}
+
+INLINE void store_value(const Tile* tile, Value value, TILE_SPACE float* at) {
+    store_Floats(value, at);
+}
+
+INLINE Value merge(Value a, Value b, float b_share) {
+    return a + b;
+}
+
+INLINE void begin_tile(const Tile* tile, TILE_SPACE float* staged, int count) {}
+
+INLINE void write_row(const Tile* tile, TILE_SPACE const float* from, global Output* to, global const Entry* table,
+                      Written* written) {
+    const float share = table[0];
+    for (int x = 0; x < tile->size.x; x += LANES) write_floats(load_Floats(from + x) * share, tile->size.x - x, to + x, written);
+}
+
+#include <skeletons/box.cl>

@@ -1,0 +1,101 @@
+#include <cmath>
+
+#include "filters/skeletons/common.hpp"
+#include "filters/smoothing/taps.hpp"
+#include "volfilter/filters/derivatives.hpp"
+
+namespace volfilter {
+namespace {
+
+constexpr const char* taps_definition =
+    "Gives float32. The taps are a Gaussian's, to 4 sigma, corrected to be exact on constants, ramps and "
+    "parabolas; with "
+    "no sigma, or a small one, they are central differences. The error, per voxel, is within 1e-5 of the "
+    "input's "
+    "largest magnitude.";
+constexpr const char* sigma_help = "The scale; 0 on some axes leaves those out";
+
+template <class Filter>
+void declare_unit_and_border(Declaration<Filter>& step) {
+    step.family = "Derivatives";
+    step.option("unit", &Filter::unit, "What it is taken by; default mm, or vox where there is no spacing");
+    skeletons::declare_border(step);
+}
+
+/// `smooth` and `derivative` are per voxel. Order 1 gives the length of the three axes' results, and order 2
+/// their sum.
+template <class Filter>
+Node along_axes(const Filter& filter, Graph& graph, const Node& input, int order,
+                skeletons::SeparableTaps smooth, skeletons::SeparableTaps derivative) {
+    const VolumeInfo& info = input->info;
+    skeletons::require_fill(filter.border, filter.fill, info.type, false);
+    const Unit unit = filter.unit.value_or(info.geometry.spacing_known ? Unit::mm : Unit::vox);
+    const Vec3<double> voxels_per_unit = Length({1, 1, 1}, unit).in_voxels(info.geometry);
+    for (int axis = 0; axis < 3; ++axis) {
+        for (double& tap : derivative[axis]) tap *= std::pow(voxels_per_unit[axis], order);
+    }
+    const auto parameters = [order](std::int64_t /*channel*/) {
+        return std::array<float, 8>{order == 1 ? 1.0F : 0};
+    };
+    return skeletons::separable(
+        graph, input,
+        {"derivatives/along_axes.cl", {std::move(smooth), std::move(derivative)}, 3, parameters},
+        filter.border, filter.fill);
+}
+
+template <class Filter>
+Node of_gaussian(const Filter& filter, Graph& graph, const Node& input, int order) {
+    auto sets = derivative_taps(filter.sigma.value_or(Length()).in_voxels(input->info.geometry));
+    return along_axes(filter, graph, input, order, std::move(sets[0]), std::move(sets[order]));
+}
+
+}  // namespace
+
+void Gradient::declare(Declaration<Gradient>& step) {
+    step.name = "gradient";
+    step.summary = "The length of the gradient";
+    step.definition =
+        std::string("As scipy.ndimage.gaussian_gradient_magnitude, per millimetre. ") + taps_definition;
+    step.example = "gradient 1mm";
+    step.argument("sigma", &Gradient::sigma, sigma_help);
+    declare_unit_and_border(step);
+}
+
+Node Gradient::lower(Graph& graph, const Node& input) const {
+    return of_gaussian(*this, graph, input, 1);
+}
+
+void Laplacian::declare(Declaration<Laplacian>& step) {
+    step.name = "laplacian";
+    step.summary = "The sum of the second derivatives";
+    step.definition =
+        std::string("As scipy.ndimage.gaussian_laplace, per square millimetre. ") + taps_definition;
+    step.example = "laplacian 1.5mm";
+    step.argument("sigma", &Laplacian::sigma, sigma_help);
+    declare_unit_and_border(step);
+}
+
+Node Laplacian::lower(Graph& graph, const Node& input) const {
+    return of_gaussian(*this, graph, input, 2);
+}
+
+void Sobel::declare(Declaration<Sobel>& step) {
+    step.name = "sobel";
+    step.summary = "The length of the gradient by Sobel's operator";
+    step.definition =
+        "As scipy.ndimage.generic_gradient_magnitude with scipy.ndimage.sobel, per millimetre. Like SciPy's, "
+        "it is 32 "
+        "times the slope of a ramp. Gives float32.";
+    step.example = "sobel";
+    step.option("normalize", &Sobel::normalize, "Divide by 32, which gives the slope itself");
+    declare_unit_and_border(step);
+}
+
+Node Sobel::lower(Graph& graph, const Node& input) const {
+    const std::vector<double> smooth{1, 2, 1};
+    const double weight = normalize ? 1.0 / 32 : 1;
+    const std::vector<double> difference{-weight, 0, weight};
+    return along_axes(*this, graph, input, 1, {smooth, smooth, smooth}, {difference, difference, difference});
+}
+
+}  // namespace volfilter

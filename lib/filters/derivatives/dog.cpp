@@ -1,0 +1,31 @@
+#include "filters/skeletons/voxelwise.hpp"
+#include "filters/smoothing/taps.hpp"
+#include "volfilter/filters/derivatives.hpp"
+
+namespace volfilter {
+
+void Dog::declare(Declaration<Dog>& step) {
+    step.name = "dog";
+    step.family = "Derivatives";
+    step.summary = "The difference of two Gaussians";
+    step.definition =
+        "The volume smoothed by the first sigma, less the volume smoothed by the second, as "
+        "skimage.filters.difference_of_gaussians. Gives float32, and rounds nothing in between.";
+    step.example = "dog 1mm 2mm";
+    step.argument("first", &Dog::first, "The first sigma; the smaller one keeps bright spots positive");
+    step.argument("second", &Dog::second, "The second sigma");
+    skeletons::declare_border(step);
+}
+
+Node Dog::lower(Graph& graph, const Node& input) const {
+    const VolumeInfo& info = input->info;
+    skeletons::require_fill(border, fill, info.type, false);
+    const auto smoothed = [&](const Length& sigma) {
+        return skeletons::separable(graph, input, gaussian_taps(sigma.in_voxels(info.geometry), 4), border,
+                                    fill, skeletons::with_values(info, PixelType::float32));
+    };
+    const skeletons::Expression narrow = smoothed(first);
+    return skeletons::voxelwise(graph, narrow - smoothed(second), input, PixelType::float32);
+}
+
+}  // namespace volfilter

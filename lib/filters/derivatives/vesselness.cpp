@@ -1,0 +1,131 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/text.hpp"
+#include "filters/measurement/range.hpp"
+#include "filters/skeletons/voxelwise.hpp"
+#include "filters/smoothing/taps.hpp"
+#include "volfilter/filters/derivatives.hpp"
+
+namespace volfilter {
+namespace {
+
+constexpr std::size_t max_scales = 64;
+
+/// The first parameter of vesselness.cl.
+enum class Measure { squared_norm, frangi, sato };
+
+/// What a square is multiplied by, in the exponent of a Gaussian of this width.
+float falloff(double width) {
+    return static_cast<float>(std::max(-0.5 / (width * width), -1e38));
+}
+
+/// The greatest measure over the scales. `gammas` has an entry for each channel by the time that it is
+/// computed.
+Node best_over_scales(const Vesselness& filter, Graph& graph, const Node& input, Measure measure,
+                      const std::shared_ptr<const std::vector<double>>& gammas) {
+    const VolumeInfo& info = input->info;
+    Node best;
+    for (const Length& length : filter.sigmas) {
+        Vec3<double> sigma = length.in_voxels(info.geometry);
+        int axes = 0;
+        for (int axis = 0; axis < 3; ++axis) {
+            if (info.extent[axis] == 1) sigma[axis] = 0;
+            axes += sigma[axis] > 0 ? 1 : 0;
+        }
+        if (axes < 2)
+            throw ArgumentError("tubes need a sigma above 0, and more than one voxel, on two axes or more");
+
+        // Each derivative is multiplied by its sigma, so that scales can be compared.
+        auto sets = derivative_taps(sigma);
+        for (int order = 1; order < 3; ++order) {
+            for (int axis = 0; axis < 3; ++axis) {
+                for (double& tap : sets[order][axis]) tap *= std::pow(sigma[axis], order);
+            }
+        }
+        const std::array<float, 8> fixed{static_cast<float>(measure), axes == 2 ? 1.0F : 0,
+                                         filter.dark ? -1.0F : 1, falloff(filter.alpha),
+                                         falloff(filter.beta.value_or(measure == Measure::sato ? 2 : 0.5))};
+        const auto parameters = [fixed, gammas](std::int64_t channel) {
+            std::array all = fixed;
+            all[5] = falloff((*gammas)[channel]);
+            return all;
+        };
+        const Node own = skeletons::separable(
+            graph, input, {"derivatives/vesselness.cl", {sets.begin(), sets.end()}, 6, parameters},
+            filter.border, filter.fill);
+        best =
+            best ? skeletons::voxelwise(graph, skeletons::Expression::max(best, own), own, PixelType::float32)
+                 : own;
+    }
+    return best;
+}
+
+}  // namespace
+
+void Vesselness::declare(Declaration<Vesselness>& step) {
+    step.name = "vesselness";
+    step.family = "Derivatives";
+    step.summary = "Enhance tubes, at several scales";
+    step.definition =
+        "The greatest, over the sigmas, of a measure of the eigenvalues of the Hessian times sigma squared. "
+        "frangi is "
+        "ITK's objectness for tubes, unscaled, from 0 to 1. sato is ITK's Hessian3DToVesselnessMeasure, in "
+        "the input's "
+        "units, with alpha and beta for its alpha1 and alpha2. In one slice, or with a sigma of 0 on one "
+        "axis, tubes are "
+        "lines in a plane. Gives float32, within 0.002 of the measure's range. Unless gamma is given, it is "
+        "half of "
+        "the greatest norm of a Hessian in the channel, and is reported.";
+    step.example = "vesselness 1mm,2mm,3mm";
+    step.argument("sigmas", &Vesselness::sigmas,
+                  "The scales; a tube shows best at about 0.7 times its radius");
+    step.option("method", &Vesselness::method, "The measure");
+    step.option("dark", &Vesselness::dark, "Look for dark tubes on a bright ground");
+    step.option("alpha", &Vesselness::alpha, "Larger values suppress plates more").within(0.001, 1000);
+    step.option("beta", &Vesselness::beta, "Smaller values suppress blobs more; default 0.5, or 2 for sato")
+        .within(0.001, 1000);
+    step.option("gamma", &Vesselness::gamma, "For frangi, the contrast below which structure fades")
+        .within(1e-18, 1e18);
+    skeletons::declare_border(step);
+}
+
+Node Vesselness::lower(Graph& graph, const Node& input) const {
+    if (sigmas.empty() || sigmas.size() > max_scales)
+        throw ArgumentError(fmt::format("give 1 to {} sigmas", max_scales));
+    if (gamma && method == Method::sato) throw ArgumentError("--gamma has no effect with --method sato");
+    skeletons::require_fill(border, fill, input->info.type, false);
+    const auto gammas = std::make_shared<std::vector<double>>(input->info.channels, gamma.value_or(1));
+    if (!gamma && method == Method::frangi) {
+        Report report{"vesselness", {"gamma"}, {}};
+        if (gammas->size() > 1) report.columns = {"channel", "gamma"};
+        add_greatest(graph, best_over_scales(*this, graph, input, Measure::squared_norm, gammas),
+                     [gammas, report](const std::vector<double>& squares, Messages& messages) mutable {
+                         for (std::size_t channel = 0; channel < squares.size(); ++channel) {
+                             const double chosen = (*gammas)[channel] =
+                                 static_cast<float>(std::sqrt(squares[channel]) / 2);
+                             report.rows.push_back(squares.size() == 1
+                                                       ? std::vector{chosen}
+                                                       : std::vector{static_cast<double>(channel), chosen});
+                         }
+                         messages.report(report);
+                     });
+    }
+    return best_over_scales(*this, graph, input, method == Method::sato ? Measure::sato : Measure::frangi,
+                            gammas);
+}
+
+void ValueText<std::vector<Length>>::read(std::vector<Length>& value, std::string_view text,
+                                          const Catalogue& /*from*/) {
+    value.clear();
+    for (const std::string_view word : text::split(text, ',')) value.push_back(Length::parse(word));
+}
+
+std::vector<std::string> ValueText<std::vector<Length>>::write(const std::vector<Length>& value) {
+    std::string word;
+    for (const Length& length : value) word += (word.empty() ? "" : ",") + to_string(length);
+    return {word};
+}
+
+}  // namespace volfilter

@@ -1,0 +1,125 @@
+#include "volfilter/filters/morphology.hpp"
+
+#include <algorithm>
+
+#include "filters/skeletons/box.hpp"
+#include "filters/skeletons/voxelwise.hpp"
+#include "filters/skeletons/window.hpp"
+
+namespace volfilter {
+namespace {
+
+using enum MorphologyOperation;
+
+/// A dilation or an erosion.
+struct Extreme {
+    Vec3<double> radius;
+    Shape shape;
+    Border border;
+    double fill;
+
+    Node operator()(Graph& graph, const Node& input, MorphologyOperation operation) const {
+        const char* options = operation == dilate ? "-DEXTREME=VECTOR_MAX" : "-DEXTREME=VECTOR_MIN";
+        const VolumeInfo& info = input->info;
+        Node node = input;
+        const auto add_stage = [&](const Extent& reach, skeletons::TileKernel kernel) {
+            kernel.options = options;
+            kernel.cost *=
+                static_cast<double>(size_of(info.type)) / 4;  // a vector holds more of a narrow type
+            node =
+                graph.map(skeletons::tile_stage(info, reach, border, fill, std::move(kernel)), {node}, info);
+        };
+
+        Extent reach = skeletons::reach_of(radius, skeletons::max_box_radius);
+        if (shape == Shape::ball) {
+            skeletons::Window window(radius, shape, border, info.extent);
+            if (!window.is_even_box) {
+                window.reach.x = within_side(window.reach.x, info.extent.x);
+                add_stage(window.reach, ball_kernel(std::move(window.whole_rows), window.reach.x));
+                return node;
+            }
+        }
+        for (int axis = 0; axis < 3; ++axis) reach[axis] = within_side(reach[axis], info.extent[axis]);
+        for (const Extent& part : skeletons::box_parts(reach))
+            add_stage(part, skeletons::box_kernel("morphology/box.cl", part, 1));
+        return node;
+    }
+
+    /// A longer reach would meet no other values.
+    std::int64_t within_side(std::int64_t reach, std::int64_t side) const {
+        return std::min(reach, border == Border::constant ? side : side - 1);
+    }
+
+    static skeletons::TileKernel ball_kernel(std::vector<skeletons::Window::Row> rows, std::int64_t reach) {
+        // Of rows that have been folded onto one another, the widest is enough.
+        std::ranges::sort(rows, std::greater{},
+                          [](const auto& row) { return std::tuple(row.z, row.y, row.half_width); });
+        const auto repeats =
+            std::ranges::unique(rows, {}, [](const auto& row) { return std::pair(row.z, row.y); });
+        rows.erase(repeats.begin(), repeats.end());
+        for (auto& row : rows) row.half_width = std::min(row.half_width, static_cast<std::int32_t>(reach));
+        std::ranges::stable_sort(rows, std::greater{}, &skeletons::Window::Row::half_width);
+        return {.file = "morphology/ball.cl",
+                .cost = static_cast<double>(20 + 2 * std::ssize(rows) + 4 * reach),
+                .slices = 2,
+                .cached_bytes = 256 << 10,
+                .table = to_table(rows),
+                .entries = static_cast<std::int32_t>(rows.size())};
+    }
+};
+
+struct Wording {
+    const char* name;
+    const char* summary;
+    const char* in_scipy;
+};
+
+constexpr std::array<Wording, 6> wordings{{
+    {"dilate", "The greatest value around each voxel", "grey_dilation"},
+    {"erode", "The least value around each voxel", "grey_erosion"},
+    {"open", "Erode, then dilate: removes small bright things", "grey_opening"},
+    {"close", "Dilate, then erode: fills small dark things", "grey_closing"},
+    {"top-hat", "The volume less its opening: small bright things", "white_tophat"},
+    {"black-hat", "The closing less the volume: small dark things", "black_tophat"},
+}};
+
+}  // namespace
+
+template <MorphologyOperation Operation>
+void Morphology<Operation>::declare(Declaration<Morphology>& step) {
+    const Wording& wording = wordings[static_cast<std::size_t>(Operation)];
+    step.name = wording.name;
+    step.family = "Morphology";
+    step.summary = wording.summary;
+    step.definition = std::string("As scipy.ndimage.") + wording.in_scipy +
+                      " with a flat footprint, exactly. Keeps the type" +
+                      (Operation >= top_hat ? ", and saturates. " : ". ") +
+                      "A box costs nearly the same at any radius, and a ball the square of it. NaN counts as "
+                      "the greatest value.";
+    step.example = step.name + " 2mm";
+    step.argument("radius", &Morphology::radius,
+                  "How far the window reaches; 0 on an axis leaves that axis alone");
+    step.option("shape", &Morphology::shape, "The window's form");
+    skeletons::declare_border(step);
+}
+
+template <MorphologyOperation Operation>
+Node Morphology<Operation>::lower(Graph& graph, const Node& input) const {
+    skeletons::require_fill(border, fill, input->info.type, true);
+    const Extreme extreme{radius.in_voxels(input->info.geometry), shape, border, fill};
+    if (Operation == dilate || Operation == erode) return extreme(graph, input, Operation);
+    const bool opens = Operation == open || Operation == top_hat;
+    Node both = extreme(graph, extreme(graph, input, opens ? erode : dilate), opens ? dilate : erode);
+    if (Operation == open || Operation == close) return both;
+    const skeletons::Expression v = input;
+    return skeletons::voxelwise(graph, opens ? v - both : both - v, input, input->info.type);
+}
+
+template struct Morphology<dilate>;
+template struct Morphology<erode>;
+template struct Morphology<open>;
+template struct Morphology<close>;
+template struct Morphology<top_hat>;
+template struct Morphology<black_hat>;
+
+}  // namespace volfilter

@@ -1,0 +1,73 @@
+#include "filters/rank/rank.hpp"
+
+#include "filters/skeletons/common.hpp"
+#include "filters/skeletons/tile.hpp"
+
+namespace volfilter {
+namespace {
+
+/// Counting does the whole window's work for many voxels at once, and sliding only its face's for one. A CPU
+/// takes the cheaper. Both are exact, and have the window's runs for their table.
+class CountOrSlide final : public MapStage {
+public:
+    CountOrSlide(std::shared_ptr<MapStage> counting, std::shared_ptr<MapStage> sliding)
+        : counting_(std::move(counting)), sliding_(std::move(sliding)) {}
+
+    double cost(const Target& target) const override { return on(target).cost(target); }
+    bool samples() const override { return true; }
+    std::size_t scratch(const Target& target, const Extent& extent) const override {
+        return on(target).scratch(target, extent);
+    }
+    std::vector<std::byte> table() const override { return counting_->table(); }
+    Region needs(std::size_t input, const Region& output) const override {
+        return counting_->needs(input, output);
+    }
+    void run(const Launch& launch) const override { on(launch.target).run(launch); }
+
+private:
+    const MapStage& on(const Target& target) const {
+        return target.uses_cpu_schedule() && sliding_->cost(target) < counting_->cost(target) ? *sliding_
+                                                                                              : *counting_;
+    }
+
+    std::shared_ptr<MapStage> counting_;
+    std::shared_ptr<MapStage> sliding_;
+};
+
+skeletons::TileKernel sliding_kernel(const skeletons::Window& window, std::uint32_t rank, PixelType type) {
+    const auto size = static_cast<std::int64_t>(size_of(type));
+    return {.file = "rank/sliding.cl",
+            .cost = 2000 + 70.0 * static_cast<double>(window.runs.size()),
+            .buffers = 1 + 12 / size,  // for the order, the places, the set and the runs' ends
+            .cached_bytes = size * std::max<std::int64_t>(40 * std::int64_t{window.listed}, 16 << 10),
+            .row_overhead = 16 + 4 * window.reach.x,  // each row begins with a whole window
+            .entries = static_cast<std::int32_t>(window.runs.size()),
+            .rank = rank / window.weight};
+}
+
+}  // namespace
+
+Node rank_filter(Graph& graph, const Node& input, skeletons::Window window, std::uint32_t rank, double fill) {
+    const VolumeInfo& info = input->info;
+    skeletons::require_fill(window.border, fill, info.type, true);
+    if (window.size == 1) return input;
+
+    const double passes = 8.0 * static_cast<double>(size_of(info.type)) + 1;
+    skeletons::WindowKernel kernel{"rank/select.cl", "", 2 * passes * window.listed, rank};
+    const bool box_median = window.is_even_box && rank == window.size / 2;
+    if (box_median && window.reach == Extent{1, 1, 1} && window.listed == 27) {
+        kernel = {"rank/median_small.cl", "", 120, 0};
+    } else if (box_median && window.reach == Extent{1, 1, 0} && window.listed == 9) {
+        kernel = {"rank/median_small.cl", "-DFLAT", 20, 0};
+    }
+    std::shared_ptr<MapStage> stage = skeletons::window_stage(info, window, fill, std::move(kernel));
+    // A set has each voxel once, and the sliding kernel counts a tile's voxels in 32 bits.
+    if (window.weight > 0 && window.reach.x > 0 && window.listed < 1 << 24) {
+        stage = std::make_shared<CountOrSlide>(
+            stage, skeletons::tile_stage(info, window.reach, window.border, fill,
+                                         sliding_kernel(window, rank, info.type)));
+    }
+    return graph.map(std::move(stage), {input}, info);
+}
+
+}  // namespace volfilter

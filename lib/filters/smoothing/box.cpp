@@ -1,0 +1,97 @@
+#include "filters/skeletons/box.hpp"
+
+#include "filters/skeletons/common.hpp"
+#include "filters/skeletons/voxelwise.hpp"
+#include "volfilter/filters/smoothing.hpp"
+
+namespace volfilter {
+namespace {
+
+/// An axis of one voxel has nothing to average, but for a constant border.
+std::vector<Extent> parts_of_box(const Length& radius, const VolumeInfo& info, Border border) {
+    Extent reach = skeletons::reach_of(radius.in_voxels(info.geometry), skeletons::max_box_radius);
+    for (int axis = 0; axis < 3; ++axis) {
+        if (info.extent[axis] == 1 && border != Border::constant) reach[axis] = 0;
+    }
+    return skeletons::box_parts(reach);
+}
+
+Node mean_of_part(Graph& graph, const Node& input, const Extent& reach, Border border, double fill,
+                  PixelType type) {
+    skeletons::TileKernel kernel = skeletons::box_kernel("smoothing/mean.cl", reach, 1);
+    const auto voxels = static_cast<double>(voxel_count(reach + reach + Extent{1, 1, 1}));
+    kernel.in_floats = true;
+    kernel.table = to_table(std::vector{static_cast<float>(1 / voxels)});
+    kernel.mask_warning = skeletons::smoothed_mask_warning;
+    return graph.map(skeletons::tile_stage(input->info, reach, border, fill, std::move(kernel)), {input},
+                     skeletons::with_values(input->info, type));
+}
+
+Node variance_of_part(Graph& graph, const Node& input, const Extent& reach, Border border, double fill) {
+    skeletons::TileKernel kernel = skeletons::box_kernel("smoothing/variance.cl", reach, 2);
+    kernel.in_floats = true;
+    return graph.map(skeletons::tile_stage(input->info, reach, border, fill, std::move(kernel)), {input},
+                     skeletons::with_values(input->info, PixelType::float32));
+}
+
+}  // namespace
+
+void Mean::declare(Declaration<Mean>& step) {
+    step.name = "mean";
+    step.family = "Smoothing";
+    step.summary = "The mean of a box around each voxel";
+    step.definition =
+        "As scipy.ndimage.uniform_filter, at nearly the same cost for any radius. Keeps the type, rounded to "
+        "nearest "
+        "once at the end. Before rounding it is within 1e-5 of the input's largest magnitude of the exact "
+        "result.";
+    step.example = "mean 2vox";
+    step.argument("radius", &Mean::radius, "How far the box reaches; 0 on an axis leaves that axis alone");
+    skeletons::declare_border(step);
+}
+
+Node Mean::lower(Graph& graph, const Node& input) const {
+    const VolumeInfo& info = input->info;
+    skeletons::require_fill(border, fill, info.type, false);
+    if (info.content == Content::labels)
+        graph.messages().warn("mean: smoothing labels gives values that are no labels");
+    const std::vector<Extent> parts = parts_of_box(radius, info, border);
+    Node node = input;
+    for (const Extent& part : parts) {
+        node = mean_of_part(graph, node, part, border, fill,
+                            &part == &parts.back() ? info.type : PixelType::float32);
+    }
+    return node;
+}
+
+void Variance::declare(Declaration<Variance>& step) {
+    step.name = "variance";
+    step.family = "Smoothing";
+    step.summary = "The variance of a box around each voxel";
+    step.definition =
+        "The mean squared deviation from the box's mean, as numpy.var. Gives float32. No large sums cancel: "
+        "its square "
+        "root is within 1e-6 of the input's largest magnitude of the exact one.";
+    step.example = "variance 2vox";
+    step.argument("radius", &Variance::radius,
+                  "How far the box reaches; 0 on an axis leaves that axis alone");
+    skeletons::declare_border(step);
+}
+
+Node Variance::lower(Graph& graph, const Node& input) const {
+    skeletons::require_fill(border, fill, input->info.type, false);
+    std::vector<Extent> parts = parts_of_box(radius, input->info, border);
+    if (parts.empty()) parts.emplace_back();
+    // A box's variance is the mean of its parts' variances, plus the variance of their means.
+    Node mean = input;
+    Node variance = variance_of_part(graph, input, parts[0], border, fill);
+    for (std::size_t i = 1; i < parts.size(); ++i) {
+        mean = mean_of_part(graph, mean, parts[i - 1], border, fill, PixelType::float32);
+        const Node within = mean_of_part(graph, variance, parts[i], border, 0, PixelType::float32);
+        const skeletons::Expression between = variance_of_part(graph, mean, parts[i], border, fill);
+        variance = skeletons::voxelwise(graph, within + between, input, PixelType::float32);
+    }
+    return variance;
+}
+
+}  // namespace volfilter
