@@ -69,7 +69,8 @@ public:
     /// Calls `function` with the value, on `executor`. A failure skips it and passes on. If it returns a
     /// future, the result waits for that too.
     template <class Function>
-    auto then(Executor executor, Function function) const {
+    auto then(Executor executor,
+              Function function) const {  // NOLINT(performance-unnecessary-value-param): it is moved
         using Returned = std::decay_t<decltype(invoke(function, value_))>;
         using Result = typename detail::Unwrapped<Returned>::type;
         auto slot = detail::make_slot<Result>();

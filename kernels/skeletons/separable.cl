@@ -161,8 +161,10 @@ WORKER_KERNEL void separable(INPUT_MEMORY input, Brick in, global OUTPUT* restri
                               fill, lines + (long)(y - top) * tile.line_pitch);
                 }
                 sync_worker();
-                for (int y = top + own_row(); y < bottom; y += WORKER_ROWS) {
-                    for (int x = 0; x < size.x; x += ALONG * LANES) {
+                // POCL 3.1 miscompiles a barrier between two loops that the same work-items skip.
+                for (int round = top; round < bottom; round += WORKER_ROWS) {
+                    const int y = round + own_row();
+                    for (int x = 0; x < size.x && y < bottom; x += ALONG * LANES) {
                         weigh_along(lines + (long)(y - top) * tile.line_pitch + x, taps, count.x,
                                     rows + (long)y * tile.row_pitch + x, tile.set_pitch);
                     }

@@ -167,7 +167,12 @@ Window::Window(const Vec3<double>& radius, Shape shape, Border border, const Ext
     std::vector<std::pair<std::array<std::int64_t, 3>, std::uint32_t>> rows(repeats.begin(), repeats.end());
     std::stable_sort(rows.begin(), rows.end(),
                      [](const auto& a, const auto& b) { return a.second < b.second; });
-    weight = rows.front().second == rows.back().second ? rows.front().second : 0;
+    const auto overlap = [](const auto& a, const auto& b) {
+        return a.first[0] == b.first[0] && a.first[1] == b.first[1];
+    };
+    const bool even = rows.front().second == rows.back().second &&
+                      std::adjacent_find(rows.begin(), rows.end(), overlap) == rows.end();
+    weight = even ? rows.front().second : 0;
     is_even_box = is_even_box && weight > 0;
 
     constexpr std::int64_t batch_voxels = 255;
