@@ -76,9 +76,9 @@ File File::standard_output() {
     return {fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output"};
 }
 
-File File::scratch(const fs::path& folder) {
+File File::scratch(const fs::path& folder, const std::string& name) {
     fs::path named;
-    File file(-1, fmt::format("a scratch file in {} (see --scratch)", folder.string()));
+    File file(-1, name.empty() ? fmt::format("a scratch file in {} (see --scratch)", folder.string()) : name);
     file.descriptor_ = create_in(folder, 0600, named);
     if (file.descriptor_ < 0) fail("create", file.name_);
     if (!named.empty()) unlink(named.c_str());

@@ -15,8 +15,9 @@ public:
     static File open(const std::filesystem::path& path);
     static File standard_input();
     static File standard_output();
-    /// A file with no name, which the system removes however the process ends.
-    static File scratch(const std::filesystem::path& folder);
+    /// A file with no name, which the system removes however the process ends. Errors call it `name`, if that
+    /// is given.
+    static File scratch(const std::filesystem::path& folder, const std::string& name = {});
 
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;

@@ -21,7 +21,7 @@ public:
     /// Adds a file, and the folders that lead to it. Several threads may call this at once.
     void write(const std::filesystem::path& relative, std::span<const std::byte> bytes) const;
     /// A nameless file on the same disk.
-    File scratch() const { return File::scratch(target_.parent_path()); }
+    File scratch() const { return File::scratch(target_.parent_path(), name_); }
     void commit();
 
 private:
