@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/units.hpp"
 #include "volfilter/io.hpp"
 
 /// What the microscopy formats share: free choice of units, axes with no anatomy, images and levels to pick.
@@ -12,10 +13,6 @@ namespace volfilter::io {
 inline void warn(const MessageHandler& handler, const std::string& message) {
     if (handler) handler(message);
 }
-
-/// Empty unless `unit` is a length, or a time, as ImageJ, OME-XML or OME-Zarr spell them.
-std::optional<double> millimetres_per(std::string_view unit);
-std::optional<double> seconds_per(std::string_view unit);
 
 /// The unit in which a spacing reads best.
 struct LengthUnit {
@@ -37,6 +34,9 @@ bool is_axis_aligned(const Geometry& geometry);
 /// Metadata keys that mark a volume whose axes have no anatomical meaning.
 inline constexpr const char* unoriented_tiff = "tiff.unoriented";
 inline constexpr const char* unoriented_zarr = "zarr.unoriented";
+
+/// Whether the orientation letters mean anything.
+bool has_anatomy(const VolumeInfo& info);
 
 /// The image that ReadOptions::series picks among `count`; the first, with a warning, if it is not given.
 std::size_t pick_image(std::size_t count, const std::string& path, const ReadOptions& options);

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/losses.hpp"
 #include "volfilter/io.hpp"
 
 /// What the headers of several formats need.
@@ -51,9 +52,5 @@ Geometry checked_geometry(const Affine& affine, const Extent& extent, const std:
 
 /// The value of a metadata key, or nothing.
 std::string_view metadata_value(const VolumeInfo& info, const std::string& key);
-
-/// Warns of metadata from other formats that the output loses. `own` is the output's prefix, such as "nrrd.".
-void warn_of_lost_metadata(const VolumeInfo& info, std::string_view own, const std::string& path,
-                           const WriteOptions& options);
 
 }  // namespace volfilter::io::flat

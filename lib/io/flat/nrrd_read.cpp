@@ -1,3 +1,5 @@
+// What the fields of a NRRD header mean: which axis is which, and where the voxels lie in the world.
+
 #include <algorithm>
 #include <cmath>
 
@@ -5,9 +7,10 @@
 #include "io/flat/flat_source.hpp"
 #include "io/flat/formats.hpp"
 #include "io/flat/nrrd.hpp"
-#include "io/flat/text_header.hpp"
+#include "io/flat/nrrd_read.hpp"
 #include "io/messages.hpp"
 #include "io/selection.hpp"
+#include "io/units.hpp"
 
 namespace volfilter::io::flat {
 namespace {
@@ -18,81 +21,6 @@ struct FileAxis {
     std::vector<double> direction{};  ///< empty for "none"
     Axis role = x_axis;
 };
-
-std::string unescape(std::string_view escaped) {
-    std::string plain;
-    for (std::size_t i = 0; i < escaped.size(); ++i) {
-        const bool newline = escaped.substr(i).starts_with("\\n");
-        plain += newline ? '\n' : escaped[i];
-        if (newline || escaped.substr(i).starts_with("\\\\")) ++i;
-    }
-    return plain;
-}
-
-/// The specification allows some names with and without their space.
-std::string field_name(std::string_view written) {
-    std::string name = text::lower(text::trim(written));
-    if (name == "centerings") return "centers";
-    for (const std::string_view known : {"data file", "byte skip", "line skip", "axis mins", "axis maxs"}) {
-        if (name == std::string(known).erase(4, 1)) return std::string(known);
-    }
-    return name;
-}
-
-bool is_list(const Fields& fields) {
-    if (!fields.has("data file")) return false;
-    const std::vector<std::string_view> words = text::words(fields.text("data file"));
-    return !words.empty() && words[0] == "LIST";
-}
-
-/// Whether the header goes on after a blank line that was typed into it.
-bool field_follows(Input& input) {
-    const std::string_view ahead = text::trim(input.peek(64).substr(0, 64));
-    const std::string name = field_name(ahead.substr(0, ahead.find(": ")));
-    for (const std::string_view known :
-         {"dimension", "endian", "kinds", "spacings", "space", "space dimension", "space directions",
-          "space origin", "space units", "measurement frame", "content", "byte skip", "line skip",
-          "data file"}) {
-        if (name == known) return true;
-    }
-    return false;
-}
-
-/// Leaves the input at the first byte after the header.
-Fields read_fields(Input& input, VolumeInfo& info, std::vector<std::string>& listed) {
-    Fields fields(input.name());
-    std::optional<std::string> line = input.line();
-    while (line && text::trim(*line).empty()) line = input.line();
-    if (!line || !text::trim(*line).starts_with("NRRD00"))
-        refuse("{} is not NRRD: it does not begin with NRRD000", input.name());
-
-    while ((line = input.line())) {
-        const std::string_view content = text::trim(*line);
-        const std::size_t colon = content.find(':');
-        const std::size_t assignment = content.find(":=");
-        if (content.empty()) {
-            // Only attached voxels make a blank line the end.
-            const bool complete = fields.has("type") && fields.has("sizes") && fields.has("encoding");
-            const bool attached = !fields.has("data file") && !has_extension(input.name(), ".nhdr");
-            if (complete && attached && !field_follows(input)) return fields;
-        } else if (content.starts_with('#')) {
-            continue;
-        } else if (is_list(fields)) {
-            listed.emplace_back(content);
-        } else if (assignment != none && assignment < content.find(": ")) {
-            const std::string key = unescape(text::trim(content.substr(0, assignment)));
-            info.metadata[std::string(nrrd::key_prefix) + key] = unescape(content.substr(assignment + 2));
-        } else if (colon != none) {
-            fields.add(field_name(content.substr(0, colon)), content.substr(colon + 1));
-        } else if (!input.peek().empty()) {
-            refuse("{} has a bad header: the line '{}' is not 'field: value'", input.name(),
-                   printable(content));
-        }
-    }
-    if (!fields.has("data file"))
-        refuse("{} is cut short: it has neither voxels nor a 'data file' field", input.name());
-    return fields;
-}
 
 /// Reads "(1,0,0) none (0, 1, 0)".
 std::vector<std::vector<double>> vectors(const Fields& fields, std::string_view name, std::size_t count,
@@ -132,19 +60,6 @@ std::string word_for(const Fields& fields, std::string_view name, std::size_t ax
     return place < parts.size() ? text::lower(parts[place]) : std::string();
 }
 
-/// Empty if the unit is no length that we know.
-std::optional<double> millimetres_per(std::string unit) {
-    if (unit.size() > 2 && unit.ends_with('s')) unit.pop_back();
-    if (unit.ends_with("metre")) unit.replace(unit.size() - 2, 2, "er");
-    if (unit.empty() || unit == "mm" || unit == "millimeter") return 1;
-    if (unit == "um" || unit == "micron" || unit == "micrometer" || unit == "\u00b5m" || unit == "\u03bcm")
-        return 1e-3;
-    if (unit == "nm" || unit == "nanometer") return 1e-6;
-    if (unit == "cm" || unit == "centimeter") return 10;
-    if (unit == "m" || unit == "meter") return 1e3;
-    return std::nullopt;
-}
-
 std::string space_name(const Fields& fields) {
     std::string space = fields.has("space") ? text::lower(fields.text("space")) : "";
     std::replace(space.begin(), space.end(), ' ', '-');
@@ -167,8 +82,8 @@ std::size_t space_dimension(const Fields& fields) {
 
 /// The first three axes that lie in space are x, y and z. The others are time and channel.
 std::vector<FileAxis> read_axes(const Fields& fields) {
-    const std::size_t count = fields.integer("dimension", 1, 16);
-    const std::vector<std::int64_t> sizes = fields.integers("sizes", count, 1, VolumeInfo::max_side);
+    const std::vector<std::int64_t> sizes = nrrd::sizes_of(fields);
+    const std::size_t count = sizes.size();
     const bool oriented = fields.has("space directions");
     std::vector<std::vector<double>> directions(count);
     if (oriented) directions = vectors(fields, "space directions", count, space_dimension(fields));
@@ -242,10 +157,11 @@ Geometry read_geometry(const Fields& fields, const std::vector<FileAxis>& axes, 
         for (std::size_t row = 0; row < 3 && row < origin.size(); ++row) affine[row][3] = origin[row];
     }
     for (int row = 0; row < 3; ++row) {
-        const std::optional<double> factor = millimetres_per(units[row]);
+        const std::optional<double> factor = units[row].empty() ? 1.0 : millimetres_per(units[row]);
         if (!factor) {
-            warn(options.on_warning, "the spacing of {} is ignored: its unit '{}' is not m, cm, mm, um or nm",
-                 fields.file(), printable(units[row]));
+            warn(options.on_warning,
+                 "the spacing of {} is ignored: its unit '{}' is no length such as mm or um", fields.file(),
+                 printable(units[row]));
             return {};
         }
         for (double& value : affine[row]) value *= *factor;
@@ -258,8 +174,7 @@ double read_time_step(const Fields& fields, const FileAxis& axis, std::size_t pl
     const double step = oriented ? axis.direction[3] : number_for(fields, "spacings", place);
     const std::string unit = oriented ? word_for(fields, "space units", 3) : word_for(fields, "units", place);
     if (!std::isfinite(step) || step < 0) return 0;
-    if (unit == "ms" || unit == "msec") return step / 1e3;
-    return unit.empty() || unit == "s" || unit.starts_with("sec") ? step : 0;
+    return unit.empty() ? step : step * seconds_per(unit).value_or(0);
 }
 
 /// Sets the sizes, and returns the order of the axes.
@@ -285,92 +200,6 @@ AxisOrder place_axes(const Fields& fields, const std::vector<FileAxis>& axes, Vo
     return {order[0], order[1], order[2], order[3], order[4]};
 }
 
-Encoding read_encoding(const Fields& fields) {
-    const std::string name = text::lower(fields.text("encoding"));
-    if (name == "raw") return Encoding::raw;
-    if (name == "gzip" || name == "gz") return Encoding::deflate;
-    if (name == "bzip2" || name == "bz2") return Encoding::bzip2;
-    if (name == "ascii" || name == "text" || name == "txt") return Encoding::ascii;
-    if (name == "hex") return Encoding::hex;
-    fields.reject("encoding", "raw, gzip, bzip2, ascii or hex");
-}
-
-/// Each of several files holds the first few axes, or an equal share of the last.
-void check_file_count(const Fields& fields, const std::vector<FileAxis>& axes, std::int64_t count,
-                      std::optional<std::string_view> axes_in_file) {
-    const auto all = static_cast<std::int64_t>(axes.size());
-    const std::int64_t inner = axes_in_file ? text::to_integer(*axes_in_file).value_or(-1) : all - 1;
-    if (inner < 0 || inner > all)
-        fields.reject("data file", "followed by a number of axes that the volume has");
-    std::int64_t expected = 1;
-    for (std::int64_t i = std::min(inner, all - 1); i < all; ++i) expected *= axes[i].size;
-    if (count < 1 || (inner == all ? expected % count != 0 : expected != count)) {
-        refuse("{} is cut short, or its header is wrong: it names {} data files, and its sizes call for {}",
-               fields.file(), count, expected);
-    }
-}
-
-std::vector<std::string> data_files(const Fields& fields, const std::vector<FileAxis>& axes,
-                                    std::vector<std::string> listed) {
-    const std::string& value = fields.text("data file");
-    const std::vector<std::string_view> words = text::words(value);
-    const auto word = [&](std::size_t i) {
-        return i < words.size() ? std::optional(words[i]) : std::nullopt;
-    };
-    if (is_list(fields)) {
-        check_file_count(fields, axes, std::ssize(listed), word(1));
-        for (std::string& name : listed) name = beside(fields.file(), name);
-        return listed;
-    }
-    if (words.size() < 4 || words[0].find('%') == none) return {beside(fields.file(), value)};
-    std::int64_t range[3];  // first, last, step
-    for (int i = 0; i < 3; ++i) {
-        range[i] = text::to_integer(words[i + 1]).value_or(INT64_MAX);
-        if (range[i] > INT32_MAX || range[i] < INT32_MIN || (i == 2 && range[i] == 0)) {
-            fields.reject("data file", "a pattern, a first and a last number, and a step");
-        }
-    }
-    const std::int64_t count = (range[1] - range[0]) / range[2] + 1;
-    check_file_count(fields, axes, count, word(4));
-    return numbered_files(fields.file(), words[0], range[0], range[2], count);
-}
-
-/// Passes over `line skip`.
-std::uint64_t skip_lines(Input& input, const Fields& fields) {
-    const std::int64_t count = fields.has("line skip") ? fields.integer("line skip", 0, INT32_MAX) : 0;
-    for (std::int64_t i = 0; i < count; ++i) {
-        if (!input.line())
-            refuse("{} is cut short: it has fewer than the {} lines to skip", input.name(), count);
-    }
-    return input.position();
-}
-
-Body read_body(Input& header, const Fields& fields, const std::vector<FileAxis>& axes,
-               std::vector<std::string> listed, PixelType type) {
-    Body body{.encoding = read_encoding(fields), .surplus = Surplus::warn};
-    if (size_of(type) > 1 && body.encoding != Encoding::ascii) {
-        const std::string endian = text::lower(fields.text("endian"));
-        if (endian != "little" && endian != "big") fields.reject("endian", "little or big");
-        body.big_endian = endian == "big";
-    }
-    if (fields.has("data file")) {
-        for (const std::string& path : data_files(fields, axes, std::move(listed))) {
-            Input data(path == "-" ? "./-" : path);
-            body.pieces.push_back({path, skip_lines(data, fields)});
-        }
-    } else {
-        body.pieces.push_back({fields.file(), skip_lines(header, fields)});
-    }
-    const std::int64_t skip =
-        fields.has("byte skip") ? fields.integer("byte skip", -1, VolumeInfo::max_bytes) : 0;
-    body.at_end = skip < 0;
-    // Compressed bytes are skipped after decoding, and text before.
-    const bool compressed = body.encoding == Encoding::deflate || body.encoding == Encoding::bzip2;
-    for (Piece& piece : body.pieces)
-        (compressed ? piece.skip : piece.offset) += std::max<std::int64_t>(skip, 0);
-    return body;
-}
-
 }  // namespace
 
 bool is_nrrd(const std::string& path) {
@@ -381,7 +210,7 @@ std::shared_ptr<Source> open_nrrd(const std::string& path, const ReadOptions& op
     Input input = open_text_header(path);
     VolumeInfo info;
     std::vector<std::string> listed;
-    const Fields fields = read_fields(input, info, listed);
+    const Fields fields = nrrd::read_fields(input, info, listed);
     const std::optional<PixelType> type = type_for(nrrd::types, text::lower(fields.text("type")));
     if (!type) fields.reject("type", "an integer type such as uint8 or short, float or double");
     info.type = *type;
@@ -397,7 +226,7 @@ std::shared_ptr<Source> open_nrrd(const std::string& path, const ReadOptions& op
         info.metadata["nrrd.measurement frame"] = fields.text("measurement frame");
     }
     if (info.metadata.contains("nrrd.key.Segment0_ID")) info.content = Content::labels;  // from 3D Slicer
-    Body body = read_body(input, fields, axes, std::move(listed), info.type);
+    Body body = nrrd::read_body(input, fields, std::move(listed), info.type);
     return flat_source(path, std::move(info), std::move(body), order, options);
 }
 
