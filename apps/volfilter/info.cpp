@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
+#include "io/chunked/calibration.hpp"
 #include "io/messages.hpp"
 
 namespace volfilter::command {
@@ -15,9 +16,14 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 /// What the format has to say besides, other than its name.
 Facts facts_of(const VolumeInfo& info) {
     Facts facts;
+    std::string keys;
     for (const auto& [key, value] : info.metadata) {
         if (key.starts_with("info.") && key != "info.format") facts.emplace_back(key.substr(5), value);
+        for (const std::string_view prefix : {"nrrd.key.", "meta.key."}) {
+            if (key.starts_with(prefix)) keys += (keys.empty() ? "" : ", ") + key.substr(prefix.size());
+        }
     }
+    if (!keys.empty()) facts.emplace_back("keys", keys);
     return facts;
 }
 
@@ -65,7 +71,8 @@ void print_text(const VolumeInfo& info) {
     if (info.geometry.spacing_known) {
         const Affine& affine = info.geometry.affine;
         print_row("spacing", spacing_text(info.geometry.spacing()));
-        print_row("orientation", info.geometry.orientation());
+        print_row("orientation", info.geometry.orientation() +
+                                     (io::has_anatomy(info) ? "" : " (assumed: the file gives none)"));
         // Adding zero turns -0 into 0.
         print_row("origin", fmt::format("{:g}, {:g}, {:g} (RAS, mm)", affine[0][3] + 0.0, affine[1][3] + 0.0,
                                         affine[2][3] + 0.0));

@@ -22,6 +22,8 @@ struct Format {
     /// Whether `open` heeds ReadOptions::series and ::level. If not, giving one is an error.
     bool has_series = false;
     bool has_levels = false;
+    /// Whether `create` heeds WriteOptions::compress. If not, setting it gets a warning.
+    bool can_compress = false;
 };
 
 /// A header, then the voxels in one raw or compressed run.

@@ -79,7 +79,13 @@ std::shared_ptr<Source> open(const std::string& path, const ReadOptions& options
 
 std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& options) {
     const io::Format* format = named_by(path);
-    if (format != nullptr && format->create != nullptr) return format->create(path, options);
+    if (format != nullptr && format->create != nullptr) {
+        if (options.compress && !format->can_compress) {
+            io::warn(options.on_warning, "--compress is for NRRD and MetaImage, and changes nothing in {}",
+                     path);
+        }
+        return format->create(path, options);
+    }
     std::string endings;
     for (const io::Format& other : formats()) {
         if (other.create == nullptr || other.extensions.empty()) continue;

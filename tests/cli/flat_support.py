@@ -1,10 +1,13 @@
 """Small volumes, and each format's own reader, for the tests of single-file formats."""
 
 import json
+import subprocess
+import sys
 
 import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
+from conftest import COMMAND
 
 LPS = np.diag([-1.0, -1, 1, 1])
 OBLIQUE = np.array([[0.48, -1.76, 0, 10], [0.64, 1.32, 0, -20], [0, 0, 3.5, 30], [0, 0, 0, 1]])
@@ -58,3 +61,17 @@ def through_volfilter(volfilter, folder, *words):
     volfilter(*words, "-o", "read.nii")
     array, affine = load_nibabel(folder / "read.nii")
     return array.copy(), affine
+
+
+# A child's peak begins at its parent's size, so a small process stands between pytest and the command.
+PEAK_KIB = (
+    "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+)
+
+
+def assert_refused_cheaply(folder, name, cause):
+    """For a small file that claims hundreds of megabytes."""
+    line = [sys.executable, "-S", "-c", PEAK_KIB, COMMAND, name, "-o", "refused.zarr"]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True)
+    assert cause in done.stderr and not (folder / "refused.zarr").exists()
+    assert int(done.stdout) < 100 << 10

@@ -8,6 +8,7 @@ import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from flat_support import assert_refused_cheaply
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
 
@@ -87,6 +88,7 @@ def test_gap_is_named_or_interpolated(volfilter, load, tmp_path):
 
 def test_gantry_tilt_shears_the_affine_and_is_written_back(volfilter, load, tmp_path):
     write_series(tmp_path / "in", [0, 2, 4], ImageOrientationPatient=[1, 0, 0, 0, 0.96, -0.28])
+    assert "16.3 degrees" in volfilter("info", "in").stdout
     volfilter("in", "-o", "out.dcm")
     for path in ["in", "out.dcm"]:
         assert_allclose(load(path)[1][:3, :3], [[-0.75, 0, 0], [0, -0.48, 0], [0, -0.14, 2]], atol=1e-6)
@@ -100,6 +102,31 @@ def test_two_series_are_listed(volfilter, load, tmp_path):
     for choice in ["1", "1.2.4"]:
         assert_array_equal(load("in", "--series", choice)[0], stored)
     volfilter("in", "--series", "2", "-o", "out.nii", status=2)
+
+
+def test_image_types_part_a_series_only_where_they_overlap(volfilter, load, tmp_path):
+    def types(z):
+        return dict(ImageType=["ORIGINAL", "PRIMARY", "AXIAL"] + ["ADD"] * (z // 2))
+
+    stored = write_series(tmp_path / "stack", [0, 1, 2, 3], each=types)
+    for path in ["stack", "stack/1.2.3_10"]:
+        assert_array_equal(load(path)[0], stored)
+    write_series(tmp_path / "twice", [0, 1, 0, 1], each=types)
+    assert "2 series" in volfilter("info", "twice", status=1).stderr
+    assert_array_equal(load("twice", "--series", 1)[0], stored[2:])
+
+
+def test_one_slice_without_a_position(volfilter, tmp_path):
+    write_series(
+        tmp_path / "in", [0, 5, 10], each=lambda z: dict(ImagePositionPatient=None) if z == 1 else {}
+    )
+    assert "1.2.3_7 gives no position" in volfilter("info", "in", status=1).stderr
+
+
+def test_dicomdir_stands_for_its_folder(load, tmp_path):
+    stored = write_series(tmp_path / "disc/images", [0, 1])
+    shutil.copy(SAMPLES / "dicomdirtests/DICOMDIR", tmp_path / "disc")
+    assert_array_equal(load("disc/DICOMDIR")[0], stored)
 
 
 def test_time_points_and_repeated_slices(volfilter, load, tmp_path):
@@ -145,13 +172,18 @@ def test_colour_and_jpeg(load, tmp_path, name):
 @pytest.mark.parametrize(
     "name", ["MR_small_RLE", "MR_small_jp2klossless", "MR_small_jpeg_ls_lossless", "JPGExtended"]
 )
-def test_compressed_frame_cut_short(volfilter, tmp_path, name):
+def test_compressed_frame_cut_short_or_of_a_false_size(volfilter, tmp_path, name):
     image = pydicom.dcmread(SAMPLES / f"{name}.dcm")
     frame = next(pydicom.encaps.generate_frames(image.PixelData, number_of_frames=1))
     image.PixelData = pydicom.encaps.encapsulate([frame[: len(frame) // 2]])
     image.save_as(tmp_path / "in.dcm")
     error = volfilter("in.dcm", "-o", "out.nii", status=1).stderr
     assert "cut short" in error and error.count("\n") == 1
+    assert ("end marker" in error) == ("jpeg_ls" in name)
+    image = pydicom.dcmread(SAMPLES / f"{name}.dcm")
+    image.Rows = image.Columns = 12000
+    image.save_as(tmp_path / "in.dcm")
+    assert_refused_cheaply(tmp_path, "in.dcm", "damaged")
 
 
 def test_derived_series_keeps_patient_and_study(volfilter, tmp_path):

@@ -96,6 +96,27 @@ def test_cut_in_half(volfilter, tmp_path, name):
     assert {path.name for path in tmp_path.iterdir()} == {"a.nii", name}
 
 
+@pytest.mark.parametrize(
+    "name,part",
+    [
+        ("b.nrrd", "b.nrrd"),
+        ("b.nhdr", "b.raw.gz"),
+        ("b.mha", "b.mha"),
+        ("b.mhd", "b.zraw"),
+        ("b.hdr", "b.img"),
+    ],
+)
+def test_compress_and_a_data_file_cut_in_half(volfilter, tmp_path, name, part):
+    expected = (voxels((20, 20, 20)), OBLIQUE)
+    save_nifti(tmp_path / "a.nii", *expected)
+    heeded = "--compress" not in volfilter("a.nii", "--compress", "-o", name).stderr
+    whole = (tmp_path / part).read_bytes()
+    assert heeded == (len(whole) < expected[0].nbytes) == (name != "b.hdr")
+    assert_same(own_reader(tmp_path / name), expected)
+    (tmp_path / part).write_bytes(whole[: len(whole) // 2])
+    assert "cut short" in volfilter(name, "-o", "out.nii", status=1).stderr
+
+
 @pytest.mark.parametrize("name", NAMES[:-1])
 def test_no_spacing_stays_no_spacing(volfilter, tmp_path, name):
     (tmp_path / "a.raw").write_bytes(bytes(24))

@@ -4,6 +4,8 @@ import json
 import os
 import resource
 import signal
+import struct
+import zlib
 
 import nibabel as nib
 import numcodecs
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from flat_support import assert_refused_cheaply
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -95,9 +98,65 @@ def test_ome_tiff_pyramid_and_series(load, info, tmp_path):
     assert_allclose(info("in.ome.tif", "--level", 1)["spacing"], [1e-3, 1e-3, 0.9e-3])
 
 
-def test_tifffile_axes(load, tmp_path):
-    tifffile.imwrite(tmp_path / "in.tif", TZCYX, photometric="minisblack", metadata=dict(axes="TZCYX"))
+@pytest.mark.parametrize("one_directory", [False, True])
+def test_tifffile_axes(volfilter, load, tmp_path, one_directory):
+    path = tmp_path / "in.tif"
+    tifffile.imwrite(
+        path, TZCYX, photometric="minisblack", truncate=one_directory, metadata=dict(axes="TZCYX")
+    )
     assert_array_equal(load("in.tif"), TCZYX)
+    tifffile.imwrite(path, ZYX, append=True)
+    assert "an array of 30 pages" in volfilter("info", "in.tif").stderr
+
+
+def test_metamorph_stack(load, tmp_path):
+    planes = (33629, "2I", len(ZYX), [1] * 2 * len(ZYX), True)
+    tifffile.imwrite(tmp_path / "in.stk", ZYX[0], metadata=None, extratags=[planes])
+    with open(tmp_path / "in.stk", "ab") as file:
+        file.write(ZYX[1:].tobytes())
+    assert_array_equal(load("in.stk"), ZYX)
+
+
+def test_imagej_unit_that_is_no_length(volfilter, tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", ZYX, imagej=True, metadata=dict(axes="ZYX", unit="cubit"))
+    done = volfilter("info", "in.tif")
+    assert "cubit" in done.stderr and "not known" in done.stdout
+    assert "RAS (assumed" in volfilter("info", "in.tif", "--spacing", "1um").stdout
+
+
+@pytest.mark.parametrize("compression, cause", [("jpeg", "Corrupt JPEG"), ("tiff_adobe_deflate", "damaged")])
+def test_damaged_strip(volfilter, tmp_path, compression, cause):
+    Image.fromarray(ZYX[0].astype(np.uint8)).save(tmp_path / "in.tif", compression=compression)
+    volfilter("in.tif", "-o", "out.nii")
+    with open(tmp_path / "in.tif", "r+b") as file:
+        file.seek(500)
+        file.write(b"\xff\xd9")
+    assert cause in volfilter("in.tif", "-o", "out.nii", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "compression, cause", [(None, "cut short"), ("zlib", "too small"), ("lzma", "damaged")]
+)
+def test_false_size_of_a_tiff(tmp_path, compression, cause):
+    tifffile.imwrite(tmp_path / "in.tif", ZYX[0], compression=compression, metadata=None)
+    with tifffile.TiffFile(tmp_path / "in.tif", mode="r+") as tiff:
+        for name in ["ImageWidth", "ImageLength", "RowsPerStrip"]:
+            tiff.pages[0].tags[name].overwrite(12000)
+    assert_refused_cheaply(tmp_path, "in.tif", cause)
+
+
+def test_false_size_of_a_png_or_a_zarr_chunk(tmp_path):
+    Image.fromarray(TZCYX.reshape(-1, 41)).save(tmp_path / "in.png")
+    content = bytearray((tmp_path / "in.png").read_bytes())
+    content[16:24] = struct.pack(">II", 12000, 12000)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    (tmp_path / "in.png").write_bytes(content)
+    assert_refused_cheaply(tmp_path, "in.png", "damaged")
+
+    zarr.create_array(tmp_path / "in.zarr", data=ZYX, chunks=ZYX.shape, zarr_format=2)
+    header = tmp_path / "in.zarr/.zarray"
+    header.write_text(json.dumps(json.loads(header.read_text()) | dict(shape=[500] * 3, chunks=[500] * 3)))
+    assert_refused_cheaply(tmp_path, "in.zarr", "damaged")
 
 
 @pytest.mark.parametrize("extension", ["tif", "png"])

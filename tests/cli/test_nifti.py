@@ -37,7 +37,8 @@ def test_sheared_sform(volfilter, tmp_path, shear):
         assert nib.load(tmp_path / "read.nii").header["qform_code"] == 0
 
 
-def test_metadata_is_kept(volfilter, tmp_path):
+@pytest.mark.parametrize("steps", [[], ["gaussian", "1vox"]])
+def test_metadata_is_kept(volfilter, tmp_path, steps):
     image = nib.Nifti1Image(voxels((7, 6, 5, 3)), None, nib.Nifti1Header(endianness=">"), dtype="int16")
     image.set_qform(OBLIQUE, 1)
     image.set_sform(nib.affines.from_matvec(np.eye(3), [10, 0, 0]) @ OBLIQUE, 4)
@@ -45,10 +46,10 @@ def test_metadata_is_kept(volfilter, tmp_path):
     header.set_xyzt_units("mm", "msec")
     header["pixdim"][4] = 2500
     header["descrip"] = b"a scan"
-    header.set_intent("label")
+    header.set_intent("z score" if steps else "label")
     header.extensions.append(nib.nifti1.Nifti1Extension("comment", b"a remark"))
     nib.save(image, tmp_path / "a.nii")
-    volfilter("a.nii", "-o", "b.nii.gz")
+    volfilter("a.nii", *steps, "-o", "b.nii.gz")
     kept = nib.load(tmp_path / "b.nii.gz").header
     for (
         field

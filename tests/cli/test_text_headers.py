@@ -86,6 +86,27 @@ def test_bad_headers(volfilter, tmp_path, name, old, new, cause):
     assert name in error and cause in error
 
 
+@pytest.mark.parametrize("name", ["bzip2.nrrd", "zlib.mha"])
+def test_more_compressed_voxels_than_the_header_says(volfilter, tmp_path, name):
+    header, body = FORMS[name]
+    (tmp_path / name).write_bytes(header.replace("7 6 5", "6 6 5").encode() + body)
+    assert "unpacks to 420 bytes" in volfilter(name, "-o", "b.nii", status=1).stderr
+
+
+def test_nrrd_in_angstroms_and_minutes(volfilter, tmp_path):
+    header = dict(spacings=[1, 2, 3, 4], units=["angstrom"] * 3 + ["min"])
+    nrrd.write(str(tmp_path / "a.nrrd"), voxels((7, 6, 5, 2)), header)
+    found = info(volfilter, "a.nrrd")
+    assert (found["spacing"], found["time_step"]) == (pytest.approx([1e-7, 2e-7, 3e-7]), 240)
+
+
+def test_keys_are_shown_and_their_loss_is_reported(volfilter, tmp_path):
+    nrrd.write(str(tmp_path / "a.nrrd"), ARRAY, dict(modality="DWMRI"))
+    assert info(volfilter, "a.nrrd")["details"]["keys"] == "modality"
+    for name in ["b.mha", "b.tif", "b.zarr", "b.dcm"]:
+        assert "NRRD keys" in volfilter("a.nrrd", "-o", name).stderr
+
+
 @pytest.mark.parametrize("place", range(4))
 @pytest.mark.parametrize("encoding", ["raw", "gzip"])
 def test_nrrd_list_axis_anywhere(volfilter, tmp_path, place, encoding):

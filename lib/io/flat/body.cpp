@@ -110,6 +110,11 @@ void BodyReader::verify() {
     if (size < needed || (size > needed && body_.surplus == Surplus::refuse)) {
         refuse_size(file_->name(), size, needed);
     }
+    // A header that skips bytes may describe one part of another format's file.
+    if (size > needed && body_.surplus == Surplus::warn && body_.pieces[current_].skip == 0) {
+        refuse("{} unpacks to {} bytes, and its header calls for {}; check the header's size and type",
+               file_->name(), size, needed);
+    }
 }
 
 void BodyReader::spill(std::span<std::byte> buffer) {

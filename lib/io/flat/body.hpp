@@ -19,7 +19,7 @@ struct Piece {
     std::uint64_t skip = 0;    ///< decoded bytes before the first voxel
 };
 
-/// What to do about bytes after the last voxel.
+/// What to do about bytes after the last voxel. Compressed ones show too late for `warn`, and are refused.
 enum class Surplus { ignore, warn, refuse };
 
 /// Where a header says that its voxels are.

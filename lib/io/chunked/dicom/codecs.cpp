@@ -70,6 +70,9 @@ std::string decode_rle(Stream stream, const PixelFormat& format, std::byte* pixe
 }
 
 std::string decode_jpeg_ls(Stream stream, const PixelFormat& format, std::byte* pixels) try {
+    // CharLS 2.4 takes ten seconds to give up on a stream that has no end marker.
+    const std::string_view bytes(reinterpret_cast<const char*>(stream.data()), stream.size());
+    if (bytes.rfind("\xFF\xD9") == std::string_view::npos) return "it lacks its end marker";
     charls::jpegls_decoder decoder;
     decoder.source(stream.data(), stream.size()).read_header();
     const charls::frame_info frame = decoder.frame_info();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numbers>
 #include <set>
 #include <tuple>
 
@@ -11,8 +12,6 @@
 
 namespace volfilter::io::dicom {
 namespace {
-
-constexpr double same_place = 1e-3;  // millimetres
 
 Point position_of(const Slice& slice) {
     return slice.position.value_or(Point{});
@@ -139,8 +138,13 @@ Grid arrange(Series& series, const std::string& path, const ReadOptions& options
     double thickness = std::abs(image.number(tag::spacing_between_slices, 0));
     if (thickness == 0) thickness = std::abs(image.number(tag::slice_thickness, 0));
 
-    const bool placed =
-        std::ranges::all_of(all, [](const Slice& slice) { return slice.position.has_value(); });
+    const auto has_position = [](const Slice& slice) { return slice.position.has_value(); };
+    const bool placed = std::ranges::any_of(all, has_position);
+    if (const auto lost = std::ranges::find_if_not(all, has_position); placed && lost != all.end()) {
+        throw FileError(
+            fmt::format("{} gives no position, and the other slices of its series do; repair or remove it",
+                        lost->frame.path));
+    }
     const bool is_film = image.number(tag::frame_time, 0) > 0;
     if (!placed) {
         std::ranges::stable_sort(
@@ -199,6 +203,7 @@ Grid arrange(Series& series, const std::string& path, const ReadOptions& options
             affine[row][column] = (row < 2 ? -1 : 1) * columns[column][row] + 0.0;
     }
     grid.geometry = Geometry::from_affine(affine);
+    grid.tilt = std::atan2(norm(cross(step, normal)), dot(step, normal)) * 180 / std::numbers::pi;
     return grid;
 }
 

@@ -132,7 +132,7 @@ std::size_t decoding_bytes(const Frame& frame) {
     return format.bytes() + stream + codec + (256 << 10);
 }
 
-void decode(const Frame& frame, std::vector<std::byte>& pixels) {
+void decode(const Frame& frame, Bytes& pixels) {
     const PixelFormat& format = frame.format;
     const std::size_t size = size_of(format.type);
     const File file = File::open(frame.path);
@@ -156,7 +156,7 @@ void decode(const Frame& frame, std::vector<std::byte>& pixels) {
         }
     }
     if (format.planar) {
-        const std::vector<std::byte> planes = pixels;
+        const Bytes planes = pixels;
         const std::int64_t count = format.columns * format.rows;
         gather(planes.data(), {count * size, size, 0},
                VoxelSpan::packed(pixels.data(), format.type, {3, count, 1}));

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "io/chunked/bytes.hpp"
 #include "io/chunked/dicom/file.hpp"
 #include "volfilter/pixel_type.hpp"
 
@@ -43,7 +44,7 @@ Frame locate_frame(const Header& header, std::int64_t number);
 std::size_t decoding_bytes(const Frame& frame);
 
 /// Stored values with their unused bits cleared; colour as interleaved RGB.
-void decode(const Frame& frame, std::vector<std::byte>& pixels);
+void decode(const Frame& frame, Bytes& pixels);
 
 /// The codecs fill `pixels` with interleaved samples of the format's type. They return the reason for a
 /// failure, or nothing.

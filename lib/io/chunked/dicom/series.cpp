@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <set>
 
 #include "core/text.hpp"
 #include "core/threads.hpp"
@@ -20,6 +21,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr int deepest_folder = 8;
+constexpr std::string_view dicomdir_class = "1.2.840.10008.1.3.10";
 
 bool is_candidate(const fs::path& path) {
     const std::string first = first_bytes(path, 132);
@@ -66,8 +68,33 @@ std::string printable(std::string_view text, std::string_view character_set) {
 struct Entry {
     Series series;
     std::string key;
+    std::set<std::string> image_types;
     std::string problem;  ///< raised only if the series is picked
 };
+
+/// The values of Image Type that the standard defines. Makers add their own after these three.
+std::string_view standard_part(std::string_view image_type) {
+    const std::vector<std::string_view> values = text::split(image_type, '\\');
+    return values.size() > 3 ? image_type.substr(0, values[3].data() - 1 - image_type.data()) : image_type;
+}
+
+bool same_plane(const Series& a, const Series& b) {
+    const double pixel = b.attributes.number(tag::pixel_spacing, 0);
+    return norm(a.along_row - b.along_row) < 1e-3 && norm(a.along_column - b.along_column) < 1e-3 &&
+           std::abs(a.attributes.number(tag::pixel_spacing, 0) - pixel) <= 1e-3 * std::abs(pixel);
+}
+
+/// Whether the two are parts of one stack, and not two views of one place such as water and fat.
+bool lie_apart(const Series& a, const Series& b) {
+    const Point normal = cross(a.along_row, a.along_column);
+    const auto apart = [&](const Slice& one, const Slice& other) {
+        return one.position && other.position &&
+               std::abs(dot(*one.position - *other.position, normal)) > same_place;
+    };
+    return std::ranges::all_of(a.slices, [&](const Slice& one) {
+        return std::ranges::all_of(b.slices, [&](const Slice& other) { return apart(one, other); });
+    });
+}
 
 std::string echo_of(const Attributes& image) {
     return std::string(image.text(image.text(tag::effective_echo_time).empty() ? tag::echo_numbers
@@ -123,6 +150,7 @@ public:
                          [&](std::int64_t i) { headers[i] = read_header(files[first + i]); });
             for (const Header& header : headers) add(header);
         }
+        join_parts();
     }
 
     /// Among the series of one file's folder, that file's own.
@@ -136,10 +164,13 @@ public:
                 if (!file.problem.empty()) throw FileError(file.problem);
             }
             throw FileError(
-                fmt::format("{} holds no DICOM image: it is cut short, or of another kind", path));
+                fmt::format("{} holds no DICOM image: it is a report, a plan, contours or the like, or is "
+                            "cut short before its pixels",
+                            path));
         }
         std::ranges::stable_sort(entries_, {}, [](const Entry& entry) {
-            return std::pair(entry.series.attributes.number(tag::series_number, 0), entry.key);
+            return std::tuple(entry.series.attributes.number(tag::series_number, 0), entry.key,
+                              entry.image_types);
         });
         std::vector<std::size_t> matches;
         for (std::size_t i = 0; i < entries_.size(); ++i) {
@@ -193,11 +224,13 @@ private:
         std::string key;
         for (const Tag& part :
              {tag::series_instance_uid, tag::series_number, tag::frame_of_reference_uid, tag::rows,
-              tag::columns, tag::samples_per_pixel, tag::image_type, tag::complex_image_component}) {
+              tag::columns, tag::samples_per_pixel, tag::complex_image_component}) {
             key += fmt::format("{}\n", image.text(part));
         }
-        key += echo_of(image);
+        const std::string image_type(image.text(tag::image_type));
+        key += fmt::format("{}\n{}", standard_part(image_type), echo_of(image));
         Series fresh;
+        fresh.attributes = image;
         const std::vector<double> cosines = image.numbers(tag::image_orientation_patient);
         if (cosines.size() == 6) {
             const Point row{cosines[0], cosines[1], cosines[2]};
@@ -207,21 +240,31 @@ private:
                 fresh.along_column = scaled(column, 1 / norm(column));
             }
         }
-        const double pixel = image.number(tag::pixel_spacing, 0);
         for (Entry& entry : entries_) {
-            if (entry.key == key && norm(entry.series.along_row - fresh.along_row) < 1e-3 &&
-                norm(entry.series.along_column - fresh.along_column) < 1e-3 &&
-                std::abs(entry.series.attributes.number(tag::pixel_spacing, 0) - pixel) <=
-                    1e-3 * std::abs(pixel)) {
+            if (entry.key == key && entry.image_types.contains(image_type) && same_plane(entry.series, fresh))
                 return entry;
+        }
+        const std::string label = fmt::format("{} {} {}", image.text(tag::modality),
+                                              image.text(tag::series_description), image_type);
+        fresh.label = text::trim(printable(label, image.text(tag::specific_character_set)));
+        return entries_.emplace_back(Entry{std::move(fresh), std::move(key), {image_type}, {}});
+    }
+
+    /// Image Type may change along one stack: GE marks the slices that it has summed with ADD.
+    void join_parts() {
+        for (auto whole = entries_.begin(); whole != entries_.end(); ++whole) {
+            for (auto part = whole + 1; part != entries_.end();) {
+                if (part->key != whole->key || !same_plane(whole->series, part->series) ||
+                    !lie_apart(whole->series, part->series)) {
+                    ++part;
+                    continue;
+                }
+                std::ranges::move(part->series.slices, std::back_inserter(whole->series.slices));
+                whole->image_types.merge(part->image_types);
+                if (whole->problem.empty()) whole->problem = part->problem;
+                part = entries_.erase(part);
             }
         }
-        fresh.attributes = image;
-        const std::string label =
-            fmt::format("{} {} {}", image.text(tag::modality), image.text(tag::series_description),
-                        image.text(tag::image_type));
-        fresh.label = text::trim(printable(label, image.text(tag::specific_character_set)));
-        return entries_.emplace_back(Entry{std::move(fresh), std::move(key), {}});
     }
 
     /// A damaged file may be the series' first or last slice, which no gap would show.
@@ -268,6 +311,8 @@ Series find_series(const std::string& path, const ReadOptions& options) {
     }
     const Header header = read_header(path);
     const Attributes& image = header.attributes;
+    const fs::path folder = fs::path(path).has_parent_path() ? fs::path(path).parent_path() : ".";
+    if (image.text(tag::media_storage_sop_class_uid) == dicomdir_class) return find_series(folder, options);
     // A multi-frame file is a volume in itself, and an image with no position belongs to none.
     if (header.pixel_tag == 0 || image.number(tag::number_of_frames, 1) > 1 ||
         image.text(tag::image_position_patient).empty() || !header.frames.empty() ||
@@ -275,8 +320,7 @@ Series find_series(const std::string& path, const ReadOptions& options) {
         catalogue.add(header);
         return catalogue.pick(path, options);
     }
-    const fs::path folder = fs::path(path).parent_path();
-    catalogue.add_folder(folder.empty() ? "." : folder, 0);
+    catalogue.add_folder(folder, 0);
     return options.series ? catalogue.pick(path, options) : catalogue.series_of(image, options);
 }
 

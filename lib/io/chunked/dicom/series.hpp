@@ -15,6 +15,9 @@ namespace volfilter::io::dicom {
 /// In DICOM's patient coordinates: LPS millimetres.
 using Point = Vec3<double>;
 
+/// Slices that are no farther apart lie at one position.
+inline constexpr double same_place = 1e-3;
+
 inline double dot(const Point& a, const Point& b) {
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }
@@ -65,6 +68,7 @@ struct Grid {
     Geometry geometry;
     std::int64_t times = 1;
     double time_step = 0;
+    double tilt = 0;  ///< degrees between the stack and the slices' normal
     std::vector<Sample> samples;
 };
 

@@ -12,6 +12,7 @@
 #include "io/chunked/dicom/derived.hpp"
 #include "io/chunked/dicom/dicom.hpp"
 #include "io/chunked/folder.hpp"
+#include "io/losses.hpp"
 
 namespace volfilter::io {
 namespace dicom {
@@ -32,9 +33,11 @@ public:
         values_ = {};
         series_ = std::make_unique<DerivedSeries>(info, path_);
         require_replaceable();
+        warn_of_lost_metadata(info, "dicom.", path_, options_);
         if (info.extent.z * info.times == 1 && text::lower(path_).ends_with(".dcm") && !is_folder(path_)) {
             file_ = std::make_unique<PendingFile>(path_);
-            waiting_ = std::make_unique<File>(File::scratch(std::filesystem::absolute(path_).parent_path()));
+            waiting_ =
+                std::make_unique<File>(File::scratch(std::filesystem::absolute(path_).parent_path(), path_));
         } else {
             folder_ = std::make_unique<PendingFolder>(path_);
             waiting_ = std::make_unique<File>(folder_->scratch());

@@ -60,7 +60,7 @@ public:
 private:
     struct Decoded {
         std::int64_t slice = -1;
-        std::vector<std::byte> pixels;
+        Bytes pixels;
     };
     /// A slice and the one after it.
     using Reader = std::array<Decoded, 2>;
@@ -145,6 +145,9 @@ std::shared_ptr<Source> open_dicom(const std::string& path, const ReadOptions& o
                     .channels = format.samples,
                     .time_step = grid.time_step,
                     .metadata = {{"info.format", "DICOM"}, {"info.series", series.label}}};
+    if (grid.tilt >= 0.05) info.metadata["info.gantry tilt"] = fmt::format("{:.1f} degrees", grid.tilt);
+    constexpr std::array encodings{"raw", "RLE", "JPEG", "JPEG-LS", "JPEG 2000"};  // by Compression
+    info.metadata["info.encoding"] = encodings.at(static_cast<std::size_t>(format.compression));
     for (const Carried& attribute : carried) {
         const std::string_view value = series.attributes.text(attribute.tag);
         if (!value.empty()) info.metadata[fmt::format("dicom.{}", attribute.keyword)] = value;

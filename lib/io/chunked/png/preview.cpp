@@ -89,11 +89,8 @@ struct Panel {
 /// Axial, coronal and sagittal as radiologists view them; or, with no anatomy, xy, xz and yz as stored.
 std::vector<Panel> panels_for(const VolumeInfo& info) {
     const std::string orientation = info.geometry.orientation();
-    const bool marked =
-        info.metadata.contains(io::unoriented_tiff) || info.metadata.contains(io::unoriented_zarr);
-    const bool anatomical = info.geometry.spacing_known && !(marked && orientation == "RAS");
     const auto screen = [&](const std::string& ends, int plain_axis) {
-        if (!anatomical) return ScreenAxis{plain_axis, false, {' ', "XYZ"[plain_axis]}};
+        if (!io::has_anatomy(info)) return ScreenAxis{plain_axis, false, {' ', "XYZ"[plain_axis]}};
         const auto axis = static_cast<int>(orientation.find_first_of(ends));
         return ScreenAxis{axis, orientation[axis] == ends[0], ends};
     };

@@ -5,6 +5,7 @@
 #include <csetjmp>
 #include <cstdio>
 
+#include "io/chunked/bytes.hpp"
 #include "io/chunked/chunked_source.hpp"
 #include "io/chunked/folder.hpp"
 #include "io/chunked/png/png.hpp"
@@ -27,7 +28,7 @@ public:
                 .channels = png_get_channels(handles_.png, handles_.info)};
     }
 
-    void decode(std::vector<std::byte>& pixels) {
+    void decode(Bytes& pixels) {
         const VolumeInfo image = info();
         pixels.resize(image.bytes());
         std::vector<png_bytep> rows(image.extent.y);
@@ -112,7 +113,7 @@ public:
 private:
     struct Held {
         std::int64_t z = -1;
-        std::vector<std::byte> pixels;
+        Bytes pixels;
     };
 
     void read_part(int worker, std::int64_t channel, const Region& part, const VoxelSpan& into) override {

@@ -38,9 +38,22 @@ std::optional<PixelType> type_of(int sample_format, int bits) {
     return {};
 }
 
+constexpr double any_codec_ratio = 1e6;
+
+/// The most decoded bytes that one byte of the file can give.
+double greatest_ratio(int compression) {
+    switch (compression) {
+        case COMPRESSION_PACKBITS: return 64;
+        case COMPRESSION_DEFLATE:
+        case COMPRESSION_ADOBE_DEFLATE: return 1032;
+        case COMPRESSION_LZW: return 4096;
+        default: return any_codec_ratio;
+    }
+}
+
 /// Widens samples that are packed high bit first, in rows that begin on a byte. Working backwards lets it do
 /// so in place.
-void unpack(std::vector<std::byte>& block, const PageFormat& format) {
+void unpack(Bytes& block, const PageFormat& format) {
     const std::int64_t count = format.block_width * format.interleaved();
     const std::int64_t row_bits = round_up(count * format.bits, 8);
     const std::size_t size = size_of(format.type);
@@ -94,13 +107,24 @@ struct TiffFile::Callbacks {
     static int close(thandle_t) { return 0; }
     static toff_t size(thandle_t handle) { return self(handle).size_; }
 
-    static int error(TIFF*, void* handle, const char*, const char* format, va_list arguments) {
+    static std::string message_of(const char* format, va_list arguments) {
         std::array<char, 200> message{};
         std::vsnprintf(message.data(), message.size(), format, arguments);
-        if (self(handle).error_.empty()) self(handle).error_ = message.data();
+        return message.data();
+    }
+    static int error(TIFF*, void* handle, const char*, const char* format, va_list arguments) {
+        if (self(handle).error_.empty()) self(handle).error_ = message_of(format, arguments);
         return 1;
     }
-    static int warning(TIFF*, void*, const char*, const char*, va_list) { return 1; }
+    /// libjpeg only warns where it has to make up pixels.
+    static int warning(TIFF*, void* handle, const char* module, const char* format, va_list arguments) {
+        if (module == nullptr || std::string_view(module) != "JPEGLib") return 1;
+        const std::string message = message_of(format, arguments);
+        const bool corrupt =
+            message.starts_with("Corrupt") && message.find("extraneous") == std::string::npos;
+        if (corrupt || message.starts_with("Premature")) self(handle).error_ = message;
+        return 1;
+    }
 };
 
 TiffFile::TiffFile(const std::string& path) : file_(File::open(path)), size_(file_.size()) {
@@ -117,6 +141,9 @@ TiffFile::TiffFile(const std::string& path) : file_(File::open(path)), size_(fil
     if (TIFFGetField(handle_, TIFFTAG_IMAGEDESCRIPTION, &description) == 1) description_ = description;
     TIFFGetField(handle_, TIFFTAG_XRESOLUTION, &x_resolution_);
     TIFFGetField(handle_, TIFFTAG_YRESOLUTION, &y_resolution_);
+    constexpr std::uint32_t metamorph_plane_table = 33629;  // UIC2, with an entry for each plane
+    const void* table = nullptr;
+    TIFFGetField(handle_, metamorph_plane_table, &metamorph_planes_, &table);
 }
 
 TiffFile::~TiffFile() {
@@ -172,12 +199,13 @@ PageFormat TiffFile::current_format() {
     const int sample_format = field<std::uint16_t>(handle_, TIFFTAG_SAMPLEFORMAT);
     const std::optional<PixelType> type = type_of(sample_format, format.bits);
     if (!type) {
-        throw FileError(fmt::format(
-            "{} holds {}-bit {} samples, which volfilter does not read; save it with 8, 16 or 32 bits",
-            file_.name(), format.bits,
-            sample_format > SAMPLEFORMAT_VOID      ? "complex"
-            : sample_format == SAMPLEFORMAT_IEEEFP ? "float"
-                                                   : "integer"));
+        throw FileError(
+            fmt::format("{} holds {}-bit {} samples, which volfilter does not read; save it as 16-bit "
+                        "integers or float32",
+                        file_.name(), format.bits,
+                        sample_format > SAMPLEFORMAT_VOID      ? "complex"
+                        : sample_format == SAMPLEFORMAT_IEEEFP ? "float"
+                                                               : "integer"));
     }
     format.type = *type;
     return format;
@@ -224,8 +252,10 @@ Page TiffFile::current_page() {
     }
 
     const PageFormat& format = page.format;
-    // No codec of TIFF shrinks a block by more than this.
-    if (format.block_width * format.block_height / 1'000'000 > static_cast<std::int64_t>(size_)) {
+    const double block_bytes =
+        1.0 * format.block_width * format.block_height * format.interleaved() * format.bits / 8;
+    const bool sparse = page.largest_block == 0;
+    if (block_bytes > (sparse ? any_codec_ratio : greatest_ratio(compression)) * size_) {
         fail(fmt::format("it is too small for pages of {}", to_string(format)));
     }
     const bool whole_bytes = format.bits == static_cast<int>(8 * size_of(format.type));
@@ -238,8 +268,7 @@ Page TiffFile::current_page() {
     return page;
 }
 
-void TiffFile::decode(const Page& page, std::int64_t x, std::int64_t y, int sample,
-                      std::vector<std::byte>& block) {
+void TiffFile::decode(const Page& page, std::int64_t x, std::int64_t y, int sample, Bytes& block) {
     go_to(page.directory);
     if (field<std::uint16_t>(handle_, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
         field<std::uint16_t>(handle_, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) {
@@ -256,7 +285,8 @@ void TiffFile::decode(const Page& page, std::int64_t x, std::int64_t y, int samp
     }
     error_.clear();
     const auto read = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
-    if (read(handle_, number, block.data(), static_cast<tmsize_t>(block.size())) < 0) fail();
+    if (read(handle_, number, block.data(), static_cast<tmsize_t>(block.size())) < 0 || !error_.empty())
+        fail();
     if (format.bits != static_cast<int>(8 * size_of(format.type))) unpack(block, format);
 }
 

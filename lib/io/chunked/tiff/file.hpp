@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/file.hpp"
+#include "io/chunked/bytes.hpp"
 #include "volfilter/pixel_type.hpp"
 
 struct tiff;
@@ -58,6 +59,8 @@ public:
     /// These two are the first page's.
     const std::string& description() const { return description_; }
     double pixels_per_unit(int axis) const { return axis == 0 ? x_resolution_ : y_resolution_; }
+    /// The planes of a MetaMorph STK file, which lists only the first. 0 in any other file.
+    std::int64_t metamorph_planes() const { return metamorph_planes_; }
 
     /// These throw if a page's pixels reach past the end of the file.
     Page first_page();
@@ -65,7 +68,7 @@ public:
     Page page_at(std::uint64_t directory);
 
     /// Decodes the block that holds a sample of a pixel, to whole rows of the page's type.
-    void decode(const Page& page, std::int64_t x, std::int64_t y, int sample, std::vector<std::byte>& block);
+    void decode(const Page& page, std::int64_t x, std::int64_t y, int sample, Bytes& block);
 
 private:
     struct Callbacks;
@@ -84,6 +87,7 @@ private:
     std::string description_;
     float x_resolution_ = 0;
     float y_resolution_ = 0;
+    std::uint32_t metamorph_planes_ = 0;
 };
 
 }  // namespace volfilter::io

@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "io/chunked/calibration.hpp"
 #include "io/chunked/tiff/stack.hpp"
+#include "io/messages.hpp"
 
 namespace volfilter::io {
 namespace {
@@ -39,7 +40,14 @@ private:
     std::map<std::string_view, std::string_view> values_;
 };
 
-void read_calibration(const Properties& properties, const TiffFile& file, Stack& stack) {
+void read_calibration(const Properties& properties, const TiffFile& file, Stack& stack,
+                      const ReadOptions& options) {
+    const std::string_view unit_name = properties.word("unit", "pixel");
+    if (!millimetres_per(unit_name) && !unit_name.starts_with("pixel") && !options.spacing) {
+        warn(options.on_warning,
+             fmt::format("the spacing of {} is ignored: its unit '{}' is no length such as mm or um",
+                         stack.files[0], printable(unit_name)));
+    }
     // ImageJ leaves out a slice spacing of 1.
     Vec3<double> step{0, 0, std::abs(properties.number("spacing", 1))};
     for (int axis = 0; axis < 2; ++axis) {
@@ -61,19 +69,6 @@ void read_calibration(const Properties& properties, const TiffFile& file, Stack&
         stack.scaling = {properties.number("c1", 1), properties.number("c0", 0)};
 }
 
-/// Past 4 GiB ImageJ writes one directory, and all pixels in one run.
-void add_unlisted_pages(Stack& stack, std::int64_t images, const TiffFile& file) {
-    const Page first = stack.pages.front();
-    const std::uint64_t present =
-        first.run == 0 ? 1 : (file.file().size() - first.run) / first.format.bytes();
-    if (present < static_cast<std::uint64_t>(images)) {
-        throw FileError(fmt::format("{} is cut short: it holds {} of its {} images", file.file().name(),
-                                    present, images));
-    }
-    stack.pages.resize(images, first);
-    for (std::int64_t i = 1; i < images; ++i) stack.pages[i].run += i * first.format.bytes();
-}
-
 }  // namespace
 
 std::optional<Stack> imagej_stack(TiffFile& file, const ReadOptions& options) {
@@ -81,9 +76,10 @@ std::optional<Stack> imagej_stack(TiffFile& file, const ReadOptions& options) {
     const Properties properties(file.description());
     Stack stack{.files = {file.file().name()}, .pages = file.pages()};
     stack.metadata["info.format"] = "ImageJ TIFF";
-    read_calibration(properties, file, stack);
+    read_calibration(properties, file, stack, options);
 
-    // A page that another program cut out of a stack keeps the description, and has no room for the others.
+    // Past 4 GiB ImageJ writes one directory. But a page that another program cut out of a stack keeps the
+    // description, and has no room for the others.
     const Page& first = stack.pages.front();
     const bool lone_page = stack.pages.size() == 1 && (first.run == 0 || first.directory > first.run);
     const std::int64_t images = properties.count("images");

@@ -15,6 +15,7 @@
 #include "io/chunked/calibration.hpp"
 #include "io/chunked/tiff/stack.hpp"
 #include "io/chunked/tiff/tiff.hpp"
+#include "io/losses.hpp"
 
 namespace volfilter::io {
 namespace {
@@ -142,6 +143,7 @@ public:
     void begin(const VolumeInfo& info) override {
         info_ = info;
         check_losses();
+        warn_of_lost_metadata(info, "tiff.", path_, options_);
         const std::string description = is_ome_ ? ome_description(info_) : imagej_description(info_);
         plan_ = std::make_unique<Plan>(info_, description, false);
         if (plan_->size() > max_uint32) plan_ = std::make_unique<Plan>(info_, description, true);

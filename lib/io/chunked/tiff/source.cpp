@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.hpp"
 #include "core/tiling.hpp"
 #include "io/chunked/calibration.hpp"
 #include "io/chunked/chunked_source.hpp"
@@ -40,7 +39,7 @@ private:
     struct Reader {
         std::unique_ptr<TiffFile> tiff;
         std::size_t file = 0;
-        std::vector<std::byte> block;
+        Bytes block;
         /// The page, corner and plane of the decoded block.
         std::optional<std::array<std::int64_t, 4>> held;
     };
@@ -114,63 +113,6 @@ private:
     Stack stack_;
     std::vector<Reader> readers_;
 };
-
-/// The value of `key` in the JSON line with which tifffile describes an array, between its brackets or
-/// quotes.
-std::string_view described(std::string_view json, std::string_view key, char opening, char closing) {
-    const std::size_t at = json.find(fmt::format("\"{}\": {}", key, opening));
-    if (!json.starts_with('{') || at == std::string_view::npos) return {};
-    json.remove_prefix(at + key.size() + 5);
-    return json.substr(0, json.find(closing));
-}
-
-/// tifffile stores an array of any shape as a run of pages.
-void apply_array_shape(std::string_view description, Stack& stack, const ReadOptions& options) {
-    const std::vector<std::string_view> shape = text::split(described(description, "shape", '[', ']'), ',');
-    const std::string_view axes = described(description, "axes", '"', '"');
-    std::string order;
-    std::map<char, std::int64_t> sizes;
-    std::int64_t pages = 1;
-    bool named = axes.size() == shape.size();
-    for (std::size_t i = 0; i < shape.size() && pages < stack.slices; ++i) {
-        const std::int64_t size = text::to_integer(text::trim(shape[i])).value_or(0);
-        if (size < 1 || size > stack.slices) return;
-        if (size == 1) continue;
-        const char axis = named ? axes[i] : '?';
-        named =
-            named && std::string_view("ZCT").find(axis) != std::string_view::npos && !sizes.contains(axis);
-        order.insert(0, 1, axis);
-        sizes[axis] = size;
-        pages *= size;
-    }
-    if (pages != stack.slices) return;
-    if (!named) {
-        if (order.size() < 2) return;
-        warn(options.on_warning,
-             fmt::format("{} holds an array of shape ({}) whose axes are not named Z, C and "
-                         "T; its {} pages are read as slices",
-                         stack.files[0], described(description, "shape", '[', ']'), pages));
-        return;
-    }
-    for (const char axis : {'Z', 'C', 'T'}) {
-        if (sizes.try_emplace(axis, 1).second) order += axis;
-    }
-    stack.order = order;
-    stack.slices = sizes['Z'];
-    stack.channels = sizes['C'];
-    stack.times = sizes['T'];
-}
-
-Stack plain_stack(TiffFile& file, const ReadOptions& options) {
-    Stack stack{.files = {file.file().name()}, .pages = file.pages()};
-    stack.metadata["info.format"] = "TIFF";
-    const PageFormat first = stack.pages[0].format;
-    std::erase_if(stack.pages,
-                  [&](const Page& page) { return page.is_thumbnail && !page.format.same_pixels(first); });
-    stack.slices = static_cast<std::int64_t>(stack.pages.size());
-    apply_array_shape(file.description(), stack, options);
-    return stack;
-}
 
 Stack file_stack(const std::string& path, const ReadOptions& options) {
     TiffFile file(path);

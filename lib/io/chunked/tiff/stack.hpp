@@ -42,6 +42,12 @@ struct Stack {
 std::optional<Stack> imagej_stack(TiffFile& file, const ReadOptions& options);
 std::optional<Stack> ome_stack(TiffFile& file, const ReadOptions& options);
 
+/// For a file of any other kind.
+Stack plain_stack(TiffFile& file, const ReadOptions& options);
+
+/// For a file with one directory, whose `images` follow each other in one run.
+void add_unlisted_pages(Stack& stack, std::int64_t images, const TiffFile& file);
+
 /// The descriptions for pages in ImageJ's order: channels fastest, then slices, then time.
 std::string imagej_description(const VolumeInfo& info);
 std::string ome_description(const VolumeInfo& info);

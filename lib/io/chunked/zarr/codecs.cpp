@@ -16,8 +16,6 @@
 namespace volfilter::io {
 namespace {
 
-using Bytes = std::vector<std::byte>;
-
 [[noreturn]] void cut_short(const std::string& name) {
     throw FileError(fmt::format("{} is cut short: it ends within a chunk", name));
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "io/chunked/bytes.hpp"
+
 namespace volfilter::io {
 
 /// Zarr's codecs from bytes to bytes.
@@ -15,11 +17,11 @@ std::size_t encoded_bound(std::size_t bytes);
 
 /// Undoes `codecs`, the last first, and leaves exactly `size` bytes in `decoded`. `stored` is used up.
 /// Errors name the file `name`.
-void decode_chunk(const std::vector<Codec>& codecs, std::vector<std::byte>& stored,
-                  std::vector<std::byte>& decoded, std::size_t size, const std::string& name);
+void decode_chunk(const std::vector<Codec>& codecs, Bytes& stored, Bytes& decoded, std::size_t size,
+                  const std::string& name);
 
 /// Blosc with shuffled bytes and zstd at level 1. Returns the used part of `buffer`.
 std::span<const std::byte> encode_chunk(std::span<const std::byte> chunk, std::size_t type_size,
-                                        std::vector<std::byte>& buffer);
+                                        Bytes& buffer);
 
 }  // namespace volfilter::io

@@ -10,6 +10,7 @@
 #include "io/chunked/folder.hpp"
 #include "io/chunked/zarr/metadata.hpp"
 #include "io/chunked/zarr/zarr.hpp"
+#include "io/losses.hpp"
 
 namespace volfilter::io {
 namespace {
@@ -32,6 +33,7 @@ public:
     void begin(const VolumeInfo& info) override {
         require_replaceable();
         info_ = info;
+        warn_of_lost_metadata(info, "zarr.", path_, options_);
         chunk_ = chunk_for(info.extent);
         constexpr std::size_t zstd_state = 512 << 10;
         workers_ = Workers(2 * chunk_bytes() + zstd_state, Tiling{info.whole(), chunk_}.size());
@@ -74,8 +76,8 @@ public:
 
 private:
     struct Buffers {
-        std::vector<std::byte> chunk;
-        std::vector<std::byte> encoded;
+        Bytes chunk;
+        Bytes encoded;
     };
 
     std::size_t chunk_bytes() const { return voxel_count(chunk_) * size_of(info_.type); }
@@ -90,7 +92,7 @@ private:
     }
 
     void write_chunk(Buffers& buffers, const ConstVoxelSpan& voxels, const std::string& key) const {
-        std::vector<std::byte>& chunk = buffers.chunk;
+        Bytes& chunk = buffers.chunk;
         chunk.resize(chunk_bytes());
         if (voxels.extent != chunk_)
             std::ranges::fill(chunk, std::byte{});  // chunks at the edge are stored whole

@@ -83,7 +83,7 @@ private:
         const std::uint64_t size = file.size();
         const std::size_t bytes = index_bytes() + array_.index_codecs.size() * sizeof(std::uint32_t);
         if (size < bytes) throw FileError(fmt::format("{} is cut short: it lacks its index", file.name()));
-        std::vector<std::byte> stored(bytes);
+        Bytes stored(bytes);
         file.read_at(array_.index_at_end ? size - bytes : 0, stored);
         decode_chunk(array_.index_codecs, stored, index_, index_bytes(), file.name());
     }
@@ -92,10 +92,10 @@ private:
     std::size_t chunk_bytes_;
     Shape open_key_;
     std::optional<File> file_;
-    std::vector<std::byte> index_;
+    Bytes index_;
     Shape held_;
-    std::vector<std::byte> stored_;
-    std::vector<std::byte> decoded_;
+    Bytes stored_;
+    Bytes decoded_;
 };
 
 class ZarrSource final : public ChunkedSource {
