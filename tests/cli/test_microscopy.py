@@ -145,6 +145,14 @@ def test_false_size_of_a_tiff(tmp_path, compression, cause):
     assert_refused_cheaply(tmp_path, "in.tif", cause)
 
 
+def test_tiff_pages_that_would_overlap(volfilter, tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", ZYX, metadata=None)
+    with tifffile.TiffFile(tmp_path / "in.tif", mode="r+") as tiff:
+        for page in tiff.pages:
+            page.tags["ImageWidth"].overwrite(42)
+    assert "overlap" in volfilter("info", "in.tif", status=1).stderr
+
+
 def test_false_size_of_a_png_or_a_zarr_chunk(tmp_path):
     Image.fromarray(TZCYX.reshape(-1, 41)).save(tmp_path / "in.png")
     content = bytearray((tmp_path / "in.png").read_bytes())

@@ -86,11 +86,11 @@ def test_bad_headers(volfilter, tmp_path, name, old, new, cause):
     assert name in error and cause in error
 
 
-@pytest.mark.parametrize("name", ["bzip2.nrrd", "zlib.mha"])
-def test_more_compressed_voxels_than_the_header_says(volfilter, tmp_path, name):
+@pytest.mark.parametrize("name", ["bzip2.nrrd", "ascii.nrrd", "zlib.mha"])
+def test_more_encoded_voxels_than_the_header_says(volfilter, tmp_path, name):
     header, body = FORMS[name]
     (tmp_path / name).write_bytes(header.replace("7 6 5", "6 6 5").encode() + body)
-    assert "unpacks to 420 bytes" in volfilter(name, "-o", "b.nii", status=1).stderr
+    assert "decodes to 420 bytes" in volfilter(name, "-o", "b.nii", status=1).stderr
 
 
 def test_nrrd_in_angstroms_and_minutes(volfilter, tmp_path):

@@ -104,7 +104,7 @@ void BodyReader::verify() {
     const bool has_checksum = body_.encoding == Encoding::deflate || body_.encoding == Encoding::bzip2;
     const std::unique_ptr<Decoder> decoder = std::move(decoder_);
     // A pipe is drained too, or its writer would fail.
-    if (!decoder || !(has_checksum || pipe_)) return;
+    if (!decoder || !(has_checksum || pipe_ || body_.surplus != Surplus::ignore)) return;
     const std::uint64_t needed = body_.pieces[current_].skip + piece_bytes_;
     const std::uint64_t size = decoder->drain();
     if (size < needed || (size > needed && body_.surplus == Surplus::refuse)) {
@@ -112,7 +112,7 @@ void BodyReader::verify() {
     }
     // A header that skips bytes may describe one part of another format's file.
     if (size > needed && body_.surplus == Surplus::warn && body_.pieces[current_].skip == 0) {
-        refuse("{} unpacks to {} bytes, and its header calls for {}; check the header's size and type",
+        refuse("{} decodes to {} bytes, and its header calls for {}; check the header's size and type",
                file_->name(), size, needed);
     }
 }

@@ -19,7 +19,7 @@ struct Piece {
     std::uint64_t skip = 0;    ///< decoded bytes before the first voxel
 };
 
-/// What to do about bytes after the last voxel. Compressed ones show too late for `warn`, and are refused.
+/// What to do about bytes after the last voxel. Encoded ones show too late for `warn`, and are refused.
 enum class Surplus { ignore, warn, refuse };
 
 /// Where a header says that its voxels are.
@@ -52,7 +52,7 @@ public:
     File& file() const { return *file_; }
 
     void read_at(std::uint64_t offset, std::span<std::byte> into);
-    /// Reads the open piece on to its checksum, if it has one.
+    /// Reads the open piece on to its end, if a checksum or a surplus matters.
     void verify();
     /// Decodes everything into a scratch file, from which it is read from then on.
     void spill(std::span<std::byte> buffer);

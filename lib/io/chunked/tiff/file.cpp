@@ -163,7 +163,11 @@ std::vector<Page> TiffFile::pages() {
     while (TIFFLastDirectory(handle_) == 0) {
         error_.clear();
         if (TIFFReadDirectory(handle_) == 0) fail();
-        pages.push_back(current_page());
+        Page page = current_page();
+        const Page& last = pages.back();
+        if (last.run != 0 && page.run > last.run && page.run - last.run < last.format.bytes())
+            fail(fmt::format("pages of {} would overlap", to_string(last.format)));
+        pages.push_back(std::move(page));
     }
     return pages;
 }

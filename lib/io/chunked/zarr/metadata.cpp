@@ -30,15 +30,14 @@ std::string letters_of(const json& axes, const Shape& shape) {
             axes[i].is_object() ? axes[i] : json{{"name", axes[i].is_string() ? axes[i] : json("")}};
         const std::string name = text::lower(axis.value("name", ""));
         const json type = axis.value("type", json());
+        const bool is_channel = type == "channel" || name == "c" || name == "channel";
         if (type == "time" || name == "t" || name == "time") {
             letters[i] = 't';
-        } else if (type == "channel" || name == "c" || name == "channel") {
-            letters[i] = 'c';
-        } else if (name == "x" || name == "y" || name == "z") {
+        } else if (!is_channel && (name == "x" || name == "y" || name == "z")) {
             letters[i] = name[0];
-        } else if (type == "space" && !spatial.empty()) {
+        } else if (!is_channel && type == "space" && !spatial.empty()) {
             letters[i] = spatial.back();
-        } else if (axes[i].is_object() && shape[i] > 1) {
+        } else if (is_channel || (axes[i].is_object() && shape[i] > 1)) {
             letters[i] = 'c';  // OME-Zarr allows one axis of another type in the channels' place
         } else if (shape[i] > 1) {
             return {};
