@@ -47,8 +47,9 @@ struct DeviceInfo {
     std::size_t max_allocation = 0;
     std::size_t local_memory = 0;
     bool shares_host_memory = false;
-    Extent max_texture;         ///< zero if the device has no 3D images
-    bool red_textures = false;  ///< whether textures may be CL_R, and not only CL_A
+    bool rounds_division = false;  ///< whether it offers correctly rounded division and square roots
+    Extent max_texture;            ///< zero if the device has no 3D images
+    bool red_textures = false;     ///< whether textures may be CL_R, and not only CL_A
 };
 
 /// An OpenCL device with a context and an in-order queue. Copies share them, and any thread may use one.

@@ -36,6 +36,8 @@ DeviceInfo describe(const cl::Device& device) {
     info.max_allocation = property<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(device);
     info.local_memory = property<CL_DEVICE_LOCAL_MEM_SIZE>(device);
     info.shares_host_memory = property<CL_DEVICE_HOST_UNIFIED_MEMORY>(device) == CL_TRUE;
+    info.rounds_division =
+        (property<CL_DEVICE_SINGLE_FP_CONFIG>(device) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
     if (property<CL_DEVICE_IMAGE_SUPPORT>(device) == CL_TRUE) {
         info.max_texture = {static_cast<std::int64_t>(property<CL_DEVICE_IMAGE3D_MAX_WIDTH>(device)),
                             static_cast<std::int64_t>(property<CL_DEVICE_IMAGE3D_MAX_HEIGHT>(device)),
