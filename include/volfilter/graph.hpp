@@ -43,6 +43,8 @@ public:
     Node map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs, VolumeInfo output);
     void reduce(std::shared_ptr<Reduction> reduction, std::vector<Node> inputs);
     void write(const Node& node, std::shared_ptr<Sink> sink, const std::optional<Region>& region = {});
+    /// Removes the reductions that lead to no sink and no report.
+    void drop_unused_work();
 
     /// What `@name` stands for.
     void set_name(const std::string& name, Node node) { names_[name] = std::move(node); }

@@ -72,6 +72,8 @@ public:
     virtual void report(const Report& report) = 0;
 };
 
+class Reduction;
+
 /// What a filter lowers to. Its results must not depend on how the volume is cut into bricks and launches,
 /// and several devices may run one stage at once.
 class Stage {
@@ -88,6 +90,8 @@ public:
     virtual std::vector<std::byte> table() const { return {}; }
     /// Called after its pass, if any launch set a flag. It may throw, and the run then leaves no output.
     virtual void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const {}
+    /// The reductions whose values it reads. Those that report need not be listed.
+    virtual std::vector<const Reduction*> relies_on() const { return {}; }
 };
 
 /// Computes a brick of a volume from bricks of others.
@@ -104,6 +108,8 @@ public:
     /// Plain words, so that it can travel between machines.
     using Partial = std::vector<std::uint64_t>;
 
+    /// Whether its value is a product of the run. If not, it runs only for a stage that `relies_on` it.
+    virtual bool reports() const { return true; }
     /// Host bytes for the merged value and a partial one.
     virtual std::size_t host_memory() const { return 0; }
     virtual Partial run(const Launch& launch) const = 0;

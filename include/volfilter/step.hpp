@@ -21,6 +21,8 @@ struct StepInfo;
 struct Catalogue {
     std::vector<const StepInfo*> steps;
     std::function<std::shared_ptr<Source>(const std::string& path)> open{};
+    /// Whether steps deflate the files that they write, where a name does not say whether to.
+    bool compress = false;
 
     /// Throws, with the nearest name, if there is no such step.
     const StepInfo& find(std::string_view name) const;
@@ -92,6 +94,9 @@ struct Parameter {
     std::vector<std::string> default_words;
     /// Bounds a number, inclusively.
     std::optional<std::pair<double, double>> range;
+    /// The words that one value of an option takes. `set` and `get` have them in one text, with spaces
+    /// between.
+    std::size_t word_count = 1;
 
     std::function<void(void* filter, std::string_view text, const Catalogue&)> set;
     std::function<std::vector<std::string>(const void* filter)> get;

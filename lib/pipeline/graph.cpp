@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
+#include "core/text.hpp"
 #include "pipeline/real_values.hpp"
 
 namespace volfilter {
@@ -50,13 +53,40 @@ void Graph::write(const Node& node, std::shared_ptr<Sink> sink, const std::optio
     actions_.push_back({{node}, nullptr, std::move(sink), region.value_or(whole)});
 }
 
-Node Graph::named(const std::string& name) const {
-    const auto found = names_.find(name);
-    if (found == names_.end()) {
-        throw ArgumentError(
-            fmt::format("no volume is named @{0}; for a file of that name, write ./@{0}", name));
+void Graph::drop_unused_work() {
+    std::set<const Reduction*> relied_on;
+    const auto note = [&](const Stage* stage) {
+        if (stage == nullptr) return;
+        for (const Reduction* reduction : stage->relies_on()) relied_on.insert(reduction);
+    };
+    std::set<Node> needed;
+    // A stage relies only on reductions that were added before it.
+    for (auto action = actions_.end(); action != actions_.begin();) {
+        const Reduction* reduction = (--action)->reduction.get();
+        if (reduction != nullptr && !reduction->reports() && !relied_on.contains(reduction)) {
+            action = actions_.erase(action);
+            continue;
+        }
+        note(reduction);
+        for (std::vector<Node> open = action->inputs; !open.empty();) {
+            const Node node = open.back();
+            open.pop_back();
+            if (!needed.insert(node).second) continue;
+            note(node->stage.get());
+            open.insert(open.end(), node->inputs.begin(), node->inputs.end());
+        }
     }
-    return found->second;
+}
+
+Node Graph::named(const std::string& name) const {
+    if (const auto found = names_.find(name); found != names_.end()) return found->second;
+    std::vector<std::string> known;
+    for (const auto& entry : names_) known.push_back("@" + entry.first);
+    const std::string nearest = text::suggestion("@" + name, known);
+    throw ArgumentError(
+        fmt::format("no volume is named @{}{}", name,
+                    nearest.empty() ? fmt::format("; put 'as {0}' earlier or, for a file, write ./@{0}", name)
+                                    : nearest));
 }
 
 }  // namespace volfilter

@@ -53,6 +53,13 @@ private:
         }
     }
 
+    const std::string& word_for(const Parameter& option) {
+        if (!done()) return words_[next_++];
+        throw ArgumentError(fmt::format(
+            "--{} needs {} ({})", option.name,
+            option.word_count == 1 ? "a value" : fmt::format("{} values", option.word_count), option.type));
+    }
+
     void option(const StepInfo& info, void* filter) {
         const std::string& word = words_[next_++];
         const std::size_t equals = word.find('=');
@@ -61,11 +68,12 @@ private:
         for (const Parameter& parameter : info.parameters) {
             if (parameter.role != Parameter::Role::option) continue;
             if (names.emplace_back("--" + parameter.name) != name) continue;
-            if (equals != std::string::npos)
-                return parameter.set(filter, word.substr(equals + 1), catalogue_);
-            if (parameter.is_flag()) return parameter.set(filter, "true", catalogue_);
-            if (done()) throw ArgumentError(fmt::format("{} needs a value ({})", name, parameter.type));
-            return parameter.set(filter, words_[next_++], catalogue_);
+            std::string value = equals != std::string::npos ? word.substr(equals + 1)
+                                : parameter.is_flag()       ? "true"
+                                                            : word_for(parameter);
+            while (parameter.word_count > 1 && text::words(value).size() < parameter.word_count)
+                value += " " + word_for(parameter);
+            return parameter.set(filter, value, catalogue_);
         }
         const std::string nearest = text::suggestion(name, names);
         throw ArgumentError(

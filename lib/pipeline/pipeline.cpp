@@ -75,6 +75,7 @@ void Pipeline::run(const std::shared_ptr<Source>& source, const std::shared_ptr<
                             ? graph.input_as_it_is(sink->holds_scaling() ? source : real_values(source))
                             : lower(steps_, graph, source);
     if (sink) graph.write(result, sink, options.region);
+    graph.drop_unused_work();
     if (graph.actions().empty()) throw ArgumentError("this would produce nothing; name an output with -o");
     run_graph(graph, options, monitor);
 }
@@ -99,6 +100,7 @@ Texture Pipeline::operator()(const Texture& input, const RunOptions& options) co
     Texture output = Texture::allocate(input.device(), info, HostMemory::automatic,
                                        info.type == input.type() ? input.texels() : Texels::exact);
     graph.write(result, std::make_shared<DeviceStore>(info, transfer::Voxels::of(output)), here.region);
+    graph.drop_unused_work();
     run_graph(graph, here, monitor);
     return output;
 }

@@ -105,8 +105,12 @@ std::vector<std::string> Step::words() const {
             words.insert(words.end(), values.begin(), values.end());
         } else if (values != parameter.default_words) {
             for (const std::string& value : values) {
-                words.push_back("--" + parameter.name +
-                                (parameter.is_flag() && value == "true" ? "" : "=" + value));
+                words.push_back("--" + parameter.name);
+                if (parameter.word_count > 1) {
+                    for (const std::string_view word : text::words(value)) words.emplace_back(word);
+                } else if (!parameter.is_flag() || value != "true") {
+                    words.back() += "=" + value;
+                }
             }
         }
     }
