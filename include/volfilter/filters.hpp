@@ -3,6 +3,7 @@
 #include "volfilter/filters/convolution.hpp"
 #include "volfilter/filters/custom.hpp"
 #include "volfilter/filters/geometry.hpp"
+#include "volfilter/filters/names.hpp"
 #include "volfilter/filters/rank.hpp"
 #include "volfilter/filters/restoration.hpp"
 #include "volfilter/filters/segmentation.hpp"

@@ -1,10 +1,11 @@
-// A filter that maps each voxel, or each pair of voxels, by itself. It defines `Parameters` and
+// Maps each voxel of any number of volumes by itself. The host writes
 //
-//     Output apply(Input value, Second second, const Parameters* parameters, uint* flags)
+//     #define FOR_EACH_INPUT(DO) DO(uchar, in0) DO(float, in1)
+//     #define NUMBERS 2
+//     Output apply(uchar in0, float in1, const long* numbers, uint* raised)
 //
-// and then includes this. With one input, `second` is `value` again.
-//
-// A work-group takes whole rows. On a CPU it is one work-item, whose loop the compiler vectorises.
+// and then includes this. Rows are cut into pieces, which the rows of the grid take in turn. On a CPU such a
+// row is one work-item, whose loop the compiler vectorises.
 
 #ifdef CPU_SCHEDULE
 #define GROUP_WIDTH 1
@@ -12,24 +13,43 @@
 #define GROUP_WIDTH 32
 #endif
 
+// Where the voxels of the launch lie in a buffer.
+typedef struct {
+    long first;
+    long row_pitch;
+    long slice_pitch;
+} Place;
+
+INLINE long offset_in(Place place, int x, int y, int z) {
+    return place.first + x + y * place.row_pitch + z * place.slice_pitch;
+}
+
+#define PARAMETERS(type, name) global const type* restrict name, Place name##_place,
+#define FIND_PIECE(type, name) global const type* name##_piece = name + offset_in(name##_place, x, y, z);
+#define VOXEL(type, name) name##_piece[i],
+
 kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1))) void voxelwise(
-    global const INPUT* first_input, Brick first, global const SECOND* second_input, Brick second,
-    global OUTPUT* restrict output, Brick out, int3 start, int3 extent, Parameters parameters, global uint* flags) {
-    first_input += offset_of(&first, start.x, start.y, start.z);
-    second_input += offset_of(&second, start.x, start.y, start.z);
-    output += offset_of(&out, start.x, start.y, start.z);
+    FOR_EACH_INPUT(PARAMETERS) global OUTPUT* restrict output, Place output_place, int3 extent, int piece_length,
+    global const long* restrict table, long channel, global uint* flags) {
+    long numbers[NUMBERS + 1];  // an array cannot be empty
+#pragma unroll
+    for (int i = 0; i < NUMBERS; ++i) numbers[i] = table[channel * NUMBERS + i];
+
     uint raised = 0;
-    for (int row = get_global_id(1); row < extent.y * extent.z; row += get_global_size(1)) {
+    const int pieces_in_row = (extent.x + piece_length - 1) / piece_length;
+    for (int piece = get_global_id(1); piece < pieces_in_row * extent.y * extent.z; piece += get_global_size(1)) {
+        const int row = piece / pieces_in_row;
+        const int x = piece % pieces_in_row * piece_length;
         const int y = row % extent.y;
         const int z = row / extent.y;
-        global const Input* a = first_input + y * first.row_pitch + z * first.slice_pitch;
-        global const Second* b = second_input + y * second.row_pitch + z * second.slice_pitch;
-        global Output* restrict to = output + y * out.row_pitch + z * out.slice_pitch;
+        const int length = extent.x - x < piece_length ? extent.x - x : piece_length;
+        FOR_EACH_INPUT(FIND_PIECE)
+        global Output* restrict to = output + offset_in(output_place, x, y, z);
 #ifdef CPU_SCHEDULE
-        for (int x = 0; x < extent.x; ++x) to[x] = apply(a[x], b[x], &parameters, &raised);
+        for (int i = 0; i < length; ++i) to[i] = apply(FOR_EACH_INPUT(VOXEL) numbers, &raised);
 #else
 #pragma unroll 4
-        for (int x = get_global_id(0); x < extent.x; x += get_global_size(0)) to[x] = apply(a[x], b[x], &parameters, &raised);
+        for (int i = get_local_id(0); i < length; i += GROUP_WIDTH) to[i] = apply(FOR_EACH_INPUT(VOXEL) numbers, &raised);
 #endif
     }
     raise_flags(flags, raised);

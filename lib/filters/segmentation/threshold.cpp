@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -54,38 +53,6 @@ Range side_of(double level, bool below, PixelType type) {
     return {std::nextafter(static_cast<float>(level), static_cast<float>(infinity)), infinity};
 }
 
-class ThresholdStage final : public MapStage {
-public:
-    /// There is a range for each channel by the time that this runs.
-    explicit ThresholdStage(std::shared_ptr<const std::vector<Range>> ranges) : ranges_(std::move(ranges)) {}
-
-    void run(const Launch& launch) const override {
-        skeletons::run_voxelwise(launch, "segmentation/threshold.cl",
-                                 bounds((*ranges_)[launch.channel], launch.inputs[0].type));
-    }
-
-private:
-    /// `Parameters` in threshold.cl.
-    struct Bounds {
-        std::uint32_t low;
-        std::uint32_t high;
-    };
-
-    static Bounds bounds(const Range& range, PixelType type) {
-        if (!is_integer(type)) {
-            return {std::bit_cast<std::uint32_t>(static_cast<float>(range.low)),
-                    std::bit_cast<std::uint32_t>(static_cast<float>(range.high))};
-        }
-        const double low = std::max(std::ceil(range.low), lowest_value(type));
-        const double high = std::min(std::floor(range.high), highest_value(type));
-        if (low > high) return {1, 0};
-        return {static_cast<std::uint32_t>(static_cast<std::int64_t>(low)),
-                static_cast<std::uint32_t>(static_cast<std::int64_t>(high))};
-    }
-
-    std::shared_ptr<const std::vector<Range>> ranges_;
-};
-
 }  // namespace
 
 void Threshold::declare(Declaration<Threshold>& step) {
@@ -131,8 +98,11 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
                           if (report.rows.size() == ranges->size()) messages.report(report);
                       });
     }
-    return graph.map(std::make_shared<ThresholdStage>(ranges), {input},
-                     skeletons::with_values(info, PixelType::uint8, Content::mask));
+    using skeletons::Expression;
+    const Expression low = Expression::measured([ranges](std::int64_t c) { return (*ranges)[c].low; });
+    const Expression high = Expression::measured([ranges](std::int64_t c) { return (*ranges)[c].high; });
+    const Expression voxel(input);
+    return skeletons::voxelwise(graph, voxel >= low && voxel <= high, input, PixelType::uint8, Content::mask);
 }
 
 void ValueText<Threshold::Level>::read(Threshold::Level& value, std::string_view text,

@@ -4,29 +4,6 @@
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
-namespace {
-
-class CastStage final : public MapStage {
-public:
-    explicit CastStage(PixelType type) : type_(type) {}
-
-    void run(const Launch& launch) const override {
-        skeletons::run_voxelwise(launch, "voxelwise/cast.cl", 0);
-    }
-
-    void on_flags(std::uint32_t flags, Messages& messages) const override {
-        if ((flags & 1) != 0) {
-            messages.warn(fmt::format("cast: values beyond the range of {}, {} to {}, were saturated",
-                                      to_string(type_), lowest_value(type_), highest_value(type_)));
-        }
-        if ((flags & 2) != 0) messages.warn("cast: NaN became 0");
-    }
-
-private:
-    PixelType type_;
-};
-
-}  // namespace
 
 void Cast::declare(Declaration<Cast>& step) {
     step.name = "cast";
@@ -41,8 +18,19 @@ void Cast::declare(Declaration<Cast>& step) {
 
 Node Cast::lower(Graph& graph, const Node& input) const {
     if (type == input->info.type) return input;
-    return graph.map(std::make_shared<CastStage>(type), {input},
-                     skeletons::with_values(input->info, type, input->info.content));
+    const skeletons::Expression voxel(input);
+    skeletons::Expression result = voxel.to(type);
+    if (is_integer(type)) {
+        const double lowest = lowest_value(type);
+        const double highest = highest_value(type);
+        // Beyond these, the nearest integer is out of range. The lowest value is even, so a tie goes to it.
+        result =
+            result.warning_if(voxel < lowest - 0.5 || voxel >= highest + 0.5,
+                              fmt::format("cast: values beyond the range of {}, {} to {}, were saturated",
+                                          to_string(type), lowest, highest));
+        if (!is_integer(input->info.type)) result = result.warning_if(voxel.is_nan(), "cast: NaN became 0");
+    }
+    return skeletons::voxelwise(graph, result, input, type, input->info.content);
 }
 
 }  // namespace volfilter

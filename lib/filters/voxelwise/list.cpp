@@ -3,7 +3,8 @@
 namespace volfilter {
 
 std::vector<const StepInfo*> voxelwise_steps() {
-    return {&step_info<Subtract>(), &step_info<Cast>()};
+    return {&step_info<Add>(), &step_info<Subtract>(), &step_info<Multiply>(), &step_info<Divide>(),
+            &step_info<Min>(), &step_info<Max>(),      &step_info<Cast>()};
 }
 
 }  // namespace volfilter

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "volfilter/operand.hpp"
+
+namespace volfilter {
+
+/// Names the volume so far, for `Operand::named` in later steps, and passes it on.
+struct As {
+    std::string name{};
+
+    static void declare(Declaration<As>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Goes on from another volume: `Use{Operand::named("input")}`.
+struct Use {
+    Operand volume{};
+
+    static void declare(Declaration<Use>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+}  // namespace volfilter

@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "filters/voxelwise/operand.hpp"
+#include "volfilter/filters/voxelwise.hpp"
+
+namespace volfilter {
+namespace {
+
+using skeletons::Expression;
+
+template <class Filter>
+void declare_arithmetic(Declaration<Filter>& step, std::string_view definition, std::string operand) {
+    step.family = "Voxel by voxel";
+    step.definition = fmt::format(
+        "{} A volume must lie on the same grid. If it has one time point or channel, that serves for all.",
+        definition);
+    step.argument("operand", &Filter::operand, std::move(operand));
+}
+
+template <class Operation>
+Node lower_arithmetic(Graph& graph, const Node& input, Operation operation, const Operand& operand) {
+    return skeletons::voxelwise(graph, operation(Expression(input), expression_of(operand, graph, input)),
+                                input, PixelType::float32);
+}
+
+}  // namespace
+
+Expression expression_of(const Operand& operand, Graph& graph, const Node& like) {
+    const std::optional<double>& number = operand.number();
+    if (!number) return operand.on_grid_of(graph, like);
+    const auto nearest = static_cast<float>(*number);
+    if (std::isinf(nearest) != std::isinf(*number) || (nearest == 0) != (*number == 0))
+        throw ArgumentError(fmt::format("{} is beyond the range of float32", *number));
+    return *number;
+}
+
+void Add::declare(Declaration<Add>& step) {
+    step.name = "add";
+    step.summary = "Add a number or another volume";
+    step.example = "add 1024";
+    declare_arithmetic(
+        step,
+        "Gives float32: the exact sum, rounded once. A number is taken as the nearest float32, "
+        "except by 32-bit integers.",
+        "What to add");
+}
+
+Node Add::lower(Graph& graph, const Node& input) const {
+    return lower_arithmetic(graph, input, std::plus(), operand);
+}
+
+void Subtract::declare(Declaration<Subtract>& step) {
+    step.name = "subtract";
+    step.summary = "Subtract a number or another volume";
+    step.example = "gaussian 2mm subtract @input";
+    declare_arithmetic(step,
+                       "Gives float32: the exact difference, rounded once. A number is taken as the nearest "
+                       "float32, except by 32-bit integers. @input is the volume that the steps began with.",
+                       "What to subtract");
+}
+
+Node Subtract::lower(Graph& graph, const Node& input) const {
+    return lower_arithmetic(graph, input, std::minus(), operand);
+}
+
+void Multiply::declare(Declaration<Multiply>& step) {
+    step.name = "multiply";
+    step.summary = "Multiply by a number or another volume";
+    step.example = "multiply 0.5";
+    declare_arithmetic(
+        step, "Gives float32: the exact product, rounded once. A number is taken as the nearest float32.",
+        "What to multiply by");
+}
+
+Node Multiply::lower(Graph& graph, const Node& input) const {
+    return lower_arithmetic(graph, input, std::multiplies(), operand);
+}
+
+void Divide::declare(Declaration<Divide>& step) {
+    step.name = "divide";
+    step.summary = "Divide by a number or another volume";
+    step.example = "divide 255";
+    declare_arithmetic(
+        step,
+        "Gives float32: the exact quotient, rounded once on every device. Division by zero gives "
+        "an infinity, and 0 / 0 NaN, as IEEE 754 says. A number is taken as the nearest float32.",
+        "What to divide by");
+}
+
+Node Divide::lower(Graph& graph, const Node& input) const {
+    return lower_arithmetic(graph, input, std::divides(), operand);
+}
+
+void Min::declare(Declaration<Min>& step) {
+    step.name = "min";
+    step.summary = "The lesser of each voxel and a number or another volume";
+    step.example = "min 1000";
+    declare_arithmetic(step, "Gives float32, and NaN where either is NaN, as numpy.minimum does.",
+                       "What no voxel may be above");
+}
+
+Node Min::lower(Graph& graph, const Node& input) const {
+    return lower_arithmetic(graph, input, Expression::min, operand);
+}
+
+void Max::declare(Declaration<Max>& step) {
+    step.name = "max";
+    step.summary = "The greater of each voxel and a number or another volume";
+    step.example = "max 0";
+    declare_arithmetic(step, "Gives float32, and NaN where either is NaN, as numpy.maximum does.",
+                       "What no voxel may be below");
+}
+
+Node Max::lower(Graph& graph, const Node& input) const {
+    return lower_arithmetic(graph, input, Expression::max, operand);
+}
+
+}  // namespace volfilter
