@@ -95,6 +95,18 @@ void add_run_options(Options options, CommandLine& line) {
                   [&](const auto& word) { run.scratch = word; });
 }
 
+/// Last first. An expression such as "-v + 1" gets a space in front, or it would be read as short options.
+std::vector<std::string> words_for_cli11(int argc, char** argv) {
+    std::vector<std::string> words;
+    for (int i = argc - 1; i > 0; --i) {
+        const std::string word = argv[i];
+        const bool is_negation = text::lower(argv[i - 1]) == "calc" && word.starts_with('-') &&
+                                 !word.starts_with("--") && word != "-o" && word != "-h" && word != "-q";
+        words.push_back(is_negation ? " " + word : word);
+    }
+    return words;
+}
+
 }  // namespace
 
 CommandLine parse_command_line(int argc, char** argv) {
@@ -113,7 +125,7 @@ CommandLine parse_command_line(int argc, char** argv) {
     messages.flag("-h,--help", help, "Shows this text");
     messages.flag("--version", line.version, "Shows the version");
     try {
-        app.parse(argc, argv);
+        app.parse(words_for_cli11(argc, argv));
     } catch (const CLI::ParseError& error) {
         throw ArgumentError(fmt::format("{}; see 'volfilter --help'", error.what()));
     }

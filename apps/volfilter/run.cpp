@@ -48,7 +48,8 @@ void run_steps(CommandLine line) {
     run.on_progress = std::bind_front(&Console::show, &console);
     if (line.verbose) run.on_log = std::bind_front(&Console::log, &console);
 
-    const Catalogue steps = catalogue(line.read);
+    Catalogue steps = catalogue(line.read);
+    steps.compress = line.write.compress;
     require_input_first(line.words.front(), steps);
     const Pipeline pipeline = Pipeline::parse({line.words.begin() + 1, line.words.end()}, steps);
     const std::shared_ptr<Sink> sink = line.output ? create(*line.output, line.write) : nullptr;
