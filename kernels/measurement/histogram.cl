@@ -1,8 +1,4 @@
 // Counts the finite values in each bin.
-//
-// On a CPU each work-item has bins of its own in the result, which the host adds up. On a GPU a work-group
-// counts in local memory if the bins fit there. Either way a run of equal values, such as a background, is
-// counted in a register first.
 #include <skeletons/reduction_types.cl>
 
 typedef struct {
@@ -12,13 +8,9 @@ typedef struct {
     uint first_edge;   // floats: the bins + 1 edges start here in the table
 } Parameters;
 
-typedef struct {
-    uint bin;
-    uint count;
-} State;
-
 INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
 #if INPUT_FLOAT
+    if (!is_finite(value)) return NO_BIN;
     // The edges decide, so that every device agrees. The last bin includes its upper edge.
     global const float* edges = shared.table + p->first_edge;
     uint bin = 0;
@@ -30,50 +22,4 @@ INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
 #endif
 }
 
-INLINE void count(const State* run, Shared shared, const Parameters* p) {
-#ifdef CPU_SCHEDULE
-    shared.result[get_global_id(1) * p->bins + run->bin] += run->count;
-#else
-    if (p->bins <= GROUP_WORDS) {
-        atomic_add(shared.group + run->bin, run->count);
-    } else {
-        atomic_add(shared.result + run->bin, run->count);
-    }
-#endif
-}
-
-INLINE uint place_in_group(void) {
-    return get_local_id(1) * GROUP_WIDTH + get_local_id(0);
-}
-
-INLINE State begin(Shared shared, const Parameters* p) {
-#ifndef CPU_SCHEDULE
-    for (uint bin = place_in_group(); bin < GROUP_WORDS; bin += GROUP_WIDTH * GROUP_ROWS) shared.group[bin] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-    const State run = {0, 0};
-    return run;
-}
-
-INLINE void add(State* run, Input value, Shared shared, const Parameters* p) {
-    if (!is_finite(value)) return;
-    const uint bin = bin_of(value, shared, p);
-    if (bin != run->bin) {
-        count(run, shared, p);
-        run->bin = bin;
-        run->count = 0;
-    }
-    ++run->count;
-}
-
-INLINE void end(State* run, Shared shared, const Parameters* p) {
-    count(run, shared, p);
-#ifndef CPU_SCHEDULE
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint bin = place_in_group(); bin < GROUP_WORDS; bin += GROUP_WIDTH * GROUP_ROWS) {
-        if (shared.group[bin] != 0) atomic_add(shared.result + bin, shared.group[bin]);
-    }
-#endif
-}
-
-#include <skeletons/reduction.cl>
+#include <skeletons/counting.cl>

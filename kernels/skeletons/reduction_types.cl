@@ -11,6 +11,9 @@
 
 #define GROUP_WORDS 2048
 
+// For a value that <skeletons/counting.cl> is to skip.
+#define NO_BIN UINT_MAX
+
 typedef struct {
     global const float* table;  // the stage's constants
     local uint* group;          // GROUP_WORDS for the work-group, undefined at first

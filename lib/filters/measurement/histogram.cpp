@@ -1,8 +1,10 @@
 #include "filters/measurement/histogram.hpp"
 
 #include <bit>
+#include <cmath>
 #include <functional>
 
+#include "filters/measurement/ranks.hpp"
 #include "filters/skeletons/reduction.hpp"
 
 namespace volfilter {
@@ -11,21 +13,18 @@ namespace {
 constexpr std::uint32_t max_bins = 65536;
 constexpr std::uint32_t float_bins = 256;
 
-/// Values are known by their *ranks*: unsigned numbers that sort as they do (`rank_of` in the kernels).
 struct RankRange {
     std::uint32_t least = UINT32_MAX;
     std::uint32_t greatest = 0;
 };
 using Ranges = std::vector<RankRange>;  // by channel
 
-float float_of_rank(std::uint32_t rank) {
-    return std::bit_cast<float>((rank >> 31) != 0 ? rank ^ 0x80000000U : ~rank);
-}
-
 class RangeReduction final : public Reduction {
 public:
-    explicit RangeReduction(std::shared_ptr<Ranges> ranges) : ranges_(std::move(ranges)) {}
+    explicit RangeReduction(std::shared_ptr<Ranges> ranges, std::function<void()> then = {})
+        : ranges_(std::move(ranges)), then_(std::move(then)) {}
 
+    bool reports() const override { return false; }
     std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const override {
         return 2 * sizeof(std::uint32_t);
     }
@@ -42,24 +41,32 @@ public:
         range.greatest = std::max(range.greatest, static_cast<std::uint32_t>(partial[1]));
     }
 
+    void finish(Messages& /*messages*/) override {
+        if (then_) then_();
+    }
+
 private:
     std::shared_ptr<Ranges> ranges_;
+    std::function<void()> then_;
 };
 
 class HistogramReduction final : public Reduction {
 public:
-    HistogramReduction(PixelType type, std::shared_ptr<const Ranges> ranges, HistogramHandler handler)
+    HistogramReduction(PixelType type, std::shared_ptr<const Ranges> ranges, const Reduction* before,
+                       HistogramHandler handler)
         : type_(type),
           most_bins_(size_of(type) == 1 ? 256
                      : is_integer(type) ? max_bins
                                         : float_bins),
           ranges_(std::move(ranges)),
+          before_(before),
           handler_(std::move(handler)),
           counts_(ranges_->size()) {}
 
     double cost() const override { return 24; }
+    std::vector<const Reduction*> relies_on() const override { return {before_}; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return sizeof(std::uint32_t) * most_bins_ * copies(target, extent);
+        return sizeof(std::uint32_t) * most_bins_ * skeletons::copies_of_bins(target, extent);
     }
     std::size_t host_memory() const override {
         return sizeof(std::uint64_t) * most_bins_ * (counts_.size() + 2);
@@ -76,13 +83,7 @@ public:
 
     Partial run(const Launch& launch) const override {
         const Bins bins = bins_of(launch.channel);
-        const auto words = skeletons::run_reduction(launch, "measurement/histogram.cl", bins,
-                                                    bins.count * copies(launch.target, launch.region.extent));
-        Partial partial(bins.count);
-        for (auto copy = words.begin(); copy != words.end(); copy += bins.count) {
-            std::transform(partial.begin(), partial.end(), copy, partial.begin(), std::plus());
-        }
-        return partial;
+        return skeletons::count_in_bins(launch, "measurement/histogram.cl", bins, bins.count);
     }
 
     void merge(std::int64_t /*time*/, std::int64_t channel, const Partial& partial) override {
@@ -107,10 +108,6 @@ private:
         std::uint32_t first_edge;
     };
 
-    static std::int64_t copies(const Target& target, const Extent& extent) {
-        return target.uses_cpu_schedule() ? skeletons::cpu_workers(target, extent) : 1;
-    }
-
     Bins bins_of(std::size_t channel) const {
         if (!is_integer(type_))
             return {float_bins, 0, 0, static_cast<std::uint32_t>(channel) * (float_bins + 1)};
@@ -123,8 +120,8 @@ private:
         const RankRange range = (*ranges_)[channel];
         std::vector<float> edges(float_bins + 1);
         if (range.least > range.greatest) return edges;
-        const double least = float_of_rank(range.least);
-        const double greatest = float_of_rank(range.greatest);
+        const double least = value_of_rank(range.least, type_);
+        const double greatest = value_of_rank(range.greatest, type_);
         for (std::size_t i = 0; i < edges.size(); ++i) {
             edges[i] = static_cast<float>(least + (greatest - least) * static_cast<double>(i) / float_bins);
         }
@@ -147,6 +144,7 @@ private:
     PixelType type_;
     std::size_t most_bins_;
     std::shared_ptr<const Ranges> ranges_;
+    const Reduction* before_;  ///< what fills `ranges_`, or null
     HistogramHandler handler_;
     std::vector<std::vector<std::uint64_t>> counts_;
 };
@@ -156,12 +154,29 @@ private:
 void add_histogram(Graph& graph, const Node& input, HistogramHandler handler) {
     const VolumeInfo& info = input->info;
     const auto ranges = std::make_shared<Ranges>(info.channels);
+    std::shared_ptr<Reduction> before;
     if (size_of(info.type) == 4) {
-        graph.reduce(std::make_shared<RangeReduction>(ranges), {input});
+        before = std::make_shared<RangeReduction>(ranges);
+        graph.reduce(before, {input});
     } else {  // every value has a bin, which saves a pass
         std::fill(ranges->begin(), ranges->end(), RankRange{0, (1U << 8 * size_of(info.type)) - 1});
     }
-    graph.reduce(std::make_shared<HistogramReduction>(info.type, ranges, std::move(handler)), {input});
+    graph.reduce(std::make_shared<HistogramReduction>(info.type, ranges, before.get(), std::move(handler)),
+                 {input});
+}
+
+const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler) {
+    const auto ranges = std::make_shared<Ranges>(input->info.channels);
+    const auto reduction = std::make_shared<RangeReduction>(
+        ranges, [ranges, type = input->info.type, handler = std::move(handler)] {
+            for (std::int64_t channel = 0; channel < std::ssize(*ranges); ++channel) {
+                const auto [least, greatest] = (*ranges)[channel];
+                handler(channel, least > greatest ? HUGE_VAL : value_of_rank(least, type),
+                        least > greatest ? -HUGE_VAL : value_of_rank(greatest, type));
+            }
+        });
+    graph.reduce(reduction, {input});
+    return reduction.get();
 }
 
 }  // namespace volfilter

@@ -23,4 +23,10 @@ using HistogramHandler = std::function<void(std::int64_t channel, const Histogra
 /// Adds the passes that count `input`, after which `handler` is called for each channel in turn.
 void add_histogram(Graph& graph, const Node& input, HistogramHandler handler);
 
+using RangeHandler = std::function<void(std::int64_t channel, double least, double greatest)>;
+
+/// Adds the pass that finds the least and the greatest finite value of each channel; with none, the least is
+/// the greater. It runs only if a stage relies on the reduction that this gives.
+const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler);
+
 }  // namespace volfilter

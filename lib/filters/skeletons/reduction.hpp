@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +32,23 @@ std::vector<std::uint32_t> run_reduction(const Launch& launch, std::string_view 
     cleared.get();
     counted.get();
     return result;
+}
+
+/// The sets of bins that the scratch must hold for `count_in_bins`.
+inline std::int64_t copies_of_bins(const Target& target, const Extent& extent) {
+    return target.uses_cpu_schedule() ? cpu_workers(target, extent) : 1;
+}
+
+/// Runs a kernel that includes <skeletons/counting.cl>.
+template <class Parameters>
+Reduction::Partial count_in_bins(const Launch& launch, std::string_view file, const Parameters& parameters,
+                                 std::uint32_t bins) {
+    const std::vector<std::uint32_t> words =
+        run_reduction(launch, file, parameters, bins * copies_of_bins(launch.target, launch.region.extent));
+    Reduction::Partial counts(bins);
+    for (auto copy = words.begin(); copy != words.end(); copy += bins)
+        std::transform(counts.begin(), counts.end(), copy, counts.begin(), std::plus());
+    return counts;
 }
 
 }  // namespace volfilter::skeletons

@@ -1,0 +1,27 @@
+// Counts one digit of the ranks that begin with one of a few prefixes; each of those has its own bins.
+// NaN is not counted.
+#include <skeletons/reduction_types.cl>
+
+#define PREFIXES 4
+
+typedef struct {
+    uint bins;
+    uint bits;                // of the digit
+    uint shift;               // the bits that follow it
+    uint prefixes[PREFIXES];  // those not in use are ones that no rank has
+} Parameters;
+
+INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
+    const uint leading = rank_of(value) >> p->shift;
+    const uint digit = leading & ((1U << p->bits) - 1);
+#if INPUT_BITS == 32
+    uint bin = NO_BIN;
+#pragma unroll
+    for (uint i = 0; i < PREFIXES; ++i) bin = leading >> p->bits == p->prefixes[i] ? i << p->bits | digit : bin;
+    return value == value ? bin : NO_BIN;
+#else
+    return digit;  // the only one
+#endif
+}
+
+#include <skeletons/counting.cl>

@@ -1,0 +1,62 @@
+// A reduction that counts values in bins. It defines `Parameters`, with their number `bins`, and
+//
+//     uint bin_of(Input value, Shared shared, const Parameters*)
+//
+// which may give NO_BIN, and then includes this.
+//
+// On a CPU each work-item has bins of its own in the result, which the host adds up. On a GPU a work-group
+// counts in local memory if the bins fit there. Either way a run of equal values, such as a background, is
+// counted in a register first.
+
+typedef struct {
+    uint bin;
+    uint count;
+} State;
+
+INLINE void count(const State* run, Shared shared, const Parameters* p) {
+#ifdef CPU_SCHEDULE
+    shared.result[get_global_id(1) * p->bins + run->bin] += run->count;
+#else
+    if (p->bins <= GROUP_WORDS) {
+        atomic_add(shared.group + run->bin, run->count);
+    } else {
+        atomic_add(shared.result + run->bin, run->count);
+    }
+#endif
+}
+
+INLINE uint place_in_group(void) {
+    return get_local_id(1) * GROUP_WIDTH + get_local_id(0);
+}
+
+INLINE State begin(Shared shared, const Parameters* p) {
+#ifndef CPU_SCHEDULE
+    for (uint bin = place_in_group(); bin < GROUP_WORDS; bin += GROUP_WIDTH * GROUP_ROWS) shared.group[bin] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    const State run = {0, 0};
+    return run;
+}
+
+INLINE void add(State* run, Input value, Shared shared, const Parameters* p) {
+    const uint bin = bin_of(value, shared, p);
+    if (bin == NO_BIN) return;
+    if (bin != run->bin) {
+        count(run, shared, p);
+        run->bin = bin;
+        run->count = 0;
+    }
+    ++run->count;
+}
+
+INLINE void end(State* run, Shared shared, const Parameters* p) {
+    count(run, shared, p);
+#ifndef CPU_SCHEDULE
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint bin = place_in_group(); bin < GROUP_WORDS; bin += GROUP_WIDTH * GROUP_ROWS) {
+        if (shared.group[bin] != 0) atomic_add(shared.result + bin, shared.group[bin]);
+    }
+#endif
+}
+
+#include <skeletons/reduction.cl>

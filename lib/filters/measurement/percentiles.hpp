@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "volfilter/graph.hpp"
+
+namespace volfilter {
+
+/// Of one channel, pooled over time.
+struct Percentiles {
+    /// The voxels that are not NaN.
+    std::uint64_t count = 0;
+    /// As `numpy.nanpercentile` gives them in double precision, but an infinity where that interpolates
+    /// between one and a finite value. NaN if `count` is 0.
+    std::vector<double> values;
+};
+
+using PercentileHandler = std::function<void(std::int64_t channel, const Percentiles&, Messages&)>;
+
+enum class Purpose {
+    reports,        ///< the passes always run
+    serves_stages,  ///< they run only if a stage relies on them
+};
+
+/// Adds the passes that find `percents`, each from 0 to 100, after which `handler` is called for each channel
+/// in turn: one pass for 8 and 16 bits, and three for 32. Gives the reduction for stages to rely on.
+const Reduction* add_percentiles(Graph& graph, const Node& input, std::vector<double> percents,
+                                 PercentileHandler handler, Purpose purpose);
+
+}  // namespace volfilter
