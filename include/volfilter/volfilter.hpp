@@ -4,3 +4,4 @@
 #include "volfilter/compute.hpp"
 #include "volfilter/io.hpp"
 #include "volfilter/preview.hpp"
+#include "volfilter/save.hpp"

@@ -1,13 +1,17 @@
 #include "volfilter/catalogue.hpp"
 
+#include <algorithm>
+
 #include "core/text.hpp"
 #include "volfilter/filters.hpp"
 #include "volfilter/preview.hpp"
+#include "volfilter/save.hpp"
 
 namespace volfilter {
 
 Catalogue catalogue(const ReadOptions& options) {
     Catalogue all = filter_catalogue();
+    all.steps.insert(std::ranges::find(all.steps, &step_info<Use>()) + 1, &step_info<Save>());
     all.steps.push_back(&step_info<Preview>());
     all.open = [options](const std::string& path) {
         const std::string name = text::lower(path);

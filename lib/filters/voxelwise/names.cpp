@@ -1,0 +1,49 @@
+#include "volfilter/filters/names.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "filters/voxelwise/parser.hpp"
+
+namespace volfilter {
+
+void As::declare(Declaration<As>& step) {
+    step.name = "as";
+    step.family = "Names and files";
+    step.summary = "Name the volume so far";
+    step.definition =
+        "Passes its volume on. In later steps, @NAME stands for it wherever a volume may. A name has "
+        "letters, "
+        "digits, _ and -, and may be given again.";
+    step.example = "gaussian 1mm as fine gaussian 3mm subtract @fine";
+    step.argument("name", &As::name, "The name, without @");
+}
+
+Node As::lower(Graph& graph, const Node& input) const {
+    const auto is_allowed = [](char c) { return is_name_character(c) || c == '-'; };
+    if (name.empty() || name[0] == '-' || !std::ranges::all_of(name, is_allowed)) {
+        throw ArgumentError(fmt::format("'{}' is not a name; use letters, digits, _ and -{}", name,
+                                        name.starts_with('@') ? ", and @ only to refer to it" : ""));
+    }
+    if (name == "input") throw ArgumentError("@input is always the first volume; choose another name");
+    graph.set_name(name, input);
+    return input;
+}
+
+void Use::declare(Declaration<Use>& step) {
+    step.name = "use";
+    step.family = "Names and files";
+    step.summary = "Go on from another volume";
+    step.definition =
+        "The next step takes this volume, which may lie on any grid. Steps whose result is then not saved, "
+        "measured or used are not run.";
+    step.example = "threshold otsu as head use @input mask @head";
+    step.argument("volume", &Use::volume, "@NAME, @input or a file").type = "volume";
+}
+
+Node Use::lower(Graph& graph, const Node& /*input*/) const {
+    return volume.volume(graph);
+}
+
+}  // namespace volfilter
