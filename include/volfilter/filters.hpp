@@ -5,6 +5,7 @@
 #include "volfilter/filters/derivatives.hpp"
 #include "volfilter/filters/geometry.hpp"
 #include "volfilter/filters/morphology.hpp"
+#include "volfilter/filters/names.hpp"
 #include "volfilter/filters/rank.hpp"
 #include "volfilter/filters/restoration.hpp"
 #include "volfilter/filters/segmentation.hpp"

@@ -1,4 +1,5 @@
-add_library(volfilter catalogue.cpp io.cpp preview_step.cpp losses.cpp messages.cpp selection.cpp units.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(volfilter ${sources})
 add_library(volfilter::volfilter ALIAS volfilter)
 target_link_libraries(volfilter PUBLIC volfilter_compute)
 
