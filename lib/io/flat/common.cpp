@@ -6,21 +6,6 @@
 #include "io/messages.hpp"
 
 namespace volfilter::io::flat {
-namespace {
-
-Vec3<double> column(const Affine& affine, int axis) {
-    return {affine[0][axis % 3], affine[1][axis % 3], affine[2][axis % 3]};
-}
-
-/// At right angles to the two other axes.
-Vec3<double> normal(const Affine& affine, int axis) {
-    const Vec3<double> a = column(affine, axis + 1);
-    const Vec3<double> b = column(affine, axis + 2);
-    return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
-
-}  // namespace
-
 bool has_extension(const std::string& path, std::string_view extension) {
     return text::lower(path).ends_with(extension);
 }
@@ -32,58 +17,6 @@ std::string replace_extension(const std::string& path, std::size_t count, std::s
     for (const char c : extension)
         result += capitals && c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
     return result;
-}
-
-Affine flip_lps(Affine affine) {
-    for (int row = 0; row < 2; ++row) {
-        for (double& value : affine[row]) value = 0 - value;  // unlike -value, never -0
-    }
-    return affine;
-}
-
-Affine scaled(Affine affine, double factor) {
-    for (auto& row : affine) {
-        for (double& value : row) value *= factor;
-    }
-    return affine;
-}
-
-Affine product(const Affine& a, const Affine& b) {
-    Affine result{};
-    for (int row = 0; row < 3; ++row) {
-        result[row][3] = a[row][3];
-        for (int col = 0; col < 4; ++col) {
-            for (int k = 0; k < 3; ++k) result[row][col] += a[row][k] * b[k][col];
-        }
-    }
-    return result;
-}
-
-std::optional<Affine> inverse(const Affine& affine) {
-    const Vec3<double> first = normal(affine, 0);
-    const double determinant = first.x * affine[0][0] + first.y * affine[1][0] + first.z * affine[2][0];
-    const Vec3<double> lengths = Geometry::from_affine(affine).spacing();
-    if (!(std::abs(determinant) > 1e-9 * lengths.x * lengths.y * lengths.z)) return std::nullopt;
-    Affine result{};
-    for (int row = 0; row < 3; ++row) {
-        for (int col = 0; col < 3; ++col) {
-            result[row][col] = normal(affine, row)[col] / determinant;
-            result[row][3] -= result[row][col] * affine[col][3];
-        }
-        if (!std::isfinite(result[row][3])) return std::nullopt;
-    }
-    return result;
-}
-
-Affine fill_flat_axes(Affine affine, const Extent& extent) {
-    for (int axis = 0; axis < 3; ++axis) {
-        if (extent[axis] != 1 || column(affine, axis) != Vec3<double>{}) continue;
-        const Vec3<double> across = normal(affine, axis);
-        const double length = std::hypot(across.x, across.y, across.z);
-        for (int row = 0; row < 3; ++row)
-            affine[row][axis] = length > 0 ? across[row] / length : row == axis ? 1 : 0;
-    }
-    return affine;
 }
 
 Geometry checked_geometry(const Affine& affine, const Extent& extent, const std::string& name) {

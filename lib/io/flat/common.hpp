@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/affine.hpp"
 #include "volfilter/io.hpp"
 
 /// What the headers of several formats need.
@@ -37,16 +38,7 @@ auto code_for(const Table& table, PixelType type) {
     return entry->code;
 }
 
-/// Turns LPS into RAS, and RAS into LPS.
-Affine flip_lps(Affine affine);
-Affine scaled(Affine affine, double factor);
-/// `b`, then `a`.
-Affine product(const Affine& a, const Affine& b);
-/// Empty if the axes do not span a volume, or a value is not finite.
-std::optional<Affine> inverse(const Affine& affine);
-/// Gives an axis of length zero that is one voxel deep a unit length, at right angles to the others.
-Affine fill_flat_axes(Affine affine, const Extent& extent);
-/// The same, for a header that has no other geometry to fall back on. Throws if it is still not usable.
+/// `fill_flat_axes`, for a header with no other geometry to fall back on. Throws if it is still not usable.
 Geometry checked_geometry(const Affine& affine, const Extent& extent, const std::string& name);
 
 /// The value of a metadata key, or nothing.
