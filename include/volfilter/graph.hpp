@@ -33,7 +33,8 @@ public:
         Region region{};
     };
 
-    explicit Graph(Messages& messages) : messages_(messages) {}
+    explicit Graph(Messages& messages, std::string scratch = {})
+        : messages_(messages), scratch_(std::move(scratch)) {}
 
     /// The source's real values, in a native type.
     Node input(const std::shared_ptr<Source>& source);
@@ -49,6 +50,8 @@ public:
     Node named(const std::string& name) const;
 
     Messages& messages() const { return messages_; }
+    /// `RunOptions::scratch`, for a filter that has to put something aside.
+    const std::string& scratch() const { return scratch_; }
     /// Labels the nodes that are added from now on.
     void begin_step(std::string name) { step_ = std::move(name); }
     /// In the order in which they were added, which has every node after its inputs.
@@ -57,6 +60,7 @@ public:
 
 private:
     Messages& messages_;
+    std::string scratch_;
     std::string step_;
     std::vector<Node> nodes_;
     std::vector<Action> actions_;

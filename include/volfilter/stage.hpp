@@ -82,6 +82,8 @@ public:
     virtual double cost() const { return 8; }
     /// Whether its inputs come as textures on the texture path. Otherwise they are always buffers.
     virtual bool samples() const { return false; }
+    /// Whether they come as textures on every path, because it relies on the sampler's own filter.
+    virtual bool needs_textures() const { return false; }
     /// Device bytes for a launch of `extent`. It must not grow as the extent shrinks.
     virtual std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const { return 0; }
     /// Constants for its kernels, such as weights. Asked once for the size, and again before its pass.

@@ -69,7 +69,7 @@ void Pipeline::run(const std::shared_ptr<Source>& source, const std::shared_ptr<
                    const RunOptions& options) const {
     if (!source) throw ArgumentError("the source is a null pointer");
     Monitor monitor(options);
-    Graph graph(monitor);
+    Graph graph(monitor, options.scratch);
     const bool converting = steps_.empty() && sink;
     const Node result = converting
                             ? graph.input_as_it_is(sink->holds_scaling() ? source : real_values(source))
@@ -92,7 +92,7 @@ Texture Pipeline::operator()(const Texture& input, const RunOptions& options) co
     if (here.devices.empty()) here.devices = {input.device()};
 
     Monitor monitor(here);
-    Graph graph(monitor);
+    Graph graph(monitor, options.scratch);
     const Node result =
         lower(steps_, graph, std::make_shared<DeviceStore>(input.info(), transfer::Voxels::of(input)));
     const VolumeInfo info = cropped(result->info, here.region.value_or(result->info.whole()));

@@ -73,7 +73,7 @@ struct Placement {
 
 /// Whether a stage's inputs are textures.
 inline bool reads_textures(const Stage& stage, const Target& target) {
-    return stage.samples() && target.path == Path::texture;
+    return stage.needs_textures() || (stage.samples() && target.path == Path::texture);
 }
 
 }  // namespace volfilter
