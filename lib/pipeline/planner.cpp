@@ -11,6 +11,8 @@ namespace {
 /// Below this, a brick is nearly all overhead.
 constexpr std::int64_t least_brick_voxels = 1024;
 constexpr std::int64_t least_brick_width = 8;
+/// A refusal should come quickly, so beyond this it goes by a cross of bricks.
+constexpr std::int64_t most_bricks_to_survey = 1 << 18;
 
 /// Sides that cut `length` into ever more, nearly equal parts, each a multiple of `chunk`.
 std::vector<std::int64_t> sides_of(std::int64_t length, std::int64_t chunk, std::int64_t least) {
@@ -196,14 +198,25 @@ std::optional<Plan> plan_pass(const Pass& pass, const Resources& resources) {
 
 std::size_t least_memory(const Pass& pass, const Resources& resources) {
     const Planner planner(pass, resources);
-    std::size_t least = impossible;
+    std::vector<std::pair<std::size_t, Tiling>> candidates;
     planner.for_each_brick([&](const Tiling& bricks) {
-        if (planner.evaluate(bricks, Survey::Depth::sample, least - 1, true)) {
-            if (const auto plan = planner.evaluate(bricks, Survey::Depth::cross, least - 1, true))
-                least = plan->memory;
-        }
+        if (const auto plan = planner.evaluate(bricks, Survey::Depth::sample, impossible - 1, true))
+            candidates.emplace_back(plan->memory, bricks);
         return true;
     });
+    std::stable_sort(candidates.begin(), candidates.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
+
+    // A sample never asks for too much, so the search ends at the first that asks for more than is known to
+    // do.
+    std::size_t least = impossible;
+    for (const auto& [sampled, bricks] : candidates) {
+        if (sampled >= least) break;
+        auto plan = planner.evaluate(bricks, Survey::Depth::cross, least - 1, true);
+        if (plan && bricks.size() <= most_bricks_to_survey)
+            plan = planner.evaluate(bricks, Survey::Depth::all, least - 1, true);
+        if (plan) least = plan->memory;
+    }
     return least;
 }
 
