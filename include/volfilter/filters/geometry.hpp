@@ -1,3 +1,177 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
 #include "volfilter/operand.hpp"
+
+namespace volfilter {
+
+/// How a value between voxels is found.
+enum class Interpolation {
+    linear,
+    nearest,
+    cubic,     ///< the interpolating B-spline
+    label,     ///< the value that has the most linear weight among the eight neighbours
+    hardware,  ///< the sampler's own linear filter, with weights in steps of 1/256
+};
+
+/// An index axis.
+enum class SpatialAxis { x, y, z };
+
+/// An angle. It cannot be made from a bare number.
+class Angle {
+public:
+    constexpr Angle() = default;
+    static constexpr Angle from_degrees(double value) { return Angle(value); }
+    static constexpr Angle from_radians(double value) { return Angle(value * 57.295779513082320877); }
+
+    constexpr double degrees() const { return degrees_; }
+
+private:
+    constexpr explicit Angle(double degrees) : degrees_(degrees) {}
+
+    double degrees_ = 0;
+};
+
+namespace literals {
+// clang-format off
+constexpr Angle operator""_deg(long double value) { return Angle::from_degrees(static_cast<double>(value)); }
+constexpr Angle operator""_deg(unsigned long long value) { return Angle::from_degrees(static_cast<double>(value)); }
+// clang-format on
+}  // namespace literals
+
+/// Samples the volume on another grid. Give one of `spacing`, `size` and `like`.
+struct Resample {
+    std::optional<Length> spacing{};
+    Interpolation interpolation = Interpolation::linear;
+    double fill = 0;
+    std::optional<Extent> size{};
+    std::optional<Operand> like{};
+    bool antialias = false;
+
+    static void declare(Declaration<Resample>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Applies a linear transform: `Transform{affine, Transform::Convention::ras}`, or
+/// `Transform{Transform::Matrix::read("rigid.tfm")}`.
+struct Transform {
+    enum class Convention {
+        ras,  ///< from a point of the result to a point of the input, in RAS millimetres
+        itk,  ///< the same in LPS millimetres
+        fsl,  ///< from the input to the result, in FLIRT's scaled voxels
+    };
+
+    class Matrix {
+    public:
+        Matrix() = default;
+        Matrix(const Affine& affine) : affine_(affine) {}
+        /// Reads an ITK transform, as text or as .mat, or a 4x4 matrix as text.
+        static Matrix read(const std::string& path);
+
+        const Affine& affine() const { return affine_; }
+        /// Empty for a bare matrix, which does not say what it means.
+        const std::optional<Convention>& convention() const { return convention_; }
+        /// Empty unless it was read from a file.
+        const std::string& path() const { return path_; }
+
+    private:
+        Affine affine_ = Geometry{}.affine;
+        std::optional<Convention> convention_;
+        std::string path_;
+    };
+
+    Matrix matrix{};
+    std::optional<Convention> convention{};
+    Interpolation interpolation = Interpolation::linear;
+    double fill = 0;
+    std::optional<Operand> like{};
+    bool inverse = false;
+
+    static void declare(Declaration<Transform>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Applies an ITK displacement field: a volume whose channels are LPS millimetres.
+struct Warp {
+    Operand field{};
+    Interpolation interpolation = Interpolation::linear;
+    double fill = 0;
+    std::optional<Operand> like{};
+
+    static void declare(Declaration<Warp>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Turns the contents about the volume's centre, and keeps the grid: `Rotate{30_deg, SpatialAxis::x}`.
+struct Rotate {
+    Angle angle{};
+    SpatialAxis axis = SpatialAxis::z;
+    Interpolation interpolation = Interpolation::linear;
+    double fill = 0;
+
+    static void declare(Declaration<Rotate>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Keeps a box of voxels, which stay where they are in the world: `Crop{Region{{10, 0, 0}, {64, 64, 32}}}`.
+struct Crop {
+    /// Half-open. An end that is left out is the volume's, and a negative one counts back from the far end.
+    struct Range {
+        std::optional<std::int64_t> start{};
+        std::optional<std::int64_t> end{};
+    };
+    struct Ranges {
+        Ranges() = default;
+        Ranges(Range x, Range y, Range z) : axes{x, y, z} {}
+        /// Throws if it is empty or starts below 0.
+        Ranges(const Region& region);
+
+        std::array<Range, 3> axes{};
+    };
+
+    Ranges ranges{};
+
+    static void declare(Declaration<Crop>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Adds voxels at both ends of each axis.
+struct Pad {
+    Length length{};
+    Border border = Border::constant;
+    double fill = 0;
+
+    static void declare(Declaration<Pad>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Mirrors the voxels, and leaves the affine.
+struct Flip {
+    SpatialAxis axis = SpatialAxis::x;
+
+    static void declare(Declaration<Flip>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Swaps and reverses axes, and the affine with them, so that nothing moves in the world.
+struct Reorient {
+    /// Where x, y and z are to point to.
+    std::string orientation = "RAS";
+
+    static void declare(Declaration<Reorient>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+VOLFILTER_CHOICE_TEXT(Interpolation, "linear|nearest|cubic|label|hardware");
+VOLFILTER_CHOICE_TEXT(SpatialAxis, "x|y|z");
+VOLFILTER_CHOICE_TEXT(Transform::Convention, "ras|itk|fsl");
+VOLFILTER_VALUE_TEXT(Angle, "angle");
+VOLFILTER_VALUE_TEXT(Extent, "size");
+VOLFILTER_VALUE_TEXT(Transform::Matrix, "file");
+VOLFILTER_VALUE_TEXT(Crop::Ranges, "ranges");
+
+}  // namespace volfilter

@@ -1,0 +1,82 @@
+import math
+from functools import cache, partial
+
+import numpy as np
+import SimpleITK as sitk
+from case import Case
+
+# ITK truncates where volfilter rounds: one step, in a range of 255 or more.
+ROUNDING = 0.0041
+
+
+def centre_of(image: sitk.Image) -> list[float]:
+    return [(side - 1) / 2 for side in image.GetSize()]
+
+
+def rotated(image: sitk.Image, interpolator: int = sitk.sitkLinear) -> sitk.Image:
+    return sitk.Resample(image, sitk.Euler3DTransform(centre_of(image), 0, 0, -math.pi / 6), interpolator)
+
+
+def at_spacing(image: sitk.Image, spacing: float) -> sitk.Image:
+    size = [round(side / spacing) for side in image.GetSize()]
+    origin = [centre - spacing * (side - 1) / 2 for centre, side in zip(centre_of(image), size, strict=True)]
+    return sitk.Resample(image, size, sitk.Transform(), sitk.sitkLinear, origin, [spacing] * 3)
+
+
+OBLIQUE = np.array(
+    [[0.9117, -0.3713, 0.1759, 9.3], [0.3907, 0.9161, -0.0911, -7.1], [-0.1277, 0.1523, 0.9801, 2.7]]
+)
+OBLIQUE_WORDS = f"transform {','.join(map(str, OBLIQUE.ravel()))} --convention itk"
+
+
+def transformed(image: sitk.Image, interpolator: int = sitk.sitkLinear) -> sitk.Image:
+    return sitk.Resample(image, sitk.AffineTransform(OBLIQUE[:, :3].ravel(), OBLIQUE[:, 3]), interpolator)
+
+
+def coarse_field(side: int) -> sitk.Image:
+    """Up to 3 mm each way, with a vector for every fourth voxel."""
+    vectors = np.random.default_rng(0).uniform(-3, 3, (side // 4 + 1,) * 3 + (3,))
+    field = sitk.GetImageFromArray(vectors, isVector=True)
+    field.SetSpacing([4] * 3)
+    return field
+
+
+@cache
+def field_transform(side: int) -> sitk.Transform:
+    return sitk.DisplacementFieldTransform(coarse_field(side))
+
+
+def warped(image: sitk.Image) -> sitk.Image:
+    return sitk.Resample(image, field_transform(image.GetWidth()))
+
+
+# Outliers are the points so near to a tie, or to the edge, that the last bits decide.
+CASES = [
+    Case("resample 1.5mm", {"Resample": partial(at_spacing, spacing=1.5)}, ROUNDING),
+    Case("resample 0.8mm", {"Resample": partial(at_spacing, spacing=0.8)}, ROUNDING),
+    Case("rotate 30deg", {"Resample": rotated}, ROUNDING),
+    Case(
+        "rotate 30deg --interpolation nearest",
+        {"Resample": partial(rotated, interpolator=sitk.sitkNearestNeighbor)},
+        outliers=1e-4,
+    ),
+    Case(
+        "rotate 30deg --interpolation cubic",
+        {"Resample": partial(rotated, interpolator=sitk.sitkBSpline)},
+        ROUNDING,
+        shrink=2,
+    ),
+    Case(OBLIQUE_WORDS, {"Resample": transformed}, ROUNDING, outliers=1e-4),
+    Case("rotate 30deg --interpolation label"),
+    Case(
+        "warp field.mha",
+        {"Resample": warped},
+        ROUNDING,
+        outliers=1e-4,
+        files={"field.mha": lambda image: coarse_field(image.GetWidth())},
+    ),
+    Case("crop 8:-8,8:-8,8:-8", {"Crop": lambda image: sitk.Crop(image, [8] * 3, [8] * 3)}),
+    Case("pad 8vox", {"ConstantPad": lambda image: sitk.ConstantPad(image, [8] * 3, [8] * 3)}),
+    Case("flip x", {"Flip": lambda image: sitk.Flip(image, [True, False, False])}),
+    Case("reorient ASR", {"DICOMOrient": lambda image: sitk.DICOMOrient(image, "ASR")}),
+]

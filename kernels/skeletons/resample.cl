@@ -1,0 +1,133 @@
+// Samples the input at an affine function of the output's position. With DISPLACED, three more volumes on
+// the output's grid move each point on.
+//
+// On a CPU a work-item takes a tile, so that a turned volume is read from the cache, and a vector holds
+// neighbours along x. On a GPU a work-item takes a column along z, and groups are nearly square, so that they
+// touch few rows of the input at any angle.
+#ifdef CPU_SCHEDULE
+#define IN_VECTORS
+#endif
+#include <skeletons/resample_methods.cl>
+
+#ifdef TEXTURE
+#define FIELD_MEMORY read_only image3d_t
+#else
+#define FIELD_MEMORY global const float*
+#endif
+
+#ifdef DISPLACED
+#define FIELD_PARAMETERS \
+    , FIELD_MEMORY field_x, Brick brick_x, FIELD_MEMORY field_y, Brick brick_y, FIELD_MEMORY field_z, Brick brick_z
+#else
+#define FIELD_PARAMETERS
+#endif
+
+#ifdef IN_VECTORS
+
+// A row of a tile, as lanes and as vectors.
+#define ROW_OF(scalar)                                  \
+    union {                                             \
+        scalar lane[TILE_WIDTH];                        \
+        LANES_TYPE(scalar) vector[TILE_WIDTH / LANES];  \
+    }
+typedef ROW_OF(float) FieldRow;
+
+INLINE void read_field_row(FIELD_MEMORY field, const Brick* brick, int x, int y, int z, int width, FieldRow* row) {
+    field += offset_of(brick, x, y, z);
+    row->vector[(width - 1) / LANES] = 0.0f;
+    for (int i = 0; i < width; ++i) row->lane[i] = field[i];
+}
+
+// From the first lane's point to each lane's.
+INLINE Point way_to_lanes(const Sampling* sampling) {
+    Point way;
+    for (int axis = 0; axis < 3; ++axis) {
+        for (int lane = 0; lane < LANES; ++lane) {
+            const ulong fixed = way_along(sampling, axis, lane, 0, 0);
+            ((int*)&way.axis[axis].whole)[lane] = (int)(fixed >> 32);
+            ((uint*)&way.axis[axis].part)[lane] = (uint)fixed;
+        }
+    }
+    return way;
+}
+
+INLINE bool any_lane(Ints mask) {
+    int all = 0;
+#pragma unroll
+    for (int lane = 0; lane < LANES; ++lane) all |= ((int*)&mask)[lane];
+    return all < 0;
+}
+
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void resample(
+    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
+    Sampling sampling FIELD_PARAMETERS) {
+    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
+    const int3 end = start + extent;
+    const int width = lesser(tile.x, end.x - first.x);
+    const Point to_lanes = way_to_lanes(&sampling);
+    const Point to_next = way_for(&sampling, LANES, 0, 0);
+    const Output fill = fill_of(&sampling);
+    ROW_OF(SAMPLE) samples;
+    ROW_OF(int) inside;
+
+    for (int z = first.z; z < lesser(first.z + tile.z, end.z); ++z) {
+        for (int y = first.y; y < lesser(first.y + tile.y, end.y); ++y) {
+#ifdef DISPLACED
+            FieldRow row_x, row_y, row_z;
+            read_field_row(field_x, &brick_x, first.x, y, z, width, &row_x);
+            read_field_row(field_y, &brick_y, first.x, y, z, width, &row_y);
+            read_field_row(field_z, &brick_z, first.x, y, z, width, &row_z);
+#endif
+            Point next = moved(point_for(&sampling, first.x, y, z), to_lanes);
+            for (int i = 0; i * LANES < width; ++i) {
+                Point point = next;
+                next = moved(next, to_next);
+#ifdef DISPLACED
+                point = moved(point, displacement_of(&sampling, row_x.vector[i], row_y.vector[i], row_z.vector[i]));
+#endif
+                const Ints mask = is_inside(&sampling, point);
+                inside.vector[i] = mask;
+                samples.vector[i] = any_lane(mask) ? interpolate(input, &in, &sampling, point) : (Samples)0;
+            }
+            global Output* restrict to = output + offset_of(&out, first.x, y, z);
+            for (int x = 0; x < width; ++x) {
+                const Output value = finish(samples.lane[x]);
+                to[x] = inside.lane[x] != 0 ? value : fill;
+            }
+        }
+    }
+}
+
+#else
+
+INLINE float read_field(FIELD_MEMORY field, const Brick* brick, int x, int y, int z) {
+#ifdef TEXTURE
+    return vf_read(field, (int3)(index_within(brick, 0, x), index_within(brick, 1, y), index_within(brick, 2, z)));
+#else
+    return field[offset_of(brick, x, y, z)];
+#endif
+}
+
+kernel __attribute__((reqd_work_group_size(16, 2 * GROUP_ROWS, 1))) void resample(
+    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
+    Sampling sampling FIELD_PARAMETERS) {
+    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2) * tile.z);
+    const int3 end = start + extent;
+    if (first.x >= end.x || first.y >= end.y) return;
+    const Point to_next = way_for(&sampling, 0, 0, 1);
+    Point next = point_for(&sampling, first.x, first.y, first.z);
+    output += offset_of(&out, first.x, first.y, first.z);
+
+    for (int z = first.z; z < lesser(first.z + tile.z, end.z); ++z, output += out.slice_pitch) {
+        Point point = next;
+        next = moved(next, to_next);
+#ifdef DISPLACED
+        point = moved(point, displacement_of(&sampling, read_field(field_x, &brick_x, first.x, first.y, z),
+                                             read_field(field_y, &brick_y, first.x, first.y, z),
+                                             read_field(field_z, &brick_z, first.x, first.y, z)));
+#endif
+        *output = is_inside(&sampling, point) ? finish(interpolate(input, &in, &sampling, point)) : fill_of(&sampling);
+    }
+}
+
+#endif

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/affine.hpp"
+#include "volfilter/operand.hpp"
+
+/// What the steps that work in the world share.
+namespace volfilter::grids {
+
+inline constexpr Affine identity = Geometry{}.affine;
+
+/// How the definition of every step that interpolates ends.
+inline constexpr const char* interpolation_definition =
+    " Values are those of ITK's ResampleImageFilter: points within half a voxel of the outermost centres are "
+    "inside, and the rest get the fill. Points are within 0.001 voxel. Keeps the type, rounded to nearest "
+    "once "
+    "at the end; before that, linear and cubic are within 1e-5 of the input's largest magnitude.";
+
+/// Throws if `volume`, which the message calls `name`, does not say where it lies.
+void require_placed(const VolumeInfo& volume, std::string_view name);
+
+/// The input's description, on the grid of `like` if there is one.
+VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optional<Operand>& like);
+
+/// From RAS millimetres to an index. Throws if the axes span no volume.
+Affine world_to_index(const Geometry& geometry);
+
+/// `linear`, whose last column is not used, about a point that stays where it is.
+Affine about(const Vec3<double>& centre, Affine linear);
+
+/// Positive if the axes are right-handed.
+double determinant(const Affine& affine);
+
+/// The rotation that a quaternion of length 1 stands for.
+Affine rotation_of(double x, double y, double z, double w);
+
+}  // namespace volfilter::grids

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "filters/skeletons/common.hpp"
+#include "filters/skeletons/rearrange.hpp"
+#include "volfilter/filters/geometry.hpp"
+
+namespace volfilter {
+
+void Pad::declare(Declaration<Pad>& step) {
+    step.name = "pad";
+    step.family = "Geometry";
+    step.summary = "Adds voxels at both ends of each axis";
+    step.definition =
+        "Adds the length, rounded to the nearest whole voxel, at both ends of each axis. The voxels stay "
+        "where they "
+        "are in the world. Exact; keeps the type.";
+    step.example = "pad 10mm";
+    step.argument("length", &Pad::length, "What to add at each end; 0 on an axis leaves that axis alone");
+    skeletons::declare_border(step);
+}
+
+Node Pad::lower(Graph& graph, const Node& input) const {
+    VolumeInfo result = input->info;
+    skeletons::require_fill(border, fill, result.type, true);
+    const Vec3<double> voxels = length.in_voxels(result.geometry);
+    Index first;
+    for (int axis = 0; axis < 3; ++axis) {
+        if (!(voxels[axis] <= VolumeInfo::max_side)) {
+            throw ArgumentError(fmt::format("{} is past the limit of {} voxels a side", to_string(length),
+                                            VolumeInfo::max_side));
+        }
+        first[axis] = -std::llround(voxels[axis]);
+        result.extent[axis] -= 2 * first[axis];
+    }
+    if (first == Index{} && voxels != Vec3<double>{})
+        throw ArgumentError(
+            fmt::format("{} adds no voxel; give at least 1vox on one axis", to_string(length)));
+    if (result.geometry.spacing_known) result.geometry = result.geometry.starting_at(first);
+    return skeletons::rearrange(graph, input, {.first = first, .border = border, .fill = fill},
+                                std::move(result));
+}
+
+}  // namespace volfilter

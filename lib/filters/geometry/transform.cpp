@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "filters/geometry/grids.hpp"
+#include "filters/skeletons/resample.hpp"
+
+namespace volfilter {
+namespace {
+
+/// From an index to FSL's coordinates: millimetres along the index axes, x reversed if they are right-handed.
+Geometry flirt_geometry(const VolumeInfo& info) {
+    Geometry geometry = Geometry::from_spacing(info.geometry.spacing());
+    if (grids::determinant(info.geometry.affine) > 0) {
+        auto& x = geometry.affine[0];
+        x[3] = x[0] * static_cast<double>(info.extent.x - 1);
+        x[0] = -x[0];
+    }
+    return geometry;
+}
+
+}  // namespace
+
+// A matrix that comes from no file is written as the twelve numbers of its rows, with commas between them.
+void ValueText<Transform::Matrix>::read(Value& value, std::string_view text, const Catalogue& /*from*/) {
+    const std::vector<std::string_view> words = text::split(text, ',');
+    Affine affine{};
+    bool is_numbers = words.size() == 12;
+    for (std::size_t i = 0; is_numbers && i < words.size(); ++i) {
+        const std::optional<double> number = text::to_number(words[i]);
+        is_numbers = number.has_value();
+        affine[i / 4][i % 4] = number.value_or(0);
+    }
+    value = is_numbers ? Value(affine) : Value::read(std::string(text));
+}
+
+std::vector<std::string> ValueText<Transform::Matrix>::write(const Value& value) {
+    if (!value.path().empty()) return {value.path()};
+    std::string word;
+    for (const auto& row : value.affine()) {
+        for (const double number : row) word += fmt::format("{}{}", word.empty() ? "" : ",", number);
+    }
+    return {word};
+}
+
+void Transform::declare(Declaration<Transform>& step) {
+    step.name = "transform";
+    step.family = "Geometry";
+    step.summary = "Applies a linear transform from ITK, ANTs or FLIRT";
+    step.definition = std::string(
+                          "An ITK or ANTs transform (.tfm, .txt or .mat) takes each point of the result to "
+                          "the point of the input that "
+                          "it shows. So does a 4x4 matrix as text, in RAS millimetres with --convention ras "
+                          "and in LPS with itk; "
+                          "with fsl it is FLIRT's, whose reference is the result's grid.") +
+                      grids::interpolation_definition;
+    step.example = "transform rigid.tfm --like fixed.nii.gz";
+    step.argument("matrix", &Transform::matrix, "An ITK or ANTs transform, or a 4x4 matrix as text");
+    step.option("convention", &Transform::convention, "What a bare matrix means");
+    step.option("like", &Transform::like, "The volume whose grid the result takes, if not the input's");
+    step.option("inverse", &Transform::inverse, "Applies the inverse");
+    skeletons::declare_interpolation(step);
+}
+
+Node Transform::lower(Graph& graph, const Node& input) const {
+    const std::string name = matrix.path().empty() ? "the matrix" : matrix.path();
+    const std::optional<Convention> meaning = convention ? convention : matrix.convention();
+    if (!meaning)
+        throw ArgumentError(
+            fmt::format("{} does not say what its numbers mean; give --convention ras, itk or fsl", name));
+    if (matrix.convention() && matrix.convention() != meaning)
+        throw ArgumentError(fmt::format("{} is an ITK transform; leave out --convention", name));
+    const std::optional<Affine> inverted = volfilter::inverse(matrix.affine());
+    if (!inverted) throw Error(fmt::format("transform: {} is not finite, or flattens the volume", name));
+
+    const VolumeInfo& info = input->info;
+    VolumeInfo result = grids::result_like(graph, info, like);
+    const auto coordinates_of = [&](const VolumeInfo& volume) {
+        if (meaning == Convention::fsl) return flirt_geometry(volume);
+        return meaning == Convention::itk ? Geometry::from_affine(flip_lps(volume.geometry.affine))
+                                          : volume.geometry;
+    };
+    const Affine& backwards = inverse != (meaning == Convention::fsl) ? *inverted : matrix.affine();
+    const Affine to_input = product(grids::world_to_index(coordinates_of(info)),
+                                    product(backwards, coordinates_of(result).affine));
+    return skeletons::resample(graph, input, {to_input, interpolation, fill}, std::move(result));
+}
+
+}  // namespace volfilter

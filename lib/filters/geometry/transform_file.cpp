@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/file.hpp"
+#include "core/text.hpp"
+#include "filters/geometry/itk_transforms.hpp"
+#include "volfilter/filters/geometry.hpp"
+
+namespace volfilter {
+namespace {
+
+/// Room for a B-spline transform, so that the refusal can name it.
+constexpr std::size_t most_transform_bytes = 16 << 20;
+
+/// Takes numbers from the front of a MATLAB 4 file, which is what ITK's .mat files are.
+class MatlabReader {
+public:
+    MatlabReader(std::string_view bytes, const std::string& path) : bytes_(bytes), path_(path) {}
+
+    /// Each transform is a vector named for its kind, and then one of its fixed parameters.
+    std::vector<ItkTransform> transforms() {
+        std::vector<ItkTransform> all;
+        while (!bytes_.empty()) {
+            ItkTransform& transform = all.emplace_back();
+            transform.kind = read_vector(transform.parameters);
+            read_vector(transform.fixed);
+        }
+        return all;
+    }
+
+private:
+    /// Returns its name.
+    std::string read_vector(std::vector<double>& values) {
+        // The type's digits say: 1000 for big-endian, and 10 for floats rather than doubles.
+        big_endian_ = bytes_.starts_with(std::string_view("\0\0\3", 3));
+        const std::uint64_t type = word(4) - (big_endian_ ? 1000 : 0);
+        if (type != 0 && type != 10) {
+            throw FileError(fmt::format(
+                "{} is neither an ITK transform (.tfm, .txt or .mat) nor a 4x4 matrix as text", path_));
+        }
+        const std::uint64_t rows = word(4);
+        const std::uint64_t count = rows * word(4);
+        take(4);  // whether there are imaginary parts
+        const std::string_view name = take(word(4));
+        for (std::uint64_t i = 0; i < count; ++i) {
+            values.push_back(type == 0 ? std::bit_cast<double>(word(8))
+                                       : std::bit_cast<float>(static_cast<std::uint32_t>(word(4))));
+        }
+        return std::string(name.substr(0, name.find('\0')));
+    }
+
+    std::string_view take(std::size_t count) {
+        if (count > bytes_.size()) throw FileError(fmt::format("{} is cut short", path_));
+        const std::string_view taken = bytes_.substr(0, count);
+        bytes_.remove_prefix(count);
+        return taken;
+    }
+
+    std::uint64_t word(std::size_t size) {
+        const std::string_view bytes = take(size);
+        std::uint64_t value = 0;
+        for (std::size_t i = 0; i < size; ++i)
+            value = value << 8 | static_cast<unsigned char>(bytes[big_endian_ ? i : size - 1 - i]);
+        return value;
+    }
+
+    std::string_view bytes_;
+    const std::string& path_;
+    bool big_endian_ = false;
+};
+
+struct TextLine {
+    std::size_t number;
+    std::string_view text;
+};
+
+/// Without comments and blank lines.
+std::vector<TextLine> lines_of(std::string_view content) {
+    if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
+    std::vector<TextLine> lines;
+    std::size_t number = 0;
+    for (const std::string_view line :
+         text::split(content, content.find('\n') == std::string_view::npos ? '\r' : '\n')) {
+        ++number;
+        const std::string_view kept = text::trim(line.substr(0, line.find('#')));
+        if (!kept.empty()) lines.push_back({number, kept});
+    }
+    return lines;
+}
+
+std::vector<double> numbers_of(const TextLine& line, const std::string& path) {
+    std::string spaced(line.text);
+    std::ranges::replace(spaced, ',', ' ');
+    std::vector<double> numbers;
+    for (const std::string_view word : text::words(spaced)) {
+        const std::optional<double> number = text::to_number(word);
+        if (!number || !std::isfinite(*number))
+            throw FileError(
+                fmt::format("{}, line {}: a transform has only finite numbers here", path, line.number));
+        numbers.push_back(*number);
+    }
+    return numbers;
+}
+
+std::vector<ItkTransform> itk_text_transforms(const std::vector<TextLine>& lines, const std::string& path) {
+    std::vector<ItkTransform> all;
+    for (const TextLine& line : lines) {
+        const std::size_t colon = line.text.find(':');
+        const std::string key =
+            colon == std::string_view::npos ? "" : text::lower(text::trim(line.text.substr(0, colon)));
+        const TextLine value{line.number, text::trim(line.text.substr(colon + 1))};
+        if (key == "transform") {
+            all.push_back({std::string(value.text)});
+        } else if (!all.empty() && (key == "parameters" || key == "fixedparameters")) {
+            (key == "parameters" ? all.back().parameters : all.back().fixed) = numbers_of(value, path);
+        } else {
+            throw FileError(fmt::format(
+                "{}, line {}: an ITK transform has only Transform, Parameters and FixedParameters", path,
+                line.number));
+        }
+    }
+    return all;
+}
+
+Affine bare_matrix(const std::vector<TextLine>& lines, const std::string& path) {
+    std::vector<double> numbers;
+    for (const TextLine& line : lines) {
+        const std::vector<double> row = numbers_of(line, path);
+        numbers.insert(numbers.end(), row.begin(), row.end());
+    }
+    if (numbers.size() != 16)
+        throw FileError(fmt::format("{} holds {} numbers, and a 4x4 matrix has 16", path, numbers.size()));
+    Affine affine{};
+    for (std::size_t i = 0; i < 12; ++i) affine[i / 4][i % 4] = numbers[i];
+    for (std::size_t i = 12; i < 16; ++i) {
+        if (std::abs(numbers[i] - (i == 15 ? 1 : 0)) > 1e-6)
+            throw FileError(
+                fmt::format("{}: the last row of the matrix must be 0 0 0 1; is it transposed?", path));
+    }
+    return affine;
+}
+
+}  // namespace
+
+Transform::Matrix Transform::Matrix::read(const std::string& path) {
+    const std::string content = read_small_file(path, most_transform_bytes);
+    Matrix matrix;
+    matrix.path_ = path;
+    matrix.convention_ = Convention::itk;
+    // ANTs and FSL both say .mat, for a binary file and for text, so the contents decide.
+    if (content.find('\0') != std::string::npos) {
+        matrix.affine_ = affine_of(MatlabReader(content, path).transforms(), path);
+        return matrix;
+    }
+    const std::vector<TextLine> lines = lines_of(content);
+    if (!lines.empty() && lines[0].text.find(':') != std::string_view::npos) {
+        matrix.affine_ = affine_of(itk_text_transforms(lines, path), path);
+    } else {
+        matrix.affine_ = bare_matrix(lines, path);
+        matrix.convention_.reset();
+    }
+    return matrix;
+}
+
+}  // namespace volfilter
