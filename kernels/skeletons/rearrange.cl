@@ -1,7 +1,8 @@
 // Moves whole voxels: each axis of the output runs, forwards or backwards, along one axis of the input.
 //
-// On a CPU a work-item takes a tile, and copies the part of each row that lies within the input in one loop.
-// On a GPU a work-item takes a column along z.
+// On a CPU a work-item takes a tile. It reads rows of the input into a block, and writes rows of the output
+// from there, so both run through memory in order however the axes are swapped. On a GPU a work-item takes a
+// column along z.
 #include <brick.cl>
 
 // One axis of the output.
@@ -39,21 +40,38 @@ INLINE long offset_along(const Brick* in, Line line, int position, int border) {
 
 #ifdef CPU_SCHEDULE
 
-INLINE void copy_beyond(global const Input* row, const Brick* in, const Rearrangement* how, int begin, int end,
-                        global Output* restrict to) {
-    for (int x = begin; x < end; ++x) {
-        const long offset = offset_along(in, how->x, x, how->border);
-        to[x - begin] = offset < 0 ? fill_of(how) : (Output)row[offset];
+// The host's tiles hold at most BLOCK * BLOCK voxels along x or, where rows are turned, BLOCK along each axis.
+#define BLOCK 64
+
+INLINE void read_beyond(global const Input* row, const Brick* in, const Rearrangement* how, Line line, int begin,
+                        int end, Output* to) {
+    for (int i = begin; i < end; ++i) {
+        const long offset = offset_along(in, line, i, how->border);
+        to[i - begin] = offset < 0 ? fill_of(how) : (Output)row[offset];
     }
 }
 
-INLINE void copy_within(global const Input* from, long stride, int count, global Output* restrict to) {
-    if (stride == 1) {
-        for (int x = 0; x < count; ++x) to[x] = (Output)from[x];
-    } else if (stride == -1) {
-        for (int x = 0; x < count; ++x) to[x] = (Output)from[-x];
+// The outputs from `begin` to `end` of the line that runs along x of the input, at the offsets of the other two.
+INLINE void read_line(global const Input* input, const Brick* in, const Rearrangement* how, Line line, int begin,
+                      int end, long offset, long other_offset, Output* to) {
+    if ((offset | other_offset) < 0) {
+        for (int i = 0; i < end - begin; ++i) to[i] = fill_of(how);
+        return;
+    }
+    global const Input* row = input + offset + other_offset;
+    // Those from `low` to `high` lie within the input.
+    const int side = in->volume_extent[0];
+    const int entry = line.direction > 0 ? -line.first : line.first - side + 1;
+    const int low = lesser(greater(entry, begin), end);
+    const int high = lesser(greater(entry + side, begin), end);
+    read_beyond(row, in, how, line, begin, low, to);
+    read_beyond(row, in, how, line, high, end, to + (high - begin));
+    row += index_of(in, 0, line.first + line.direction * low, BORDER_NEAREST);
+    to += low - begin;
+    if (line.direction > 0) {
+        for (long i = 0; i < high - low; ++i) to[i] = (Output)row[i];
     } else {
-        for (int x = 0; x < count; ++x) to[x] = (Output)from[x * stride];
+        for (long i = 0; i < high - low; ++i) to[i] = (Output)row[-i];
     }
 }
 
@@ -61,28 +79,39 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void rearrange(
     global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
     int3 tile, Rearrangement how) {
     const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
-    const int3 end = start + extent;
-    const int last_x = lesser(first.x + tile.x, end.x);
-    // The outputs from `low` to `high` lie within the input.
-    const int side = in.volume_extent[how.x.axis];
-    const int entry = how.x.direction > 0 ? -how.x.first : how.x.first - side + 1;
-    const int low = lesser(greater(entry, first.x), last_x);
-    const int high = lesser(greater(entry + side, first.x), last_x);
-    const long offset_x = offset_along(&in, how.x, low, BORDER_NEAREST);
+    const int3 end = min(first + tile, start + extent);
+    const int width = end.x - first.x;
+    output += offset_of(&out, first.x, first.y, first.z);
+    Output block[BLOCK * BLOCK];
 
-    for (int z = first.z; z < lesser(first.z + tile.z, end.z); ++z) {
-        const long offset_z = offset_along(&in, how.z, z, how.border);
-        for (int y = first.y; y < lesser(first.y + tile.y, end.y); ++y) {
-            const long offset_y = offset_along(&in, how.y, y, how.border);
-            global Output* restrict to = output + offset_of(&out, first.x, y, z);
-            if ((offset_y | offset_z) < 0) {
-                for (int x = 0; x < last_x - first.x; ++x) to[x] = fill_of(&how);
-                continue;
+    if (how.x.axis == 0) {
+        for (int z = first.z; z < end.z; ++z) {
+            for (int y = first.y; y < end.y; ++y) {
+                read_line(input, &in, &how, how.x, first.x, end.x, offset_along(&in, how.y, y, how.border),
+                          offset_along(&in, how.z, z, how.border), block);
+                global Output* to = output + (y - first.y) * out.row_pitch + (z - first.z) * out.slice_pitch;
+                for (int x = 0; x < width; ++x) to[x] = block[x];
             }
-            global const Input* row = input + offset_y + offset_z;
-            copy_beyond(row, &in, &how, first.x, low, to);
-            copy_within(row + offset_x, how.x.direction * how.x.pitch, high - low, to + (low - first.x));
-            copy_beyond(row, &in, &how, high, last_x, to + (high - first.x));
+        }
+        return;
+    }
+
+    // Of y and z, `along` follows the input's rows and `across` is the other.
+    const bool is_y = how.y.axis == 0;
+    const Line along = is_y ? how.y : how.z;
+    const Line across = is_y ? how.z : how.y;
+    const int2 begin = is_y ? first.yz : first.zy;
+    const int2 stop = is_y ? end.yz : end.zy;
+    const long along_pitch = is_y ? out.row_pitch : out.slice_pitch;
+    const long across_pitch = is_y ? out.slice_pitch : out.row_pitch;
+    for (int layer = begin.s1; layer < stop.s1; ++layer, output += across_pitch) {
+        for (int x = 0; x < width; ++x) {
+            read_line(input, &in, &how, along, begin.s0, stop.s0, offset_along(&in, how.x, first.x + x, how.border),
+                      offset_along(&in, across, layer, how.border), block + x * BLOCK);
+        }
+        for (long i = 0; i < stop.s0 - begin.s0; ++i) {
+#pragma unroll 8
+            for (long x = 0; x < width; ++x) output[i * along_pitch + x] = block[x * BLOCK + i];
         }
     }
 }

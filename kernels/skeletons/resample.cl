@@ -52,10 +52,39 @@ INLINE Point way_to_lanes(const Sampling* sampling) {
 }
 
 INLINE bool any_lane(Ints mask) {
-    int all = 0;
+    ulong both = 0;
 #pragma unroll
-    for (int lane = 0; lane < LANES; ++lane) all |= ((int*)&mask)[lane];
-    return all < 0;
+    for (int pair = 0; pair < LANES / 2; ++pair) both |= ((ulong*)&mask)[pair];
+    return both != 0;
+}
+
+// A vector's lanes are all interior if its first lies from `low` to `high`, in fixed point.
+typedef struct {
+    long low[3];
+    long high[3];
+} Interior;
+
+INLINE Interior interior_of(const Brick* brick, const Sampling* sampling) {
+    Interior interior;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        const long last = lesser(brick->origin[axis] + brick->extent[axis], sampling->side[axis]) - 1;
+        // Bounded, lest it overflow. No brick is so long.
+        const long way = (LANES - 1) * clamp(sampling->step[axis][0], -(1L << 61) / LANES, (1L << 61) / LANES);
+        interior.low[axis] = ((long)brick->origin[axis] << 32) - (way < 0 ? way : 0);
+        interior.high[axis] = (last << 32) - sampling->span[axis] - (way > 0 ? way : 0);
+    }
+    return interior;
+}
+
+INLINE bool holds(const Interior* interior, const Sampling* sampling, int x, int y, int z) {
+    bool within = true;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        const long fixed = sampling->origin[axis] + (long)way_along(sampling, axis, x, y, z);
+        within &= (fixed >= interior->low[axis]) & (fixed <= interior->high[axis]);
+    }
+    return within;
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void resample(
@@ -67,6 +96,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void resample(
     const Point to_lanes = way_to_lanes(&sampling);
     const Point to_next = way_for(&sampling, LANES, 0, 0);
     const Output fill = fill_of(&sampling);
+    const Interior interior = interior_of(&in, &sampling);
     ROW_OF(SAMPLE) samples;
     ROW_OF(int) inside;
 
@@ -84,6 +114,13 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void resample(
                 next = moved(next, to_next);
 #ifdef DISPLACED
                 point = moved(point, displacement_of(&sampling, row_x.vector[i], row_y.vector[i], row_z.vector[i]));
+#elif defined(LINEAR) || defined(NEAREST)
+                if (holds(&interior, &sampling, first.x + i * LANES, y, z)) {
+                    point.axis[0].is_interior = point.axis[1].is_interior = point.axis[2].is_interior = true;
+                    inside.vector[i] = -1;
+                    samples.vector[i] = interpolate(input, &in, &sampling, point);
+                    continue;
+                }
 #endif
                 const Ints mask = is_inside(&sampling, point);
                 inside.vector[i] = mask;

@@ -61,8 +61,10 @@ INLINE void sample_row(INPUT_MEMORY input, const Brick* in, const Sampling* samp
     // The host sizes the tile to fit.
     float blended[MOST_INPUTS + 1];
     const int count = columns->count;
-    for (int x = 0; x < count; ++x)
-        blended[x] = blend(blend(row[x], row[x + above], z.weight), blend(next[x], next[x + above], z.weight), y.weight);
+    for (int x = 0; x < count; ++x) {
+        const float low = blend(row[x], row[x + above], z.weight);
+        blended[x] = blend(low, blend(next[x], next[x + above], z.weight), y.weight);
+    }
     blended[count] = blended[count - 1];
 
     // A loop of its own, in which two neighbours move as one word, leaves the last one to be vectorised.

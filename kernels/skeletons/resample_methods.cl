@@ -27,7 +27,7 @@ INLINE Floats blend(Floats low, Floats high, Floats weight) {
 #if INPUT_FLOAT
     // A voxel without weight must not pass on a NaN, and a constant must stay what it is.
     const Floats mean = fma(weight, high, (1.0f - weight) * low);
-    return (weight == 0.0f) | (low == high) ? low : weight == 1.0f ? high : mean;
+    return ((weight == 0.0f) | (low == high)) ? low : weight == 1.0f ? high : mean;
 #else
     return fma(weight, high - low, low);
 #endif
@@ -136,7 +136,7 @@ INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Samplin
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
         const Ints leads = weights[i] >= most - TIE;
-        best = leads & ((found == 0) | (labels[i] < best)) ? labels[i] : best;
+        best = (leads & ((found == 0) | (labels[i] < best))) ? labels[i] : best;
         found |= leads;
     }
     return best;
@@ -154,9 +154,9 @@ INLINE Tap tap_of(const Brick* brick, const Sampling* sampling, int axis, Coordi
     const int last = sampling->side[axis] - 1;
     // Mirrored. An axis of two voxels takes three turns.
     Ints position = clamp_lanes(coordinate.whole, -1, last) + (number - 1);
-    position = position < 0 ? -position : position;
+    position = CONVERT_LANES(abs(position), int);
     position = position > last ? 2 * last - position : position;
-    position = position < 0 ? -position : position;
+    position = CONVERT_LANES(abs(position), int);
 
     const Floats t = number % 2 == 1 ? fraction_of(coordinate) : 1.0f - fraction_of(coordinate);
     Tap tap;
@@ -210,7 +210,8 @@ INLINE float texture_coordinate(Interval interval) {
 // The input is a float texture.
 INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Sampling* sampling, Point point) {
     const Cell cell = cell_of(brick, sampling, point);
-    const float4 at = (float4)(texture_coordinate(cell.x), texture_coordinate(cell.y), texture_coordinate(cell.z), 0.0f);
+    const float4 at =
+        (float4)(texture_coordinate(cell.x), texture_coordinate(cell.y), texture_coordinate(cell.z), 0.0f);
     return read_imagef(input, linear_sampler, at).TEXEL_CHANNEL;
 }
 

@@ -17,6 +17,8 @@ typedef struct {
 typedef struct {
     Ints whole;
     Uints part;
+    // Known to lie between two voxels of the brick, which spares the work of bounding it.
+    bool is_interior;
 } Coordinate;
 
 typedef struct {
@@ -41,6 +43,7 @@ INLINE Coordinate coordinate_of(ulong fixed) {
     Coordinate coordinate;
     coordinate.whole = (Ints)((int)(fixed >> 32));
     coordinate.part = (Uints)((uint)fixed);
+    coordinate.is_interior = false;
     return coordinate;
 }
 
@@ -114,6 +117,7 @@ INLINE Ints index_in_brick(const Brick* brick, int axis, Ints position, int span
 }
 
 INLINE Ints nearest_index(const Brick* brick, const Sampling* sampling, int axis, Coordinate coordinate) {
+    if (coordinate.is_interior) return nearest_position(coordinate) - brick->origin[axis];
     return index_in_brick(brick, axis, clamp_lanes(nearest_position(coordinate), 0, sampling->side[axis] - 1), 0);
 }
 
@@ -125,10 +129,11 @@ typedef struct {
 
 // Beyond the outermost centres, the outermost voxel has all the weight.
 INLINE Interval interval_of(const Brick* brick, const Sampling* sampling, int axis, Coordinate coordinate) {
+    Interval interval = {coordinate.whole - brick->origin[axis], fraction_of(coordinate)};
+    if (coordinate.is_interior) return interval;
     const int last = sampling->side[axis] - 1 - sampling->span[axis];
-    Interval interval;
     interval.index = index_in_brick(brick, axis, clamp_lanes(coordinate.whole, 0, last), sampling->span[axis]);
-    interval.weight = coordinate.whole > last ? (Floats)1.0f : fraction_of(coordinate);
+    interval.weight = coordinate.whole > last ? (Floats)1.0f : interval.weight;
     interval.weight = coordinate.whole < 0 ? (Floats)0.0f : interval.weight;
     return interval;
 }

@@ -5,8 +5,8 @@ import numpy as np
 import SimpleITK as sitk
 from case import Case
 
-# ITK truncates where volfilter rounds: one step, in a range of 255 or more.
-ROUNDING = 0.0041
+# ITK truncates where volfilter rounds: one step, in the range of a single block of the pattern.
+ROUNDING = 1 / 127
 
 
 def centre_of(image: sitk.Image) -> list[float]:

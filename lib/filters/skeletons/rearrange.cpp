@@ -78,10 +78,10 @@ private:
         std::int32_t fill;
     };
 
-    /// Where rows are turned, a tile uses up each line of the cache that it touches.
+    /// What the block in rearrange.cl has room for.
     Extent cpu_tile() const {
         if (how_.axis.x == 0) return {4096, 64, 2};
-        return how_.axis.y == 0 ? Extent{64, 64, 4} : Extent{64, 1, 128};
+        return how_.axis.y == 0 ? Extent{64, 64, 4} : Extent{64, 4, 64};
     }
 
     Rearrangement how_;
