@@ -1,5 +1,7 @@
 #include "pipeline/engine.hpp"
 
+#include <map>
+
 #include "pipeline/cyclic.hpp"
 #include "pipeline/estimate.hpp"
 #include "pipeline/store.hpp"
@@ -136,8 +138,11 @@ Engine::Engine(const Pass& pass, const Target& target, const Placement& placemen
         slots_.push_back(slot.is_texture ? Memory(transfer::working_texture(device, slot.type, slot.extent))
                                          : transfer::working_buffer(device, slot.bytes));
     }
+    std::map<const Stage*, std::size_t> first_use;  // the iterations of a filter share a stage
     const auto add_tables = [&](const Stage* stage) {
         if (stage == nullptr) return tables_.push_back(std::nullopt);
+        if (const auto [first, is_new] = first_use.try_emplace(stage, tables_.size()); !is_new)
+            return tables_.push_back(tables_[first->second]);
         const std::vector<std::byte> table = stage->table();
         const std::uint32_t no_flags = 0;
         tables_.emplace_back(Tables{RawBuffer::copy_of(device, table.data(), table.size()),

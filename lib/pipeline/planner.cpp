@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "pipeline/estimate.hpp"
 
@@ -29,7 +30,11 @@ public:
     Planner(const Pass& pass, const Resources& resources) : pass_(pass), resources_(resources) {
         if (pass.sink && pass.sink_layout.access == Access::chunked) chunk_ = pass.sink_layout.chunk;
         if (pass.reduction) fixed_bytes_ = pass.reduction->host_memory();
-        for (const Pass::Node& node : pass.nodes) table_bytes_ += node.stage ? node.stage->table().size() : 0;
+        std::set<const Stage*> stages;
+        for (const Pass::Node& node : pass.nodes) {
+            if (node.stage && stages.insert(node.stage.get()).second)
+                table_bytes_ += node.stage->table().size();
+        }
         if (pass.reduction) table_bytes_ += pass.reduction->table().size();
     }
 
