@@ -69,6 +69,25 @@ std::string describe_feeds(const Pass& pass, const Placement& placement) {
     return text;
 }
 
+double seconds_of(const Schedule& schedule) {
+    double seconds = 0;
+    for (const PlannedPass& planned : schedule) seconds += planned.plan.seconds;
+    return seconds;
+}
+
+/// Whether the halos of a pass's bricks add a quarter to what its stages compute.
+bool recomputes(const PlannedPass& planned) {
+    const auto& [pass, plan] = planned;
+    double computed = 0;
+    double needed = 0;
+    for (std::size_t i = 0; i < pass.nodes.size(); ++i) {
+        if (!pass.nodes[i].stage) continue;
+        computed += static_cast<double>(voxel_count(plan.survey.nodes[i].extent));
+        needed += static_cast<double>(voxel_count(pass.nodes[i].info->extent));
+    }
+    return computed * static_cast<double>(plan.bricks.size()) > 1.25 * needed;
+}
+
 class Job {
 public:
     Job(const Graph& graph, const RunOptions& options, Monitor& monitor)
@@ -77,8 +96,7 @@ public:
           budget_(options.memory > 0 ? options.memory : default_budget()),
           reserved_(working_memory_of(graph)),
           scratch_(options.scratch.empty() ? system::scratch_folder()
-                                           : std::filesystem::path(options.scratch)),
-          stores_(0, scratch_) {
+                                           : std::filesystem::path(options.scratch)) {
         if (needs_device(graph)) resources_.targets = targets_for(options);
         resources_.strategy = options.host_memory;
         resources_.memory = budget_ - std::min(reserved_, budget_);
@@ -91,42 +109,75 @@ public:
                                      to_string(target.device.info().kind),
                                      target.path == Path::texture ? "texture" : "buffer"));
         }
-        if (!plan(resources_.memory / 2) && !plan(0)) refuse();
+        schedule_ = best_schedule();
         while (!schedule_.empty()) {
-            double work = 0;
-            for (const PlannedPass& planned : schedule_) work += planned.plan.seconds;
-            monitor_.expect(work);
+            monitor_.expect(seconds_of(schedule_));
             run_next();
         }
     }
 
 private:
-    /// Stores may take `allowance` bytes of memory.
-    bool plan(std::size_t allowance) {
-        schedule_.clear();
-        stores_ = Storekeeper(allowance, scratch_);
-        const Target* only_target = resources_.targets.size() == 1 ? &resources_.targets[0] : nullptr;
-        for (const Pass& pass : split_into_passes(graph_, stores_, only_target)) {
-            std::optional<Schedule> part = schedule_pass(pass, resources_, stores_);
-            if (!part) return false;
-            std::move(part->begin(), part->end(), std::back_inserter(schedule_));
+    /// Chains are cut ever shorter, for as long as that gains time or nothing fits.
+    Schedule best_schedule() const {
+        std::optional<Schedule> best = plan({});
+        if (best && std::none_of(best->begin(), best->end(), recomputes)) return std::move(*best);
+        // Stores take room that the estimate does not see, so they have to gain clearly.
+        double to_beat = best ? seconds_of(*best) / 1.2 : std::numeric_limits<double>::infinity();
+        bool is_cut = false;
+        for (int span = 16; span > 0; span /= 2) {
+            const Cuts cuts = cuts_every(graph_, span);
+            std::optional<Schedule> other = cuts.empty() ? std::nullopt : plan(cuts);
+            if (other && seconds_of(*other) < to_beat) {
+                to_beat = seconds_of(*other);
+                best = std::move(other);
+                is_cut = true;
+            } else if (is_cut) {
+                break;
+            }
         }
-        return true;
+        if (!best) refuse();
+        return std::move(*best);
+    }
+
+    std::optional<Schedule> plan(const Cuts& cuts) const {
+        std::optional<Schedule> schedule = plan(cuts, resources_.memory / 2);
+        return schedule ? std::move(schedule) : plan(cuts, 0);
+    }
+
+    /// Stores may take `allowance` bytes of memory.
+    std::optional<Schedule> plan(const Cuts& cuts, std::size_t allowance) const {
+        // Stores on a device all take their room from the start, and a chain is cut for lack of it.
+        const Target* only_target =
+            resources_.targets.size() == 1 && cuts.empty() ? &resources_.targets[0] : nullptr;
+        Schedule schedule;
+        for (const auto& [pass, stores] :
+             split_into_passes(graph_, cuts, {allowance, scratch_}, only_target)) {
+            std::optional<Schedule> part = schedule_pass(pass, resources_, stores);
+            if (!part) return std::nullopt;
+            std::move(part->begin(), part->end(), std::back_inserter(schedule));
+        }
+        return schedule;
+    }
+
+    /// The pass that needs most memory, and how much.
+    std::pair<std::string, std::size_t> hungriest_pass(const Cuts& cuts) const {
+        std::pair<std::string, std::size_t> most;
+        for (const SplitPass& split : split_into_passes(graph_, cuts, {0, scratch_}, nullptr)) {
+            const std::size_t needed = least_memory_with_spills(split.pass, resources_);
+            if (needed > most.second) most = {split.pass.name(), needed};
+        }
+        return most;
     }
 
     [[noreturn]] void refuse() const {
-        Storekeeper files(0, scratch_);
-        std::size_t least = 0;
-        for (const Pass& pass : split_into_passes(graph_, files, nullptr)) {
-            const std::size_t needed = least_memory_with_spills(pass, resources_);
-            if (needed == impossible) {
-                throw DeviceError(fmt::format(
-                    "{}: the smallest brick with its halo passes the limits of {}; use {}a smaller reach",
-                    pass.name(), resources_.targets.front().device.info().name,
-                    resources_.targets.front().path == Path::texture ? "--path buffer, or " : ""));
-            }
-            least = std::max(least, needed + reserved_);
+        const auto [name, needed] = hungriest_pass(cuts_every(graph_, 1));
+        if (needed == impossible) {
+            throw DeviceError(fmt::format(
+                "{}: the smallest brick with its halo passes the limits of {}; use {}a smaller reach", name,
+                resources_.targets.front().device.info().name,
+                resources_.targets.front().path == Path::texture ? "--path buffer, or " : ""));
         }
+        const std::size_t least = needed + reserved_;
         throw BudgetError(
             fmt::format("{} of memory is too little for one brick; this job needs at least --memory {}",
                         text::format_bytes(budget_), text::format_bytes(least)),
@@ -207,7 +258,6 @@ private:
     std::size_t reserved_;
     std::filesystem::path scratch_;
     Resources resources_;
-    Storekeeper stores_;
     Schedule schedule_;
 };
 

@@ -3,6 +3,7 @@
 #include <deque>
 #include <filesystem>
 #include <optional>
+#include <set>
 
 #include "pipeline/planner.hpp"
 #include "pipeline/store.hpp"
@@ -23,8 +24,12 @@ public:
     Storekeeper(std::size_t allowance, std::filesystem::path scratch)
         : allowance_(allowance), scratch_(std::move(scratch)) {}
 
-    /// `target` is the one device that will write and read it, or null.
-    std::shared_ptr<Store> make(const VolumeInfo& info, const Target* target);
+    /// Null if it does not belong on that device. Unlike the others, it takes its room at once.
+    std::shared_ptr<Store> make_on(const Target& target, const VolumeInfo& info);
+    std::shared_ptr<Store> make(const VolumeInfo& info);
+    std::shared_ptr<Store> make_file(const VolumeInfo& info) const { return file_store(info, scratch_); }
+    /// Its last reader has been given its pass, so later stores may have its room.
+    void release(const Store& store);
     std::size_t bytes_in_memory() const { return taken_; }
 
 private:
@@ -33,9 +38,24 @@ private:
     std::filesystem::path scratch_;
 };
 
-/// One pass for each action of the graph, and one to store each node that several would otherwise compute, or
-/// read in sequence. The sinks must have begun.
-std::vector<Pass> split_into_passes(const Graph& graph, Storekeeper& stores, const Target* only_target);
+/// Nodes that are stored although only one pass needs them.
+using Cuts = std::set<Node>;
+
+/// The cuts after which no pass has more than `span` stages in a row that read a halo. Halos add up along a
+/// chain, so a long one, such as the iterations of a filter, would leave no room for the bricks themselves.
+Cuts cuts_every(const Graph& graph, int span);
+
+struct SplitPass {
+    Pass pass;
+    /// The stores as they stand while it runs.
+    Storekeeper stores;
+};
+
+/// One pass for each action of the graph, and one to store each cut, and each node that several passes would
+/// otherwise compute, or read in sequence. The sinks must have begun. `only_target` is the one device that
+/// may hold stores, or null.
+std::vector<SplitPass> split_into_passes(const Graph& graph, const Cuts& cuts, Storekeeper stores,
+                                         const Target* only_target);
 
 /// Plans a pass, with copies through stores before and after it where the order of a source or of the sink
 /// would cost more than those, or cannot be kept. `resources.memory` includes the stores. Empty if nothing
