@@ -1,4 +1,5 @@
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_path(VKFFT_INCLUDE_DIR vkFFT.h REQUIRED)
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_kernels.cpp)
@@ -17,6 +18,10 @@ target_compile_features(volfilter_compute PUBLIC cxx_std_17)
 target_link_libraries(volfilter_compute PRIVATE OpenCL::OpenCL OpenCL::HeadersCpp PkgConfig::xxhash)
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLFILTER_VERSION="${PROJECT_VERSION}")
 volfilter_internal_target(volfilter_compute)
+
+# VkFFT is a header of 30,000 lines that writes kernels: optimising it takes a minute, and gains nothing.
+target_include_directories(volfilter_compute SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
+set_source_files_properties(filters/convolution/fft.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(VOLFILTER_IO)
     add_subdirectory(io)

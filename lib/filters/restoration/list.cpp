@@ -3,7 +3,8 @@
 namespace volfilter {
 
 std::vector<const StepInfo*> restoration_steps() {
-    return {};
+    return {&step_info<Convolve>(),  &step_info<Bilateral>(),      &step_info<NonLocalMeans>(),
+            &step_info<Diffusion>(), &step_info<TotalVariation>(), &step_info<Deconvolve>()};
 }
 
 }  // namespace volfilter

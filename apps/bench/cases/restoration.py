@@ -1,0 +1,71 @@
+import numpy as np
+import SimpleITK as sitk
+from case import Case, Operation
+
+
+def floats(image: sitk.Image) -> sitk.Image:
+    return sitk.Cast(image, sitk.sitkFloat32)
+
+
+def blob(side: int) -> Operation:
+    """A lopsided kernel that sums to 1, and is not separable."""
+    z, y, x = np.mgrid[:side, :side, :side] - side // 2
+    weights = 1 / (1 + (x - 0.5) ** 2 + y**2 + z**2) ** 2
+    return lambda _: sitk.GetImageFromArray((weights / weights.sum()).astype(np.float32))
+
+
+def convolution(side: int) -> Case:
+    peers: dict[str, Operation] = {
+        "FFTConvolution": lambda image: sitk.FFTConvolution(floats(image), blob(side)(image))
+    }
+    if side <= 3:
+        peers["Convolution"] = lambda image: sitk.Convolution(floats(image), blob(side)(image))
+    return Case(f"convolve {side}.mha", peers, tolerance=1e-4, files={f"{side}.mha": blob(side)})
+
+
+CASES = [
+    # ITK cuts the Gaussian of the values off at four times the range, and looks it up in a table.
+    Case(
+        "bilateral 1mm --range 50",
+        {"Bilateral": lambda image: sitk.Bilateral(image, 1, 50)},
+        tolerance=0.01,
+        shrink=2,
+    ),
+    # ITK's nearest filter compares patches at random places, so only the edges and the means agree.
+    Case(
+        "nlm",
+        {"PatchBasedDenoising": lambda image: sitk.PatchBasedDenoising(floats(image), 400, 1, 1, 125)},
+        tolerance=0.25,
+        outliers=0.01,
+        shrink=6,
+    ),
+    # ITK's conduction depends on the whole gradient, and on its mean over the volume.
+    Case(
+        "diffusion --conduction exponential",
+        {
+            "GradientAnisotropicDiffusion": lambda image: sitk.GradientAnisotropicDiffusion(
+                floats(image), 1 / 16, 2, 1, 5
+            )
+        },
+        tolerance=0.15,
+        outliers=0.01,
+        shrink=2,
+    ),
+    Case("tv"),
+    convolution(3),
+    convolution(9),
+    convolution(21),
+    # ITK extends the volume once, and not for each convolution, so the edges differ.
+    Case(
+        "deconvolve psf.mha --iterations 5",
+        {
+            "RichardsonLucyDeconvolution": lambda image: sitk.RichardsonLucyDeconvolution(
+                floats(image), blob(15)(image), 5
+            )
+        },
+        tolerance=0.01,
+        outliers=0.1,
+        shrink=2,
+        files={"psf.mha": blob(15)},
+    ),
+]

@@ -1,0 +1,60 @@
+// Chambolle's projection. The state has four fields: the noisy volume, and the dual vector's x, y and z.
+// With one field coming in, the dual is still zero. With one going out, that is the denoised volume; with four,
+// it is the state after one more iteration.
+//
+// No gradient is taken to a value that is not finite. A border of NaN is therefore one that nothing crosses.
+#include <skeletons/stencil_types.cl>
+
+typedef struct {
+    float per_voxel[3];  // takes a difference along each axis to a gradient
+    float step;
+    float step_by_weight;
+} Parameters;
+
+INLINE Floats dual_at(Around around, int axis, int x, int y, int z) {
+#if INPUT_FIELDS == 1
+    return 0.0f;
+#else
+    return value_at(in_field(around, 1 + axis), x, y, z);
+#endif
+}
+
+// The noisy value, less the divergence of the dual.
+INLINE Floats denoised_at(Around around, const Parameters* p, int x, int y, int z) {
+    Floats divergence = 0.0f;
+#if INPUT_FIELDS > 1
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        const Floats before = dual_at(around, axis, x - (axis == 0), y - (axis == 1), z - (axis == 2));
+        divergence = fma(dual_at(around, axis, x, y, z) - before, (Floats)p->per_voxel[axis], divergence);
+    }
+#endif
+    return value_at(around, x, y, z) - divergence;
+}
+
+INLINE void filter_block(Around around, const Parameters* p, global const Tap* restrict taps, Block* results) {
+#pragma unroll
+    for (int y = 0; y < BLOCK_ROWS; ++y) {
+        const Floats denoised = denoised_at(around, p, 0, y, 0);
+#if OUTPUT_FIELDS == 1
+        results->at[0][0][y] = denoised;
+#else
+        Floats gradient[3];
+        Floats squares = 0.0f;
+#pragma unroll
+        for (int axis = 0; axis < 3; ++axis) {
+            const Floats next = denoised_at(around, p, axis == 0, y + (axis == 1), axis == 2);
+            gradient[axis] = if_finite(next - denoised) * p->per_voxel[axis];
+            squares = fma(gradient[axis], gradient[axis], squares);
+        }
+        const Floats shrink = 1.0f / fma(sqrt(squares), (Floats)p->step_by_weight, (Floats)1.0f);
+        results->at[0][0][y] = value_at(around, 0, y, 0);
+#pragma unroll
+        for (int axis = 0; axis < 3; ++axis) {
+            results->at[1 + axis][0][y] = fma(gradient[axis], (Floats)(-p->step), dual_at(around, axis, 0, y, 0)) * shrink;
+        }
+#endif
+    }
+}
+
+#include <skeletons/stencil.cl>

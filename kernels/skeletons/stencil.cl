@@ -1,0 +1,201 @@
+// The two schedules of a stencil; see <skeletons/stencil_types.cl>. Each worker takes tiles in turn, stages a
+// tile and its halo as floats, and hands its blocks to the filter.
+//
+// On a CPU the worker is one work-item, with the tile in its own part of the scratch buffer. On a GPU it is a
+// work-group whose work-items have a block each, with the tile in local memory or, if that is too small, in
+// scratch.
+//
+// A volume of several fields holds a row of each in turn. Tiles count voxels; bricks and the launch count rows.
+
+// Matches stencil.hpp, which makes room for it.
+typedef struct {
+    int width, height, depth;  // without the halo
+    int row_pitch, slice_pitch, field_pitch;
+    long worker_pitch;
+} Tile;
+
+// The voxels that have some field within the launch.
+typedef struct {
+    int3 start, extent;
+} Voxels;
+
+INLINE Voxels voxels_of(int3 start, int3 extent) {
+    Voxels voxels = {start, extent};
+    voxels.start.y = start.y / OUTPUT_FIELDS;
+    voxels.extent.y = ceil_div(start.y + extent.y, OUTPUT_FIELDS) - voxels.start.y;
+    return voxels;
+}
+
+INLINE int3 tile_counts(const Tile* tile, int3 extent) {
+    return (int3)(ceil_div(extent.x, tile->width), ceil_div(extent.y, tile->height), ceil_div(extent.z, tile->depth));
+}
+
+INLINE int3 tile_offset(int number, const Tile* tile, int3 counts) {
+    return (int3)(number % counts.x * tile->width, number / counts.x % counts.y * tile->height,
+                  number / (counts.x * counts.y) * tile->depth);
+}
+
+// The position of the row that holds one field of the voxels at y.
+INLINE int row_of(const Brick* in, int y, int field, int border) {
+    const int side = in->volume_extent[1] / INPUT_FIELDS;
+    if (y < 0 || y >= side) {
+        if (border == BORDER_CONSTANT) return OUTSIDE;
+        y = fold_position(y, side, border);
+    }
+    return y * INPUT_FIELDS + field;
+}
+
+INLINE Around around_voxel(TILE_SPACE const float* staged, const Tile* tile, int3 within) {
+    const Around corner = {staged, tile->row_pitch, tile->slice_pitch, tile->field_pitch};
+    return moved(corner, within.x, within.y, within.z);
+}
+
+#ifdef CPU_SCHEDULE
+
+DEFINE_VECTOR(Inputs, INPUT, LANES)
+DEFINE_VECTOR(Outputs, OUTPUT, LANES)
+
+typedef float Staged;
+
+INLINE float stage_one(Input value) {
+    return (float)value;
+}
+
+INLINE void stage_vector(global const Input* from, global float* to) {
+    store_Floats(TO_FLOATS(load_Inputs(from)), to);
+}
+
+#include <skeletons/staging.cl>
+
+// The first `count` lanes, or all. Integers come from finite values only.
+INLINE void write_values(const Floats* values, int count, global Output* to) {
+#if OUTPUT_FLOAT
+    if (count >= LANES) {
+        store_Floats(*values, to);
+        return;
+    }
+#elif OUTPUT_BITS < 32
+    if (count >= LANES) {
+        Ints rounded = AS_INTS(*values + ROUNDER) - as_int(ROUNDER);
+        rounded = VECTOR_MIN(VECTOR_MAX(rounded, (Ints)((int)OUTPUT_LOWEST)), (Ints)((int)OUTPUT_HIGHEST));
+        store_Outputs(CONVERT(rounded, Outputs, OUTPUT, LANES), to);
+        return;
+    }
+#endif
+    const union {
+        Floats all;
+        float lane[LANES];
+    } lanes = {*values};
+#pragma nounroll
+    for (int i = 0; i < lesser(count, LANES); ++i) to[i] = to_output(lanes.lane[i]);
+}
+
+#else
+
+INLINE void write_values(const Floats* values, int count, global Output* to) {
+    *to = to_output(*values);
+}
+
+#endif
+
+// The part of a block that lies within the launch. `output` points to the launch's first voxel.
+INLINE void write_block(const Block* block, int3 position, global Output* output, const Brick* out, int3 start,
+                        int3 extent) {
+    const int x = position.x - start.x;
+#pragma unroll
+    for (int z = 0; z < BLOCK_DEPTH; ++z) {
+        const int slice = position.z + z - start.z;
+#pragma unroll
+        for (int i = 0; i < BLOCK_ROWS * OUTPUT_FIELDS; ++i) {
+            const int row = position.y * OUTPUT_FIELDS + i - start.y;
+            if (row < 0 || row >= extent.y || slice >= extent.z) continue;
+            write_values(&block->at[i % OUTPUT_FIELDS][z][i / OUTPUT_FIELDS], extent.x - x,
+                         output + slice * out->slice_pitch + row * out->row_pitch + x);
+        }
+    }
+}
+
+#ifdef CPU_SCHEDULE
+
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stencil(
+    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
+    int border, float fill, Parameters parameters, global const Tap* restrict taps, Tile tile,
+    global float* restrict scratch) {
+    global float* staged = scratch + get_global_id(0) * tile.worker_pitch;
+    output += offset_of(&out, start.x, start.y, start.z);
+    const Voxels voxels = voxels_of(start, extent);
+    const int3 counts = tile_counts(&tile, voxels.extent);
+
+    for (int number = get_global_id(0); number < counts.x * counts.y * counts.z; number += get_global_size(0)) {
+        const int3 skip = tile_offset(number, &tile, counts);
+        const int3 first = voxels.start + skip;
+        const int width = lesser(tile.width, voxels.extent.x - skip.x);
+        const int height = lesser(tile.height, voxels.extent.y - skip.y);
+        const int depth = lesser(tile.depth, voxels.extent.z - skip.z);
+
+        // Blocks are filtered as soon as their halo is staged, while that is still in the cache.
+        int slice = 0;
+        for (int z = 0; z < depth; z += BLOCK_DEPTH) {
+            for (; slice < lesser(z + BLOCK_DEPTH, depth) + 2 * reach.z; ++slice) {
+                for (int i = 0; i < (height + 2 * reach.y) * INPUT_FIELDS; ++i) {
+                    const int y = i / INPUT_FIELDS;
+                    const int field = i % INPUT_FIELDS;
+                    stage_row(input, &in, first.x - reach.x, width + 2 * reach.x,
+                              row_of(&in, first.y - reach.y + y, field, border), first.z - reach.z + slice, border,
+                              field == 0 ? fill : 0.0f,
+                              staged + field * tile.field_pitch + slice * tile.slice_pitch + y * tile.row_pitch);
+                }
+            }
+            for (int y = 0; y < height; y += BLOCK_ROWS) {
+                for (int x = 0; x < width; x += LANES) {
+                    Block block;
+                    filter_block(around_voxel(staged, &tile, reach + (int3)(x, y, z)), &parameters, taps, &block);
+                    write_block(&block, first + (int3)(x, y, z), output, &out, start, extent);
+                }
+            }
+        }
+    }
+}
+
+#else
+
+kernel __attribute__((reqd_work_group_size(32, GROUP_ROWS, 1))) void stencil(
+    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
+    int border, float fill, Parameters parameters, global const Tap* restrict taps, Tile tile,
+    TILE_SPACE float* restrict scratch) {
+    TILE_SPACE float* staged = scratch + get_group_id(0) * tile.worker_pitch;
+    output += offset_of(&out, start.x, start.y, start.z);
+    const Voxels voxels = voxels_of(start, extent);
+    const int3 counts = tile_counts(&tile, voxels.extent);
+    const int down = tile.height / BLOCK_ROWS;
+    const int3 own = (int3)((int)get_local_id(0), (int)get_local_id(1) % down * BLOCK_ROWS,
+                            (int)get_local_id(1) / down * BLOCK_DEPTH);
+
+    for (int number = get_group_id(0); number < counts.x * counts.y * counts.z; number += get_num_groups(0)) {
+        const int3 skip = tile_offset(number, &tile, counts);
+        const int3 corner = voxels.start + skip - reach;
+        for (int i = get_local_id(1) * 32 + get_local_id(0); i < tile.slice_pitch; i += 32 * GROUP_ROWS) {
+            const int x = index_of(&in, 0, corner.x + i % tile.row_pitch, border);
+#pragma unroll
+            for (int field = 0; field < INPUT_FIELDS; ++field) {
+                const int y = index_of(&in, 1, row_of(&in, corner.y + i / tile.row_pitch, field, border), border);
+                for (int slice = 0; slice < tile.depth + 2 * reach.z; ++slice) {
+                    const int z = index_of(&in, 2, corner.z + slice, border);
+                    staged[field * tile.field_pitch + slice * tile.slice_pitch + i] =
+                        (x | y | z) >= 0 ? (float)read_input(input, &in, x, y, z) : field == 0 ? fill : 0.0f;
+                }
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+
+        const int3 left = voxels.extent - skip - own;
+        if (left.x > 0 && left.y > 0 && left.z > 0) {
+            Block block;
+            filter_block(around_voxel(staged, &tile, reach + own), &parameters, taps, &block);
+            write_block(&block, voxels.start + skip + own, output, &out, start, extent);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    }
+}
+
+#endif

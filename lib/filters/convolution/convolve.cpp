@@ -1,0 +1,113 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "filters/convolution/convolution.hpp"
+#include "filters/skeletons/stencil.hpp"
+
+namespace volfilter {
+namespace convolution {
+namespace {
+
+/// Up to here, summing is as fast as the FFT.
+constexpr std::int64_t usual_direct_taps = 11 * 11 * 11;
+/// Sums of more taps than this could drift past the stated accuracy.
+constexpr std::int64_t max_direct_taps = 1 << 17;
+
+/// Each frame has room for its whole box, and begins with its weights that are not zero. The others are left
+/// out, as in SciPy, so they do not spread NaN.
+std::vector<skeletons::Tap> taps_of(const Footprint& footprint) {
+    const std::vector<float> values = footprint.values();
+    const Extent box = footprint.size();
+    const auto count = static_cast<std::size_t>(voxel_count(box));
+    std::vector<skeletons::Tap> taps;
+    for (std::size_t first = 0; first < values.size(); first += count) {
+        for (std::int64_t i = 0; i < voxel_count(box); ++i) {
+            const Int3 at =
+                to_int3(Index{i % box.x, i / box.x % box.y, i / (box.x * box.y)} - footprint.reach);
+            if (values[first + i] != 0) taps.push_back({at[0], at[1], at[2], values[first + i]});
+        }
+        taps.resize(first + count);
+    }
+    return taps;
+}
+
+std::shared_ptr<const MapStage> direct_stage(const Footprint& footprint, double fill) {
+    const std::int64_t room = voxel_count(footprint.size());
+    struct Parameters {
+        std::int32_t first_tap;
+        std::int32_t tap_count;
+    };
+    // The weights are not known before the first launch.
+    const auto counts = std::make_shared<std::vector<std::int32_t>>();
+    const auto counted = std::make_shared<std::once_flag>();
+    const auto parameters = [=](const Launch& launch) {
+        std::call_once(*counted, [&] {
+            const std::vector<float> values = footprint.values();
+            for (auto frame = values.begin(); frame != values.end(); frame += room)
+                counts->push_back(static_cast<std::int32_t>(room - std::count(frame, frame + room, 0.0F)));
+        });
+        const std::int64_t frame = footprint.weights->frame_for(launch);
+        return Parameters{static_cast<std::int32_t>(frame * room), (*counts)[frame]};
+    };
+    return skeletons::stencil_stage({.file = "convolution/direct.cl",
+                                     .volume = footprint.volume,
+                                     .reach = footprint.reach,
+                                     .border = footprint.border,
+                                     .fill = fill,
+                                     .cost = 16 + static_cast<double>(room),
+                                     .cpu_block = {8, 1},
+                                     .taps = [footprint] { return taps_of(footprint); }},
+                                    parameters);
+}
+
+}  // namespace
+
+std::shared_ptr<const MapStage> stage(const Footprint& footprint, double fill, Convolve::Method method) {
+    const Extent size = footprint.size();
+    const bool suits_fft = std::max({size.x, size.y, size.z}) <= max_fft_side;
+    const bool by_fft = method == Convolve::Method::automatic
+                            ? suits_fft && voxel_count(size) > usual_direct_taps
+                            : method == Convolve::Method::fft;
+    if (by_fft ? !suits_fft : voxel_count(size) > max_direct_taps) {
+        throw ArgumentError(
+            fmt::format("a kernel of {} is past the limit: {} voxels in all for --method direct, and "
+                        "{} along each axis for --method fft",
+                        to_string(footprint.weights->info.extent), max_direct_taps, max_fft_side));
+    }
+    return by_fft ? fft_stage(footprint, fill) : direct_stage(footprint, fill);
+}
+
+}  // namespace convolution
+
+void Convolve::declare(Declaration<Convolve>& step) {
+    step.name = "convolve";
+    step.family = "Smoothing";
+    step.summary = "Convolution with a volume of weights";
+    step.definition =
+        "As scipy.ndimage.convolve: the kernel is applied voxel for voxel and is not normalised, and along "
+        "an axis "
+        "of n voxels its centre is voxel floor(n / 2). If it has one time point or channel, that serves for "
+        "all. "
+        "Gives float32, within 1e-5 of the input's largest magnitude times the sum of the kernel's "
+        "magnitudes. "
+        "Kernels past 11x11x11 voxels in all go through an FFT, which refuses NaN and infinities, and whose "
+        "last "
+        "bits depend on the memory budget.";
+    step.example = "convolve kernel.nii";
+    step.argument("kernel", &Convolve::kernel, "The volume of weights");
+    step.option("method", &Convolve::method,
+                "Sum the products, or multiply spectra; auto goes by the kernel's size");
+    skeletons::declare_border(step);
+}
+
+Node Convolve::lower(Graph& graph, const Node& input) const {
+    const VolumeInfo& info = input->info;
+    skeletons::require_fill(border, fill, PixelType::float32, false);
+    const auto weights = convolution::Weights::fetch(graph, kernel, info, "convolve");
+    return graph.map(convolution::stage({weights, false, border, info.extent}, fill, method), {input},
+                     skeletons::with_values(info, PixelType::float32));
+}
+
+}  // namespace volfilter

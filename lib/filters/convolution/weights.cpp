@@ -1,0 +1,148 @@
+#include "filters/convolution/weights.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "device/transfer.hpp"
+
+namespace volfilter::convolution {
+namespace {
+
+constexpr std::int64_t max_weights = 1 << 26;
+
+std::vector<float> floats_of(const Volume& volume) {
+    std::vector<float> floats(voxel_count(volume.extent()) * volume.info().frames());
+    visit_type(volume.type(), [&]<class T>(T) {
+        std::transform(volume.data<T>(), volume.data<T>() + floats.size(), floats.begin(),
+                       [](T value) { return static_cast<float>(value); });
+    });
+    return floats;
+}
+
+/// Brings a volume to the host. A partial value is a region's start and extent, and then its voxels.
+class Download final : public Reduction {
+public:
+    using Handler = std::function<void(const Volume&, Messages&)>;
+
+    Download(const VolumeInfo& info, Handler handler) : volume_(info), handler_(std::move(handler)) {}
+
+    std::size_t host_memory() const override { return 2 * volume_.info().bytes(); }
+
+    Partial run(const Launch& launch) const override {
+        const Brick& in = launch.inputs.front();
+        const auto header = std::bit_cast<Header>(launch.region);
+        Partial partial(header.begin(), header.end());
+        partial.resize(header.size() + voxel_count(launch.region.extent) * size_of(in.type) / 8 + 1);
+        transfer::fence(launch.target.device).get();
+        const Index origin{in.shape.origin[0], in.shape.origin[1], in.shape.origin[2]};
+        transfer::download({in.memory, in.type, in.shape.row_pitch, in.shape.slice_pitch},
+                           launch.region.start - origin,
+                           VoxelSpan::packed(reinterpret_cast<std::byte*>(&partial[header.size()]), in.type,
+                                             launch.region.extent));
+        return partial;
+    }
+
+    void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
+        Header header;
+        std::copy_n(partial.begin(), header.size(), header.begin());
+        const auto region = std::bit_cast<Region>(header);
+        copy_voxels(ConstVoxelSpan::packed(reinterpret_cast<const std::byte*>(&partial[header.size()]),
+                                           volume_.type(), region.extent),
+                    volume_.mutable_frame(channel * volume_.info().times + time).part(region));
+    }
+
+    void finish(Messages& messages) override { handler_(volume_, messages); }
+
+private:
+    using Header = std::array<std::uint64_t, 6>;
+
+    Volume volume_;
+    Handler handler_;
+};
+
+void require_suitable(const VolumeInfo& kernel, const VolumeInfo& input, const std::string& step,
+                      Messages& messages) {
+    if (voxel_count(kernel.extent) * kernel.frames() > max_weights) {
+        throw Error(fmt::format("{}: a kernel of {} is past the limit of {} voxels in all", step,
+                                to_string(kernel.extent), max_weights));
+    }
+    if ((kernel.times != 1 && kernel.times != input.times) ||
+        (kernel.channels != 1 && kernel.channels != input.channels)) {
+        throw Error(
+            fmt::format("{}: a kernel of {} time points and {} channels cannot serve a volume of {} and {}",
+                        step, kernel.times, kernel.channels, input.times, input.channels));
+    }
+    if (!kernel.geometry.spacing_known || !input.geometry.spacing_known) return;
+    const Vec3<double> own = kernel.geometry.spacing();
+    const Vec3<double> other = input.geometry.spacing();
+    for (int axis = 0; axis < 3; ++axis) {
+        if (kernel.extent[axis] == 1 || std::abs(own[axis] - other[axis]) <= 0.01 * other[axis]) continue;
+        return messages.warn(
+            fmt::format("{}: the kernel's spacing is {:g}x{:g}x{:g}mm and the volume's {:g}x{:g}x{:g}mm; it "
+                        "is applied voxel "
+                        "for voxel, so resample it if that is not meant",
+                        step, own.x, own.y, own.z, other.x, other.y, other.z));
+    }
+}
+
+}  // namespace
+
+std::shared_ptr<const Weights> Weights::fetch(Graph& graph, const Operand& operand, const VolumeInfo& input,
+                                              const std::string& step, Prepare prepare) {
+    const std::size_t known_nodes = graph.nodes().size();
+    const Node node = operand.volume(graph);
+    const VolumeInfo& info = node->info;
+    require_suitable(info, input, step, graph.messages());
+    const auto weights = std::make_shared<Weights>(
+        Weights{step, info, std::vector<float>(voxel_count(info.extent) * info.frames())});
+
+    const auto take = [weights, prepare = std::move(prepare)](const Volume& volume, Messages& messages) {
+        std::vector<float>& values = weights->values = floats_of(volume);
+        if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
+            throw Error(fmt::format("{}: the kernel holds NaN or an infinity", weights->step));
+        const auto count = static_cast<std::size_t>(voxel_count(volume.extent()));
+        for (std::size_t first = 0; prepare && first < values.size(); first += count)
+            prepare(std::span(values).subspan(first, count), messages);
+    };
+    // A source that the run reads anyway may be one that can be read only once.
+    if (graph.nodes().size() > known_nodes) {
+        take(read(node->source), graph.messages());
+    } else {
+        graph.reduce(std::make_shared<Download>(info, take), {node});
+    }
+    return weights;
+}
+
+Footprint::Footprint(std::shared_ptr<const Weights> all, bool correlates, Border border, const Extent& volume)
+    : weights(std::move(all)), border(border), volume(volume) {
+    for (int axis = 0; axis < 3; ++axis) {
+        const std::int64_t length = weights->info.extent[axis];
+        for (std::int64_t i = 0; i < length; ++i) {
+            const std::int64_t offset =
+                fold_offset(correlates ? i - length / 2 : length / 2 - i, volume[axis], border);
+            offsets_[axis].push_back(offset);
+            reach[axis] = std::max(reach[axis], std::abs(offset));
+        }
+    }
+}
+
+std::vector<float> Footprint::values() const {
+    const Extent box = size();
+    std::vector<double> sums(voxel_count(box) * weights->info.frames());
+    auto next = weights->values.begin();
+    for (std::int64_t frame = 0; frame < weights->info.frames(); ++frame) {
+        for (const std::int64_t z : offsets_.z) {
+            for (const std::int64_t y : offsets_.y) {
+                const std::int64_t middle =
+                    ((frame * box.z + reach.z + z) * box.y + reach.y + y) * box.x + reach.x;
+                for (const std::int64_t x : offsets_.x) sums[middle + x] += *next++;
+            }
+        }
+    }
+    return {sums.begin(), sums.end()};
+}
+
+}  // namespace volfilter::convolution

@@ -1,0 +1,101 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "filters/restoration/denoising.hpp"
+#include "filters/skeletons/stencil.hpp"
+#include "volfilter/filters/restoration.hpp"
+
+namespace volfilter {
+namespace {
+
+constexpr double range_per_noise = 3;
+constexpr double max_bilateral_reach = 65536;
+constexpr std::size_t max_bilateral_taps = 1 << 18;
+
+/// The Gaussian along one axis, by offset. Offsets that read the same voxels are merged.
+std::map<std::int64_t, double> distance_weights(double sigma, double truncate, std::int64_t side,
+                                                Border border) {
+    const double radius = side == 1 ? 0 : std::ceil(truncate * sigma * (1 - skeletons::radius_slack));
+    if (!(radius <= max_bilateral_reach)) {
+        throw ArgumentError(fmt::format("a sigma of {:g} voxels reaches past the limit of {} voxels", sigma,
+                                        max_bilateral_reach));
+    }
+    std::map<std::int64_t, double> weights{{0, 1}};
+    for (std::int64_t offset = 1; offset <= static_cast<std::int64_t>(radius); ++offset) {
+        const double weight = std::exp(-0.5 * std::pow(static_cast<double>(offset) / sigma, 2));
+        weights[fold_offset(offset, side, border)] += weight;
+        weights[fold_offset(-offset, side, border)] += weight;
+    }
+    return weights;
+}
+
+}  // namespace
+
+void Bilateral::declare(Declaration<Bilateral>& step) {
+    step.name = "bilateral";
+    step.family = "Restoration";
+    step.summary = "Smoothing that keeps edges";
+    step.definition =
+        "As Tomasi and Manduchi (1998) and ITK define it: the mean of a box that reaches ceil(truncate * "
+        "sigma) "
+        "voxels along each axis, weighted by exp(-distance^2 / 2 sigma^2) * exp(-difference^2 / 2 range^2). "
+        "An axis that is one voxel long is left alone, and the box may hold 262,144 voxels. Keeps the type, "
+        "rounded to nearest. Before rounding it is within 1e-4 of the input's largest magnitude of the exact "
+        "result.";
+    step.example = "bilateral 1mm --range 20";
+    step.argument("sigma", &Bilateral::sigma,
+                  "The standard deviation in space; 0 on an axis leaves that axis alone");
+    step.option(
+            "range", &Bilateral::range,
+            fmt::format("The standard deviation in value; {} times the noise by default", range_per_noise))
+        .within(0, denoising::max_level);
+    denoising::declare_noise(step);
+    step.option("truncate", &Bilateral::truncate, "The reach, in standard deviations").within(0.1, 100);
+    skeletons::declare_border(step);
+}
+
+Node Bilateral::lower(Graph& graph, const Node& input) const {
+    const VolumeInfo& info = input->info;
+    const VolumeInfo result = denoising::result_for(graph, "bilateral", info, border, fill);
+    const Vec3<double> width = sigma.in_voxels(info.geometry);
+    Vec3<std::map<std::int64_t, double>> weights;
+    Extent reach;
+    for (int axis = 0; axis < 3; ++axis) {
+        weights[axis] = distance_weights(width[axis], truncate, info.extent[axis], border);
+        reach[axis] = std::max(-weights[axis].begin()->first, weights[axis].rbegin()->first);
+    }
+    if (weights.x.size() * weights.y.size() * weights.z.size() > max_bilateral_taps) {
+        throw ArgumentError(
+            fmt::format("a window of {}x{}x{} is past the limit of {} voxels; give a smaller sigma",
+                        weights.x.size(), weights.y.size(), weights.z.size(), max_bilateral_taps));
+    }
+    std::vector<skeletons::Tap> taps;
+    for (const auto& [z, along_z] : weights.z) {
+        for (const auto& [y, along_y] : weights.y) {
+            for (const auto& [x, along_x] : weights.x) {
+                const Int3 at = to_int3({x, y, z});
+                taps.push_back(
+                    {at[0], at[1], at[2], static_cast<float>(std::log2(along_x * along_y * along_z))});
+            }
+        }
+    }
+
+    struct Parameters {
+        float scale;
+        std::int32_t tap_count;
+    };
+    const auto count = static_cast<std::int32_t>(taps.size());
+    const denoising::Level level(graph, input, "bilateral", range, noise, range_per_noise);
+    skeletons::Stencil stencil{"restoration/bilateral.cl", info.extent, reach, border, fill, 8.0 * count};
+    stencil.taps = [taps = std::move(taps)] { return taps; };
+    const auto parameters = [level, count](const Launch& launch) {
+        return Parameters{denoising::bounded_quotient(std::sqrt(std::numbers::log2e / 2), level.of(launch)),
+                          count};
+    };
+    return graph.map(skeletons::stencil_stage(std::move(stencil), parameters), {input}, result);
+}
+
+}  // namespace volfilter

@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "filters/convolution/convolution.hpp"
+#include "filters/restoration/denoising.hpp"
+#include "filters/skeletons/voxelwise.hpp"
+#include "volfilter/filters/restoration.hpp"
+
+namespace volfilter {
+namespace {
+
+class RichardsonLucyStage final : public MapStage {
+public:
+    /// These and the flags match richardson_lucy.cl.
+    enum class Part { first_estimate, ratio, correction };
+
+    explicit RichardsonLucyStage(Part part) : part_(part) {}
+
+    void run(const Launch& launch) const override {
+        skeletons::run_voxelwise(launch, "restoration/richardson_lucy.cl", static_cast<std::int32_t>(part_));
+    }
+
+    void on_flags(std::uint32_t flags, Messages& messages) const override {
+        if ((flags & saw_non_finite) != 0)
+            throw Error("deconvolve: the volume holds NaN or an infinity; replace those first");
+        messages.warn("deconvolve: negative values are taken as 0; add an offset first if they matter");
+    }
+
+private:
+    static constexpr std::uint32_t saw_non_finite = 2;
+
+    Part part_;
+};
+
+void normalise_psf(std::span<float> psf, Messages& messages) {
+    if (std::ranges::min(psf) < 0) messages.warn("deconvolve: negative values of the PSF are taken as 0");
+    for (float& weight : psf) weight = std::max(weight, 0.0F);
+    const double sum = std::accumulate(psf.begin(), psf.end(), 0.0);
+    if (sum == 0) throw Error("deconvolve: the PSF has no value above 0");
+    for (float& weight : psf) weight = static_cast<float>(weight / sum);
+}
+
+}  // namespace
+
+void Deconvolve::declare(Declaration<Deconvolve>& step) {
+    step.name = "deconvolve";
+    step.family = "Restoration";
+    step.summary = "Richardson-Lucy deconvolution";
+    step.definition =
+        "Starts from the input, as ITK does, and in each iteration multiplies the estimate by "
+        "correlate(input / convolve(estimate, psf), psf). The PSF is scaled to a sum of 1 and centred as for "
+        "convolve. The ratio is 0 where either side is, at most 65,536, and 1 beyond a constant border. "
+        "Negative "
+        "values count as 0, with a warning; NaN and infinities are refused. Gives float32. Each convolution "
+        "has "
+        "the accuracy of convolve.";
+    step.example = "deconvolve psf.tif --iterations 20";
+    step.argument("psf", &Deconvolve::psf, "The point spread function, at the volume's spacing");
+    step.option("iterations", &Deconvolve::iterations, "More sharpen further, and raise the noise")
+        .within(1, denoising::max_iterations);
+    step.option("method", &Deconvolve::method, "As for convolve");
+    skeletons::declare_border(step);
+}
+
+Node Deconvolve::lower(Graph& graph, const Node& input) const {
+    using enum RichardsonLucyStage::Part;
+    const VolumeInfo& info = input->info;
+    skeletons::require_fill(border, fill, PixelType::float32, false);
+    if (!(fill >= 0 && std::isfinite(fill))) throw ArgumentError("the fill must be finite, and not negative");
+    const auto weights = convolution::Weights::fetch(graph, psf, info, "deconvolve", normalise_psf);
+    const auto blur = convolution::stage({weights, false, border, info.extent}, fill, method);
+    const auto spread = convolution::stage({weights, true, border, info.extent}, 1, method);
+
+    const VolumeInfo result = skeletons::with_values(info, PixelType::float32);
+    const VolumeInfo state = denoising::state_for(info, info.extent);
+    Node estimate = graph.map(std::make_shared<RichardsonLucyStage>(first_estimate), {input}, state);
+    for (int i = 1; i <= iterations; ++i) {
+        const Node blurred = graph.map(blur, {estimate}, state);
+        const Node ratios = graph.map(std::make_shared<RichardsonLucyStage>(ratio), {input, blurred}, state);
+        estimate =
+            graph.map(std::make_shared<RichardsonLucyStage>(correction),
+                      {estimate, graph.map(spread, {ratios}, state)}, i == iterations ? result : state);
+    }
+    return estimate;
+}
+
+}  // namespace volfilter

@@ -1,0 +1,113 @@
+#include "filters/restoration/denoising.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/text.hpp"
+#include "filters/measurement/histogram.hpp"
+#include "filters/skeletons/stencil.hpp"
+
+namespace volfilter::denoising {
+namespace {
+
+/// The median magnitude of a standard normal variable.
+constexpr double normal_median = 0.6744897501960817;
+
+/// From the bins of noise.cl, whose last counts the boxes that say nothing. 0 if all do.
+double median_detail(const Histogram& histogram) {
+    const std::vector<std::uint64_t>& counts = histogram.counts;
+    const std::uint64_t total = std::accumulate(counts.begin(), counts.end() - 1, std::uint64_t{0});
+    std::uint32_t bin = 0;
+    for (std::uint64_t seen = counts[0]; 2 * seen < total; seen += counts[bin]) ++bin;
+    return std::bit_cast<float>(bin << 15);
+}
+
+void estimate_noise(Graph& graph, const Node& input, const std::string& step,
+                    const std::shared_ptr<std::vector<double>>& noise) {
+    const VolumeInfo& info = input->info;
+    Extent reach;
+    // The eight corners are 2^n voxels, 8 / 2^n times each, for a box with n axes.
+    double detail_variance = 64;
+    for (int axis = 0; axis < 3; ++axis) {
+        reach[axis] = info.extent[axis] >= 3 ? 1 : 0;
+        detail_variance /= reach[axis] == 1 ? 2 : 1;
+    }
+    struct Parameters {
+        Int3 reach;
+    };
+    // With a border of 0, a box that passes the edge is left out.
+    const auto bins =
+        skeletons::stencil_stage({"restoration/noise.cl", info.extent, reach, Border::constant, 0, 60},
+                                 [reach](const Launch& /*launch*/) { return Parameters{to_int3(reach)}; });
+
+    Report report{step, {"noise"}, {}};
+    if (info.channels > 1) report.columns = {"channel", "noise"};
+    add_histogram(
+        graph, graph.map(bins, {input}, skeletons::with_values(info, PixelType::uint16)),
+        [=](std::int64_t channel, const Histogram& histogram, Messages& messages) mutable {
+            const double exact = median_detail(histogram) / std::sqrt(detail_variance) / normal_median;
+            // What is reported is what is used, so that --noise can repeat a run.
+            const double found = text::to_number(fmt::format("{:.3g}", exact)).value();
+            (*noise)[channel] = found;
+            if (found == 0) messages.warn(step + ": no noise was found, so nothing is removed; give --noise");
+            report.rows.push_back(noise->size() == 1 ? std::vector{found}
+                                                     : std::vector{static_cast<double>(channel), found});
+            if (report.rows.size() == noise->size()) messages.report(report);
+        });
+}
+
+}  // namespace
+
+Level::Level(Graph& graph, const Node& input, const std::string& step, std::optional<double> given,
+             std::optional<double> noise, double per_noise)
+    : values_(std::make_shared<std::vector<double>>(input->info.channels, given.value_or(noise.value_or(0)))),
+      factor_(given ? 1 : per_noise) {
+    if (given && noise) throw ArgumentError("--noise has no effect when the level that it sets is given too");
+    if (!given && !noise) estimate_noise(graph, input, step, values_);
+}
+
+float bounded_quotient(double dividend, double divisor) {
+    if (dividend == 0) return 0;
+    return static_cast<float>(
+        std::min<double>(dividend / std::abs(divisor), std::numeric_limits<float>::max()));
+}
+
+Vec3<double> closeness(const VolumeInfo& info) {
+    const Vec3<double> spacing =
+        info.geometry.spacing_known ? info.geometry.spacing() : Vec3<double>{1, 1, 1};
+    double finest = std::numeric_limits<double>::infinity();
+    for (int axis = 0; axis < 3; ++axis) {
+        if (info.extent[axis] > 1) finest = std::min(finest, spacing[axis]);
+    }
+    if (finest == 0) throw Error("the spacing is zero along an axis; give it with --spacing");
+    Vec3<double> result;
+    for (int axis = 0; axis < 3; ++axis) result[axis] = info.extent[axis] > 1 ? finest / spacing[axis] : 0;
+    return result;
+}
+
+Extent within_axes(Extent reach, const Extent& volume) {
+    for (int axis = 0; axis < 3; ++axis) {
+        if (volume[axis] == 1) reach[axis] = 0;
+    }
+    return reach;
+}
+
+VolumeInfo result_for(Graph& graph, const std::string& step, const VolumeInfo& input, Border border,
+                      double fill) {
+    skeletons::require_fill(border, fill, input.type, false);
+    if (input.content != Content::intensity)
+        graph.messages().warn(step +
+                              ": a mask or labels are denoised as if they were intensities; try median");
+    return skeletons::with_values(input, input.type);
+}
+
+VolumeInfo state_for(const VolumeInfo& input, const Extent& extent) {
+    return {extent, PixelType::float32, input.geometry, input.times, input.channels};
+}
+
+}  // namespace volfilter::denoising

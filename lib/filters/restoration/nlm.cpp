@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include <numbers>
+
+#include "filters/restoration/denoising.hpp"
+#include "filters/skeletons/stencil.hpp"
+#include "volfilter/filters/restoration.hpp"
+
+namespace volfilter {
+namespace {
+
+constexpr std::int64_t max_search = 32;
+/// A patch's sums are unrolled.
+constexpr std::int64_t max_patch = 4;
+
+double box_voxels(const Extent& reach) {
+    return static_cast<double>(voxel_count(reach + reach + Extent{1, 1, 1}));
+}
+
+}  // namespace
+
+void NonLocalMeans::declare(Declaration<NonLocalMeans>& step) {
+    step.name = "nlm";
+    step.family = "Restoration";
+    step.summary = "Non-local means denoising";
+    step.definition =
+        "As Buades, Coll and Morel (2011): the mean of the search box, in which a voxel weighs "
+        "exp(-max(d - 2 noise^2, 0) / (strength * noise)^2), where d is the mean squared difference between "
+        "the "
+        "patch around it and the patch around the centre. An axis that is one voxel long is left alone. "
+        "Keeps the "
+        "type, rounded to nearest. Before rounding it is within 1e-4 of the input's largest magnitude of the "
+        "exact result.";
+    step.example = "nlm --search 3vox";
+    denoising::declare_noise(step);
+    step.option("strength", &NonLocalMeans::strength, "Higher values smooth more").within(0.1, 100);
+    step.option("search", &NonLocalMeans::search,
+                fmt::format("The radius of the box that is averaged, up to {} voxels", max_search));
+    step.option("patch", &NonLocalMeans::patch,
+                fmt::format("The radius of the boxes that are compared, up to {} voxels", max_patch));
+    skeletons::declare_border(step);
+}
+
+Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
+    const VolumeInfo& info = input->info;
+    const VolumeInfo result = denoising::result_for(graph, "nlm", info, border, fill);
+    const auto reach_of = [&](const Length& radius, std::int64_t limit) {
+        return denoising::within_axes(skeletons::reach_of(radius.in_voxels(info.geometry), limit),
+                                      info.extent);
+    };
+    const Extent searched = reach_of(search, max_search);
+    const Extent compared = reach_of(patch, max_patch);
+
+    const std::int64_t depth = compared.z == 0 ? 1 : 4;
+    const skeletons::Stencil stencil{
+        .file = "restoration/nlm.cl",
+        .volume = info.extent,
+        .reach = searched + compared,
+        .border = border,
+        .fill = fill,
+        .cost = box_voxels(searched) * (16 + box_voxels(compared) / 4),
+        .options = fmt::format("-DPATCH_X={} -DPATCH_Y={} -DPATCH_Z={}", compared.x, compared.y, compared.z),
+        .cpu_block = {4, depth},
+        .gpu_block = {depth == 1 ? 4 : 2, depth}};
+
+    struct Parameters {
+        Int3 search;
+        float allowance;
+        float scale;
+    };
+    const denoising::Level level(graph, input, "nlm", std::nullopt, noise, 1);
+    const double per_variance = std::numbers::log2e / (strength * strength);
+    const auto parameters = [=](const Launch& launch) {
+        const double variance = level.of(launch) * level.of(launch);
+        return Parameters{to_int3(searched), static_cast<float>(2 * per_variance),
+                          denoising::bounded_quotient(per_variance, variance * box_voxels(compared))};
+    };
+    return graph.map(skeletons::stencil_stage(stencil, parameters), {input}, result);
+}
+
+}  // namespace volfilter

@@ -1,0 +1,135 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "filters/restoration/denoising.hpp"
+#include "filters/skeletons/rows.hpp"
+#include "filters/skeletons/stencil.hpp"
+#include "volfilter/filters/restoration.hpp"
+
+namespace volfilter {
+namespace {
+
+constexpr double weight_per_noise = 0.6;
+/// The noisy volume, and the three components of the dual.
+constexpr std::int64_t state_fields = 4;
+constexpr std::int64_t tv_margin = 16;
+
+/// Adds a margin from the border, or with a negative one takes it off again.
+class MarginStage final : public MapStage {
+public:
+    MarginStage(const Extent& margin, Border border, double fill, const Extent& volume)
+        : shift_(Index{} - margin), border_(border), fill_(static_cast<float>(fill)), volume_(volume) {}
+
+    double cost() const override { return 40; }
+    bool samples() const override { return true; }
+
+    /// The border reads no further inside the volume than the margin is wide.
+    Region needs(std::size_t /*input*/, const Region& output) const override {
+        Region region{output.start + shift_, output.extent};
+        for (int axis = 0; axis < 3; ++axis) {
+            const std::int64_t first = region.start[axis];
+            const std::int64_t last = region.end()[axis] - 1;
+            const std::int64_t edge = volume_[axis] - 1;
+            region.start[axis] = std::max<std::int64_t>(std::min(first, 2 * edge - last), 0);
+            region.extent[axis] = std::min(std::max(last, -first), edge) + 1 - region.start[axis];
+        }
+        return region;
+    }
+
+    void run(const Launch& launch) const override {
+        const Brick& in = launch.inputs.front();
+        skeletons::built_in(launch, "restoration/shift.cl", "shifted")(
+            skeletons::row_grid(launch.target, launch.region.extent), in.memory, in.shape,
+            launch.output->memory, launch.output->shape, to_int3(launch.region.start),
+            to_int3(launch.region.extent), to_int3(shift_), border_, fill_);
+    }
+
+private:
+    Index shift_;
+    Border border_;
+    float fill_;
+    Extent volume_;
+};
+
+/// The iterations, on a volume whose opposite faces are joined or, if not `wraps`, closed.
+Node chambolle(Graph& graph, Node node, const denoising::Level& weight, int iterations, bool wraps,
+               const VolumeInfo& result) {
+    const Vec3<double> w = denoising::closeness(result);
+    const double step = 1 / (2 * std::max(w.x * w.x + w.y * w.y + w.z * w.z, 1.0));
+    struct Parameters {
+        std::array<float, 3> per_voxel;
+        float step;
+        float step_by_weight;
+    };
+    const auto parameters = [=](const Launch& launch) {
+        return Parameters{{static_cast<float>(w.x), static_cast<float>(w.y), static_cast<float>(w.z)},
+                          static_cast<float>(step),
+                          denoising::bounded_quotient(step, weight.of(launch))};
+    };
+    const Extent& volume = result.extent;
+    const auto stage = [&](std::int64_t input_fields, std::int64_t output_fields) {
+        return skeletons::stencil_stage({.file = "restoration/tv.cl",
+                                         .volume = volume,
+                                         .reach = {1, 1, 1},
+                                         .border = wraps ? Border::wrap : Border::constant,
+                                         .fill = std::numeric_limits<double>::quiet_NaN(),
+                                         .cost = 120,
+                                         .input_fields = input_fields,
+                                         .output_fields = output_fields},
+                                        parameters);
+    };
+    const VolumeInfo state = denoising::state_for(result, {volume.x, volume.y * state_fields, volume.z});
+    node = graph.map(stage(1, state_fields), {node}, state);
+    const auto iteration = stage(state_fields, state_fields);
+    for (int i = 1; i < iterations; ++i) node = graph.map(iteration, {node}, state);
+    return graph.map(stage(state_fields, 1), {node}, result);
+}
+
+}  // namespace
+
+void TotalVariation::declare(Declaration<TotalVariation>& step) {
+    step.name = "tv";
+    step.family = "Restoration";
+    step.summary = "Total-variation denoising, which flattens regions";
+    step.definition =
+        "Approaches the u that minimises sum((u - input)^2) / 2 + weight * sum(|gradient u|) by a fixed "
+        "number of "
+        "Chambolle's (2004) iterations, as skimage.restoration.denoise_tv_chambolle does with eps=0 and one "
+        "more "
+        "max_num_iter. Gradients are forward differences per finest spacing. With the border nearest or "
+        "reflect "
+        "there is none across the edge; mirror and constant first extend the volume by 16 voxels. An axis "
+        "that "
+        "is one voxel long is left alone. NaN and infinities stay, and no gradient is taken to them. Keeps "
+        "the "
+        "type, rounded to nearest once at the end. Before rounding it is within 1e-4 of the input's largest "
+        "magnitude of the exact result.";
+    step.example = "tv --weight 10";
+    step.option("weight", &TotalVariation::weight,
+                fmt::format("Higher values flatten more; {} times the noise by default", weight_per_noise))
+        .within(0, denoising::max_level);
+    denoising::declare_noise(step);
+    step.option("iterations", &TotalVariation::iterations,
+                "More come closer to the minimum; high weights need more")
+        .within(1, denoising::max_iterations);
+    skeletons::declare_border(step);
+}
+
+Node TotalVariation::lower(Graph& graph, const Node& input) const {
+    const VolumeInfo& info = input->info;
+    const VolumeInfo result = denoising::result_for(graph, "tv", info, border, fill);
+    const denoising::Level level(graph, input, "tv", weight, noise, weight_per_noise);
+    if (border != Border::mirror && border != Border::constant)
+        return chambolle(graph, input, level, iterations, border == Border::wrap, result);
+
+    const Extent margin = denoising::within_axes({tv_margin, tv_margin, tv_margin}, info.extent);
+    const VolumeInfo wide = denoising::state_for(info, info.extent + margin + margin);
+    const Node extended =
+        graph.map(std::make_shared<MarginStage>(margin, border, fill, info.extent), {input}, wide);
+    return graph.map(std::make_shared<MarginStage>(Extent{} - margin, border, fill, wide.extent),
+                     {chambolle(graph, extended, level, iterations, false, wide)}, result);
+}
+
+}  // namespace volfilter
