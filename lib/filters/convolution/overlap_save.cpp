@@ -47,7 +47,7 @@ public:
           block_(block_for(footprint_)),
           piece_(block_ - footprint_.reach - footprint_.reach) {}
 
-    double cost() const override {
+    double cost(const Target& /*target*/) const override {
         return 600 * static_cast<double>(voxel_count(block_)) / static_cast<double>(voxel_count(piece_));
     }
     bool samples() const override { return true; }

@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "filters/measurement/range.hpp"
+#include "filters/measurement/chosen.hpp"
+#include "filters/measurement/histogram.hpp"
 #include "filters/skeletons/voxelwise.hpp"
 #include "filters/smoothing/taps.hpp"
 #include "volfilter/filters/derivatives.hpp"
@@ -98,19 +99,14 @@ Node Vesselness::lower(Graph& graph, const Node& input) const {
     skeletons::require_fill(border, fill, input->info.type, false);
     const auto gammas = std::make_shared<std::vector<double>>(input->info.channels, gamma.value_or(1));
     if (!gamma && method == Method::frangi) {
-        Report report{"vesselness", {"gamma"}, {}};
-        if (gammas->size() > 1) report.columns = {"channel", "gamma"};
-        add_greatest(graph, best_over_scales(*this, graph, input, Measure::squared_norm, gammas),
-                     [gammas, report](const std::vector<double>& squares, Messages& messages) mutable {
-                         for (std::size_t channel = 0; channel < squares.size(); ++channel) {
-                             const double chosen = (*gammas)[channel] =
-                                 static_cast<float>(std::sqrt(squares[channel]) / 2);
-                             report.rows.push_back(squares.size() == 1
-                                                       ? std::vector{chosen}
-                                                       : std::vector{static_cast<double>(channel), chosen});
-                         }
-                         messages.report(report);
-                     });
+        ChosenValues chosen("vesselness", "gamma", input->info.channels);
+        const auto choose = [=](std::int64_t channel, double /*least*/, double square,
+                                Messages& messages) mutable {
+            (*gammas)[channel] = std::sqrt(std::max(square, 0.0)) / 2;
+            chosen.add((*gammas)[channel], messages);
+        };
+        add_finite_range(graph, best_over_scales(*this, graph, input, Measure::squared_norm, gammas), choose,
+                         Purpose::reports);
     }
     return best_over_scales(*this, graph, input, method == Method::sato ? Measure::sato : Measure::frangi,
                             gammas);

@@ -21,10 +21,11 @@ using Ranges = std::vector<RankRange>;  // by channel
 
 class RangeReduction final : public Reduction {
 public:
-    explicit RangeReduction(std::shared_ptr<Ranges> ranges, std::function<void()> then = {})
-        : ranges_(std::move(ranges)), then_(std::move(then)) {}
+    explicit RangeReduction(std::shared_ptr<Ranges> ranges, std::function<void(Messages&)> then = {},
+                            Purpose purpose = Purpose::serves_stages)
+        : ranges_(std::move(ranges)), then_(std::move(then)), purpose_(purpose) {}
 
-    bool reports() const override { return false; }
+    bool reports() const override { return purpose_ == Purpose::reports; }
     std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const override {
         return 2 * sizeof(std::uint32_t);
     }
@@ -41,13 +42,14 @@ public:
         range.greatest = std::max(range.greatest, static_cast<std::uint32_t>(partial[1]));
     }
 
-    void finish(Messages& /*messages*/) override {
-        if (then_) then_();
+    void finish(Messages& messages) override {
+        if (then_) then_(messages);
     }
 
 private:
     std::shared_ptr<Ranges> ranges_;
-    std::function<void()> then_;
+    std::function<void(Messages&)> then_;
+    Purpose purpose_;
 };
 
 class HistogramReduction final : public Reduction {
@@ -63,7 +65,7 @@ public:
           handler_(std::move(handler)),
           counts_(ranges_->size()) {}
 
-    double cost() const override { return 24; }
+    double cost(const Target& /*target*/) const override { return 24; }
     std::vector<const Reduction*> relies_on() const override { return {before_}; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return sizeof(std::uint32_t) * most_bins_ * skeletons::copies_of_bins(target, extent);
@@ -165,16 +167,18 @@ void add_histogram(Graph& graph, const Node& input, HistogramHandler handler) {
                  {input});
 }
 
-const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler) {
+const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler, Purpose purpose) {
     const auto ranges = std::make_shared<Ranges>(input->info.channels);
     const auto reduction = std::make_shared<RangeReduction>(
-        ranges, [ranges, type = input->info.type, handler = std::move(handler)] {
+        ranges,
+        [ranges, type = input->info.type, handler = std::move(handler)](Messages& messages) {
             for (std::int64_t channel = 0; channel < std::ssize(*ranges); ++channel) {
                 const auto [least, greatest] = (*ranges)[channel];
                 handler(channel, least > greatest ? HUGE_VAL : value_of_rank(least, type),
-                        least > greatest ? -HUGE_VAL : value_of_rank(greatest, type));
+                        least > greatest ? -HUGE_VAL : value_of_rank(greatest, type), messages);
             }
-        });
+        },
+        purpose);
     graph.reduce(reduction, {input});
     return reduction.get();
 }

@@ -23,10 +23,15 @@ using HistogramHandler = std::function<void(std::int64_t channel, const Histogra
 /// Adds the passes that count `input`, after which `handler` is called for each channel in turn.
 void add_histogram(Graph& graph, const Node& input, HistogramHandler handler);
 
-using RangeHandler = std::function<void(std::int64_t channel, double least, double greatest)>;
+enum class Purpose {
+    reports,        ///< the passes always run
+    serves_stages,  ///< they run only if a stage relies on them
+};
+
+using RangeHandler = std::function<void(std::int64_t channel, double least, double greatest, Messages&)>;
 
 /// Adds the pass that finds the least and the greatest finite value of each channel; with none, the least is
-/// the greater. It runs only if a stage relies on the reduction that this gives.
-const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler);
+/// the greater. Gives the reduction for stages to rely on.
+const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler, Purpose purpose);
 
 }  // namespace volfilter

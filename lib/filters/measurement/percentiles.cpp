@@ -59,7 +59,7 @@ public:
                    const Reduction* before)
         : search_(std::move(search)), bits_(bits), shift_(shift), before_(before) {}
 
-    double cost() const override {
+    double cost(const Target& /*target*/) const override {
         return 24.0 * static_cast<double>(ceil_div(most_prefixes(), prefixes_per_launch));
     }
     bool reports() const override { return search_->purpose == Purpose::reports; }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "volfilter/graph.hpp"
+#include "filters/measurement/histogram.hpp"
 
 namespace volfilter {
 
@@ -18,11 +18,6 @@ struct Percentiles {
 };
 
 using PercentileHandler = std::function<void(std::int64_t channel, const Percentiles&, Messages&)>;
-
-enum class Purpose {
-    reports,        ///< the passes always run
-    serves_stages,  ///< they run only if a stage relies on them
-};
 
 /// Adds the passes that find `percents`, each from 0 to 100, after which `handler` is called for each channel
 /// in turn: one pass for 8 and 16 bits, and three for 32. Gives the reduction for stages to rely on.

@@ -22,7 +22,7 @@ public:
     MarginStage(const Extent& margin, Border border, double fill, const Extent& volume)
         : shift_(Index{} - margin), border_(border), fill_(static_cast<float>(fill)), volume_(volume) {}
 
-    double cost() const override { return 40; }
+    double cost(const Target& /*target*/) const override { return 40; }
     bool samples() const override { return true; }
 
     /// The border reads no further inside the volume than the margin is wide.

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/text.hpp"
+#include "filters/measurement/chosen.hpp"
 #include "filters/measurement/histogram.hpp"
 #include "filters/skeletons/voxelwise.hpp"
 #include "volfilter/filters/segmentation.hpp"
@@ -83,8 +84,7 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
         if (below) throw ArgumentError("--below goes with one level, not a range");
         std::fill(ranges->begin(), ranges->end(), *range);
     } else {
-        Report report{"threshold", {"level"}, {}};
-        if (info.channels > 1) report.columns = {"channel", "level"};
+        ChosenValues report("threshold", "level", info.channels);
         add_histogram(graph, input,
                       [ranges, below = below, type = info.type, report](
                           std::int64_t channel, const Histogram& histogram, Messages& messages) mutable {
@@ -92,10 +92,7 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
                           if (!chosen)
                               throw Error("threshold: there is no finite value to choose a level from");
                           (*ranges)[channel] = side_of(*chosen, below, type);
-                          report.rows.push_back(ranges->size() == 1
-                                                    ? std::vector{*chosen}
-                                                    : std::vector{static_cast<double>(channel), *chosen});
-                          if (report.rows.size() == ranges->size()) messages.report(report);
+                          report.add(*chosen, messages);
                       });
     }
     using skeletons::Expression;

@@ -35,7 +35,7 @@ class RearrangeStage final : public MapStage {
 public:
     RearrangeStage(const Rearrangement& how, const Extent& volume) : how_(how), volume_(volume) {}
 
-    double cost() const override { return how_.axis.x == 0 ? 4 : 24; }
+    double cost(const Target& /*target*/) const override { return how_.axis.x == 0 ? 4 : 24; }
 
     Region needs(std::size_t /*input*/, const Region& output) const override {
         Region region;

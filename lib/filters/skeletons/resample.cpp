@@ -19,7 +19,7 @@ public:
     ResampleStage(const SamplePoints& points, Interpolation interpolation)
         : points_(points), interpolation_(interpolation) {}
 
-    double cost() const override {
+    double cost(const Target& /*target*/) const override {
         constexpr std::array<double, 5> by_interpolation{100, 50, 700, 250, 60};
         return by_interpolation.at(static_cast<std::size_t>(interpolation_)) / (goes_by_rows() ? 3 : 1);
     }

@@ -46,7 +46,9 @@ class StencilStage : public MapStage {
 public:
     explicit StencilStage(Stencil stencil) : stencil_(std::move(stencil)) {}
 
-    double cost() const override { return stencil_.cost / static_cast<double>(stencil_.output_fields); }
+    double cost(const Target& /*target*/) const override {
+        return stencil_.cost / static_cast<double>(stencil_.output_fields);
+    }
     bool samples() const override { return true; }
     std::vector<std::byte> table() const override;
     Region needs(std::size_t input, const Region& output) const override;

@@ -118,7 +118,7 @@ public:
     ProgramStage(Program program, std::int64_t channels)
         : program(std::move(program)), source_(this->program.source()), channels_(channels) {}
 
-    double cost() const override { return program.cost; }
+    double cost(const Target& /*target*/) const override { return program.cost; }
     std::vector<const Reduction*> relies_on() const override { return program.relies_on; }
 
     std::vector<std::byte> table() const override {

@@ -76,10 +76,12 @@ Ends ends_of(Graph& graph, const Node& input, const IntensityRange& range, const
 Ends finite_ends_of(Graph& graph, const Node& input) {
     Ends ends(input, {});
     ends.reduction = add_finite_range(
-        graph, input, [pairs = ends.pairs](std::int64_t channel, double least, double greatest) {
+        graph, input,
+        [pairs = ends.pairs](std::int64_t channel, double least, double greatest, Messages& /*messages*/) {
             if (least > greatest) throw Error("rescale: there is no finite value to take a range from");
             (*pairs)[channel] = {least, greatest};
-        });
+        },
+        Purpose::serves_stages);
     return ends;
 }
 
