@@ -9,7 +9,7 @@ typedef struct {
 // One long sum would drift past the stated accuracy, so so many taps are summed by themselves first.
 #define BATCH 128
 
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* restrict taps, Block* results) {
+INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
     taps += p->first_tap;
 #pragma unroll
     for (int y = 0; y < BLOCK_ROWS; ++y) results->at[0][0][y] = 0.0f;

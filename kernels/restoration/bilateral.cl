@@ -8,23 +8,41 @@ typedef struct {
     int tap_count;
 } Parameters;
 
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* restrict taps, Block* results) {
+// A CPU cannot look far enough ahead to overlap the long chain of one tap with the next. It does better with
+// two short loops over a batch of taps.
+#ifdef CPU_SCHEDULE
+#define BATCH 32
+#else
+#define BATCH 1
+#endif
+
+INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
     Floats centres[BLOCK_ROWS], sums[BLOCK_ROWS], weights[BLOCK_ROWS];
 #pragma unroll
     for (int y = 0; y < BLOCK_ROWS; ++y) {
         centres[y] = value_at(around, 0, y, 0);
         sums[y] = weights[y] = 0.0f;
     }
-    for (int i = 0; i < p->tap_count; ++i) {
-        const Tap tap = taps[i];
-        const Around neighbours = moved(around, tap.x, tap.y, tap.z);
+    for (int first = 0; first < p->tap_count; first += BATCH) {
+        const int count = lesser(BATCH, p->tap_count - first);
+        Floats differences[BATCH][BLOCK_ROWS], powers[BATCH][BLOCK_ROWS];
+        for (int i = 0; i < count; ++i) {
+            const Tap tap = taps[first + i];
+            const Around neighbours = moved(around, tap.x, tap.y, tap.z);
 #pragma unroll
-        for (int y = 0; y < BLOCK_ROWS; ++y) {
-            const Floats difference = value_at(neighbours, 0, y, 0) - centres[y];
-            const Floats scaled = difference * p->scale;
-            const Floats weight = decay(fma(-scaled, scaled, (Floats)tap.weight));
-            sums[y] = fma(weight, difference, sums[y]);
-            weights[y] += weight;
+            for (int y = 0; y < BLOCK_ROWS; ++y) {
+                differences[i][y] = value_at(neighbours, 0, y, 0) - centres[y];
+                const Floats scaled = differences[i][y] * p->scale;
+                powers[i][y] = fma(-scaled, scaled, (Floats)tap.weight);
+            }
+        }
+        for (int i = 0; i < count; ++i) {
+#pragma unroll
+            for (int y = 0; y < BLOCK_ROWS; ++y) {
+                const Floats weight = decay(powers[i][y]);
+                sums[y] = fma(weight, differences[i][y], sums[y]);
+                weights[y] += weight;
+            }
         }
     }
 #pragma unroll

@@ -18,7 +18,7 @@ INLINE Floats flow(Floats lower, Floats upper, float scale) {
 }
 
 // Neighbours in a block compute the flow between them alike, so the compiler does it once.
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* restrict taps, Block* results) {
+INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
 #pragma unroll
     for (int z = 0; z < BLOCK_DEPTH; ++z) {
 #pragma unroll

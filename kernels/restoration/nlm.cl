@@ -52,7 +52,7 @@ INLINE void add_offset(Around here, Around there, const Parameters* p, Block* su
     }
 }
 
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* restrict taps, Block* results) {
+INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
     Block sums, weights;
 #pragma unroll
     for (int z = 0; z < BLOCK_DEPTH; ++z) {

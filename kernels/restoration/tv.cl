@@ -32,7 +32,7 @@ INLINE Floats denoised_at(Around around, const Parameters* p, int x, int y, int 
     return value_at(around, x, y, z) - divergence;
 }
 
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* restrict taps, Block* results) {
+INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
 #pragma unroll
     for (int y = 0; y < BLOCK_ROWS; ++y) {
         const Floats denoised = denoised_at(around, p, 0, y, 0);

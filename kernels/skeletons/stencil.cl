@@ -50,6 +50,12 @@ INLINE Around around_voxel(TILE_SPACE const float* staged, const Tile* tile, int
     return moved(corner, within.x, within.y, within.z);
 }
 
+#define ROWS_OF_BLOCK (BLOCK_ROWS * OUTPUT_FIELDS)
+
+INLINE Floats row_in(const Block* block, int row, int z) {
+    return block->at[row % OUTPUT_FIELDS][z][row / OUTPUT_FIELDS];
+}
+
 #ifdef CPU_SCHEDULE
 
 DEFINE_VECTOR(Inputs, INPUT, LANES)
@@ -67,52 +73,68 @@ INLINE void stage_vector(global const Input* from, global float* to) {
 
 #include <skeletons/staging.cl>
 
-// The first `count` lanes, or all. Integers come from finite values only.
-INLINE void write_values(const Floats* values, int count, global Output* to) {
+// Integers come from finite values only.
+INLINE void write_vector(Floats values, global Output* to) {
 #if OUTPUT_FLOAT
-    if (count >= LANES) {
-        store_Floats(*values, to);
-        return;
-    }
+    store_Floats(values, to);
 #elif OUTPUT_BITS < 32
-    if (count >= LANES) {
-        Ints rounded = AS_INTS(*values + ROUNDER) - as_int(ROUNDER);
-        rounded = VECTOR_MIN(VECTOR_MAX(rounded, (Ints)((int)OUTPUT_LOWEST)), (Ints)((int)OUTPUT_HIGHEST));
-        store_Outputs(CONVERT(rounded, Outputs, OUTPUT, LANES), to);
+    Ints rounded = AS_INTS(values + ROUNDER) - as_int(ROUNDER);
+    rounded = VECTOR_MIN(VECTOR_MAX(rounded, (Ints)((int)OUTPUT_LOWEST)), (Ints)((int)OUTPUT_HIGHEST));
+    store_Outputs(CONVERT(rounded, Outputs, OUTPUT, LANES), to);
+#endif
+}
+
+// The part of a block that lies within the launch. `to` is where the block begins, and `corner` its place.
+INLINE void write_block(const Block* block, int3 corner, int3 extent, const Brick* out, global Output* to) {
+    const bool whole = corner.x + LANES <= extent.x && corner.y >= 0 && corner.y + ROWS_OF_BLOCK <= extent.y &&
+                       corner.z + BLOCK_DEPTH <= extent.z;
+    if (whole && (OUTPUT_FLOAT | (OUTPUT_BITS < 32))) {
+#pragma unroll
+        for (int z = 0; z < BLOCK_DEPTH; ++z) {
+#pragma unroll
+            for (int row = 0; row < ROWS_OF_BLOCK; ++row) {
+                write_vector(row_in(block, row, z), to + z * out->slice_pitch + row * out->row_pitch);
+            }
+        }
         return;
     }
-#endif
-    const union {
-        Floats all;
-        float lane[LANES];
-    } lanes = {*values};
-#pragma nounroll
-    for (int i = 0; i < lesser(count, LANES); ++i) to[i] = to_output(lanes.lane[i]);
+    // Only this copy is indexed at run time, so the block itself may stay in registers.
+    union {
+        Block all;
+        float lanes[OUTPUT_FIELDS][BLOCK_DEPTH][BLOCK_ROWS][LANES];
+    } copy = {*block};
+    for (int z = 0; z < lesser(BLOCK_DEPTH, extent.z - corner.z); ++z) {
+        for (int row = greater(-corner.y, 0); row < lesser(ROWS_OF_BLOCK, extent.y - corner.y); ++row) {
+            for (int x = 0; x < lesser(LANES, extent.x - corner.x); ++x) {
+                to[z * out->slice_pitch + row * out->row_pitch + x] =
+                    to_output(copy.lanes[row % OUTPUT_FIELDS][z][row / OUTPUT_FIELDS][x]);
+            }
+        }
+    }
 }
 
 #else
 
-INLINE void write_values(const Floats* values, int count, global Output* to) {
-    *to = to_output(*values);
+INLINE void write_block(const Block* block, int3 corner, int3 extent, const Brick* out, global Output* to) {
+#pragma unroll
+    for (int z = 0; z < BLOCK_DEPTH; ++z) {
+#pragma unroll
+        for (int row = 0; row < ROWS_OF_BLOCK; ++row) {
+            if (corner.y + row < 0 || corner.y + row >= extent.y || corner.z + z >= extent.z) continue;
+            to[z * out->slice_pitch + row * out->row_pitch] = to_output(row_in(block, row, z));
+        }
+    }
 }
 
 #endif
 
-// The part of a block that lies within the launch. `output` points to the launch's first voxel.
-INLINE void write_block(const Block* block, int3 position, global Output* output, const Brick* out, int3 start,
-                        int3 extent) {
-    const int x = position.x - start.x;
-#pragma unroll
-    for (int z = 0; z < BLOCK_DEPTH; ++z) {
-        const int slice = position.z + z - start.z;
-#pragma unroll
-        for (int i = 0; i < BLOCK_ROWS * OUTPUT_FIELDS; ++i) {
-            const int row = position.y * OUTPUT_FIELDS + i - start.y;
-            if (row < 0 || row >= extent.y || slice >= extent.z) continue;
-            write_values(&block->at[i % OUTPUT_FIELDS][z][i / OUTPUT_FIELDS], extent.x - x,
-                         output + slice * out->slice_pitch + row * out->row_pitch + x);
-        }
-    }
+// Filters and writes the block whose first voxel is at `position`. `output` points to the launch's first.
+INLINE void do_block(Around around, int3 position, const Parameters* parameters, global const Tap* taps,
+                     global Output* output, const Brick* out, int3 start, int3 extent) {
+    Block block;
+    filter_block(around, parameters, taps, &block);
+    const int3 corner = (int3)(position.x, position.y * OUTPUT_FIELDS, position.z) - start;
+    write_block(&block, corner, extent, out, output + (corner.z * out->slice_pitch + corner.y * out->row_pitch + corner.x));
 }
 
 #ifdef CPU_SCHEDULE
@@ -148,9 +170,8 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stencil(
             }
             for (int y = 0; y < height; y += BLOCK_ROWS) {
                 for (int x = 0; x < width; x += LANES) {
-                    Block block;
-                    filter_block(around_voxel(staged, &tile, reach + (int3)(x, y, z)), &parameters, taps, &block);
-                    write_block(&block, first + (int3)(x, y, z), output, &out, start, extent);
+                    do_block(around_voxel(staged, &tile, reach + (int3)(x, y, z)), first + (int3)(x, y, z), &parameters,
+                             taps, output, &out, start, extent);
                 }
             }
         }
@@ -190,9 +211,8 @@ kernel __attribute__((reqd_work_group_size(32, GROUP_ROWS, 1))) void stencil(
 
         const int3 left = voxels.extent - skip - own;
         if (left.x > 0 && left.y > 0 && left.z > 0) {
-            Block block;
-            filter_block(around_voxel(staged, &tile, reach + own), &parameters, taps, &block);
-            write_block(&block, voxels.start + skip + own, output, &out, start, extent);
+            do_block(around_voxel(staged, &tile, reach + own), voxels.start + skip + own, &parameters, taps, output,
+                     &out, start, extent);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }

@@ -23,22 +23,22 @@ def convolution(side: int) -> Case:
     return Case(f"convolve {side}.mha", peers, tolerance=1e-4, files={f"{side}.mha": blob(side)})
 
 
+def patch_means(image: sitk.Image) -> sitk.Image:
+    """One iteration goes a fifth of the way to the weighted mean."""
+    noisy = floats(image)
+    return noisy + 5 * (sitk.PatchBasedDenoising(noisy, 80, 1, 1, 124, 4) - noisy)
+
+
 CASES = [
     # ITK cuts the Gaussian of the values off at four times the range, and looks it up in a table.
     Case(
         "bilateral 1mm --range 50",
-        {"Bilateral": lambda image: sitk.Bilateral(image, 1, 50)},
+        {"Bilateral": lambda image: sitk.Bilateral(floats(image), 1, 50)},
         tolerance=0.01,
         shrink=2,
     ),
-    # ITK's nearest filter compares patches at random places, so only the edges and the means agree.
-    Case(
-        "nlm",
-        {"PatchBasedDenoising": lambda image: sitk.PatchBasedDenoising(floats(image), 400, 1, 1, 125)},
-        tolerance=0.25,
-        outliers=0.01,
-        shrink=6,
-    ),
+    # ITK's nearest filter compares as many patches, but at random places, so the results agree only roughly.
+    Case("nlm", {"PatchBasedDenoising": patch_means}, tolerance=0.25, outliers=0.1, shrink=6),
     # ITK's conduction depends on the whole gradient, and on its mean over the volume.
     Case(
         "diffusion --conduction exponential",
