@@ -1,6 +1,6 @@
-// The two voxel-by-voxel halves of a Richardson-Lucy iteration, and the first estimate. `value` is the
-// observed volume for the first two, and the estimate for the third.
-#include <brick.cl>
+// The two voxel-by-voxel halves of a Richardson-Lucy iteration, and the first estimate. The first input is the
+// observed volume, or for a correction the estimate. A work-group takes whole rows.
+#include <skeletons/rows.cl>
 
 // The order of `Part` and the flags in deconvolve.cpp.
 #define FIRST_ESTIMATE 0
@@ -12,18 +12,26 @@
 // Where the volume is all but zero, a blurred estimate is the FFT's rounding error, of either sign.
 #define MAX_RATIO 65536.0f
 
-typedef int Parameters;
-
-INLINE Output apply(Input value, Second second, const Parameters* part, uint* flags) {
-    const float own = (float)value;
-    const float other = (float)second;
-    if (*part == FIRST_ESTIMATE) {
+INLINE float apply(int part, float own, float other, uint* flags) {
+    if (part == FIRST_ESTIMATE) {
         *flags |= (own < 0.0f ? SAW_NEGATIVE : 0) | (own - own == 0.0f ? 0 : SAW_NON_FINITE);
         return own > 0.0f && own - own == 0.0f ? own : 0.0f;
     }
     const float ratio = own / other;
-    const float result = *part == CORRECTION ? own * other : ratio < MAX_RATIO ? ratio : MAX_RATIO;
+    const float result = part == CORRECTION ? own * other : ratio < MAX_RATIO ? ratio : MAX_RATIO;
     return own > 0.0f && other > 0.0f ? result : 0.0f;
 }
 
-#include <skeletons/voxelwise.cl>
+kernel ROW_GROUPS void richardson_lucy(global const INPUT* first_input, Brick first, global const SECOND* second_input,
+                                       Brick second, global float* restrict output, Brick out, int3 start, int3 extent,
+                                       int part, global uint* flags) {
+    uint raised = 0;
+    for (int row = get_global_id(1); row < extent.y * extent.z; row += get_global_size(1)) {
+        const int y = start.y + row % extent.y, z = start.z + row / extent.y;
+        global const Input* own = first_input + offset_of(&first, start.x, y, z);
+        global const Second* other = second_input + offset_of(&second, start.x, y, z);
+        global float* to = output + offset_of(&out, start.x, y, z);
+        for (int x = FIRST_IN_ROW; x < extent.x; x += GROUP_WIDTH) to[x] = apply(part, (float)own[x], (float)other[x], &raised);
+    }
+    raise_flags(flags, raised);
+}

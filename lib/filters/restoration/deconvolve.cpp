@@ -4,12 +4,14 @@
 
 #include "filters/convolution/convolution.hpp"
 #include "filters/restoration/denoising.hpp"
-#include "filters/skeletons/voxelwise.hpp"
+#include "filters/skeletons/rows.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
 namespace {
 
+/// Not an expression for `voxelwise`: that would fuse each estimate with all those before it, and keep every
+/// iteration's correction in memory.
 class RichardsonLucyStage final : public MapStage {
 public:
     /// These and the flags match richardson_lucy.cl.
@@ -18,7 +20,12 @@ public:
     explicit RichardsonLucyStage(Part part) : part_(part) {}
 
     void run(const Launch& launch) const override {
-        skeletons::run_voxelwise(launch, "restoration/richardson_lucy.cl", static_cast<std::int32_t>(part_));
+        const Brick& first = launch.inputs.front();
+        const Brick& second = launch.inputs.back();
+        skeletons::built_in(launch, "restoration/richardson_lucy.cl", "richardson_lucy")(
+            skeletons::row_grid(launch.target, launch.region.extent), first.memory, first.shape,
+            second.memory, second.shape, launch.output->memory, launch.output->shape,
+            to_int3(launch.region.start), to_int3(launch.region.extent), part_, launch.flags);
     }
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
