@@ -3,22 +3,28 @@
 #include <skeletons/reduction_types.cl>
 
 typedef int Parameters;  // none
-typedef uint2 State;
+
+// Not a uint2, which would keep the compiler from vectorising the loop.
+typedef struct {
+    uint inverted_least;
+    uint greatest;
+} State;
 
 INLINE State begin(Shared shared, const Parameters* parameters) {
-    return 0;
+    const State state = {0, 0};
+    return state;
 }
 
 INLINE void add(State* state, Input value, Shared shared, const Parameters* parameters) {
     const uint inverted = is_finite(value) ? ~rank_of(value) : 0;
     const uint plain = is_finite(value) ? rank_of(value) : 0;
-    state->x = inverted > state->x ? inverted : state->x;
-    state->y = plain > state->y ? plain : state->y;
+    state->inverted_least = inverted > state->inverted_least ? inverted : state->inverted_least;
+    state->greatest = plain > state->greatest ? plain : state->greatest;
 }
 
 INLINE void end(State* state, Shared shared, const Parameters* parameters) {
-    atomic_max(shared.result, state->x);
-    atomic_max(shared.result + 1, state->y);
+    atomic_max(shared.result, state->inverted_least);
+    atomic_max(shared.result + 1, state->greatest);
 }
 
 #include <skeletons/reduction.cl>

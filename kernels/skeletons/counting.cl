@@ -38,8 +38,7 @@ INLINE State begin(Shared shared, const Parameters* p) {
     return run;
 }
 
-INLINE void add(State* run, Input value, Shared shared, const Parameters* p) {
-    const uint bin = bin_of(value, shared, p);
+INLINE void add_to_bin(State* run, uint bin, Shared shared, const Parameters* p) {
     if (bin == NO_BIN) return;
     if (bin != run->bin) {
         count(run, shared, p);
@@ -48,6 +47,37 @@ INLINE void add(State* run, Input value, Shared shared, const Parameters* p) {
     }
     ++run->count;
 }
+
+#ifdef CPU_SCHEDULE
+
+#define ADDS_ROWS
+#define BLOCK 64
+
+// Counting cannot be vectorised, but finding the bins can, and so can passing over a block that has none.
+INLINE void add_row(State* run, global const Input* values, int length, Shared shared, const Parameters* p) {
+    int x = 0;
+    for (; x + BLOCK <= length; x += BLOCK) {
+        uint bins[BLOCK];
+        uint common_bits = NO_BIN;
+#pragma unroll 1
+        for (int i = 0; i < BLOCK; ++i) {
+            bins[i] = bin_of(values[x + i], shared, p);
+            common_bits &= bins[i];
+        }
+        if (common_bits == NO_BIN) continue;
+#pragma unroll 4
+        for (int i = 0; i < BLOCK; ++i) add_to_bin(run, bins[i], shared, p);
+    }
+    for (; x < length; ++x) add_to_bin(run, bin_of(values[x], shared, p), shared, p);
+}
+
+#else
+
+INLINE void add(State* run, Input value, Shared shared, const Parameters* p) {
+    add_to_bin(run, bin_of(value, shared, p), shared, p);
+}
+
+#endif
 
 INLINE void end(State* run, Shared shared, const Parameters* p) {
     count(run, shared, p);

@@ -320,7 +320,7 @@ TEST_CASE("percentiles are exact, pooled over time and not over channels, and sk
     const Values percents{0, 1, 25, 50, 50.01, 99.9, 100};
     for (const vf::PixelType type : test::native_types) {
         if (!test::is_long() && type != int16 && type != float32) continue;
-        const vf::VolumeInfo info{{37, 11, 5}, type, {}, 3, 2};
+        const vf::VolumeInfo info{{137, 7, 3}, type, {}, 3, 2};
         Values all = test::values_of(test::noise(info, random));
         for (std::size_t i = 0; i < all.size(); i += 3) all[i] = type == float32 && i % 2 == 0 ? NAN : 7;
         const auto half = all.begin() + std::ssize(all) / 2;
