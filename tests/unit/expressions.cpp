@@ -79,7 +79,8 @@ Values combined(const vf::Volume& a, const Values& b, Operation operation) {
 long double sum(long double a, long double b) {
     const long double rounded = a + b;
     const long double lost = std::abs(a) > std::abs(b) ? b - (rounded - a) : a - (rounded - b);
-    return std::isfinite(rounded) && lost != 0 ? std::nextafter(rounded, lost * HUGE_VALL) : rounded;
+    const bool may_be_a_tie = std::isfinite(rounded) && static_cast<double>(rounded) == rounded;
+    return may_be_a_tie && lost != 0 ? std::nextafter(rounded, lost * HUGE_VALL) : rounded;
 }
 long double minus(long double a, long double b) {
     return sum(a, -b);
@@ -98,45 +99,43 @@ vf::RunOptions without_rounded_division() {
     return {.devices = {vf::Device::get_default().with_info(info)}};
 }
 
+/// One program for each pair of types, in which a number picks the operation.
+void check_arithmetic(vf::PixelType first, vf::PixelType second, test::Random& random) {
+    CAPTURE(to_string(first));
+    CAPTURE(to_string(second));
+    const std::string text =
+        "k == 0 ? v + b : k == 1 ? v - b : k == 2 ? v * b : k == 3 ? v / b : k == 4 ? b / v : "
+        "k == 5 ? min(v, b) : k == 6 ? max(v, b) : k == 7 ? v < b : v == b";
+    const vf::Volume a = wild(first, random);
+    const vf::Volume b = wild(second, random);
+    const auto check = [&](double k, auto operation) {
+        CAPTURE(k);
+        CHECK(same(vf::Pipeline(vf::Calc{text, {{"b", b}, {"k", k}}})(a),
+                   combined(a, test::values_of(b), operation)));
+    };
+    check(0, sum);
+    check(1, minus);
+    check(2, std::multiplies());
+    check(3, std::divides());
+    check(4, [](auto v, auto other) { return other / v; });
+    check(5, least);
+    check(6, greatest);
+    check(7, std::less());
+    check(8, std::equal_to());
+}
+
 TEST_CASE("arithmetic of every pair of types rounds once" * doctest::skip(!test::is_long())) {
     test::Random random(1);
     for (const vf::PixelType first : test::native_types) {
-        for (const vf::PixelType second : {uint8, int16, uint32, int32, float32}) {
-            CAPTURE(to_string(first));
-            CAPTURE(to_string(second));
-            const vf::Volume a = wild(first, random);
-            const vf::Volume b = wild(second, random);
-            const Values others = test::values_of(b);
-            CHECK(same(vf::Pipeline(vf::Add{b})(a), combined(a, others, sum)));
-            CHECK(same(vf::Pipeline(vf::Subtract{b})(a), combined(a, others, minus)));
-            CHECK(same(vf::Pipeline(vf::Multiply{b})(a), combined(a, others, std::multiplies())));
-            CHECK(same(vf::Pipeline(vf::Divide{b})(a), combined(a, others, std::divides())));
-            CHECK(same(vf::Pipeline(vf::Min{b})(a), combined(a, others, least)));
-            CHECK(same(vf::Pipeline(vf::Max{b})(a), combined(a, others, greatest)));
-        }
+        for (const vf::PixelType second : test::native_types) check_arithmetic(first, second, random);
     }
 }
 
 TEST_CASE("32-bit integers lose nothing before the one rounding") {
     test::Random random(2);
-    // One program for each pair of types: a number picks the operation.
-    const std::string text =
-        "k == 0 ? v + b : k == 1 ? b - v : k == 2 ? v * b : k == 3 ? v / b : k == 4 ? b / v : v < b";
-    for (const auto& [first, second] : {std::pair(uint32, uint32), std::pair(int32, float32)}) {
-        const vf::Volume a = wild(first, random);
-        const vf::Volume b = wild(second, random);
-        const auto check = [&](double k, auto operation) {
-            CAPTURE(k);
-            CHECK(same(vf::Pipeline(vf::Calc{text, {{"b", b}, {"k", k}}})(a),
-                       combined(a, test::values_of(b), operation)));
-        };
-        check(0, sum);
-        check(1, [](auto v, auto other) { return minus(other, v); });
-        check(2, std::multiplies());
-        check(3, std::divides());
-        check(4, [](auto v, auto other) { return other / v; });
-        check(5, std::less());
-    }
+    check_arithmetic(uint32, uint32, random);
+    check_arithmetic(float32, int32, random);
+    check_arithmetic(uint16, int16, random);
     const vf::Volume a = wild(uint32, random);
     for (const double number : {4e9 + 1, 0.25, -16777217.5, 1e30, HUGE_VAL})
         CHECK(same(vf::Pipeline(vf::Subtract{number})(a), combined(a, {number}, minus)));
