@@ -209,6 +209,18 @@ def test_a_field_on_a_grid_of_its_own(volfilter, tmp_path, moving, fixed, name):
     )
 
 
+def test_a_field_for_an_image(volfilter, tmp_path):
+    image = sitk.GetImageFromArray(noise(20, 30))
+    field = sitk.GetImageFromArray(noise(8, 9, 2).astype(np.float64) / 400, isVector=True)
+    field.SetSpacing((3.1, 2.3))
+    sitk.WriteImage(image, tmp_path / "in.mha")
+    sitk.WriteImage(field, tmp_path / "field.mha")
+    volfilter("in.mha", "warp", "field.mha", "-o", "out.mha")
+    expected = sitk.GetArrayFromImage(sitk.Resample(image, sitk.DisplacementFieldTransform(field)))
+    result = sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "out.mha")).squeeze()
+    np.testing.assert_allclose(result, expected, atol=0.01)
+
+
 def test_a_nifti_field_whose_intent_says_ras(volfilter, tmp_path, moving):
     affine = np.diag([100.0, 100, 100, 1])
     field = nibabel.Nifti1Image(
