@@ -30,7 +30,7 @@ void time_paths(const Settings& settings) {
     fmt::print(
         "| {}^3, texture to texture | Type | `--path texture` | `--path buffer` |\n|---|---|---|---|\n",
         settings.side);
-    for (const char* words : {"gaussian 2vox", "median 1vox", "median 2vox"}) {
+    for (const std::string& words : settings.steps) {
         for (const PixelType type : {PixelType::uint8, PixelType::int16, PixelType::float32}) {
             const Texture input(Device::get_default(),
                                 pattern({settings.side, settings.side, settings.side}, type));
@@ -43,6 +43,7 @@ void time_paths(const Settings& settings) {
             }
             fmt::print("| `{}` | {} | {:.2f} ms | {:.2f} ms |\n", words, to_string(type), 1e3 * sampled,
                        1e3 * direct);
+            std::fflush(stdout);
         }
     }
 }

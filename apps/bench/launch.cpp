@@ -29,23 +29,31 @@ void time_launch(const Settings& settings) {
             expected += launches;
         };
     };
-    const auto raw = [&] {
+    const auto raw = [&](cl_event* event) {
         const cl_uint one = 1;
         const std::size_t size = count;
         if ((clSetKernelArg(kernel, 0, sizeof(cl_mem), &memory) |
              clSetKernelArg(kernel, 1, sizeof count, &count) | clSetKernelArg(kernel, 2, sizeof one, &one)) !=
                 CL_SUCCESS ||
-            clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &size, nullptr, 0, nullptr, nullptr) !=
+            clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &size, nullptr, 0, nullptr, event) !=
                 CL_SUCCESS) {
             throw Error("the raw launch failed");
         }
     };
-    const auto seconds =
-        median_seconds(2 * settings.runs + 1, {batch(raw), batch([&] { add(count, counted(values), 1); })});
+    const auto with_event = [&] {
+        cl_event event = nullptr;
+        raw(&event);
+        if ((clFlush(queue) | clReleaseEvent(event)) != CL_SUCCESS) throw Error("the raw launch failed");
+    };
+    const auto seconds = median_seconds(
+        2 * settings.runs + 1,
+        {batch([&] { raw(nullptr); }), batch([&] { add(count, counted(values), 1); }), batch(with_event)});
     if (values.read().get() != std::vector(count, expected)) throw Error("launches were lost");
     fmt::print("| One of {} launches, and the wait for all | Time | Ratio |\n|---|---|---|\n", launches);
     fmt::print("| `clSetKernelArg` and `clEnqueueNDRangeKernel`, no event | {:.2f} us | |\n",
                1e6 * seconds[0] / launches);
+    fmt::print("| The same with an event, and `clFlush` | {:.2f} us | {:.2f} |\n",
+               1e6 * seconds[2] / launches, seconds[2] / seconds[0]);
     fmt::print("| `Kernel`, checked, with a future | {:.2f} us | {:.2f} |\n", 1e6 * seconds[1] / launches,
                seconds[1] / seconds[0]);
 }

@@ -19,6 +19,7 @@ int main(int argc, char** argv) try {
     app.add_option("--runs", settings.runs, "Timed runs for each median")
         ->check(CLI::Range(1, 1000))
         ->capture_default_str();
+    app.add_option("--steps", settings.steps, "What the paths are timed with, each as one word");
     CLI::App* steps = app.add_subcommand("steps", "INPUT OUTPUT STEP...: times those steps, for filters.py");
     steps->prefix_command();
     CLI11_PARSE(app, argc, argv);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "volfilter/compute.hpp"
@@ -10,6 +11,10 @@ namespace volfilter::bench {
 struct Settings {
     std::int64_t side = 256;
     int runs = 7;
+    /// For the paths.
+    std::vector<std::string> steps{
+        "gaussian 2vox",           "mean 7vox",     "median 1vox",          "median 2vox", "dilate 3vox",
+        "dilate 7vox --shape box", "gradient 1vox", "rotate 30deg --axis z"};
 };
 
 /// The median seconds of each action. They take turns, so that a busy moment hits them alike, and each has

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <thread>
 #include <tuple>
 
 #include "core/system.hpp"
@@ -68,7 +69,9 @@ std::vector<Device> discover() {
             const auto context = std::make_shared<detail::Context>(device);
             devices.push_back(device_in(context));
             // A driver that is still compiling or running a kernel when the process ends crashes it.
-            system::before_exit([context] { context->drain(); });
+            // By then the exiting thread may have lost the driver's thread-local objects, so another one
+            // waits.
+            system::before_exit([context] { std::thread(&detail::Context::drain, context).join(); });
         }
     }
     return devices;
