@@ -95,13 +95,19 @@ void print_list_as_json(const Catalogue& catalogue) {
 }
 
 void print_list_as_markdown(const Catalogue& catalogue) {
-    fmt::print("# Steps\n\nThis page is the output of `volfilter list --markdown`.\n");
+    fmt::print(
+        "# Steps\n\nThis page is the output of `volfilter list --markdown`. The pictures show a slice of the "
+        "phantom before and\n"
+        "after each example; results that are not `uint8` are shown over their own range. "
+        "`scripts/reference.py` makes both.\n");
     std::string_view family;
     for (const StepInfo* step : catalogue.steps) {
         if (std::exchange(family, step->family) != step->family) fmt::print("\n## {}\n", family);
         fmt::print(
-            "\n### `{}`\n\n{}\n\n    {}\n\n| Parameter | Takes | Meaning |\n|---|---|---|\n", synopsis(*step),
-            wrapped(escaped_for_markdown(step->summary + ". " + step->definition), 120), step->example);
+            "\n### `{}`\n\n{}\n\n    {}\n\n![before](gallery/phantom.png) ![after](gallery/{}.png)\n\n| "
+            "Parameter | Takes | Meaning |\n|---|---|---|\n",
+            synopsis(*step), wrapped(escaped_for_markdown(step->summary + ". " + step->definition), 120),
+            step->example, step->name);
         for (const Parameter& parameter : step->parameters) {
             fmt::print("| `{}` | {} | {} |\n", label(parameter), escaped_for_markdown(values(parameter)),
                        escaped_for_markdown(parameter.help));

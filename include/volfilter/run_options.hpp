@@ -14,7 +14,7 @@ namespace volfilter {
 
 /// How kernels read a neighbourhood.
 enum class Path {
-    automatic,  ///< the faster for the kind of device
+    automatic,  ///< the faster: `texture` for a Texture on a GPU, else `buffer`
     texture,    ///< from an `image3d_t`, through a sampler
     buffer,     ///< from a buffer, with the device's own schedule
 };

@@ -1,5 +1,6 @@
 // How much like a tube a voxel's Hessian is. Sets 0, 1 and 2 are the derivatives of that order.
 #include <skeletons/floats.cl>
+#include <skeletons/decay.cl>
 
 #define SETS 3
 #define TERMS 6
@@ -7,22 +8,6 @@ constant int sets_of[TERMS][3] = {{2, 0, 0}, {0, 2, 0}, {0, 0, 2}, {1, 1, 0}, {1
 enum { XX, YY, ZZ, XY, XZ, YZ };
 
 enum { SQUARED_NORM, FRANGI, SATO };
-
-// For x of at most 0, within 3e-7 of 1. NaN gives 0.
-INLINE Floats exp_of_negative(Floats x) {
-    const Floats power = (x > -80.0f ? x : -80.0f) * M_LOG2E_F;
-    const Floats shifted = power + ROUNDER;
-    const Floats rest = (power - (shifted - ROUNDER)) * M_LN2_F;
-    Floats series = 1.0f / 720;
-    series = fma(series, rest, (Floats)(1.0f / 120));
-    series = fma(series, rest, (Floats)(1.0f / 24));
-    series = fma(series, rest, (Floats)(1.0f / 6));
-    series = fma(series, rest, (Floats)0.5f);
-    series = fma(series, rest, (Floats)1.0f);
-    series = fma(series, rest, (Floats)1.0f);
-    const Ints exponent = (REINTERPRET(shifted, Ints, int, LANES) - as_int(ROUNDER) + 127) << 23;
-    return x > -80.0f ? series * REINTERPRET(exponent, Floats, float, LANES) : 0.0f;
-}
 
 // In rising order, by the trigonometric solution of the cubic (Smith, 1961).
 INLINE void eigenvalues(const Floats h[TERMS], Floats values[3]) {
@@ -52,7 +37,7 @@ INLINE Floats combine(const Floats terms[TERMS], float8 parameters) {
     const int method = parameters.s0;
     const bool flat = parameters.s1 != 0.0f;  // one axis is left out, so tubes are lines in a plane
     const float sign = parameters.s2;         // 1 for bright tubes, -1 for dark
-    const float alpha = parameters.s3, beta = parameters.s4, gamma = parameters.s5;  // each as -1 / (2 * value^2)
+    const float alpha = parameters.s3, beta = parameters.s4, gamma = parameters.s5;  // each as -log2(e) / (2 * value^2)
     const Floats squared_norm = terms[XX] * terms[XX] + terms[YY] * terms[YY] + terms[ZZ] * terms[ZZ] +
                                 2.0f * (terms[XY] * terms[XY] + terms[XZ] * terms[XZ] + terms[YZ] * terms[YZ]);
     if (method == SQUARED_NORM) return squared_norm;
@@ -69,12 +54,12 @@ INLINE Floats combine(const Floats terms[TERMS], float8 parameters) {
     Floats measure;
     if (method == SATO) {
         const Floats ratio = along / weak;
-        measure = weak > 0.0f ? weak * exp_of_negative(ratio * ratio * (along > 0.0f ? (Floats)beta : alpha)) : 0.0f;
+        measure = weak > 0.0f ? weak * decay(ratio * ratio * (along > 0.0f ? (Floats)beta : alpha)) : 0.0f;
     } else {
         const Floats roundness = weak / strong;
-        measure = exp_of_negative(along * along / (weak * strong) * beta) *
-                  (1.0f - exp_of_negative(squared_norm * gamma));
-        if (!flat) measure *= 1.0f - exp_of_negative(roundness * roundness * alpha);
+        measure = decay(along * along / (weak * strong) * beta) *
+                  (1.0f - decay(squared_norm * gamma));
+        if (!flat) measure *= 1.0f - decay(roundness * roundness * alpha);
         measure = weak > 0.0f && along < weak ? measure : 0.0f;
     }
     return squared_norm < INFINITY ? measure : NAN;

@@ -6,6 +6,8 @@
 
 DEFINE_VECTOR(Floats, float, LANES)
 DEFINE_VECTOR(Ints, int, LANES)
+#define AS_FLOATS(value) REINTERPRET(value, Floats, float, LANES)
+#define AS_INTS(value) REINTERPRET(value, Ints, int, LANES)
 
 typedef float Staged;
 
@@ -28,7 +30,7 @@ INLINE void write_floats(Floats values, int count, global Output* to, Ints* writ
     if (count >= LANES) return store_Floats(values, to);
 #elif OUTPUT_BITS < 32
     if (count >= LANES) {
-        Ints rounded = REINTERPRET(values + ROUNDER, Ints, int, LANES) - as_int(ROUNDER);
+        Ints rounded = AS_INTS(values + ROUNDER) - as_int(ROUNDER);
         rounded = VECTOR_MIN(VECTOR_MAX(rounded, (Ints)((int)OUTPUT_LOWEST)), (Ints)((int)OUTPUT_HIGHEST));
         *written |= rounded;
         return store_Outputs(CONVERT(rounded, Outputs, OUTPUT, LANES), to);

@@ -23,7 +23,7 @@ bool needs_device(const Graph& graph) {
 std::vector<Target> targets_for(const RunOptions& options) {
     std::vector<Target> targets;
     for (const Device& device : options.devices.empty() ? Device::select() : options.devices) {
-        // Every filter so far is at least as fast through pointers, on CPUs and on GPUs.
+        // Stages write to buffers, so a sampler costs a copy before each of them; and a CPU emulates it.
         const Path path = options.path == Path::automatic ? Path::buffer : options.path;
         if (path == Path::texture && device.info().max_texture == Extent{}) {
             throw DeviceError(fmt::format("{} has no 3D images; use --path buffer", device.info().name));

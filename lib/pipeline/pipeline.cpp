@@ -91,6 +91,10 @@ Texture Pipeline::operator()(const Texture& input, const RunOptions& options) co
     input.device().finish();
     RunOptions here = options;
     if (here.devices.empty()) here.devices = {input.device()};
+    // A GPU samples as fast as it reads a buffer, and here that saves a copy.
+    const bool on_one_gpu = here.devices.size() == 1 && here.devices[0].info().kind == DeviceKind::gpu &&
+                            here.devices[0].info().max_texture != Extent{};
+    if (here.path == Path::automatic && on_one_gpu) here.path = Path::texture;
 
     Monitor monitor(here);
     Graph graph(monitor, options.scratch);

@@ -43,4 +43,11 @@ inline Streamed run_within(std::size_t budget, const vf::Pipeline& pipeline, con
     return run;
 }
 
+/// Whether the least budget that will do gives the same bytes as an ample one.
+inline bool is_same_in_bricks(const vf::Pipeline& pipeline, const vf::Volume& input,
+                              const vf::RunOptions& options) {
+    return same_bytes(run_within(least_budget(pipeline, input, options), pipeline, input, options).output,
+                      pipeline(input, options));
+}
+
 }  // namespace test

@@ -203,15 +203,4 @@ std::vector<std::pair<Schedule, vf::PixelType>> sample_of(const std::vector<vf::
     return pairs;
 }
 
-bool is_same_in_bricks(const vf::Pipeline& pipeline, const vf::Volume& input, vf::RunOptions options) {
-    const vf::Volume whole = pipeline(input, options);
-    try {
-        options.memory = 1;
-        pipeline(input, options);
-    } catch (const vf::BudgetError& error) {
-        options.memory = error.least();
-    }
-    return same_bytes(pipeline(input, options), whole);
-}
-
 }  // namespace test

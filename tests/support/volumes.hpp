@@ -69,8 +69,6 @@ double beyond(const Values& values, const vf::Extent& extent, vf::Index at, vf::
 /// Each schedule with the types that it is tested on every day; with `is_long`, with all types.
 std::vector<std::pair<Schedule, vf::PixelType>> sample_of(const std::vector<vf::PixelType>& own,
                                                           vf::PixelType texture, vf::PixelType gpu);
-/// Whether the least budget that will do gives the same bytes as an ample one.
-bool is_same_in_bricks(const vf::Pipeline& pipeline, const vf::Volume& input, vf::RunOptions options);
 
 Values correlated(const Values& values, const vf::Extent& extent, int axis, const Values& weights,
                   vf::Border border, double fill);

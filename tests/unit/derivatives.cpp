@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "support/volumes.hpp"
+#include "support/budgets.hpp"
 
 namespace derivatives {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "support/volumes.hpp"
+#include "support/budgets.hpp"
 
 using namespace vf::literals;
 using enum vf::PixelType;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/volumes.hpp"
+#include "support/budgets.hpp"
 
 namespace morphology {
 

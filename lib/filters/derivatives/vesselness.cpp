@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "core/text.hpp"
 #include "filters/measurement/chosen.hpp"
@@ -17,9 +18,9 @@ constexpr std::size_t max_scales = 64;
 /// The first parameter of vesselness.cl.
 enum class Measure { squared_norm, frangi, sato };
 
-/// What a square is multiplied by, in the exponent of a Gaussian of this width.
+/// What a square is multiplied by, in the power of 2 that is a Gaussian of this width.
 float falloff(double width) {
-    return static_cast<float>(std::max(-0.5 / (width * width), -1e38));
+    return static_cast<float>(std::max(-0.5 * std::numbers::log2e / (width * width), -1e38));
 }
 
 /// The greatest measure over the scales. `gammas` has an entry for each channel by the time that it is

@@ -16,8 +16,12 @@ std::int64_t group_rows(const Target& target) {
 Kernel built_in(const Launch& launch, std::string_view file, const std::string& name,
                 const std::string& options) {
     const std::int64_t rows = launch.target.uses_cpu_schedule() ? 1 : group_rows(launch.target);
+    // An approximate division may be fused with what follows it for one voxel of a block, and not for the
+    // next.
+    const char* rounding =
+        launch.target.device.info().rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
     return launch.kernel({fmt::format("#include <{}>", file), std::string(file),
-                          fmt::format("-DGROUP_ROWS={} {}", rows, options)},
+                          fmt::format("-DGROUP_ROWS={} {} {}", rows, rounding, options)},
                          name);
 }
 
