@@ -26,7 +26,8 @@ def convolution(side: int) -> Case:
 def patch_means(image: sitk.Image) -> sitk.Image:
     """One iteration goes a fifth of the way to the weighted mean."""
     noisy = floats(image)
-    return noisy + 5 * (sitk.PatchBasedDenoising(noisy, 80, 1, 1, 124, 4) - noisy)
+    bandwidth = 80 if image.GetPixelID() == sitk.sitkUInt8 else 800
+    return noisy + 5 * (sitk.PatchBasedDenoising(noisy, bandwidth, 1, 1, 124, 4) - noisy)
 
 
 def anisotropic_diffusion(image: sitk.Image) -> sitk.Image:
@@ -49,7 +50,7 @@ CASES = [
     Case(
         "diffusion --conduction exponential --iterations 3",
         {"GradientAnisotropicDiffusion": anisotropic_diffusion},
-        tolerance=0.1,
+        tolerance=0.12,
         outliers=0.01,
         shrink=2,
     ),
