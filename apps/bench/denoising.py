@@ -4,12 +4,13 @@ import argparse
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 import SimpleITK as sitk
 
-Voxels = npt.NDArray[np.float64]
+Voxels: TypeAlias = npt.NDArray[np.float64]
 
 STEPS = ["gaussian 0.7mm", "bilateral 1mm", "diffusion", "tv", "nlm"]
 NOISES = [("Gaussian", 5), ("Gaussian", 10), ("Gaussian", 20), ("Rician", 10)]

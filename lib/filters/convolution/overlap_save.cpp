@@ -32,7 +32,7 @@ Extent block_for(const Footprint& footprint) {
     Extent block{1, 1, 1};
     for (int axis = 0; axis < (flat ? 2 : 3); ++axis) {
         const std::int64_t usual = flat ? 512 : std::clamp<std::int64_t>(3 * size[axis], 64, 128);
-        block[axis] = block_side(footprint.volume[axis], size[axis], std::max(usual, size[axis] * 3 / 2));
+        block[axis] = block_side(footprint.volume[axis], size[axis], std::max(usual, 2 * size[axis]));
     }
     return block;
 }
