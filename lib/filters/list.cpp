@@ -1,21 +1,30 @@
-#include "filters/list.hpp"
+#include "volfilter/filters.hpp"
 
 namespace volfilter {
+namespace {
+
+template <class... Filters>
+Catalogue catalogue_of() {
+    return {{&step_info<Filters>()...}};
+}
+
+}  // namespace
 
 Catalogue filter_catalogue() {
-    Catalogue all{{
-        &step_info<Gaussian>(),     &step_info<Mean>(),       &step_info<Variance>(),
-        &step_info<Unsharp>(),      &step_info<Median>(),     &step_info<Percentile>(),
-        &step_info<Dilate>(),       &step_info<Erode>(),      &step_info<Open>(),
-        &step_info<Close>(),        &step_info<TopHat>(),     &step_info<BlackHat>(),
-        &step_info<Gradient>(),     &step_info<Laplacian>(),  &step_info<Sobel>(),
-        &step_info<Dog>(),          &step_info<Vesselness>(), &step_info<Threshold>(),
-        &step_info<KernelFilter>(),
-    }};
-    for (const auto& family : {restoration_steps(), voxelwise_steps(), geometry_steps()}) {
-        all.steps.insert(all.steps.end(), family.begin(), family.end());
-    }
-    return all;
+    // In the order of the reference, a family to a line.
+    // clang-format off
+    return catalogue_of<
+        Gaussian, Mean, Variance, Unsharp, Convolve,
+        Median, Percentile,
+        Dilate, Erode, Open, Close, TopHat, BlackHat,
+        Gradient, Laplacian, Sobel, Dog, Vesselness,
+        Bilateral, NonLocalMeans, Diffusion, TotalVariation, Deconvolve,
+        Add, Subtract, Multiply, Divide, Min, Max, Calc, Mask, Clamp, Rescale, Window, Cast,
+        Resample, Transform, Warp, Rotate, Crop, Pad, Flip, Reorient,
+        Threshold,
+        KernelFilter,
+        As, Use>();
+    // clang-format on
 }
 
 }  // namespace volfilter
