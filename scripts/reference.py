@@ -27,7 +27,11 @@ def make_operands(folder: Path) -> None:
     """The files that the examples name."""
     shutil.copy(ROOT / "apps/examples/sharpen.cl", folder)
     shutil.copy(PHANTOM, folder / "fixed.nii.gz")
-    volfilter(PHANTOM, *"gaussian 6mm save baseline.nii threshold otsu erode 15mm -o brain.nii.gz".split(), folder=folder)
+    volfilter(
+        PHANTOM,
+        *"gaussian 6mm save baseline.nii threshold otsu erode 15mm -o brain.nii.gz".split(),
+        folder=folder,
+    )
     phantom = sitk.ReadImage(PHANTOM)
     psf = np.exp(-((np.indices((7, 7, 7)) - 3) ** 2).sum(0) / 2)
     sitk.WriteImage(sitk.GetImageFromArray(psf.astype(np.float32)), folder / "psf.tif")

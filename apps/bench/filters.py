@@ -14,6 +14,10 @@ import SimpleITK as sitk
 from case import Case, Operation, median_seconds
 
 
+class Disagreement(Exception):
+    pass
+
+
 def pattern(side: int, kind: str) -> sitk.Image:
     """Blocks of 32 voxels a side, dark and bright in turn, under uniform noise of half the range."""
     z, y, x = np.ogrid[:side, :side, :side]
@@ -47,7 +51,7 @@ def measure(case: Case, kind: str, bench: str, side: int, runs: int, folder: Pat
     for name, theirs in results.items():
         share = share_that_differs(sitk.ReadImage(folder / "out.mha"), theirs, case.tolerance)
         if share > case.outliers:
-            sys.exit(f"{case.words} on {kind}: {share:.2%} of the voxels disagree with {name}")
+            raise Disagreement(f"{case.words} on {kind}: {share:.2%} of the voxels disagree with {name}")
     best, name = min(zip(times, case.peers, strict=True))
     return f"{row} {1e3 * best:.1f} | {name} | {best / own:.1f} |"
 
@@ -64,12 +68,18 @@ def main() -> None:
     print(f"ITK {sitk.Version.ITKVersionString()}, {threads} threads\n")
     print("| Steps | Side | Type | volfilter, ms | ITK, ms | ITK's filter | Times as fast |")
     print("|---|---|---|---|---|---|---|")
+    failures = []
     for file in sorted(Path(__file__).with_name("cases").glob("*.py")):
         for case in runpy.run_path(str(file))["CASES"]:
             for kind in chosen.types if case.words.startswith(tuple(chosen.steps or [""])) else []:
                 with tempfile.TemporaryDirectory() as folder:
                     side, bench = chosen.side // case.shrink, str(chosen.bench.resolve())
-                    print(measure(case, kind, bench, side, chosen.runs, Path(folder)), flush=True)
+                    try:
+                        print(measure(case, kind, bench, side, chosen.runs, Path(folder)), flush=True)
+                    except Disagreement as error:
+                        failures.append(str(error))
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

@@ -36,6 +36,11 @@ def variance(image: sitk.Image) -> sitk.Image:
     return sitk.Square(sitk.BoxSigma(real(image), [2] * 3)) * (124 / 125)
 
 
+def unsharp(image: sitk.Image) -> sitk.Image:
+    """It takes no unsigned type."""
+    return sitk.Clamp(sitk.UnsharpMask(real(image), [2] * 3, 1), image.GetPixelID())
+
+
 # ITK's Gaussians only approximate this one, and truncate.
 CASES = [
     Case(
@@ -51,9 +56,7 @@ CASES = [
     box_mean(16),
     Case("mean 64vox"),
     Case("variance 2vox", {"BoxSigma": variance}, tolerance=0.01, outliers=0.2),
-    Case(
-        "unsharp 2vox", {"UnsharpMask": lambda image: sitk.UnsharpMask(image, [2] * 3, 1, clamp=True)}, 0.02
-    ),
+    Case("unsharp 2vox", {"UnsharpMask": unsharp}, 0.02),
     Case("median 1vox", {"Median": lambda image: sitk.Median(image, [1] * 3)}),
     Case("median 2vox", {"Median": lambda image: sitk.Median(image, [2] * 3)}, shrink=2),
     Case("median 5vox", {"Median": lambda image: sitk.Median(image, [5] * 3)}, shrink=4),

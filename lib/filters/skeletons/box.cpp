@@ -24,7 +24,8 @@ TileKernel box_kernel(std::string file, const Extent& reach, std::int64_t planes
     return {.file = std::move(file),
             .cost = static_cast<double>(12 + 5 * sweeps * planes),
             .buffers = 3 * planes,
-            .cached_bytes = (128 << 10) / planes};
+            .cached_bytes = (512 << 10) / planes,
+            .row_overhead = 256};
 }
 
 }  // namespace volfilter::skeletons

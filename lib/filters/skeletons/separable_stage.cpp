@@ -37,17 +37,19 @@ struct RingTile {
         const bool on_cpu = target.uses_cpu_schedule();
         const std::int64_t block = block_of(target);
         constexpr std::int64_t run = 4;
-        constexpr std::int64_t ring_floats = 100 << 10;  // within a core's second-level cache
+        constexpr std::int64_t ring_floats = 256 << 10;  // about a core's second-level cache
         const std::int64_t slices = 2 * radius.z + run;
         const std::int64_t area = on_cpu ? ring_floats / (slices * bank.terms) : 2048;
         // Tall tiles repeat less of the x pass; wide ones read memory in longer runs.
-        const std::int64_t rows = std::clamp<std::int64_t>(4 * radius.y, on_cpu ? 16 : 32, 128);
+        const std::int64_t rows =
+            std::clamp<std::int64_t>((on_cpu ? 6 : 4) * radius.y, on_cpu ? 16 : 32, 128);
         const std::int64_t columns = std::clamp<std::int64_t>(area / rows / block * block, block, 512);
         const std::int64_t most_rows = std::clamp<std::int64_t>(area / columns, rows / 2, 128) / run * run;
         width = static_cast<std::int32_t>(std::min(columns, round_up(extent.x, block)));
         height = static_cast<std::int32_t>(std::min(most_rows, round_up(extent.y, run)));
         depth = static_cast<std::int32_t>(extent.z);
-        lines = static_cast<std::int32_t>(on_cpu ? 1 : height + 2 * radius.y);
+        // A CPU stalls if it reads a line, at other offsets, just after it has written it.
+        lines = static_cast<std::int32_t>(on_cpu ? 6 : height + 2 * radius.y);
 
         const std::int64_t stagger = on_cpu ? 16 : 0;  // a cache line, so that rows spread over the cache
         line_pitch = static_cast<std::int32_t>(round_up(width + 2 * radius.x, 32));
