@@ -24,6 +24,8 @@ class Case:
     """Divides the volume's side, where ITK would take minutes."""
     files: Mapping[str, Operation] = field(default_factory=dict)
     """Volumes that the words name, made from the input."""
+    margin: int = 0
+    """Voxels at each face that are not compared, where ITK has a border rule of its own."""
 
 
 def median_seconds(actions: list[Callable[[], object]], runs: int) -> list[float]:

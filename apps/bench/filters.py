@@ -25,9 +25,10 @@ def pattern(side: int, kind: str) -> sitk.Image:
     return sitk.GetImageFromArray((values // 10 if kind == "uint8" else values).astype(kind))
 
 
-def share_that_differs(ours: sitk.Image, theirs: sitk.Image, tolerance: float) -> float:
+def share_that_differs(ours: sitk.Image, theirs: sitk.Image, case: Case) -> float:
     a, b = (sitk.GetArrayFromImage(image).astype(np.float64) for image in (ours, theirs))
-    return float(np.mean(~(np.abs(a - b) <= tolerance * np.ptp(b)))) if a.shape == b.shape else 1
+    inner = (slice(case.margin, -case.margin or None),) * 3
+    return float(np.mean(~(np.abs(a - b) <= case.tolerance * np.ptp(b))[inner])) if a.shape == b.shape else 1
 
 
 def measure(case: Case, kind: str, bench: str, side: int, runs: int, folder: Path) -> str:
@@ -49,7 +50,7 @@ def measure(case: Case, kind: str, bench: str, side: int, runs: int, folder: Pat
 
     times = median_seconds([partial(run, *peer) for peer in case.peers.items()], runs)
     for name, theirs in results.items():
-        share = share_that_differs(sitk.ReadImage(folder / "out.mha"), theirs, case.tolerance)
+        share = share_that_differs(sitk.ReadImage(folder / "out.mha"), theirs, case)
         if share > case.outliers:
             raise Disagreement(f"{case.words} on {kind}: {share:.2%} of the voxels disagree with {name}")
     best, name = min(zip(times, case.peers, strict=True))

@@ -1,4 +1,5 @@
-// Makes data/phantom.nii.gz: a noisy head of ellipsoids, with a bright spot on the patient's right.
+// Makes data/phantom.nii.gz: a noisy head of ellipsoids, with two vessels, and a bright spot on the patient's
+// right.
 #include <algorithm>
 #include <iostream>
 #include <random>
@@ -24,7 +25,7 @@ struct Ellipsoid {
     }
 };
 
-constexpr std::array<Ellipsoid, 8> parts{{
+constexpr std::array<Ellipsoid, 10> parts{{
     {{0, 78, -22}, {9, 14, 14}, 150},  // nose
     {{0, 0, 0}, {68, 82, 62}, 220},    // scalp
     {{0, 0, 0}, {63, 77, 57}, 30},     // skull
@@ -33,6 +34,8 @@ constexpr std::array<Ellipsoid, 8> parts{{
     {{-11, 2, 4}, {6, 28, 10}, 45},    // ventricles
     {{11, 2, 4}, {6, 28, 10}, 45},
     {{32, -20, 0}, {7, 7, 7}, 240},
+    {{-30, 0, 0}, {1.6, 44, 2.2}, 230},  // vessels
+    {{0, 42, 0}, {32, 3, 3}, 230},
 }};
 
 vf::Volume phantom() {

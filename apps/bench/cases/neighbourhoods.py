@@ -15,12 +15,8 @@ def morphology(words: str, peer: Callable[..., sitk.Image], radius: int, box: bo
     return Case(
         f"{words} {size}",
         {peer.__name__: lambda image: peer(image, [radius] * 3, kind)},
-        outliers=OUTLIERS[words],
+        margin=0 if words in ("dilate", "erode") else 2 * radius,
     )
-
-
-# Opening and closing pad the volume first, which shows near its faces.
-OUTLIERS = {"dilate": 0, "erode": 0, "open": 0.2, "close": 0.2, "top-hat": 0.2, "black-hat": 0.2}
 
 
 def box_mean(radius: int) -> Case:
@@ -28,7 +24,7 @@ def box_mean(radius: int) -> Case:
     peers: dict[str, Operation] = {"BoxMean": lambda image: sitk.BoxMean(image, [radius] * 3)}
     if radius == 1:
         peers["Mean"] = lambda image: sitk.Mean(image, [1] * 3)
-    return Case(f"mean {radius}vox", peers, tolerance=0.04, outliers=0.02 if radius < 8 else 0.7)
+    return Case(f"mean {radius}vox", peers, tolerance=0.01, margin=radius)
 
 
 def variance(image: sitk.Image) -> sitk.Image:
@@ -55,7 +51,7 @@ CASES = [
     box_mean(4),
     box_mean(16),
     Case("mean 64vox"),
-    Case("variance 2vox", {"BoxSigma": variance}, tolerance=0.01, outliers=0.2),
+    Case("variance 2vox", {"BoxSigma": variance}, tolerance=1e-4, margin=2),
     Case("unsharp 2vox", {"UnsharpMask": unsharp}, 0.02),
     Case("median 1vox", {"Median": lambda image: sitk.Median(image, [1] * 3)}),
     Case("median 2vox", {"Median": lambda image: sitk.Median(image, [2] * 3)}, shrink=2),
@@ -64,9 +60,8 @@ CASES = [
     Case(
         "percentile 2vox --rank 90",
         {"Rank": lambda image: sitk.Rank(image, 0.904, [2] * 3)},
-        0.01,
-        0.2,
         shrink=2,
+        margin=2,
     ),
     morphology("dilate", sitk.GrayscaleDilate, 3),
     Case("dilate 16vox"),

@@ -103,7 +103,7 @@ Node Vesselness::lower(Graph& graph, const Node& input) const {
         ChosenValues chosen("vesselness", "gamma", input->info.channels);
         const auto choose = [=](std::int64_t channel, double /*least*/, double square,
                                 Messages& messages) mutable {
-            (*gammas)[channel] = std::sqrt(std::max(square, 0.0)) / 2;
+            (*gammas)[channel] = ChosenValues::rounded(std::sqrt(std::max(square, 0.0)) / 2, 6);
             chosen.add((*gammas)[channel], messages);
         };
         add_finite_range(graph, best_over_scales(*this, graph, input, Measure::squared_norm, gammas), choose,

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <string>
 #include <utility>
 
+#include "core/text.hpp"
 #include "volfilter/stage.hpp"
 
 namespace volfilter {
@@ -13,6 +16,11 @@ public:
     ChosenValues(std::string step, std::string name, std::int64_t channels)
         : report_{std::move(step), {std::move(name)}, {}}, channels_(channels) {
         if (channels > 1) report_.columns.insert(report_.columns.begin(), "channel");
+    }
+
+    /// A step uses the very number that it reports, so that the user can repeat the run with it.
+    static double rounded(double value, int digits) {
+        return text::to_number(fmt::format("{:.{}g}", value, digits)).value();
     }
 
     /// For each channel in turn.

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "core/text.hpp"
+#include "filters/measurement/chosen.hpp"
 #include "filters/measurement/histogram.hpp"
 #include "filters/skeletons/stencil.hpp"
 
@@ -45,20 +46,17 @@ void estimate_noise(Graph& graph, const Node& input, const std::string& step,
         skeletons::stencil_stage({"restoration/noise.cl", info.extent, reach, Border::constant, 0, 60},
                                  [reach](const Launch& /*launch*/) { return Parameters{to_int3(reach)}; });
 
-    Report report{step, {"noise"}, {}};
-    if (info.channels > 1) report.columns = {"channel", "noise"};
-    add_histogram(
-        graph, graph.map(bins, {input}, skeletons::with_values(info, PixelType::uint16)),
-        [=](std::int64_t channel, const Histogram& histogram, Messages& messages) mutable {
-            const double exact = median_detail(histogram) / std::sqrt(detail_variance) / normal_median;
-            // What is reported is what is used, so that --noise can repeat a run.
-            const double found = text::to_number(fmt::format("{:.3g}", exact)).value();
-            (*noise)[channel] = found;
-            if (found == 0) messages.warn(step + ": no noise was found, so nothing is removed; give --noise");
-            report.rows.push_back(noise->size() == 1 ? std::vector{found}
-                                                     : std::vector{static_cast<double>(channel), found});
-            if (report.rows.size() == noise->size()) messages.report(report);
-        });
+    ChosenValues chosen(step, "noise", info.channels);
+    add_histogram(graph, graph.map(bins, {input}, skeletons::with_values(info, PixelType::uint16)),
+                  [=](std::int64_t channel, const Histogram& histogram, Messages& messages) mutable {
+                      const double exact =
+                          median_detail(histogram) / std::sqrt(detail_variance) / normal_median;
+                      const double found = ChosenValues::rounded(exact, 3);
+                      (*noise)[channel] = found;
+                      if (found == 0)
+                          messages.warn(step + ": no noise was found, so nothing is removed; give --noise");
+                      chosen.add(found, messages);
+                  });
 }
 
 }  // namespace
