@@ -5,7 +5,8 @@ target_link_libraries(test_main PUBLIC doctest::doctest)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
-# One program from the .cpp files of a folder, and one CTest test for each file.
+# One program from the .cpp files of a folder, and one CTest test for each file. POCL compiles a kernel a second
+# time for the program cache, so that is off here; the examples and the command's tests cover it.
 function(volfilter_test_folder folder library)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     if(NOT sources)
@@ -18,7 +19,8 @@ function(volfilter_test_folder folder library)
     foreach(source IN LISTS sources)
         cmake_path(GET source STEM name)
         add_test(NAME ${folder}.${name} COMMAND test_${folder} --source-file=*/${name}.cpp)
-        set_tests_properties(${folder}.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+        set_tests_properties(${folder}.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "
+                                                          ENVIRONMENT VOLFILTER_CACHE=off)
     endforeach()
 endfunction()
 

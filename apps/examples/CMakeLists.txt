@@ -10,6 +10,9 @@ endfunction()
 
 volfilter_example(const_texture volfilter::compute)
 volfilter_example(divide_by_scalar volfilter::compute)
+# The second time, the signature that refuses a wrong argument comes from the program cache.
+add_test(NAME example.divide_by_scalar_again COMMAND example_divide_by_scalar)
+set_tests_properties(example.divide_by_scalar_again PROPERTIES LABELS example DEPENDS example.divide_by_scalar)
 volfilter_example(square_ten volfilter::compute ${CMAKE_CURRENT_SOURCE_DIR}/square.cl)
 volfilter_example(share_buffers "volfilter::compute;OpenCL::OpenCL;OpenCL::HeadersCpp")
 volfilter_example(poll_future volfilter::compute)

@@ -8,6 +8,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = os.environ.get("VOLFILTER_COMMAND", str(ROOT / "build/bin/volfilter"))
+# POCL compiles a kernel a second time for the program cache. Tests of the cache name their own.
+os.environ.setdefault("VOLFILTER_CACHE", "off")
 
 
 @pytest.fixture
