@@ -103,5 +103,7 @@ def test_a_damaged_or_unwritable_cache_does_no_harm(volfilter, tmp_path):
     entry.write_bytes(whole[: len(whole) // 2])
     volfilter(*line, "second.nii", env={"VOLFILTER_CACHE": str(cache)})
     assert entry.stat().st_size > len(whole) // 2
-    volfilter(*line, "third.nii", env={"VOLFILTER_CACHE": "", "XDG_CACHE_HOME": str(tmp_path / "in.nii/cache")})
+    volfilter(
+        *line, "third.nii", env={"VOLFILTER_CACHE": "", "XDG_CACHE_HOME": str(tmp_path / "in.nii/cache")}
+    )
     assert len({(tmp_path / f"{name}.nii").read_bytes() for name in ("first", "second", "third")}) == 1
