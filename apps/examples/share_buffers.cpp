@@ -14,7 +14,7 @@ constexpr const char* source = R"(
     }
     kernel void negate(global int* values) { values[get_global_id(0)] *= -1; })";
 
-int main() {
+int main() try {
     const vf::Buffer<int> values({1, 2, 3});
     vf::Kernel::from_source(source, "add")(values.size(), vf::counted(values), 10);
     vf::Kernel::from_source(source, "negate")(values.size(), values);
@@ -35,4 +35,7 @@ int main() {
 
     std::cout << "chained: " << chained << ", adopted: " << adopted << '\n';
     return chained && adopted ? 0 : 1;
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
 }

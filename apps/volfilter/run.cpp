@@ -43,6 +43,7 @@ void run_steps(CommandLine line) {
     }
     Console console(line.quiet, to_standard_output ? stderr : stdout);
     RunOptions& run = line.run;
+    if (!run.scratch.empty()) system::set_environment("TMPDIR", run.scratch);  // for sources and sinks
     line.read.on_warning = line.write.on_warning = run.on_warning = std::bind_front(&Console::warn, &console);
     run.on_report = std::bind_front(&Console::report, &console);
     run.on_progress = std::bind_front(&Console::show, &console);

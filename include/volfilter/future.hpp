@@ -69,8 +69,7 @@ public:
     /// Calls `function` with the value, on `executor`. A failure skips it and passes on. If it returns a
     /// future, the result waits for that too.
     template <class Function>
-    auto then(Executor executor,
-              Function function) const {  // NOLINT(performance-unnecessary-value-param): it is moved
+    auto then(const Executor& executor, Function function) const {
         using Returned = std::decay_t<decltype(invoke(function, value_))>;
         using Result = typename detail::Unwrapped<Returned>::type;
         auto slot = detail::make_slot<Result>();
@@ -88,7 +87,7 @@ public:
             }
             return nullptr;
         };
-        return Future<Result>(detail::chain(completion_, std::move(executor), std::move(body)), slot);
+        return Future<Result>(detail::chain(completion_, executor, std::move(body)), slot);
     }
 
     /// The same, on a thread of the library's: never the driver's, and never the caller's.

@@ -64,6 +64,9 @@ struct KernelSource {
     /// For the compiler, such as "-DWIDTH=4".
     std::string options{};
 
+    /// Learning the sizes of structs, to check arguments against, takes a second build. Stages go without.
+    bool checks_structs = true;
+
     static KernelSource from_file(const std::string& path, std::string options = {});
 };
 

@@ -29,6 +29,8 @@ private:
 
     std::optional<double> number_;
     std::shared_ptr<Source> source_;
+    /// A source serves one run at a time, so each use of a file after the first opens it anew.
+    std::function<std::shared_ptr<Source>()> next_source_;
     std::string word_;  ///< "@name", or the path that it was opened from
 };
 

@@ -11,7 +11,7 @@
 namespace volfilter {
 
 /// Steps that run left to right: `Median{1_vox} | Gaussian{mm(1.5)}`. A pipeline holds no state of a run, so
-/// any number of threads may run one at once.
+/// any number of threads may run one at once. A `Source` of yours serves one run at a time.
 class Pipeline {
 public:
     static constexpr std::size_t max_steps = 1000;

@@ -43,7 +43,8 @@ struct RunOptions {
     /// The most bytes that voxels and tables may take, on the host and the devices together. The caller's own
     /// input and result do not count. 0 means half of what is available.
     std::size_t memory = 0;
-    /// The folder for what does not fit. Empty means TMPDIR, else /var/tmp.
+    /// The folder for what does not fit. Empty means TMPDIR, else /var/tmp, which is also where formats
+    /// put channels that they have to sort.
     std::string scratch{};
 
     /// Computes only this part of the result, such as one slice for a viewer.

@@ -10,8 +10,8 @@
 
 namespace volfilter {
 
-/// Where voxels go. A run calls `begin`, writes every voxel, and ends with `commit`; after any failure it
-/// calls `discard`. Calls come from one thread at a time, though not always the same one.
+/// Where voxels go. A run calls `begin`, writes every voxel, and ends with `flush` and `commit`; after any
+/// failure it calls `discard`. Calls come from one thread at a time, though not always the same one.
 class Sink {
 public:
     virtual ~Sink() = default;
@@ -25,6 +25,9 @@ public:
     virtual void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) = 0;
     /// Memory to fill in place of a `write`. Called only where the layout offers `memory` or `pinned`.
     virtual Loan<VoxelSpan> lend_for_writing(std::int64_t frame, const Region& region);
+    /// Does all that may still fail, so that no output of a run is replaced unless all can be.
+    virtual void flush() {}
+    /// Puts the output in place. It flushes, if that has not been done.
     virtual void commit() {}
     virtual void discard() noexcept {}
     /// The files or folders that it would replace.

@@ -42,6 +42,7 @@ struct VolumeInfo {
     Scaling scaling{};
     Content content = Content::intensity;
     /// What the file held besides. Keys begin with the format ("nifti.", "nrrd."); values are any bytes.
+    /// Where the grid was taken from another volume, "grid." holds "" and that volume's keys follow it.
     std::map<std::string, std::string> metadata{};
 
     static constexpr std::int64_t max_side = std::int64_t{1} << 28;

@@ -141,12 +141,14 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& b
     if (loop->failure) std::rethrow_exception(loop->failure);
 }
 
-BlockingScope::BlockingScope() {
-    if (own_pool != nullptr) own_pool->add_blocked(1);
+BlockingScope::BlockingScope(For awaited)
+    : counted_(own_pool != nullptr &&
+               (awaited == For::task || own_pool != &system::per_process<Pools>().jobs)) {
+    if (counted_) own_pool->add_blocked(1);
 }
 
 BlockingScope::~BlockingScope() {
-    if (own_pool != nullptr) own_pool->add_blocked(-1);
+    if (counted_) own_pool->add_blocked(-1);
 }
 
 bool exiting() {

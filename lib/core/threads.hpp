@@ -19,10 +19,16 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& b
 /// thread stands in, so tasks that wait for tasks cannot starve each other.
 class BlockingScope {
 public:
-    BlockingScope();
+    /// A job that waits for a device keeps its place, or every queued job would begin and take its memory.
+    enum class For { task, device };
+
+    explicit BlockingScope(For awaited = For::task);
     ~BlockingScope();
     BlockingScope(const BlockingScope&) = delete;
     BlockingScope& operator=(const BlockingScope&) = delete;
+
+private:
+    bool counted_;
 };
 
 /// True once the process has begun to exit. Background work stops at its next chance.

@@ -85,7 +85,7 @@ public:
 
     void wait() override {
         settle([this](const cl::Event& event) {
-            const BlockingScope blocking;
+            const BlockingScope blocking(BlockingScope::For::device);
             wait_for_command(event, call_);
             return true;
         });

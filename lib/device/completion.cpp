@@ -1,8 +1,10 @@
 #include "volfilter/detail/completion.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
+#include "core/system.hpp"
 #include "core/threads.hpp"
 
 namespace volfilter::detail {
@@ -47,13 +49,23 @@ private:
 
 }  // namespace
 
+Completion::Completion() : fork_depth_(system::fork_depth()) {}
+
+void Completion::require_same_process() const {
+    if (fork_depth_ != system::fork_depth())
+        throw DeviceError("this future was pending when the process forked; spawn the child instead");
+}
+
 bool Completion::ready() {
-    if (!finished_) poll();
+    if (finished_) return true;
+    require_same_process();
+    poll();
     return finished_;
 }
 
 void Completion::wait() {
     if (finished_) return;
+    require_same_process();
     const BlockingScope blocking;
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return finished_.load(); });
@@ -109,11 +121,20 @@ void Completion::finish(std::exception_ptr failure, LateCancel late_cancel) {
     const bool cancelled = !failure && cancel_requested_ && late_cancel == LateCancel::fail;
     failure_ = cancelled ? std::make_exception_ptr(Cancelled()) : std::move(failure);
     finished_ = true;
-    const auto listeners = std::exchange(listeners_, {});
+    auto listeners = std::exchange(listeners_, {});
     const auto causes = std::exchange(causes_, {});
     lock.unlock();
     changed_.notify_all();
-    for (const auto& listener : listeners) listener(failure_);
+    // A listener may finish another completion, and so on down a chain of any length. Only the outermost call
+    // runs them.
+    thread_local std::deque<std::function<void()>>* waiting = nullptr;
+    std::deque<std::function<void()>> own;
+    const bool outermost = waiting == nullptr;
+    if (outermost) waiting = &own;
+    for (auto& listener : listeners)
+        waiting->emplace_back([listener = std::move(listener), outcome = failure_] { listener(outcome); });
+    for (; !own.empty(); own.pop_front()) own.front()();
+    if (outermost) waiting = nullptr;
 }
 
 void Completion::on_finish(std::function<void(const std::exception_ptr&)> listener) {

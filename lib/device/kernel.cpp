@@ -27,16 +27,17 @@ std::string describe(const Argument& argument) {
     }
 }
 
-/// Whether a value of the host's type is one of the kernel's. Of a struct, the driver checks the size.
+/// Whether a value of the host's type is one of the kernel's. Of a struct, only the size can be checked.
 bool same_value(const ValueType& host, const ValueType& kernel) {
-    if (kernel.lanes == 0) return true;
+    if (kernel.lanes == 0) return kernel.size == 0 || host.size == kernel.size;
     if (host.lanes == 0) return kernel.lanes > 1 && host.size == kernel.size;  // such as cl_float4
     return host.scalar == kernel.scalar && host.lanes == kernel.lanes;
 }
 
-/// An array of scalars may be read as vectors, unless its count goes with it.
+/// An array of scalars may be read as vectors or structs, unless its count goes with it.
 bool same_elements(const ValueType& host, const ValueType& kernel, bool counted) {
-    if (host.size == 0 || kernel.lanes == 0) return true;
+    if (host.size == 0 || kernel.size == 0) return true;
+    if (kernel.lanes == 0) return host.size == kernel.size || (!counted && host.lanes == 1);
     if (!counted && host.lanes == 1) return host.scalar == kernel.scalar;
     return host.size == kernel.size && (host.lanes == 0 ? kernel.lanes > 1 : host.scalar == kernel.scalar);
 }
@@ -48,7 +49,7 @@ bool suits(const Argument& argument, const KernelParameter& parameter) {
             return parameter.kind == Kind::value && same_value(argument.type, parameter.type);
         case Argument::Kind::integer:
             return parameter.kind == Kind::value &&
-                   (parameter.type.lanes == 0 ||
+                   ((parameter.type.lanes == 0 && same_value(argument.type, parameter.type)) ||
                     (parameter.type.lanes == 1 && is_integer(parameter.type.scalar)));
         case Argument::Kind::texture:
             return parameter.kind == Kind::image && parameter.type_name == "image3d_t";
@@ -75,7 +76,7 @@ public:
             case Argument::Kind::value: return bind_value(argument, parameter.type);
             case Argument::Kind::integer: return bind_integer(argument, parameter.type);
             case Argument::Kind::sampler: return bind_sampler(*static_cast<const Sampler*>(argument.object));
-            case Argument::Kind::local: return set(argument.number, nullptr);
+            case Argument::Kind::local: return bind_local(argument.number);
             default: return bind_memory(*static_cast<const Memory*>(argument.object), parameter);
         }
     }
@@ -136,6 +137,14 @@ private:
         });
     }
 
+    /// POCL aborts rather than refuse.
+    void bind_local(std::size_t bytes) {
+        local_bytes_ += std::min(bytes, device_.info().local_memory + 1);
+        if (local_bytes_ > device_.info().local_memory)
+            refuse(fmt::format("passes the device's {} bytes of local memory", device_.info().local_memory));
+        set(bytes, nullptr);
+    }
+
     void bind_sampler(const Sampler& sampler) {
         linear_sampler_ = linear_sampler_ || sampler.filter() == Sampler::Filter::linear;
         cl_sampler handle = detail::context_of(device_).sampler(sampler)();
@@ -156,6 +165,14 @@ private:
             filterable_texture_ = filterable_texture_ || filterable;
             if (!filterable) integer_texture_ = index_;
         }
+        if (parameter.type.lanes > 1 && state.made_by == HostMemory::use && state.handle() != nullptr &&
+            reinterpret_cast<std::uintptr_t>(query<CL_MEM_HOST_PTR>(state.handle, "clGetMemObjectInfo")) %
+                    parameter.type.size !=
+                0) {
+            refuse(fmt::format(
+                "is borrowed memory that is not aligned to {} bytes; align it, or copy it into a Buffer",
+                parameter.type.size));
+        }
         if (parameter.written && state.writes_to_host) written_loans_.push_back(memory);
         cl_mem handle = state.handle();
         set(sizeof(cl_mem), &handle);
@@ -164,6 +181,7 @@ private:
     const Device& device_;
     const detail::CompiledKernel& kernel_;
     std::size_t index_ = 0;
+    std::size_t local_bytes_ = 0;
     bool linear_sampler_ = false;
     bool filterable_texture_ = false;
     std::optional<std::size_t> integer_texture_;
@@ -238,8 +256,12 @@ Future<void> Kernel::launch(const Grid& grid, const Argument* arguments, std::si
             group == Extent{} ? nullptr : detail::to_sizes(group).data(), 0, nullptr, &event());
         if (code != CL_SUCCESS) throw device_error(code, call, fmt::format("kernel '{}'", kernel.name));
     }
+    detail::Epilogue epilogue = binder.epilogue();
+    // A GPU sends borrowed memory back only if the future is asked. Where that costs nothing, it is done at
+    // once.
+    if (epilogue && device_.info().shares_host_memory) epilogue = [last = epilogue()] { return last; };
     check(clFlush(queue), "clFlush");
-    return detail::future_of(std::move(event), call, binder.epilogue());
+    return detail::future_of(std::move(event), call, std::move(epilogue));
 }
 
 }  // namespace volfilter

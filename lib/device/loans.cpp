@@ -31,9 +31,10 @@ struct Ledger {
     static Ledger& instance() { return system::per_process<Ledger>(); }
 
     /// Waits while an object over the range is being made, or has been dropped but not yet destroyed. A
-    /// driver does that as soon as its commands end; if they take long, the caller does better to copy.
-    void wait_until_steady(std::unique_lock<std::mutex>& lock, const void* start, std::size_t bytes) {
-        changed.wait_for(lock, std::chrono::milliseconds(250), [&] {
+    /// driver does that as soon as its commands end; if they take long, a reader does better to copy.
+    void wait_until_steady(std::unique_lock<std::mutex>& lock, const void* start, std::size_t bytes,
+                           bool to_write = false) {
+        changed.wait_for(lock, std::chrono::milliseconds(to_write ? 60'000 : 250), [&] {
             return std::none_of(entries.begin(), entries.end(), [&](const Entry& entry) {
                 return entry.overlaps(start, bytes) && (!entry.created || entry.object.expired());
             });
@@ -80,7 +81,7 @@ std::shared_ptr<MemoryState> lend(Request request,
                                   const std::function<std::shared_ptr<MemoryState>()>& create) {
     Ledger& ledger = Ledger::instance();
     std::unique_lock lock(ledger.mutex);
-    ledger.wait_until_steady(lock, request.start, request.bytes);
+    ledger.wait_until_steady(lock, request.start, request.bytes, !request.read_only);
     for (const Entry& entry : ledger.entries) {
         if (!entry.overlaps(request.start, request.bytes)) continue;
         const Request& other = entry.request;

@@ -45,6 +45,32 @@ cl::Kernel kernel_in(const cl::Program& program, const std::string& name, const 
     return kernel;
 }
 
+/// No call tells the size of a struct, but one tells the work-group size that a kernel asks for. A size stays
+/// 0 where the driver will not have such a kernel.
+void measure_structs(Context& context, const cl::Kernel& kernel, std::string text, const std::string& options,
+                     Signature& signature) {
+    std::vector<cl_uint> asked;
+    for (cl_uint i = 0; i < signature.size(); ++i) {
+        if (!signature[i].is_struct()) continue;
+        std::string type = kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(i);
+        std::erase(type, '*');
+        text += fmt::format(
+            "\nkernel __attribute__((reqd_work_group_size(sizeof({}), 1, 1))) void vf_size_of_{}(int unused) "
+            "{{}}",
+            type, i);
+        asked.push_back(i);
+    }
+    if (asked.empty()) return;
+    const auto probe = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
+    if (probe.build({context.device()}, options.c_str()) != CL_SUCCESS) return;
+    for (const cl_uint i : asked) {
+        const cl::Kernel sized(probe, fmt::format("vf_size_of_{}", i).c_str());
+        if (sized() != nullptr)
+            signature[i].type.size =
+                sized.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(context.device())[0];
+    }
+}
+
 /// Empty if the driver gives none. A program of an application's context may have several devices.
 std::string binary_of(const cl::Program& program) {
     cl_int code = CL_SUCCESS;
@@ -73,6 +99,7 @@ void build(CompiledKernel& into, const Device& device, const KernelSource& sourc
         const cl::Program program = compile(context, expanded.text, options, source.file_name);
         kernel = kernel_in(program, name, source.file_name);
         into.signature = signature_of(kernel, expanded.text);
+        if (source.checks_structs) measure_structs(context, kernel, expanded.text, options, into.signature);
         if (const std::string binary = cached ? binary_of(program) : ""; !binary.empty()) {
             program_cache::store(key, {to_text(into.signature), binary});
         }

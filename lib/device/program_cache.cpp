@@ -27,7 +27,7 @@ std::optional<std::filesystem::path> folder() {
 
 /// The suffix names the layout: an entry of another layout is simply never found.
 std::filesystem::path path_of(std::string_view key) {
-    return folder().value() / (digest(key) + ".program1");
+    return folder().value() / (digest(key) + ".program2");
 }
 
 }  // namespace

@@ -104,8 +104,9 @@ Signature signature_of(const cl::Kernel& kernel, const std::string& source) {
 std::string to_text(const Signature& signature) {
     std::string result;
     for (const KernelParameter& parameter : signature) {
-        result += fmt::format("{} {:d} {} {} ", static_cast<int>(parameter.kind), parameter.written,
-                              parameter.type_name, parameter.name.empty() ? "_" : parameter.name);
+        result += fmt::format("{} {:d} {} {} {} ", static_cast<int>(parameter.kind), parameter.written,
+                              parameter.type_name, parameter.name.empty() ? "_" : parameter.name,
+                              parameter.type.size);
     }
     return result;
 }
@@ -113,10 +114,11 @@ std::string to_text(const Signature& signature) {
 Signature signature_from_text(std::string_view text) {
     Signature signature;
     const std::vector<std::string_view> words = text::words(text);
-    for (std::size_t i = 0; i + 3 < words.size(); i += 4) {
+    for (std::size_t i = 0; i + 4 < words.size(); i += 5) {
         signature.push_back({static_cast<KernelParameter::Kind>(text::to_integer(words[i]).value_or(0)),
                              words[i + 1] == "1", std::string(words[i + 3]), std::string(words[i + 2]),
                              type_named(words[i + 2])});
+        signature.back().type.size = text::to_integer(words[i + 4]).value_or(0);
     }
     return signature;
 }

@@ -19,8 +19,13 @@ struct KernelParameter {
     std::string name;
     std::string type_name;  ///< of the value, or of what is pointed to
 
-    /// Has no lanes if the type is not one of OpenCL's numbers or vectors.
+    /// Has no lanes if the type is not one of OpenCL's numbers or vectors, and then a size only if that is
+    /// known.
     ValueType type{};
+
+    bool is_struct() const {
+        return type.lanes == 0 && kind != Kind::image && kind != Kind::sampler && type_name != "void";
+    }
 
     /// "global const float* values"
     std::string declaration() const;

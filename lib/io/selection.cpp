@@ -26,6 +26,8 @@ public:
         info_.metadata.try_emplace("info.format", format);
         first_time_ = pick(options.time, info_.times, "--time", "time point", name);
         first_channel_ = pick(options.channel, info_.channels, "--channel", "channel", name);
+        if (options.spacing && info_.geometry.spacing_known)
+            info_.metadata["info.own spacing"] = to_string(Length(info_.geometry.spacing(), Unit::mm));
         if (options.spacing) info_.geometry = info_.geometry.with_spacing(options.spacing->in_millimetres());
     }
 

@@ -140,7 +140,7 @@ Engine::Engine(const Pass& pass, const Target& target, const Placement& placemen
     }
     std::map<const Stage*, std::size_t> first_use;  // the iterations of a filter share a stage
     const auto add_tables = [&](const Stage* stage) {
-        if (stage == nullptr) return tables_.push_back(std::nullopt);
+        if (stage == nullptr) return static_cast<void>(tables_.emplace_back());
         if (const auto [first, is_new] = first_use.try_emplace(stage, tables_.size()); !is_new)
             return tables_.push_back(tables_[first->second]);
         const std::vector<std::byte> table = stage->table();

@@ -274,6 +274,7 @@ void run_graph(const Graph& graph, const RunOptions& options, Monitor& monitor) 
             action.sink->begin(cropped(action.inputs.front()->info, action.region));
         }
         Job(graph, options, monitor).run();
+        for (Sink* sink : open_sinks) sink->flush();
         monitor.check();
         for (; !open_sinks.empty(); open_sinks.pop_back()) open_sinks.back()->commit();
     } catch (...) {

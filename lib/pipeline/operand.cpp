@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include "core/text.hpp"
 
 namespace volfilter {
@@ -14,7 +16,8 @@ Operand Operand::named(const std::string& name) {
 
 Node Operand::volume(Graph& graph) const {
     if (number_) throw ArgumentError(fmt::format("it takes a volume, and {} is a number", *number_));
-    return word_.starts_with('@') ? graph.named(word_.substr(1)) : graph.input(source_);
+    return word_.starts_with('@') ? graph.named(word_.substr(1))
+                                  : graph.input(next_source_ ? next_source_() : source_);
 }
 
 Node Operand::on_grid_of(Graph& graph, const Node& like) const {
@@ -43,6 +46,10 @@ void ValueText<Operand>::read(Operand& value, std::string_view text, const Catal
     } else if (from.open) {
         value = from.open(std::string(text));
         value.word_ = text;
+        value.next_source_ = [first = value.source_, open = from.open, path = value.word_,
+                              used = std::make_shared<std::atomic<bool>>(false)] {
+            return used->exchange(true) ? open(path) : first;
+        };
     } else {
         throw ArgumentError(fmt::format("'{}' is not a number, and this catalogue opens no files", text));
     }

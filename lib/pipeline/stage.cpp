@@ -20,6 +20,7 @@ Int3 to_int3(const Index& index) {
 }
 
 Kernel Launch::kernel(KernelSource source, const std::string& name) const {
+    source.checks_structs = false;
     const Brick& first = inputs.front();
     source.options += type_macros("INPUT", first.type) + type_macros("SECOND", inputs.back().type) +
                       type_macros("OUTPUT", output != nullptr ? output->type : first.type);

@@ -3,7 +3,10 @@
 import json
 import os
 import re
+import resource
 
+import nibabel as nib
+import numpy as np
 import pytest
 from conftest import ROOT
 from flat_support import save_nifti, voxels
@@ -107,3 +110,43 @@ def test_a_damaged_or_unwritable_cache_does_no_harm(volfilter, tmp_path):
         *line, "third.nii", env={"VOLFILTER_CACHE": "", "XDG_CACHE_HOME": str(tmp_path / "in.nii/cache")}
     )
     assert len({(tmp_path / f"{name}.nii").read_bytes() for name in ("first", "second", "third")}) == 1
+
+
+@pytest.mark.parametrize("name", ["s.nii.gz", "s.png", "s.dcm"])
+def test_no_output_is_replaced_unless_all_can_be(volfilter, tmp_path, name):
+    save_nifti(tmp_path / "in.nii", voxels((300, 300, 1), "uint8"))
+    line = f"in.nii save {name} crop 0:4,0:4,: -o small.nii".split()
+    volfilter(*line)
+    (tmp_path / "small.nii").write_text("old")
+    cache = {"VOLFILTER_CACHE": str(tmp_path / "cache")}
+    volfilter(*line[:-1], "other.nii", env=cache)  # so that the driver need write nothing
+    limit = 95_000 if name == "s.dcm" else 40_000
+    done = volfilter(
+        *line,
+        status=1,
+        env=cache,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert name in done.stderr
+    assert (tmp_path / "small.nii").read_text() == "old"
+
+
+def test_a_reference_keeps_its_spacing_and_gives_its_forms(volfilter, tmp_path):
+    moving = nib.Nifti1Image(voxels(), np.eye(4))
+    moving.set_qform(nib.affines.from_matvec(np.eye(3), (10, 0, 0)), 1)
+    nib.save(moving, tmp_path / "in.nii")
+    reference = nib.Nifti1Image(voxels(), None)
+    reference.set_qform(np.diag([2.0, 2, 2, 1]), 4)
+    reference.set_sform(np.diag([2.0, 2, 2, 1]), 4)
+    nib.save(reference, tmp_path / "like.nii")
+    volfilter(*"in.nii --spacing 3mm resample --like like.nii -o out.nii".split())
+    found = nib.load(tmp_path / "out.nii")
+    for affine, code in (found.get_qform(True), found.get_sform(True)):
+        assert code == 4
+        np.testing.assert_array_equal(affine, reference.affine)
+
+
+def test_an_image_that_becomes_a_stack_gets_a_warning(volfilter, tmp_path):
+    save_nifti(tmp_path / "in.nii", voxels((9, 9, 1)))
+    assert "one slice becomes 5" in volfilter(*"in.nii pad 2vox -o out.nii".split()).stderr
+    assert volfilter(*"in.nii pad 2x2x0vox -o out.nii".split()).stderr == ""

@@ -29,7 +29,9 @@ double magnitude_of(vf::PixelType type) {
 template <class Check>
 void for_random_boxes(const std::vector<std::pair<test::Schedule, vf::PixelType>>& pairs, Check check) {
     test::Random random(1);
-    for (const auto& [schedule, type] : pairs) {
+    for (const auto& pair : pairs) {
+        const test::Schedule& schedule = pair.first;
+        const vf::PixelType type = pair.second;
         for (int round = 0; round < 10; ++round) {
             const auto length = [&] {
                 return static_cast<double>(test::between(random, 0, round < 2 ? 1 : 3));

@@ -46,7 +46,9 @@ test::Values derivative_of(const vf::Volume& input, const vf::Vec3<double>& sigm
 TEST_CASE("gradient and laplacian, per millimetre") {
     test::Random random(1);
     const vf::Vec3<double> spacing{1, 1.5, 2.5};
-    for (const auto& [schedule, type] : test::sample_of({uint8, uint32, float32}, int16, float32)) {
+    for (const auto& pair : test::sample_of({uint8, uint32, float32}, int16, float32)) {
+        const test::Schedule& schedule = pair.first;
+        const vf::PixelType type = pair.second;
         for (int round = 0; round < 10; ++round) {
             const double sigma = std::array{0.2, 0.7, 1.3, 2.9, 7.0}[round / 2];
             const vf::Border border = test::borders[round % 5];
@@ -167,7 +169,9 @@ double sato(const std::array<double, 3>& l) {
 
 TEST_CASE("vesselness is the best over its scales") {
     test::Random random(3);
-    for (const auto& [schedule, type] : test::sample_of({uint8}, uint8, float32)) {
+    for (const auto& pair : test::sample_of({uint8}, uint8, float32)) {
+        const test::Schedule& schedule = pair.first;
+        const vf::PixelType type = pair.second;
         const vf::Volume input = test::noise({{70, 19, 11}, type}, random);
         std::vector<std::array<double, 3>> spectra;  // of each scale in turn
         for (const double sigma : {1.0, 1.7}) {
@@ -215,6 +219,11 @@ TEST_CASE("vesselness is the best over its scales") {
         CHECK(undecided < bright.size() / 50);
         CHECK(test::is_same_in_bricks(filter, input, schedule.options));
     }
+}
+
+TEST_CASE("a constant holds no vessels") {
+    const vf::Volume flat = test::filled({{20, 20, 20}, uint8}, [](const vf::Index&) { return 201; });
+    CHECK(std::ranges::max(test::values_of(vf::Pipeline(vf::Vesselness{{1_vox, 2_vox}})(flat))) < 1e-3);
 }
 
 TEST_CASE("in one slice, a line is a vessel and a spot is hardly one") {

@@ -142,3 +142,12 @@ TEST_CASE("dropping a pending future neither blocks nor stops the work") {
     gate.open();
     CHECK(seen.get_future().get() == 3);
 }
+
+TEST_CASE("a chain of futures may be of any length") {
+    const auto gate = std::make_shared<vf::detail::Completion>();
+    vf::Future<void> last(gate);
+    for (int i = 0; i < 100'000; ++i) last = when_all(last);
+    CHECK(!last.ready());
+    gate->finish();
+    CHECK(last.ready());
+}

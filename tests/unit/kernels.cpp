@@ -78,6 +78,41 @@ TEST_CASE("a log that counts the lines of the expanded text gets the files' own"
           "a \"b\"?.cl:2:7: error\n  two\nb.cl:3:1: note");
 }
 
+TEST_CASE("what would crash a driver is refused: a struct's size, alignment, local memory") {
+    const auto kernel = vf::Kernel::from_source(R"(
+        typedef struct { float a, b, c; } Triple;
+        kernel void take(Triple one, global Triple* many, uint count, global const float8* wide, local float* room) {
+            many[count - 1].c = one.b;
+        })",
+                                                "take");
+    struct Triple {
+        float a, b, c;
+    };
+    const vf::Buffer<Triple> many(2);
+    const vf::Buffer<float> floats(8);
+    const auto room = vf::local_memory<float>(1);
+    kernel(1, Triple{1, 2, 3}, counted(many), floats, room);
+    CHECK(many.read().get()[1].c == 2);
+    CHECK_REFUSED(ArgumentError, "Triple one", kernel(1, 3, counted(many), floats, room));
+    CHECK_REFUSED(ArgumentError, "Triple one",
+                  kernel(1, std::array<float, 2>{}, counted(many), floats, room));
+    CHECK_REFUSED(ArgumentError, "Triple* many", kernel(1, Triple{}, counted(floats), floats, room));
+    CHECK_REFUSED(ArgumentError, "local memory",
+                  kernel(1, Triple{}, counted(many), floats, vf::local_memory<float>(1 << 28)));
+    alignas(32) static const std::array<float, 9> values{};
+    CHECK_REFUSED(ArgumentError, "aligned to 32",
+                  kernel(1, Triple{}, counted(many), vf::Buffer<float>::borrow(&values[1], 8, {}), room));
+}
+
+TEST_CASE("an array can be lent again once its buffer has been dropped") {
+    const auto kernel = vf::Kernel::from_source("kernel void add(global int* n) { ++*n; }", "add");
+    const auto number = std::make_shared<int>(0);
+    const auto first = kernel(1, vf::Buffer<int>::borrow(number.get(), 1, number));
+    if (!kernel.device().info().shares_host_memory) first.get();
+    kernel(1, vf::Buffer<int>::borrow(number.get(), 1, number)).get();
+    CHECK(*number == 2);
+}
+
 TEST_CASE("a kernel may have no parameters") {
     CHECK_NOTHROW(vf::Kernel::from_source("kernel void one() {}", "one")(1).get());
 }

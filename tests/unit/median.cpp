@@ -66,7 +66,9 @@ TEST_CASE("any radius and shape, past the volume's size too") {
 
 TEST_CASE("percentiles of large windows, which a CPU slides") {
     test::Random random(7);
-    for (const auto& [schedule, type] : test::sample_of({uint8, uint16, float32}, float32, int16)) {
+    for (const auto& pair : test::sample_of({uint8, uint16, float32}, float32, int16)) {
+        const test::Schedule& schedule = pair.first;
+        const vf::PixelType type = pair.second;
         for (int round = 0; round < (schedule.name == "own" ? 5 : 1); ++round) {
             const vf::Vec3<double> radius{static_cast<double>(test::between(random, 5, 9)), 5, 4};
             const vf::Shape shape = round % 2 == 0 ? vf::Shape::box : vf::Shape::ball;

@@ -31,7 +31,9 @@ struct Trial {
 
 TEST_CASE("dilation at any radius and border, past the volume's size too") {
     test::Random random(1);
-    for (const auto& [schedule, type] : test::sample_of({uint8, int16, float32}, uint8, float32)) {
+    for (const auto& pair : test::sample_of({uint8, int16, float32}, uint8, float32)) {
+        const test::Schedule& schedule = pair.first;
+        const vf::PixelType type = pair.second;
         for (int round = 0; round < (schedule.name == "own" ? 30 : 10); ++round) {
             const auto length = [&] { return static_cast<double>(test::between(random, 0, 7)) / 2; };
             vf::Vec3<double> radius{length() + 1, length(), length()};
@@ -96,6 +98,11 @@ TEST_CASE("a constant stays, with no frame, in thin volumes and at any radius") 
             }
         }
     }
+}
+
+TEST_CASE("in one slice, a radius must reach a neighbour within it") {
+    const vf::Volume slice({9, 9, 1}, uint8, vf::Geometry::from_spacing({2, 2, 1}));
+    CHECK_REFUSED(vf::ArgumentError, "reaches no neighbour", vf::Pipeline(vf::Dilate{1_mm})(slice));
 }
 
 TEST_CASE("a radius in millimetres reaches what the stored spacing just misses") {

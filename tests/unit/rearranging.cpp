@@ -140,7 +140,7 @@ TEST_CASE("boxes, angles and orientations that make no sense are refused") {
     CHECK_REFUSED(Refusal, "three ranges", run({"crop", "1.5:2,:,:"}));
     CHECK_REFUSED(Refusal, "0:5 along y", run({"crop", ":,0:5,:"}));
     CHECK_REFUSED(Refusal, "2:2 along z", run({"crop", ":,:,2:2"}));
-    CHECK_REFUSED(Refusal, "below 0", vf::Crop{vf::Region{{-1, 0, 0}, {2, 2, 2}}});
+    CHECK_REFUSED(Refusal, "below 0", vf::Pipeline(vf::Crop{vf::Region{{-1, 0, 0}, {2, 2, 2}}}));
     CHECK_REFUSED(Refusal, "30deg or 30rad", run({"rotate", "30"}));
     CHECK_REFUSED(Refusal, "adds no voxel", run({"pad", "0.1vox"}));
     CHECK_REFUSED(Refusal, "limit", run({"pad", "1e30vox"}));

@@ -65,7 +65,10 @@ void check_values(const vf::Volume& input, const vf::Volume& result, vf::Interpo
 
 TEST_CASE("transforms between oblique grids agree with the definition") {
     test::Random random(1);
-    for (const auto& [schedule, type, method] : trials()) {
+    for (const Trial& trial : trials()) {
+        const test::Schedule& schedule = trial.schedule;
+        const vf::PixelType type = trial.type;
+        const vf::Interpolation method = trial.method;
         for (const vf::Extent extent :
              {test::random_extent(random, {20, 9, 6}) + vf::Extent{3, 3, 3}, {9, 2, 1}, {1, 5, 3}}) {
             INFO(schedule.name, " ", to_string(type), " method ", static_cast<int>(method), " ",
@@ -87,7 +90,10 @@ TEST_CASE("transforms between oblique grids agree with the definition") {
 
 TEST_CASE("a new spacing keeps the centre, and agrees with the definition") {
     test::Random random(2);
-    for (const auto& [schedule, type, method] : trials()) {
+    for (const Trial& trial : trials()) {
+        const test::Schedule& schedule = trial.schedule;
+        const vf::PixelType type = trial.type;
+        const vf::Interpolation method = trial.method;
         for (const Point step :
              {Point{uniform(random, 0.3, 2), uniform(random, 0.5, 2), 2}, {0, 0.5, 0}, {11, 0, 1.5}}) {
             INFO(schedule.name, " ", to_string(type), " method ", static_cast<int>(method), " step ", step.x);
@@ -113,7 +119,10 @@ TEST_CASE("a new spacing keeps the centre, and agrees with the definition") {
 
 TEST_CASE("resampling gives the same bytes in bricks") {
     test::Random random(3);
-    for (const auto& [schedule, type, method] : trials()) {
+    for (const Trial& trial : trials()) {
+        const test::Schedule& schedule = trial.schedule;
+        const vf::PixelType type = trial.type;
+        const vf::Interpolation method = trial.method;
         INFO(schedule.name, " ", to_string(type), " method ", static_cast<int>(method));
         const vf::Extent extent = method == cubic ? vf::Extent{70, 60, 9} : vf::Extent{45, 30, 20};
         const vf::Volume input = random_volume({extent, type, oblique(extent, random)}, method, random);
@@ -155,7 +164,10 @@ TEST_CASE("a CPU's and a GPU's schedules give the same bytes") {
 
 TEST_CASE("warps by a field on another grid agree with the definition, whole and in bricks") {
     test::Random random(6);
-    for (const auto& [schedule, type, method] : trials()) {
+    for (const Trial& trial : trials()) {
+        const test::Schedule& schedule = trial.schedule;
+        const vf::PixelType type = trial.type;
+        const vf::Interpolation method = trial.method;
         if (!test::is_long() && (type != uint8 || method != linear || schedule.name == "gpu")) continue;
         INFO(schedule.name, " ", to_string(type), " method ", static_cast<int>(method));
         const vf::Extent extent{37, 14, 9};

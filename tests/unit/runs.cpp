@@ -59,7 +59,7 @@ TEST_CASE("progress runs on the caller's executor") {
     double fraction = 0;
     smooth.run(zeros(), std::make_shared<NotingSink>(),
                {.on_progress = [&](const vf::Progress& progress) { fraction = progress.fraction; },
-                .executor = [&](std::function<void()> task) { loop.push_back(std::move(task)); }});
+                .executor = [&](const std::function<void()>& task) { loop.push_back(task); }});
     CHECK(fraction == 0);
     for (const auto& task : loop) task();
     CHECK(fraction == 1);
@@ -189,4 +189,29 @@ TEST_CASE("a forked child is told to spawn, and does not hang") {
     int status = -1;
     waitpid(child, &status, 0);
     CHECK(status == 0);
+}
+
+TEST_CASE("many calls of run_async take turns") {
+    const vf::Volume input({40, 40, 40}, vf::PixelType::uint8);
+    std::mutex mutex;
+    int running = 0;
+    int most = 0;
+    std::vector<vf::Future<void>> runs;
+    const int limit = std::max<int>(4, std::thread::hardware_concurrency());
+    for (int i = 0; i < 4 * limit; ++i) {
+        const auto count = [&](int change, std::int64_t z) {
+            const std::lock_guard lock(mutex);
+            if (z == 0) most = std::max(most, running += change);
+        };
+        runs.push_back(
+            vf::Pipeline(vf::Median{})
+                .run_async(vf::slice_source(input.info(), [=](std::int64_t, std::int64_t z,
+                                                              const vf::VoxelSpan&) { count(1, z); }),
+                           vf::slice_sink([=](std::int64_t, std::int64_t z, const vf::ConstVoxelSpan&) {
+                               count(-1, z);
+                           })));
+    }
+    when_all(runs).get();
+    CHECK(running == 0);
+    CHECK(most <= limit);
 }

@@ -21,7 +21,8 @@ struct Outcome {
     std::string warnings;
     std::vector<Values> reported;
 
-    Outcome(const vf::Pipeline& pipeline, const vf::Volume& input, vf::RunOptions options = {}) {
+    Outcome(const vf::Pipeline& pipeline, const vf::Volume& input, const vf::RunOptions& given = {}) {
+        vf::RunOptions options = given;
         options.on_warning = [&](const std::string& warning) { warnings += warning; };
         options.on_report = [&](const vf::Report& report) { reported = report.rows; };
         values = test::values_of(pipeline(input, options));

@@ -24,6 +24,7 @@ namespace detail {
 /// The part of a future that does not depend on its value.
 class Completion : public std::enable_shared_from_this<Completion> {
 public:
+    Completion();
     virtual ~Completion() = default;
 
     bool ready();
@@ -54,6 +55,10 @@ protected:
     bool finished() const { return finished_; }
 
 private:
+    /// The threads that would finish this do not exist in a forked child.
+    void require_same_process() const;
+
+    int fork_depth_;
     std::mutex mutex_;
     std::condition_variable changed_;
     std::atomic<bool> finished_{false};

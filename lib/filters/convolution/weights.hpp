@@ -34,7 +34,7 @@ struct Weights {
 class Footprint {
 public:
     /// It convolves, or with `correlates` does the adjoint.
-    Footprint(std::shared_ptr<const Weights> weights, bool correlates, Border border, const Extent& volume);
+    Footprint(std::shared_ptr<const Weights> all, bool correlates, Border border, const Extent& volume);
 
     /// The box of all offsets.
     Extent size() const { return reach + reach + Extent{1, 1, 1}; }

@@ -159,7 +159,7 @@ Node KernelFilter::lower(Graph& graph, const Node& input) const {
     }
     skeletons::require_fill(border, fill, declared.integer_values ? info.type : PixelType::float32, true);
     const Extent voxels =
-        skeletons::reach_of(reach.value_or(declared.reach).in_voxels(info.geometry), max_reach);
+        skeletons::reach_of(reach.value_or(declared.reach).in_voxels(info.geometry), max_reach, info.extent);
     return graph.map(std::make_shared<KernelStage>(*this, declared, voxels, info), {input},
                      skeletons::with_values(info, declared.output.value_or(info.type)));
 }

@@ -79,7 +79,8 @@ void Vesselness::declare(Declaration<Vesselness>& step) {
         "axis, tubes are "
         "lines in a plane. Gives float32, within 0.002 of the measure's range. Unless gamma is given, it is "
         "half of "
-        "the greatest norm of a Hessian in the channel, and is reported.";
+        "the greatest norm of a Hessian in the channel, or 1e-5 of its largest magnitude if that is more, "
+        "and is reported.";
     step.example = "vesselness 1mm,2mm,3mm";
     step.argument("sigmas", &Vesselness::sigmas,
                   "The scales; a tube shows best at about 0.7 times its radius");
@@ -100,10 +101,17 @@ Node Vesselness::lower(Graph& graph, const Node& input) const {
     skeletons::require_fill(border, fill, input->info.type, false);
     const auto gammas = std::make_shared<std::vector<double>>(input->info.channels, gamma.value_or(1));
     if (!gamma && method == Method::frangi) {
+        // The Hessian of a constant is rounding error, which must not be taken for the contrast.
+        const auto floor = [gammas](std::int64_t channel, double least, double greatest,
+                                    Messages& /*messages*/) {
+            (*gammas)[channel] = least > greatest ? 0 : 1e-5 * std::max(-least, greatest);
+        };
+        add_finite_range(graph, input, floor, Purpose::reports);
         ChosenValues chosen("vesselness", "gamma", input->info.channels);
         const auto choose = [=](std::int64_t channel, double /*least*/, double square,
                                 Messages& messages) mutable {
-            (*gammas)[channel] = ChosenValues::rounded(std::sqrt(std::max(square, 0.0)) / 2, 6);
+            (*gammas)[channel] =
+                ChosenValues::rounded(std::max(std::sqrt(std::max(square, 0.0)) / 2, (*gammas)[channel]), 6);
             chosen.add((*gammas)[channel], messages);
         };
         add_finite_range(graph, best_over_scales(*this, graph, input, Measure::squared_norm, gammas), choose,

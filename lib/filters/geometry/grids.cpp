@@ -10,6 +10,13 @@ void require_placed(const VolumeInfo& volume, std::string_view name) {
         fmt::format("{} has no spacing, so it has no place in the world; give it one with --spacing", name));
 }
 
+Geometry own_geometry(const Node& node) {
+    const auto own = node->info.metadata.find("info.own spacing");
+    const bool overridden = node->source && own != node->info.metadata.end();
+    return overridden ? node->info.geometry.with_spacing(Length::parse(own->second).in_millimetres())
+                      : node->info.geometry;
+}
+
 VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optional<Operand>& like) {
     require_placed(input, "the input");
     VolumeInfo result = input;
@@ -17,8 +24,23 @@ VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optiona
     const Node other = like->volume(graph);
     require_placed(other->info, "the volume of --like");
     result.extent = other->info.extent;
-    result.geometry = other->info.geometry;
+    result.geometry = own_geometry(other);
+    // What a file says of its world, such as NIfTI's two forms, goes with the grid.
+    const auto of_grid = [](const auto& entry) { return entry.first.starts_with("grid."); };
+    std::erase_if(result.metadata, of_grid);
+    const bool borrowed = other->info.metadata.contains("grid.");
+    for (const auto& entry : other->info.metadata) {
+        if (of_grid(entry) == borrowed)
+            result.metadata[(borrowed ? "" : "grid.") + entry.first] = entry.second;
+    }
+    result.metadata["grid."];
     return result;
+}
+
+void warn_of_thickening(Graph& graph, std::string_view step, const Extent& before, const Extent& after) {
+    if (before.z > 1 || after.z == 1) return;
+    graph.messages().warn(fmt::format(
+        "{}: one slice becomes {}; a length with 0 for z, such as 2x2x0vox, keeps it one", step, after.z));
 }
 
 Affine world_to_index(const Geometry& geometry) {

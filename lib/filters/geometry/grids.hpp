@@ -36,4 +36,11 @@ double determinant(const Affine& affine);
 /// The rotation that a quaternion of length 1 stands for.
 Affine rotation_of(double x, double y, double z, double w);
 
+/// Where a reference or a field lies. A --spacing that is meant for the input does not move one that has its
+/// own.
+Geometry own_geometry(const Node& node);
+
+/// An image is a volume one voxel deep, so a length for all axes makes a stack of it.
+void warn_of_thickening(Graph& graph, std::string_view step, const Extent& before, const Extent& after);
+
 }  // namespace volfilter::grids

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "filters/geometry/grids.hpp"
 #include "filters/skeletons/common.hpp"
 #include "filters/skeletons/rearrange.hpp"
 #include "volfilter/filters/geometry.hpp"
@@ -37,6 +38,7 @@ Node Pad::lower(Graph& graph, const Node& input) const {
     if (first == Index{} && voxels != Vec3<double>{})
         throw ArgumentError(
             fmt::format("{} adds no voxel; give at least 1vox on one axis", to_string(length)));
+    grids::warn_of_thickening(graph, "pad", input->info.extent, result.extent);
     if (result.geometry.spacing_known) result.geometry = result.geometry.starting_at(first);
     return skeletons::rearrange(graph, input, {.first = first, .border = border, .fill = fill},
                                 std::move(result));

@@ -108,6 +108,7 @@ Node Resample::lower(Graph& graph, const Node& input) const {
         }
         result.extent = size ? *size : extent_at(info.extent, step);
         result.validate();
+        if (spacing) grids::warn_of_thickening(graph, "resample", info.extent, result.extent);
         for (int axis = 0; axis < 3 && size; ++axis)
             step[axis] = static_cast<double>(info.extent[axis]) / static_cast<double>(result.extent[axis]);
         to_input = centred_scaling(info.extent, result.extent, step);

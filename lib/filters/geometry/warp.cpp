@@ -55,7 +55,8 @@ Node Warp::lower(Graph& graph, const Node& input) const {
     const Node vectors = field.volume(graph);
     require_field(vectors, result);
     const Affine to_index = grids::world_to_index(info.geometry);
-    const Affine to_field = product(grids::world_to_index(vectors->info.geometry), result.geometry.affine);
+    const Affine to_field =
+        product(grids::world_to_index(grids::own_geometry(vectors)), result.geometry.affine);
 
     const Field parts = survey_field(vectors->source, graph.scratch());
     Affine to_ras = has_ras_vectors(vectors->info) ? grids::identity : flip_lps(grids::identity);

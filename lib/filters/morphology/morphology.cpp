@@ -30,7 +30,7 @@ struct Extreme {
                 graph.map(skeletons::tile_stage(info, reach, border, fill, std::move(kernel)), {node}, info);
         };
 
-        Extent reach = skeletons::reach_of(radius, skeletons::max_box_radius);
+        Extent reach = skeletons::reach_of(radius, skeletons::max_box_radius, info.extent);
         if (shape == Shape::ball) {
             skeletons::Window window(radius, shape, border, info.extent);
             if (!window.is_even_box) {
@@ -54,9 +54,8 @@ struct Extreme {
         // Of rows that have been folded onto one another, the widest is enough.
         std::ranges::sort(rows, std::greater{},
                           [](const auto& row) { return std::tuple(row.z, row.y, row.half_width); });
-        const auto repeats =
-            std::ranges::unique(rows, {}, [](const auto& row) { return std::pair(row.z, row.y); });
-        rows.erase(repeats.begin(), repeats.end());
+        const auto same_place = [](const auto& a, const auto& b) { return a.z == b.z && a.y == b.y; };
+        rows.erase(std::unique(rows.begin(), rows.end(), same_place), rows.end());
         for (auto& row : rows) row.half_width = std::min(row.half_width, static_cast<std::int32_t>(reach));
         std::ranges::stable_sort(rows, std::greater{}, &skeletons::Window::Row::half_width);
         return {.file = "morphology/ball.cl",

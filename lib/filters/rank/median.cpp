@@ -22,9 +22,8 @@ void Median::declare(Declaration<Median>& step) {
 
 Node Median::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    skeletons::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
-    const std::uint32_t middle = window.size / 2;
-    return rank_filter(graph, input, std::move(window), middle, fill);
+    const skeletons::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
+    return rank_filter(graph, input, window, window.size / 2, fill);
 }
 
 }  // namespace volfilter

@@ -25,9 +25,9 @@ void Percentile::declare(Declaration<Percentile>& step) {
 Node Percentile::lower(Graph& graph, const Node& input) const {
     if (!rank) throw ArgumentError("give the percentile, as in --rank 90");
     const VolumeInfo& info = input->info;
-    skeletons::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
+    const skeletons::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
     const auto place = std::min(static_cast<std::uint32_t>(window.size * *rank / 100), window.size - 1);
-    return rank_filter(graph, input, std::move(window), place, fill);
+    return rank_filter(graph, input, window, place, fill);
 }
 
 }  // namespace volfilter

@@ -47,7 +47,8 @@ skeletons::TileKernel sliding_kernel(const skeletons::Window& window, std::uint3
 
 }  // namespace
 
-Node rank_filter(Graph& graph, const Node& input, skeletons::Window window, std::uint32_t rank, double fill) {
+Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& window, std::uint32_t rank,
+                 double fill) {
     const VolumeInfo& info = input->info;
     skeletons::require_fill(window.border, fill, info.type, true);
     if (window.size == 1) return input;

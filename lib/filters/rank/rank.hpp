@@ -5,6 +5,7 @@
 namespace volfilter {
 
 /// The value that has `rank` others of the window before it, by the kernel that suits window and device.
-Node rank_filter(Graph& graph, const Node& input, skeletons::Window window, std::uint32_t rank, double fill);
+Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& window, std::uint32_t rank,
+                 double fill);
 
 }  // namespace volfilter

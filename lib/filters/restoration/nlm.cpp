@@ -45,8 +45,8 @@ Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     const VolumeInfo result = denoising::result_for(graph, "nlm", info, border, fill);
     const auto reach_of = [&](const Length& radius, std::int64_t limit) {
-        return denoising::within_axes(skeletons::reach_of(radius.in_voxels(info.geometry), limit),
-                                      info.extent);
+        return denoising::within_axes(
+            skeletons::reach_of(radius.in_voxels(info.geometry), limit, info.extent), info.extent);
     };
     const Extent searched = reach_of(search, max_search);
     const Extent compared = reach_of(patch, max_patch);

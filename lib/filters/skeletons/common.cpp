@@ -33,17 +33,21 @@ std::size_t usable_local_memory(const Target& target) {
     return std::min<std::size_t>(target.device.info().local_memory, 64 << 10) / 16 * 15;
 }
 
-Extent reach_of(const Vec3<double>& radius, std::int64_t limit) {
+Extent reach_of(const Vec3<double>& radius, std::int64_t limit, const Extent& volume) {
     const std::string described =
         fmt::format("a radius of {:g}x{:g}x{:g} voxels", radius.x, radius.y, radius.z);
     Extent reach;
+    bool has_neighbours = false;
+    bool reaches_one = false;
     for (int axis = 0; axis < 3; ++axis) {
-        const double whole = std::floor(radius[axis] * (1 + radius_slack));
+        const double whole = std::floor(radius[axis] + std::min(radius[axis] * radius_slack, 0.1));
         if (!(whole <= static_cast<double>(limit)))
             throw ArgumentError(fmt::format("{} is past the limit of {}", described, limit));
         reach[axis] = static_cast<std::int64_t>(whole);
+        has_neighbours = has_neighbours || (volume[axis] > 1 && radius[axis] > 0);
+        reaches_one = reaches_one || (volume[axis] > 1 && whole > 0);
     }
-    if (reach == Extent{} && radius != Vec3<double>{}) {
+    if (has_neighbours ? !reaches_one : reach == Extent{} && radius != Vec3<double>{}) {
         throw ArgumentError(
             fmt::format("{} reaches no neighbour; give at least 1vox on one axis", described));
     }

@@ -50,7 +50,7 @@ inline constexpr const char* smoothed_mask_warning =
 
 /// Whole voxels within a radius along each axis. Throws past `limit`, and if a radius above zero reaches
 /// none.
-Extent reach_of(const Vec3<double>& radius, std::int64_t limit);
+Extent reach_of(const Vec3<double>& radius, std::int64_t limit, const Extent& volume);
 
 /// Spacings are stored with limited precision, so a radius reaches this much further, relatively.
 inline constexpr double radius_slack = 1e-4;

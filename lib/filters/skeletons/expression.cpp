@@ -169,7 +169,7 @@ std::string_view Expression::Term::Bounds::type() const {
 
 Expression::Expression(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
 
-Expression::Expression(Node node)
+Expression::Expression(const Node& node)
     : Expression(Term{.kind = is_integer(node->info.type) ? Term::Kind::integer : Term::Kind::real,
                       .bounds = terms::bounds_of(node->info.type),
                       .node = node}) {}

@@ -28,7 +28,7 @@ public:
     using PerChannel = std::function<double(std::int64_t channel)>;
     struct Term;
 
-    Expression(Node node);
+    Expression(const Node& node);
     Expression(double number);
     /// A number that is known only once `reduction` has finished. `value` is also called before that, and may
     /// then give anything.

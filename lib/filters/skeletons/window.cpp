@@ -152,7 +152,7 @@ private:
 
 Window::Window(const Vec3<double>& radius, Shape shape, Border border, const Extent& volume)
     : border(border) {
-    const Extent full = reach_of(radius, max_radius);
+    const Extent full = reach_of(radius, max_radius, volume);
     std::map<std::array<std::int64_t, 3>, std::uint32_t> repeats;  // by z, y and half width
     for (std::int64_t z = -full.z; z <= full.z; ++z) {
         for (std::int64_t y = -full.y; y <= full.y; ++y) {

@@ -9,7 +9,8 @@ namespace {
 
 /// An axis of one voxel has nothing to average, but for a constant border.
 std::vector<Extent> parts_of_box(const Length& radius, const VolumeInfo& info, Border border) {
-    Extent reach = skeletons::reach_of(radius.in_voxels(info.geometry), skeletons::max_box_radius);
+    Extent reach =
+        skeletons::reach_of(radius.in_voxels(info.geometry), skeletons::max_box_radius, info.extent);
     for (int axis = 0; axis < 3; ++axis) {
         if (info.extent[axis] == 1 && border != Border::constant) reach[axis] = 0;
     }

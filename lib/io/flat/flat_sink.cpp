@@ -85,7 +85,8 @@ public:
         }
     }
 
-    void commit() {
+    void flush() {
+        if (std::exchange(flushed_, true)) return;
         for (std::uint64_t done = 0; scratch_ && done < stored_.bytes(); done += woven_.size()) {
             const auto part =
                 std::span(woven_).first(std::min<std::uint64_t>(woven_.size(), stored_.bytes() - done));
@@ -103,7 +104,10 @@ public:
             encoded_.amend(encoded_.header, summary_);
             main_->file().write_at(0, as_bytes(encoded_.header));
         }
+    }
 
+    void commit() {
+        flush();
         // The data goes first, so that a new header never describes old voxels.
         if (data_) data_->commit();
         try {
@@ -233,6 +237,7 @@ private:
         nullptr;  // where they are written by position, from `offset_` on; null if they are appended
     std::uint64_t offset_ = 0;
     std::uint64_t appended_ = 0;  // voxels
+    bool flushed_ = false;
     std::optional<Deflater> deflater_;
 
     std::vector<double> values_;
@@ -260,6 +265,7 @@ public:
         writer().write(frame, region, voxels);
     }
 
+    void flush() override { writer().flush(); }
     void commit() override {
         writer().commit();
         writer_.reset();

@@ -11,9 +11,9 @@ namespace {
 using nifti::Header;
 
 /// The header that the volume was read with, or one that says nothing.
-Header inherited_header(const VolumeInfo& info) {
+Header inherited_header(const VolumeInfo& info, const std::string& prefix = {}) {
     Header header{};
-    const std::string_view bytes = metadata_value(info, nifti::header_key);
+    const std::string_view bytes = metadata_value(info, prefix + nifti::header_key);
     if (bytes.size() == sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
     return header;
 }
@@ -164,7 +164,8 @@ Header make_header(const VolumeInfo& info) {
     set_size(header, old, info);
     set_units(header, old, info);
     set_intent(header, old, info);
-    if (set_geometry(header, old, info.geometry) &&
+    const bool own_grid = !info.metadata.contains("grid.");
+    if (set_geometry(header, own_grid ? old : inherited_header(info, "grid."), info.geometry) && own_grid &&
         info.extent == Extent{old.dim[1], old.dim[2], old.dim[3]}) {
         header.dim_info = old.dim_info;
         header.slice_code = old.slice_code;

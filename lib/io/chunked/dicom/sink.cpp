@@ -57,7 +57,8 @@ public:
         }
     }
 
-    void commit() override {
+    void flush() override {
+        if (!waiting_) return;
         if (values_.lowest > values_.highest) values_.lowest = values_.highest = 0;
         const Scaling rescale = choose_rescale();
         std::vector<std::uint16_t> stored(slice_voxels());
@@ -83,6 +84,11 @@ public:
                 folder_->write(fmt::format("slice-{:05}.dcm", i + 1), std::as_bytes(std::span(bytes)));
         }
         require_replaceable();
+        waiting_.reset();
+    }
+
+    void commit() override {
+        flush();
         if (file_) file_->commit();
         if (folder_) folder_->commit();
         discard();

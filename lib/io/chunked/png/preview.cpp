@@ -195,13 +195,19 @@ public:
             visit_type(voxels.type, [&]<class T>(T) { panel.add<T>(region, voxels); });
     }
 
-    void commit() override {
+    void flush() override {
+        if (panels_.empty()) return;
         const auto slices = window_of(std::span(panels_).first(3));
         auto projection = window_of(std::span(panels_).last(1));
         projection.first = std::min(projection.first, slices.first);
         Canvas canvas;
         for (int i = 0; i < 4; ++i) draw(canvas, i, i < 3 ? slices : projection);
         io::write_png(output_->file(), canvas.pixels(), picture_side, picture_side);
+        panels_.clear();
+    }
+
+    void commit() override {
+        flush();
         output_->commit();
         discard();
     }

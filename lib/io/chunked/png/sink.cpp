@@ -49,11 +49,17 @@ public:
         copy_voxels(voxels, slice_.mutable_frame(frame).part(region));
     }
 
-    void commit() override {
+    void flush() override {
+        if (slice_.empty()) return;
         std::vector<std::uint8_t> pixels(info_.bytes() / size_of(info_.type));
         visit_type(info_.type,
                    [&]<class T>(T) { window(std::span(slice_.data<T>(), pixels.size()), pixels); });
         write_png(output_->file(), pixels, info_.extent[across_], info_.extent[down_]);
+        slice_ = {};
+    }
+
+    void commit() override {
+        flush();
         output_->commit();
         discard();
     }

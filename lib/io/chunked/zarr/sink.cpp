@@ -64,8 +64,9 @@ public:
         });
     }
 
+    void flush() override { require_replaceable(); }
     void commit() override {
-        require_replaceable();
+        flush();
         output_->commit();
         discard();
     }
