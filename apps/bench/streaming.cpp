@@ -104,18 +104,28 @@ void time_pinned(const Settings& settings) {
     const VolumeInfo info{{4 * settings.side, 4 * settings.side, 8 * settings.side}, PixelType::uint8};
     Volume input = device.pinned_volume(info);
     fill_with_pattern(input);
-    const Volume output = device.pinned_volume(info);
+    Volume output = device.pinned_volume(info);
     const RawBuffer buffer = RawBuffer::allocate(device, info.bytes());
+    const RawBuffer other =
+        RawBuffer::allocate(Device::adopt(device.native_context(), device.native()), info.bytes());
+    const auto upload = [&] { return buffer.write_bytes(input.frame(0).data, info.bytes(), nullptr); };
+    const auto both_ways = [&] {
+        const Future<void> up = upload();
+        up.ready();  // sends it on its way
+        other.read_bytes(output.mutable_frame(0).data, info.bytes(), nullptr).get();
+        up.get();
+    };
     const auto seconds = median_seconds(
-        settings.runs, {[&] { buffer.write_bytes(input.frame(0).data, info.bytes(), nullptr).get(); },
-                        [&] { gaussian(input, {.output = output}); }});
+        settings.runs, {[&] { upload().get(); }, both_ways, [&] { gaussian(input, {.output = output}); }});
     if (largest_difference(output, gaussian(input.clone())) != 0)
         throw Error("pinned memory changed the result");
     fmt::print("| {} of uint8 in pinned memory | Time | Ratio |\n|---|---|---|\n",
                text::format_bytes(info.bytes()));
     fmt::print("| The bare upload | {:.1f} ms | |\n", 1e3 * seconds[0]);
-    fmt::print("| `gaussian 2vox`, into pinned memory | {:.1f} ms | {:.2f} |\n", 1e3 * seconds[1],
+    fmt::print("| An upload and a download at once | {:.1f} ms | {:.2f} |\n", 1e3 * seconds[1],
                seconds[1] / seconds[0]);
+    fmt::print("| `gaussian 2vox`, into pinned memory | {:.1f} ms | {:.2f} |\n", 1e3 * seconds[2],
+               seconds[2] / seconds[0]);
 }
 
 void measure_memory(const Settings& settings) {

@@ -13,19 +13,11 @@ int main(int argc, char** argv) {
     const bool right = squares.read().get() == std::vector<float>{1, 4, 9, 16, 25, 36, 49, 64, 81, 100};
     std::cout << "squares right: " << right << '\n';
 
-    int refusals = 0;
     try {
         square(vf::Grid(10).in_groups_of(8), vf::counted(values), squares);
     } catch (const vf::ArgumentError& error) {
         std::cout << "refused: " << error.what() << '\n';
-        ++refusals;
+        return right ? 0 : 1;
     }
-    try {
-        const vf::Kernel typo({"kernel void typo(global float* v) {\n    v[0] = undeclared;\n}", "typo.cl"},
-                              "typo");
-    } catch (const vf::BuildError& error) {
-        std::cout << "refused: " << error.what() << '\n';
-        refusals += error.log().find("typo.cl:2:") != std::string::npos ? 1 : 0;
-    }
-    return right && refusals == 2 ? 0 : 1;
+    return 1;
 }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "support/volumes.hpp"
+#include "support/budgets.hpp"
 
 /// Plain double-precision resampling, and what else the tests of geometry share.
 namespace geometry_support {
@@ -116,21 +116,13 @@ private:
 };
 
 /// The run fits the least budget that a refusal names, and gives the same bytes there.
-inline void check_in_bricks(const vf::Pipeline& steps, const vf::Volume& input, vf::RunOptions options) {
+inline void check_in_bricks(const vf::Pipeline& steps, const vf::Volume& input,
+                            const vf::RunOptions& options) {
     const vf::Volume whole = steps(input, options);
-    // Copies count against the budget, so that small bricks take less of it.
-    options.host_memory = vf::HostMemory::copy;
-    options.memory = 1;
-    try {
-        steps(input, options);
-    } catch (const vf::BudgetError& error) {
-        options.memory = error.least();
-    }
-    std::string log;
-    options.on_log = [&](const std::string& line) { log += line; };
-    CHECK(test::same_bytes(steps(input, options), whole));
-    CHECK_MESSAGE(log.find("of " + to_string(whole.extent()) + ",") == std::string::npos,
-                  "it was one brick: ", log);
+    const test::Streamed run =
+        test::run_within(test::least_budget(steps, input, options), steps, input, options);
+    CHECK(test::same_bytes(run.output, whole));
+    CHECK(run.most_bricks > whole.info().frames());
 }
 
 }  // namespace geometry_support

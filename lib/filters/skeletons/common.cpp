@@ -37,17 +37,16 @@ Extent reach_of(const Vec3<double>& radius, std::int64_t limit, const Extent& vo
     const std::string described =
         fmt::format("a radius of {:g}x{:g}x{:g} voxels", radius.x, radius.y, radius.z);
     Extent reach;
-    bool has_neighbours = false;
-    bool reaches_one = false;
     for (int axis = 0; axis < 3; ++axis) {
         const double whole = std::floor(radius[axis] + std::min(radius[axis] * radius_slack, 0.1));
         if (!(whole <= static_cast<double>(limit)))
             throw ArgumentError(fmt::format("{} is past the limit of {}", described, limit));
         reach[axis] = static_cast<std::int64_t>(whole);
-        has_neighbours = has_neighbours || (volume[axis] > 1 && radius[axis] > 0);
-        reaches_one = reaches_one || (volume[axis] > 1 && whole > 0);
     }
-    if (has_neighbours ? !reaches_one : reach == Extent{} && radius != Vec3<double>{}) {
+    // An image has no neighbours along z, however thin its one slice is said to be.
+    const bool is_image = volume.z == 1 && volume.x > 1 && volume.y > 1;
+    if (reach.x == 0 && reach.y == 0 &&
+        (is_image ? radius.x > 0 || radius.y > 0 : reach.z == 0 && radius != Vec3<double>{})) {
         throw ArgumentError(
             fmt::format("{} reaches no neighbour; give at least 1vox on one axis", described));
     }
