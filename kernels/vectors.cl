@@ -57,3 +57,11 @@
 #endif
 
 #define LANES_OF(bits) JOIN(JOIN(LANES_OF_, bits), _BITS)
+
+// Asks for memory that is needed soon. Parts of rows are too short for a processor to see them coming. The address
+// need not be valid. POCL's own prefetch does nothing.
+INLINE void fetch_ahead(global const void* start, int bytes) {
+#ifdef CLANG_VECTORS
+    for (int i = 0; i < bytes + 63; i += 64) __builtin_prefetch((const void*)((size_t)start + i));
+#endif
+}

@@ -143,8 +143,8 @@ WORKER_KERNEL void separable(INPUT_MEMORY input, Brick in, global OUTPUT* restri
     const int tiles = ceil_div(extent.x, whole.x) * ceil_div(extent.y, whole.y) * ceil_div(extent.z, whole.z);
 
 #ifdef CPU_SCHEDULE
-    // Vectors run past the tile's edges. What they find there must not be a denormal, which is slow.
-    for (long i = 0; i < tile.worker_pitch; ++i) lines[i] = 0.0f;
+    // Vectors run past the end of a line. What they find there must not be a denormal, which is slow.
+    for (long i = 0; i < tile.rows_offset; ++i) lines[i] = 0.0f;
 #endif
     Ints written = 0;
     for (int number = get_group_id(0); number < tiles; number += get_num_groups(0)) {

@@ -34,6 +34,7 @@ INLINE void stage_row(global const Input* restrict input, const Brick* brick, in
     const int before = greater(-x, 0);
     const int inside = lesser(x + count, brick->volume_extent[0]) - (x + before);
     global const Input* from = row + index_within(brick, 0, x + before);
+    fetch_ahead(from + 6 * brick->row_pitch, lesser(inside * (int)sizeof(Input), 2048));
     if (inside >= LANES) {
         for (int i = 0; i < inside - LANES; i += LANES) stage_vector(from + i, to + before + i);
         stage_vector(from + inside - LANES, to + before + inside - LANES);  // may overlap the one before

@@ -59,9 +59,13 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void window(
             for (int y = 0; y < height + 2 * reach.y; ++y) {
                 stage_row(input, &in, first.x - reach.x, width + 2 * reach.x, first.y - reach.y + y, first.z - reach.z + z,
                           border, key_of(fill), keys + z * tile.slice_pitch + y * tile.row_pitch);
+                if (z >= 2 * reach.z && y < height) {
+                    fetch_ahead(output + offset_of(&out, first.x, first.y + y, first.z + z - 2 * reach.z), width * sizeof(Output));
+                }
             }
             const int ready = z - 2 * reach.z;
-            for (int x = 0; ready >= 0 && x < width; x += LANES) {
+            for (int next = 0; ready >= 0 && next < width; next += LANES) {
+                const int x = greater(lesser(next, width - LANES), 0);  // a whole last vector, over the one before
                 const Column column = {output + offset_of(&out, first.x + x, first.y, first.z + ready), out.row_pitch, width - x};
                 filter_column(window_at(keys, &tile, reach + (int3)(x, 0, ready)), height, column, runs, run_count, rank);
             }

@@ -121,8 +121,8 @@ private:
     Schedule best_schedule() const {
         std::optional<Schedule> best = plan({});
         if (best && std::none_of(best->begin(), best->end(), recomputes)) return std::move(*best);
-        // Stores take room that the estimate does not see, so they have to gain clearly.
-        double to_beat = best ? seconds_of(*best) / 1.2 : std::numeric_limits<double>::infinity();
+        // Stores take room, and a disk takes time, that the estimate does not see. So they have to gain much.
+        double to_beat = best ? seconds_of(*best) / 2 : std::numeric_limits<double>::infinity();
         bool is_cut = false;
         for (int span = 16; span > 0; span /= 2) {
             const Cuts cuts = cuts_every(graph_, span);

@@ -42,7 +42,7 @@ struct RingTile {
         const std::int64_t area = on_cpu ? ring_floats / (slices * bank.terms) : 2048;
         // Tall tiles repeat less of the x pass; wide ones read memory in longer runs.
         const std::int64_t rows =
-            std::clamp<std::int64_t>((on_cpu ? 6 : 4) * radius.y, on_cpu ? 16 : 32, 128);
+            std::clamp<std::int64_t>((on_cpu ? 5 : 4) * radius.y, on_cpu ? 16 : 32, 128);
         const std::int64_t columns = std::clamp<std::int64_t>(area / rows / block * block, block, 512);
         const std::int64_t most_rows = std::clamp<std::int64_t>(area / columns, rows / 2, 128) / run * run;
         width = static_cast<std::int32_t>(std::min(columns, round_up(extent.x, block)));
