@@ -35,6 +35,8 @@ endfunction()
 function(volfilter_internal_target target)
     volfilter_warnings(${target})
     target_compile_features(${target} PRIVATE cxx_std_20)
+    # What the public headers declare is exported, by a pragma in each, and nothing else is.
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
     target_include_directories(${target} PRIVATE ${volfilter_SOURCE_DIR}/lib)
     target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
 

@@ -4,6 +4,7 @@
 
 #include "volfilter/region.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// What lies beyond a volume's edge, as in `scipy.ndimage`.
@@ -26,3 +27,4 @@ Region with_halo(const Region& output, const Extent& reach, Border border, const
 std::int64_t fold_offset(std::int64_t offset, std::int64_t side, Border border);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

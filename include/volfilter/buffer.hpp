@@ -8,6 +8,7 @@
 
 #include "volfilter/memory.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// An OpenCL buffer of no particular type. Most code wants `Buffer<T>`.
@@ -107,3 +108,4 @@ private:
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include "volfilter/io.hpp"
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Every step of the command, for `Pipeline::parse`. Files that steps name are opened with the spacing of
@@ -11,3 +12,4 @@ namespace volfilter {
 Catalogue catalogue(const ReadOptions& options = {});
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -18,6 +18,7 @@ struct _cl_kernel;
 struct _cl_mem;
 // NOLINTEND(bugprone-reserved-identifier)
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 namespace detail {
 struct DeviceState;
@@ -95,3 +96,4 @@ std::string_view to_string(DeviceKind kind);
 std::string_view to_string(HostMemory strategy);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

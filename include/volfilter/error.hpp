@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// The base of every exception that the library throws.
@@ -82,3 +83,4 @@ public:
 using MessageHandler = std::function<void(const std::string&)>;
 
 }  // namespace volfilter
+#pragma GCC visibility pop

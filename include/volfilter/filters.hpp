@@ -12,9 +12,11 @@
 #include "volfilter/filters/smoothing.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Every built-in filter. It opens no files; `catalogue()` in catalogue.hpp does.
 Catalogue filter_catalogue();
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 
 struct _cl_event;  // NOLINT(bugprone-reserved-identifier)
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 template <class T>
@@ -143,3 +144,4 @@ auto when_all(const std::vector<Future<T>>& futures) {
 Future<void> adopt_event(_cl_event* event);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "volfilter/region.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// The upper three rows of the 4x4 matrix that takes a voxel's (x, y, z, 1) to RAS millimetres.
@@ -38,3 +39,4 @@ bool same_grid(const Geometry& a, const Geometry& b, const Extent& extent);
 std::string to_string(const Geometry& geometry);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

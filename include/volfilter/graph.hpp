@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -8,6 +9,7 @@
 #include "volfilter/sink.hpp"
 #include "volfilter/stage.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// A volume that a graph can produce: a source, or a stage applied to other nodes.
@@ -22,6 +24,16 @@ struct NodeData {
 
 using Node = std::shared_ptr<const NodeData>;
 
+/// What a filter may take of the memory budget, for work whose size is its own to choose.
+struct Room {
+    /// For each of its passes, bricks included.
+    std::size_t pass = 0;
+    /// For the tables that it keeps on the host from pass to pass.
+    std::size_t tables = 0;
+    /// The most that one buffer may hold, on every device of the run.
+    std::size_t buffer = 0;
+};
+
 /// What one run will do. Filters add to it; nothing is read or computed until all of them have.
 class Graph {
 public:
@@ -33,8 +45,7 @@ public:
         Region region{};
     };
 
-    explicit Graph(Messages& messages, std::string scratch = {})
-        : messages_(messages), scratch_(std::move(scratch)) {}
+    explicit Graph(Messages& messages, std::string scratch = {});
 
     /// The source's real values, in a native type.
     Node input(const std::shared_ptr<Source>& source);
@@ -44,6 +55,10 @@ public:
     Node map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs, VolumeInfo output);
     void reduce(std::shared_ptr<Reduction> reduction, std::vector<Node> inputs);
     void write(const Node& node, std::shared_ptr<Sink> sink, const std::optional<Region>& region = {});
+    /// Before the run is planned, `handler` is offered room, and returns the host bytes that it will keep all
+    /// through the run. If no plan fits, it is offered less, and at last none. Results must not depend on it.
+    using RoomHandler = std::function<std::size_t(const Room&)>;
+    void on_room(RoomHandler handler) { room_handlers_.push_back(std::move(handler)); }
     /// Removes the reductions that lead to no sink and no report.
     void drop_unused_work();
 
@@ -52,13 +67,14 @@ public:
     Node named(const std::string& name) const;
 
     Messages& messages() const { return messages_; }
-    /// `RunOptions::scratch`, for a filter that has to put something aside.
+    /// The folder for a filter that has to put something aside.
     const std::string& scratch() const { return scratch_; }
     /// Labels the nodes that are added from now on.
     void begin_step(std::string name) { step_ = std::move(name); }
     /// In the order in which they were added, which has every node after its inputs.
     const std::vector<Node>& nodes() const { return nodes_; }
     const std::vector<Action>& actions() const { return actions_; }
+    const std::vector<RoomHandler>& room_handlers() const { return room_handlers_; }
 
 private:
     Messages& messages_;
@@ -66,8 +82,10 @@ private:
     std::string step_;
     std::vector<Node> nodes_;
     std::vector<Action> actions_;
+    std::vector<RoomHandler> room_handlers_;
     std::map<std::shared_ptr<Source>, Node> sources_;
     std::map<std::string, Node> names_;
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

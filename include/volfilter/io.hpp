@@ -11,6 +11,7 @@
 #include "volfilter/sink.hpp"
 #include "volfilter/source.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Describes a file that has no header.
@@ -58,3 +59,4 @@ Volume read(const std::string& path, const ReadOptions& options = {});
 void write(const Volume& volume, const std::string& path, const WriteOptions& options = {});
 
 }  // namespace volfilter
+#pragma GCC visibility pop

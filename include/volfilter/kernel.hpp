@@ -8,6 +8,7 @@
 
 #include "volfilter/detail/argument.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 namespace detail {
 struct CompiledKernel;
@@ -111,3 +112,4 @@ private:
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "volfilter/geometry.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 enum class Unit { vox, mm, um, nm };
@@ -52,3 +53,4 @@ constexpr Length operator""_um(unsigned long long value) { return um(static_cast
 // clang-format on
 
 }  // namespace volfilter
+#pragma GCC visibility pop

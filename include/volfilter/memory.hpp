@@ -10,6 +10,7 @@
 #include "volfilter/error.hpp"
 #include "volfilter/future.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 namespace detail {
 struct MemoryState;
@@ -100,3 +101,4 @@ private:
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

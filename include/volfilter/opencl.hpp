@@ -5,6 +5,7 @@
 
 #include "volfilter/kernel.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Each of these retains the handle. The way back is `adopt`, given `object()`.
@@ -25,3 +26,4 @@ inline cl::Image3D cl_image_of(const Texture& texture) {
 }
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// A step's second input: a number, a volume, a source, or a volume of the same run by name.
@@ -37,3 +38,4 @@ private:
 VOLFILTER_VALUE_TEXT(Operand, "number|volume");
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Steps that run left to right: `Median{1_vox} | Gaussian{mm(1.5)}`. A pipeline holds no state of a run, so
@@ -37,7 +38,13 @@ public:
     void run(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink,
              const RunOptions& options = {}) const;
 
-    /// The same, on a thread of the library's. Every failure arrives through the future.
+    /// Runs for the reports alone, and returns each of them whole, in the order of the steps.
+    std::vector<Report> measure(const std::shared_ptr<Source>& source, const RunOptions& options = {}) const;
+    std::vector<Report> measure(const Volume& input, const RunOptions& options = {}) const {
+        return measure(as_source(input), options);
+    }
+
+    /// Runs on a thread of the library's. Every failure arrives through the future.
     Future<Volume> run_async(Volume input, RunOptions options = {}) const;
     Future<Texture> run_async(Texture input, RunOptions options = {}) const;
     Future<void> run_async(std::shared_ptr<Source> source, std::shared_ptr<Sink> sink,
@@ -50,3 +57,4 @@ private:
 Pipeline operator|(const Pipeline& first, const Pipeline& second);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// The first seven are native: kernels work on them. The 64-bit types are read and written, and are
@@ -64,3 +65,4 @@ std::string_view to_string(PixelType type);
 PixelType parse_pixel_type(std::string_view text);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include "volfilter/io.hpp"
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// A sink that draws the three central slices and a maximum projection of a volume's first frame into a PNG,
@@ -22,3 +23,4 @@ struct Preview {
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

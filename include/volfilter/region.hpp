@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// One value per index axis. x runs fastest in memory.
@@ -61,3 +62,4 @@ std::string to_string(const Extent& extent);
 std::string to_string(const Region& region);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 #include "volfilter/device.hpp"
 #include "volfilter/future.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// How kernels read a neighbourhood.
@@ -30,6 +31,8 @@ struct Report {
     std::string step;
     std::vector<std::string> columns;
     std::vector<std::vector<double>> rows;
+    /// A long table comes in parts, which keep to the memory budget. All but the last have this set.
+    bool continues = false;
 };
 
 /// The callbacks are called one at a time, on the calling thread or one of the library's. If one throws,
@@ -66,3 +69,4 @@ struct RunOptions {
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -1,5 +1,6 @@
 #pragma once
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// How `vf_sample` reads a texture between and beyond its voxels. Only what OpenCL allows can be written:
@@ -36,3 +37,4 @@ private:
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

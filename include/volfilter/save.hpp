@@ -4,6 +4,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Writes the volume so far, and passes it on: `Save{{"smooth.nii.gz"}}`.
@@ -24,3 +25,4 @@ struct Save {
 VOLFILTER_VALUE_TEXT(Save::File, "file");
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "volfilter/source.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Where voxels go. A run calls `begin`, writes every voxel, and ends with `flush` and `commit`; after any
@@ -60,3 +61,4 @@ using SliceWriter = std::function<void(std::int64_t frame, std::int64_t z, const
 std::shared_ptr<Sink> slice_sink(SliceWriter write_slice);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

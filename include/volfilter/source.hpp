@@ -9,6 +9,7 @@
 
 #include "volfilter/volume.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// The order in which a source gives, or a sink takes, its voxels.
@@ -76,3 +77,4 @@ std::shared_ptr<Source> slice_source(VolumeInfo info, SliceReader read_slice);
 Volume read(const std::shared_ptr<Source>& source);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

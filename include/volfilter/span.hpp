@@ -6,6 +6,7 @@
 #include "volfilter/pixel_type.hpp"
 #include "volfilter/region.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// A box of voxels in host memory that someone else owns. Voxels of a row are adjacent.
@@ -54,3 +55,4 @@ using ConstVoxelSpan = BasicVoxelSpan<const std::byte>;
 void copy_voxels(const ConstVoxelSpan& from, const VoxelSpan& to);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 #include "volfilter/kernel.hpp"
 #include "volfilter/run_options.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// A device, and the way that a run's kernels read on it.
@@ -70,6 +71,8 @@ public:
     virtual ~Messages() = default;
     virtual void warn(const std::string& message) = 0;
     virtual void report(const Report& report) = 0;
+    /// Throws Cancelled if the caller has asked for that. For long work on the host.
+    virtual void check() = 0;
 };
 
 class Reduction;
@@ -82,12 +85,19 @@ public:
 
     /// Roughly, arithmetic operations per voxel. It shapes bricks and keeps launches short.
     virtual double cost(const Target& /*target*/) const { return 8; }
+    /// The region of an input that `output` depends on. Whatever lies outside the volume wraps around.
+    virtual Region needs(std::size_t /*input*/, const Region& output) const { return output; }
+    /// The cells, such as whole lines, that it computes only as a whole. They tile the volume from its
+    /// origin. A map is launched on a box of them, and a reduction on one.
+    virtual Extent grain() const { return {1, 1, 1}; }
     /// Whether its inputs come as textures on the texture path. Otherwise they are always buffers.
     virtual bool samples() const { return false; }
     /// Whether they come as textures on every path, because it relies on the sampler's own filter.
     virtual bool needs_textures() const { return false; }
     /// Device bytes for a launch of `extent`. It must not grow as the extent shrinks.
     virtual std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const { return 0; }
+    /// Host bytes that it takes during its pass, such as a reduction's merged value and a partial one.
+    virtual std::size_t host_memory() const { return 0; }
     /// Constants for its kernels, such as weights. Asked once for the size, and again before its pass.
     virtual std::vector<std::byte> table() const { return {}; }
     /// Called after its pass, if any launch set a flag. It may throw, and the run then leaves no output.
@@ -99,8 +109,6 @@ public:
 /// Computes a brick of a volume from bricks of others.
 class MapStage : public Stage {
 public:
-    /// The region of an input that `output` depends on. Whatever lies outside the volume wraps around.
-    virtual Region needs(std::size_t /*input*/, const Region& output) const { return output; }
     virtual void run(const Launch& launch) const = 0;
 };
 
@@ -112,8 +120,6 @@ public:
 
     /// Whether its value is a product of the run. If not, it runs only for a stage that `relies_on` it.
     virtual bool reports() const { return true; }
-    /// Host bytes for the merged value and a partial one.
-    virtual std::size_t host_memory() const { return 0; }
     virtual Partial run(const Launch& launch) const = 0;
     /// Called one at a time, in any order, which must not change the outcome.
     virtual void merge(std::int64_t time, std::int64_t channel, const Partial& partial) = 0;
@@ -128,3 +134,4 @@ std::vector<std::byte> to_table(const std::vector<T>& values) {
 }
 
 }  // namespace volfilter
+#pragma GCC visibility pop

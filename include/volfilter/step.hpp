@@ -13,6 +13,7 @@
 #include "volfilter/graph.hpp"
 #include "volfilter/length.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 struct StepInfo;
@@ -118,6 +119,8 @@ struct StepInfo {
     /// Its words in a typical use.
     std::string example;
     std::vector<Parameter> parameters;
+    /// Whether its product is a report, and its volume passes on unchanged.
+    bool measures = false;
 
     std::function<std::shared_ptr<void>()> make;
     std::function<Node(const void* filter, Graph& graph, const Node& input)> lower;
@@ -203,3 +206,4 @@ private:
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include "volfilter/memory.hpp"
 #include "volfilter/source.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// How a texture declares its integer voxels. The helpers in `volfilter.cl` give the same values either way.
@@ -74,3 +75,4 @@ Texture load_texture(const Device& device, const std::shared_ptr<Source>& source
                      HostMemory strategy = HostMemory::automatic, Texels texels = Texels::exact);
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -11,6 +11,7 @@
 #include "volfilter/pixel_type.hpp"
 #include "volfilter/span.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Keeps borrowed memory alive for as long as the library or a device may touch it. With an empty
@@ -121,3 +122,4 @@ private:
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -4,10 +4,15 @@
 
 #include <set>
 
+#include "core/system.hpp"
 #include "core/text.hpp"
 #include "pipeline/real_values.hpp"
 
 namespace volfilter {
+
+Graph::Graph(Messages& messages, std::string scratch)
+    : messages_(messages),
+      scratch_(scratch.empty() ? system::scratch_folder().string() : std::move(scratch)) {}
 
 Node Graph::input(const std::shared_ptr<Source>& source) {
     if (!source) throw ArgumentError("the source is a null pointer");

@@ -91,15 +91,12 @@ bool recomputes(const PlannedPass& planned) {
 class Job {
 public:
     Job(const Graph& graph, const RunOptions& options, Monitor& monitor)
-        : graph_(graph),
+        : lowered_(graph),
           monitor_(monitor),
           budget_(options.memory > 0 ? options.memory : default_budget()),
-          reserved_(working_memory_of(graph)),
-          scratch_(options.scratch.empty() ? system::scratch_folder()
-                                           : std::filesystem::path(options.scratch)) {
+          scratch_(graph.scratch()) {
         if (needs_device(graph)) resources_.targets = targets_for(options);
         resources_.strategy = options.host_memory;
-        resources_.memory = budget_ - std::min(reserved_, budget_);
     }
 
     void run() {
@@ -109,7 +106,7 @@ public:
                                      to_string(target.device.info().kind),
                                      target.path == Path::texture ? "texture" : "buffer"));
         }
-        schedule_ = best_schedule();
+        schedule_ = roomiest_schedule();
         while (!schedule_.empty()) {
             monitor_.expect(seconds_of(schedule_));
             run_next();
@@ -117,15 +114,43 @@ public:
     }
 
 private:
+    Schedule roomiest_schedule() {
+        const std::size_t of_the_ends = working_memory_of(lowered_);
+        const std::size_t all =
+            lowered_.room_handlers().empty() ? 0 : budget_ - std::min(of_the_ends, budget_);
+        for (const std::size_t room : {all, all / 4, all / 16, all / 64, std::size_t{0}}) {
+            reserved_ = of_the_ends + offer(room);
+            graph_.emplace(lowered_).drop_unused_work();
+            resources_.memory = budget_ - std::min(reserved_, budget_);
+            if (std::optional<Schedule> schedule = best_schedule()) return std::move(*schedule);
+            if (room == 0) break;
+        }
+        refuse();
+    }
+
+    /// Returns what the filters keep of it.
+    std::size_t offer(std::size_t bytes) {
+        const auto& handlers = lowered_.room_handlers();
+        if (handlers.empty()) return 0;
+        Room room{bytes / 4 * 3, bytes / 4 / handlers.size(), bytes};
+        for (const Target& target : resources_.targets) {
+            room.pass = std::min(room.pass, target.device.info().memory / 2);
+            room.buffer = std::min(room.buffer, target.device.info().max_allocation);
+        }
+        std::size_t kept = 0;
+        for (const Graph::RoomHandler& handler : handlers) kept += handler(room);
+        return kept;
+    }
+
     /// Chains are cut ever shorter, for as long as that gains time or nothing fits.
-    Schedule best_schedule() const {
+    std::optional<Schedule> best_schedule() const {
         std::optional<Schedule> best = plan({});
-        if (best && std::none_of(best->begin(), best->end(), recomputes)) return std::move(*best);
+        if (best && std::none_of(best->begin(), best->end(), recomputes)) return best;
         // Stores take room, and a disk takes time, that the estimate does not see. So they have to gain much.
         double to_beat = best ? seconds_of(*best) / 2 : std::numeric_limits<double>::infinity();
         bool is_cut = false;
         for (int span = 16; span > 0; span /= 2) {
-            const Cuts cuts = cuts_every(graph_, span);
+            const Cuts cuts = cuts_every(*graph_, span);
             std::optional<Schedule> other = cuts.empty() ? std::nullopt : plan(cuts);
             if (other && seconds_of(*other) < to_beat) {
                 to_beat = seconds_of(*other);
@@ -135,8 +160,7 @@ private:
                 break;
             }
         }
-        if (!best) refuse();
-        return std::move(*best);
+        return best;
     }
 
     std::optional<Schedule> plan(const Cuts& cuts) const {
@@ -151,7 +175,7 @@ private:
             resources_.targets.size() == 1 && cuts.empty() ? &resources_.targets[0] : nullptr;
         Schedule schedule;
         for (const auto& [pass, stores] :
-             split_into_passes(graph_, cuts, {allowance, scratch_}, only_target)) {
+             split_into_passes(*graph_, cuts, {allowance, scratch_}, only_target)) {
             std::optional<Schedule> part = schedule_pass(pass, resources_, stores);
             if (!part) return std::nullopt;
             std::move(part->begin(), part->end(), std::back_inserter(schedule));
@@ -162,7 +186,7 @@ private:
     /// The pass that needs most memory, and how much.
     std::pair<std::string, std::size_t> hungriest_pass(const Cuts& cuts) const {
         std::pair<std::string, std::size_t> most;
-        for (const SplitPass& split : split_into_passes(graph_, cuts, {0, scratch_}, nullptr)) {
+        for (const SplitPass& split : split_into_passes(*graph_, cuts, {0, scratch_}, nullptr)) {
             const std::size_t needed = least_memory_with_spills(split.pass, resources_);
             if (needed > most.second) most = {split.pass.name(), needed};
         }
@@ -170,7 +194,7 @@ private:
     }
 
     [[noreturn]] void refuse() const {
-        const auto [name, needed] = hungriest_pass(cuts_every(graph_, 1));
+        const auto [name, needed] = hungriest_pass(cuts_every(*graph_, 1));
         if (needed == impossible) {
             throw DeviceError(fmt::format(
                 "{}: the smallest brick with its halo passes the limits of {}; use {}a smaller reach", name,
@@ -252,10 +276,11 @@ private:
             took.count()));
     }
 
-    const Graph& graph_;
+    const Graph& lowered_;
+    std::optional<Graph> graph_;  ///< without the work that the room has made needless
     Monitor& monitor_;
     std::size_t budget_;
-    std::size_t reserved_;
+    std::size_t reserved_ = 0;
     std::filesystem::path scratch_;
     Resources resources_;
     Schedule schedule_;

@@ -26,8 +26,7 @@ public:
     void advance(double work);
     void complete();
 
-    /// Throws Cancelled if the caller has asked for that.
-    void check();
+    void check() override;
 
 private:
     void send(double fraction);

@@ -1,9 +1,22 @@
 #include "pipeline/pass.hpp"
 
+#include "core/tiling.hpp"
 #include "pipeline/cyclic.hpp"
 #include "pipeline/store.hpp"
 
 namespace volfilter {
+namespace {
+
+Region whole_cells(Region region, const Extent& cell, const Extent& volume) {
+    for (int axis = 0; axis < 3; ++axis) {
+        const std::int64_t end = std::min(round_up(region.end()[axis], cell[axis]), volume[axis]);
+        region.start[axis] -= region.start[axis] % cell[axis];
+        region.extent[axis] = end - region.start[axis];
+    }
+    return region;
+}
+
+}  // namespace
 
 Pass::Node Pass::source_node(std::shared_ptr<Source> source) {
     Node node{{source, &source->info()}};
@@ -38,7 +51,8 @@ void Pass::regions_for(const Region& brick, std::vector<Region>& regions) const 
         const Region more = cyclic::normalized(needed, volume);
         region = region.empty() ? more : cyclic::hull(region, more, volume);
     };
-    for (const std::size_t result : results) require(result, brick);
+    for (std::size_t i = 0; i < results.size(); ++i)
+        require(results[i], reduction ? reduction->needs(i, brick) : brick);
 
     for (std::size_t index = nodes.size(); index-- > 0;) {
         const Node& node = nodes[index];
@@ -48,6 +62,9 @@ void Pass::regions_for(const Region& brick, std::vector<Region>& regions) const 
             regions[index] = cyclic::unwrapped(regions[index], volume);
         }
         if (!node.stage) continue;
+        if (has_grain(*node.stage))
+            regions[index] =
+                whole_cells(cyclic::unwrapped(regions[index], volume), node.stage->grain(), volume);
         for (const cyclic::Piece& piece : cyclic::pieces(regions[index], volume)) {
             for (std::size_t i = 0; i < node.inputs.size(); ++i)
                 require(node.inputs[i], node.stage->needs(i, piece.region));

@@ -11,6 +11,10 @@ namespace volfilter {
 /// The description of a part of a volume.
 VolumeInfo cropped(VolumeInfo info, const Region& region);
 
+inline bool has_grain(const Stage& stage) {
+    return voxel_count(stage.grain()) > 1;
+}
+
 /// One trip over the bricks of a region: sources, the stages between them, and a sink or a reduction.
 struct Pass {
     struct Node {

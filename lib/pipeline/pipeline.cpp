@@ -80,6 +80,20 @@ void Pipeline::run(const std::shared_ptr<Source>& source, const std::shared_ptr<
     run_graph(graph, options, monitor);
 }
 
+std::vector<Report> Pipeline::measure(const std::shared_ptr<Source>& source,
+                                      const RunOptions& options) const {
+    std::vector<Report> reports;
+    RunOptions collecting = options;
+    collecting.on_report = [&](const Report& part) {
+        if (options.on_report) options.on_report(part);
+        if (reports.empty() || !reports.back().continues) return reports.push_back(part);
+        reports.back().rows.insert(reports.back().rows.end(), part.rows.begin(), part.rows.end());
+        reports.back().continues = part.continues;
+    };
+    run(source, nullptr, collecting);
+    return reports;
+}
+
 Volume Pipeline::operator()(const Volume& input, const RunOptions& options) const {
     const auto sink = std::make_shared<VolumeSink>(options.output.value_or(Volume()));
     run(as_source(input), sink, options);

@@ -21,10 +21,14 @@ Extent launch_extent(Extent extent, const Stage& stage, const Target& target) {
     const double enough_for_all = 1024.0 * device.compute_units;
     // At most 2^30 voxels, so that kernels may count them in 32 bits.
     const double most = std::clamp(seconds / seconds_per_voxel(stage, target), enough_for_all, 0x1p30);
+    const Extent grain = stage.grain();
     while (static_cast<double>(voxel_count(extent)) > most) {
-        const int longer = extent.z >= extent.y ? 2 : 1;
-        const int axis = extent.x > 16 * extent[longer] ? 0 : longer;
-        extent[axis] = ceil_div(extent[axis], 2);
+        Extent open;  // 0 where there is one cell left
+        for (int axis = 0; axis < 3; ++axis) open[axis] = extent[axis] > grain[axis] ? extent[axis] : 0;
+        const int longer = open.z >= open.y ? 2 : 1;
+        const int axis = open.x > 16 * open[longer] ? 0 : longer;
+        if (open[axis] == 0) break;
+        extent[axis] = round_up(ceil_div(extent[axis], 2), grain[axis]);
     }
     return extent;
 }
@@ -60,9 +64,10 @@ public:
                 placed.other_form = take_slot(i, !placed.fed_as_texture);
             }
         }
-        if (pass_.reduction) {
-            result_.reduction_launch =
-                reserve_launch(*pass_.reduction, survey_.nodes[pass_.results.front()].extent);
+        if (const Reduction* reduction = pass_.reduction.get()) {
+            result_.reduction_launch = reserve_launch(
+                *reduction,
+                has_grain(*reduction) ? reduction->grain() : survey_.nodes[pass_.results.front()].extent);
         }
         result_.shared_bytes = result_.scratch_bytes;
         for (const Placement::Slot& slot : result_.slots) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <set>
 
 #include "pipeline/estimate.hpp"
@@ -27,17 +28,34 @@ std::vector<std::int64_t> sides_of(std::int64_t length, std::int64_t chunk, std:
     return sides;
 }
 
+/// Bricks are multiples of this: whole chunks of the sink and whole cells of the last stage, and no smaller
+/// than the cells of the others, which each brick would otherwise compute again.
+Extent least_brick(const Pass& pass) {
+    const Stage* last = pass.reduction ? static_cast<const Stage*>(pass.reduction.get())
+                                       : pass.nodes[pass.results.front()].stage.get();
+    Extent least = last != nullptr ? last->grain() : Extent{1, 1, 1};
+    const bool chunked = pass.sink && pass.sink_layout.access == Access::chunked;
+    for (int axis = 0; axis < 3; ++axis) {
+        if (chunked) least[axis] = std::lcm(least[axis], pass.sink_layout.chunk[axis]);
+        std::int64_t widest = 1;
+        for (const Pass::Node& node : pass.nodes)
+            widest = std::max(widest, node.stage ? node.stage->grain()[axis] : 1);
+        least[axis] = round_up(widest, least[axis]);
+    }
+    return least;
+}
+
 class Planner {
 public:
     Planner(const Pass& pass, const Resources& resources) : pass_(pass), resources_(resources) {
-        if (pass.sink && pass.sink_layout.access == Access::chunked) chunk_ = pass.sink_layout.chunk;
-        if (pass.reduction) fixed_bytes_ = pass.reduction->host_memory();
-        std::set<const Stage*> stages;
-        for (const Pass::Node& node : pass.nodes) {
-            if (node.stage && stages.insert(node.stage.get()).second)
-                table_bytes_ += node.stage->table().size();
+        std::set<const Stage*> stages{pass.reduction.get()};
+        for (const Pass::Node& node : pass.nodes) stages.insert(node.stage.get());
+        stages.erase(nullptr);
+        for (const Stage* stage : stages) {
+            table_bytes_ += stage->table().size();
+            fixed_bytes_ += stage->host_memory();
         }
-        if (pass.reduction) table_bytes_ += pass.reduction->table().size();
+        chunk_ = least_brick(pass);
     }
 
     /// Calls `visit` with bricks from large to small. It returns false once smaller ones are pointless.

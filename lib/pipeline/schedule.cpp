@@ -7,14 +7,21 @@
 namespace volfilter {
 namespace {
 
+bool has_grain(const NodeData& node) {
+    return node.stage && has_grain(*node.stage);
+}
+
 class Splitter {
 public:
     /// Every store is a file, until `housed` finds it a better place.
-    Splitter(const Graph& graph, const Cuts& cuts, const Storekeeper& stores) {
+    Splitter(const Graph& graph, Cuts cuts, const Storekeeper& stores) {
         // Walking backwards, each node learns which passes evaluate it. A stored node is a pass of its own.
         std::map<Node, std::set<const void*>> passes_of;
         for (const Graph::Action& action : graph.actions()) {
             for (const Node& input : action.inputs) passes_of[input].insert(&action);
+            // A sink that takes only a part has no room for whole cells.
+            const Node& result = action.inputs.front();
+            if (has_grain(*result) && action.region != result->info.whole()) cuts.insert(result);
         }
         for (auto next = graph.nodes().rbegin(); next != graph.nodes().rend(); ++next) {
             const Node& node = *next;
@@ -121,7 +128,7 @@ std::vector<SplitPass> housed(const Splitter& split, Storekeeper& stores, const 
 bool reads_halo(const NodeData& node, std::size_t input) {
     const Extent& extent = node.info.extent;
     const Region middle{{extent.x / 2, extent.y / 2, extent.z / 2}, {1, 1, 1}};
-    return voxel_count(node.stage->needs(input, middle).extent) > 1;
+    return has_grain(node) || voxel_count(node.stage->needs(input, middle).extent) > 1;
 }
 
 /// The passes that stand for `pass` once its ordered sources, its ordered sink, or both go through stores.
@@ -190,7 +197,7 @@ Cuts cuts_every(const Graph& graph, int span) {
         for (std::size_t i = 0; i < node->inputs.size(); ++i) {
             const Node& input = node->inputs[i];
             const int own = reads_halo(*node, i) ? 1 : 0;
-            if (halos[input] + own > span) {
+            if (halos[input] + own > span || (span == 1 && has_grain(*input))) {
                 cuts.insert(input);
                 halos[input] = 0;
             }

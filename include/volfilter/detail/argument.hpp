@@ -9,6 +9,7 @@
 #include "volfilter/sampler.hpp"
 #include "volfilter/texture.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter::detail {
 
 /// A C++ type, as far as it can be compared with an OpenCL C one.
@@ -119,3 +120,4 @@ inline void append(Argument*& next, const Sampler& sampler) {
 }
 
 }  // namespace volfilter::detail
+#pragma GCC visibility pop

@@ -13,6 +13,7 @@
 
 struct _cl_event;  // NOLINT(bugprone-reserved-identifier)
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Runs a task soon, somewhere of the caller's choosing, such as a GUI's event loop. It is called from a
@@ -76,3 +77,4 @@ std::shared_ptr<Completion> join(std::vector<std::shared_ptr<Completion>> parts)
 
 }  // namespace detail
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include "volfilter/operand.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Convolves with a volume of weights, as `scipy.ndimage.convolve` does. Gives float32.
@@ -24,3 +25,4 @@ struct Convolve {
 VOLFILTER_CHOICE_TEXT(Convolve::Method, "auto|direct|fft");
 
 }  // namespace volfilter
+#pragma GCC visibility pop

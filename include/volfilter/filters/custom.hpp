@@ -6,6 +6,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Your own OpenCL function of a voxel's neighbourhood, as a step. See docs/own-filters.md.
@@ -28,3 +29,4 @@ VOLFILTER_VALUE_TEXT(KernelSource, "file");
 VOLFILTER_VALUE_TEXT(KernelFilter::Values, "name=number");
 
 }  // namespace volfilter
+#pragma GCC visibility pop

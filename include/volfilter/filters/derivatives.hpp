@@ -5,6 +5,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 VOLFILTER_CHOICE_TEXT(Unit, "vox|mm|um|nm");
@@ -83,3 +84,4 @@ struct Vesselness {
 VOLFILTER_CHOICE_TEXT(Vesselness::Method, "frangi|sato");
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "volfilter/operand.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// How a value between voxels is found.
@@ -175,3 +176,4 @@ VOLFILTER_VALUE_TEXT(Transform::Matrix, "file");
 VOLFILTER_VALUE_TEXT(Crop::Ranges, "ranges");
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 enum class MorphologyOperation { dilate, erode, open, close, top_hat, black_hat };
@@ -26,3 +27,4 @@ using TopHat = Morphology<MorphologyOperation::top_hat>;
 using BlackHat = Morphology<MorphologyOperation::black_hat>;
 
 }  // namespace volfilter
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 
 #include "volfilter/operand.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Names the volume so far, for `Operand::named` in later steps, and passes it on.
@@ -23,3 +24,4 @@ struct Use {
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

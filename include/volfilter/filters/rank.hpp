@@ -2,6 +2,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// The exact median of each voxel's neighbourhood, as `scipy.ndimage.median_filter`.
@@ -29,3 +30,4 @@ struct Percentile {
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

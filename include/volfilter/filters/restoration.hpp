@@ -4,6 +4,7 @@
 
 #include "volfilter/filters/convolution.hpp"
 
+#pragma GCC visibility push(default)
 /// The denoisers keep the type. Each takes its strength from `noise`, the standard deviation of the noise; if
 /// that is not given either, it is estimated for each channel and sent to `RunOptions::on_report`.
 namespace volfilter {
@@ -76,3 +77,4 @@ struct Deconvolve {
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

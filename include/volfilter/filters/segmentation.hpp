@@ -4,6 +4,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// A mask of the voxels above a level: `Threshold{100.0}`, `Threshold{Threshold::Method::otsu}`.
@@ -26,3 +27,4 @@ struct Threshold {
 VOLFILTER_VALUE_TEXT(Threshold::Level, "number|low..high|otsu");
 
 }  // namespace volfilter
+#pragma GCC visibility pop

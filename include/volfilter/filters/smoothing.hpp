@@ -4,6 +4,7 @@
 
 #include "volfilter/step.hpp"
 
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Gaussian smoothing, as `scipy.ndimage.gaussian_filter`. Give either `sigma` or `fwhm`.
@@ -50,3 +51,4 @@ struct Unsharp {
 };
 
 }  // namespace volfilter
+#pragma GCC visibility pop

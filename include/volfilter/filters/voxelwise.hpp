@@ -7,6 +7,7 @@
 #include "volfilter/operand.hpp"
 
 // Neighbouring steps of this kind run as one launch, and give the same bits as they do one at a time.
+#pragma GCC visibility push(default)
 namespace volfilter {
 
 /// Adds a number, or a volume on the same grid, to each voxel. Gives float32.
@@ -140,3 +141,4 @@ VOLFILTER_VALUE_TEXT(Intensity, "number|percentile%");
 VOLFILTER_VALUE_TEXT(IntensityRange, "low high");
 
 }  // namespace volfilter
+#pragma GCC visibility pop
