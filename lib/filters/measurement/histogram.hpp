@@ -12,13 +12,13 @@ namespace volfilter {
 ///
 /// Integers have a bin for each value, or for each few if they span more than 65,536. Floats have 256 equal
 /// bins from the least to the greatest, as `numpy.histogram` makes them.
-struct Histogram {
+struct LevelCounts {
     std::vector<std::uint64_t> counts;
     /// The value that stands for each bin: the greatest integer in it, or the middle of a bin of floats.
     std::vector<double> levels;
 };
 
-using HistogramHandler = std::function<void(std::int64_t channel, const Histogram&, Messages&)>;
+using HistogramHandler = std::function<void(std::int64_t channel, const LevelCounts&, Messages&)>;
 
 /// Adds the passes that count `input`, after which `handler` is called for each channel in turn.
 void add_histogram(Graph& graph, const Node& input, HistogramHandler handler);

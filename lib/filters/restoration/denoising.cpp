@@ -20,7 +20,7 @@ namespace {
 constexpr double normal_median = 0.6744897501960817;
 
 /// From the bins of noise.cl, whose last counts the boxes that say nothing. 0 if all do.
-double median_detail(const Histogram& histogram) {
+double median_detail(const LevelCounts& histogram) {
     const std::vector<std::uint64_t>& counts = histogram.counts;
     const std::uint64_t total = std::accumulate(counts.begin(), counts.end() - 1, std::uint64_t{0});
     std::uint32_t bin = 0;
@@ -48,7 +48,7 @@ void estimate_noise(Graph& graph, const Node& input, const std::string& step,
 
     ChosenValues chosen(step, "noise", info.channels);
     add_histogram(graph, graph.map(bins, {input}, skeletons::with_values(info, PixelType::uint16)),
-                  [=](std::int64_t channel, const Histogram& histogram, Messages& messages) mutable {
+                  [=](std::int64_t channel, const LevelCounts& histogram, Messages& messages) mutable {
                       const double exact =
                           median_detail(histogram) / std::sqrt(detail_variance) / normal_median;
                       const double found = ChosenValues::rounded(exact, 3);

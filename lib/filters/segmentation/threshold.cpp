@@ -18,7 +18,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// The level that gives the classes at or below it, and above it, the greatest variance between them.
 /// If all values are in one bin, that bin's.
-std::optional<double> otsu_level(const Histogram& histogram) {
+std::optional<double> otsu_level(const LevelCounts& histogram) {
     const auto& [counts, levels] = histogram;
     long double count = 0;
     long double sum = 0;
@@ -87,7 +87,7 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
         ChosenValues report("threshold", "level", info.channels);
         add_histogram(graph, input,
                       [ranges, below = below, type = info.type, report](
-                          std::int64_t channel, const Histogram& histogram, Messages& messages) mutable {
+                          std::int64_t channel, const LevelCounts& histogram, Messages& messages) mutable {
                           const std::optional<double> chosen = otsu_level(histogram);
                           if (!chosen)
                               throw Error("threshold: there is no finite value to choose a level from");
