@@ -1,4 +1,4 @@
-if(VOLFILTER_IO)
+if(VOLFILTER_COMMAND AND VOLFILTER_IO)
     add_subdirectory(volfilter)
 endif()
 if(VOLFILTER_TESTS)

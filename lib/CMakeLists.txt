@@ -1,5 +1,4 @@
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-find_path(VKFFT_INCLUDE_DIR vkFFT.h REQUIRED)
+find_path(VOLFILTER_VKFFT_INCLUDE_DIR vkFFT.h REQUIRED)
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cl)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_kernels.cpp)
@@ -11,16 +10,16 @@ add_custom_command(
     COMMENT "Embedding the kernels")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp device/*.cpp pipeline/*.cpp filters/*.cpp)
-add_library(volfilter_compute ${sources} ${embedded})
-add_library(volfilter::compute ALIAS volfilter_compute)
+add_library(volfilter_compute STATIC ${sources} ${embedded})
 target_include_directories(volfilter_compute PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(volfilter_compute PUBLIC cxx_std_17)
-target_link_libraries(volfilter_compute PRIVATE OpenCL::OpenCL OpenCL::HeadersCpp PkgConfig::xxhash)
+target_link_libraries(volfilter_compute PRIVATE "$<BUILD_INTERFACE:OpenCL::OpenCL;OpenCL::HeadersCpp>")
+volfilter_uses(volfilter_compute MODULES libxxhash)
 set_source_files_properties(core/version.cpp PROPERTIES COMPILE_DEFINITIONS VOLFILTER_VERSION="${PROJECT_VERSION}")
 volfilter_internal_target(volfilter_compute)
 
 # VkFFT is a header of 30,000 lines that writes kernels: optimising it takes a minute, and gains nothing.
-target_include_directories(volfilter_compute SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
+target_include_directories(volfilter_compute SYSTEM PRIVATE ${VOLFILTER_VKFFT_INCLUDE_DIR})
 set_source_files_properties(filters/convolution/fft.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(VOLFILTER_IO)

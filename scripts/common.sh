@@ -27,6 +27,14 @@ install_packages() {
     { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends $missing; } </dev/null >/dev/null
 }
 
+# share_objects [FOLDER]
+# Later builds go through ccache. They reuse each other's objects if their options are the same, their source lies
+# under FOLDER (by default this repository), and their build folder lies directly in their source, as build/ does.
+share_objects() {
+    install_packages ccache
+    export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja CCACHE_NOHASHDIR=1 CCACHE_BASEDIR=${1:-$root}
+}
+
 # build FOLDER TARGET [CMAKE_OPTION]...
 # Silent when there is nothing to do. Runs that start together take turns.
 build() {

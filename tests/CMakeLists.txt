@@ -25,12 +25,12 @@ function(volfilter_test_folder folder library)
 endfunction()
 
 add_library(test_support OBJECT support/driver.cpp support/volumes.cpp)
-target_link_libraries(test_support PUBLIC test_main volfilter::compute OpenCL::OpenCL OpenCL::HeadersCpp ${CMAKE_DL_LIBS})
+target_link_libraries(test_support PUBLIC test_main volfilter_compute OpenCL::OpenCL OpenCL::HeadersCpp ${CMAKE_DL_LIBS})
 target_compile_definitions(test_support PUBLIC CL_TARGET_OPENCL_VERSION=120 CL_HPP_TARGET_OPENCL_VERSION=120
                                                CL_HPP_MINIMUM_OPENCL_VERSION=120)
 volfilter_internal_target(test_support)
 
 volfilter_test_folder(unit test_support)
 if(VOLFILTER_IO)
-    volfilter_test_folder(io volfilter::volfilter)
+    volfilter_test_folder(io volfilter)
 endif()

@@ -1,0 +1,41 @@
+# What `cmake --install` and CPack deliver. Every path in it is relative, so the prefix may be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/volfilter)
+install(TARGETS ${public_targets} EXPORT volfilter-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT volfilter-targets NAMESPACE volfilter:: DESTINATION ${package_folder})
+install(DIRECTORY include/volfilter TYPE INCLUDE)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+
+# Archives bring their own dependencies along.
+set(pc_libs)
+set(pc_modules)
+if(BUILD_SHARED_LIBS)
+    set(pc_libs -l${library_name})
+else()
+    foreach(archive IN LISTS archives)
+        get_target_property(${archive}_modules ${archive} VOLFILTER_MODULES)
+        get_target_property(${archive}_libraries ${archive} VOLFILTER_LIBRARIES)
+        list(APPEND pc_modules ${${archive}_modules})
+    endforeach()
+    list(APPEND pc_modules fmt OpenCL)
+    set(pc_libs ${archives} ${volfilter_libraries} stdc++ m pthread)
+    list(TRANSFORM pc_libs PREPEND -l)
+endif()
+
+configure_file(cmake/volfilter-config.cmake.in package/volfilter-config.cmake @ONLY)
+write_basic_package_version_file(package/volfilter-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/package/volfilter-config.cmake
+              ${PROJECT_BINARY_DIR}/package/volfilter-config-version.cmake DESTINATION ${package_folder})
+
+file(RELATIVE_PATH pc_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN pc_libs " " pc_libs)
+list(JOIN pc_modules ", " pc_modules)
+string(REPLACE ">=" " >= " pc_modules "${pc_modules}")
+configure_file(cmake/volfilter.pc.in package/volfilter.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/volfilter.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(TARGET volfilter_command)
+    install(TARGETS volfilter_command)
+endif()
