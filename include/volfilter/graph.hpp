@@ -55,6 +55,9 @@ public:
     Node map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs, VolumeInfo output);
     void reduce(std::shared_ptr<Reduction> reduction, std::vector<Node> inputs);
     void write(const Node& node, std::shared_ptr<Sink> sink, const std::optional<Region>& region = {});
+    /// An output that a step fills itself, such as a table's file. It gets no voxels, but begins, is kept
+    /// from replacing an input, and is committed or discarded with the run's other sinks.
+    void attach(std::shared_ptr<Sink> sink) { attached_.push_back(std::move(sink)); }
     /// Before the run is planned, `handler` is offered room, and returns the host bytes that it will keep all
     /// through the run. If no plan fits, it is offered less, and at last none. Results must not depend on it.
     using RoomHandler = std::function<std::size_t(const Room&)>;
@@ -74,6 +77,7 @@ public:
     /// In the order in which they were added, which has every node after its inputs.
     const std::vector<Node>& nodes() const { return nodes_; }
     const std::vector<Action>& actions() const { return actions_; }
+    const std::vector<std::shared_ptr<Sink>>& attached() const { return attached_; }
     const std::vector<RoomHandler>& room_handlers() const { return room_handlers_; }
 
 private:
@@ -82,6 +86,7 @@ private:
     std::string step_;
     std::vector<Node> nodes_;
     std::vector<Action> actions_;
+    std::vector<std::shared_ptr<Sink>> attached_;
     std::vector<RoomHandler> room_handlers_;
     std::map<std::shared_ptr<Source>, Node> sources_;
     std::map<std::string, Node> names_;

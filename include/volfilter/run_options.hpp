@@ -28,11 +28,22 @@ struct Progress {
 
 /// Values that a step has found, such as the threshold that it chose.
 struct Report {
+    enum class Style {
+        line,         ///< a remark beside the run's real product
+        table,        ///< aligned columns
+        csv,          ///< `--csv -`
+        json_array,   ///< an object for each row
+        json_object,  ///< there is one row, whatever the voxels are
+        hidden,       ///< it went to a file
+    };
+
     std::string step;
     std::vector<std::string> columns;
     std::vector<std::vector<double>> rows;
     /// A long table comes in parts, which keep to the memory budget. All but the last have this set.
     bool continues = false;
+    /// How the step was asked to show it. The library itself prints nothing.
+    Style style = Style::line;
 };
 
 /// The callbacks are called one at a time, on the calling thread or one of the library's. If one throws,

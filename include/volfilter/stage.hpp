@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -60,6 +61,8 @@ struct Launch {
     const RawBuffer& table;
     /// One `uint`, in which kernels may set bits for `Stage::on_flags`.
     const RawBuffer& flags;
+    /// Merges a partial value at once, for a reduction that finds more than it may hold. Null for a map.
+    const std::function<void(const std::vector<std::uint64_t>&)>* merge = nullptr;
 
     /// Builds `source` with the macros that `<brick.cl>` needs for this launch's types, path and schedule.
     Kernel kernel(KernelSource source, const std::string& name) const;

@@ -36,8 +36,10 @@ public:
         const std::size_t result = pass_.results.front();
         if (pass_.reduction) {
             for_each_launch(*pass_.reduction, pass_.nodes.size(), pass_.results, brick,
-                            engine_.placement.reduction_launch, nullptr,
-                            [&](const Launch& launch) { merge(pass_.reduction->run(launch)); });
+                            engine_.placement.reduction_launch, nullptr, [&](Launch launch) {
+                                launch.merge = &merge;
+                                merge(pass_.reduction->run(launch));
+                            });
         } else if (engine_.placement.drain == Drain::resident && engine_.placement.nodes[result].slot) {
             transfer::copy(placed_[result]->voxels, {}, dynamic_cast<DeviceStore&>(*pass_.sink).voxels(),
                            pass_.in_sink(brick).start, brick.extent);

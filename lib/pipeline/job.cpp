@@ -298,6 +298,8 @@ void run_graph(const Graph& graph, const RunOptions& options, Monitor& monitor) 
             open_sinks.push_back(action.sink.get());
             action.sink->begin(cropped(action.inputs.front()->info, action.region));
         }
+        for (const std::shared_ptr<Sink>& sink : graph.attached())
+            open_sinks.emplace_back(sink.get())->begin({});
         Job(graph, options, monitor).run();
         for (Sink* sink : open_sinks) sink->flush();
         monitor.check();

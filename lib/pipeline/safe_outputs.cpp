@@ -42,13 +42,16 @@ void require_safe_outputs(const Graph& graph, const RunOptions& options) {
     for (const Node& node : graph.nodes()) {
         if (node->source) sources.push_back(node->source.get());
     }
-    std::vector<std::string> outputs;
+    std::vector<std::shared_ptr<Sink>> sinks = graph.attached();
     for (const Graph::Action& action : graph.actions()) {
-        if (!action.sink) continue;
-        if (const auto* in_memory = dynamic_cast<const VolumeSink*>(action.sink.get())) {
+        if (action.sink) sinks.push_back(action.sink);
+    }
+    std::vector<std::string> outputs;
+    for (const std::shared_ptr<Sink>& sink : sinks) {
+        if (const auto* in_memory = dynamic_cast<const VolumeSink*>(sink.get())) {
             for (Source* source : sources) require_apart(in_memory->volume(), *source);
         }
-        for (const std::string& name : action.sink->files()) {
+        for (const std::string& name : sink->files()) {
             const fs::path output = resolved(name);
             const auto is_covered = [&](const std::string& other) { return covers(output, other); };
             if (std::any_of(outputs.begin(), outputs.end(), is_covered)) {
