@@ -6,6 +6,7 @@
 
 #include "core/system.hpp"
 #include "core/text.hpp"
+#include "pipeline/collector.hpp"
 #include "pipeline/real_values.hpp"
 
 namespace volfilter {
@@ -65,10 +66,13 @@ void Graph::drop_unused_work() {
         for (const Reduction* reduction : stage->relies_on()) relied_on.insert(reduction);
     };
     std::set<Node> needed;
+    std::set<const Source*> read;
     // A stage relies only on reductions that were added before it.
     for (auto action = actions_.end(); action != actions_.begin();) {
         const Reduction* reduction = (--action)->reduction.get();
-        if (reduction != nullptr && !reduction->reports() && !relied_on.contains(reduction)) {
+        const auto* collector = dynamic_cast<const Collector*>(action->sink.get());
+        if ((reduction != nullptr && !reduction->reports() && !relied_on.contains(reduction)) ||
+            (collector != nullptr && !read.contains(collector->result()))) {
             action = actions_.erase(action);
             continue;
         }
@@ -78,6 +82,7 @@ void Graph::drop_unused_work() {
             open.pop_back();
             if (!needed.insert(node).second) continue;
             note(node->stage.get());
+            read.insert(node->source.get());
             open.insert(open.end(), node->inputs.begin(), node->inputs.end());
         }
     }

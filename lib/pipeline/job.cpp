@@ -6,6 +6,7 @@
 
 #include "core/system.hpp"
 #include "core/text.hpp"
+#include "pipeline/collector.hpp"
 #include "pipeline/executor.hpp"
 #include "pipeline/safe_outputs.hpp"
 #include "pipeline/schedule.hpp"
@@ -202,6 +203,17 @@ private:
                 resources_.targets.front().path == Path::texture ? "--path buffer, or " : ""));
         }
         const std::size_t least = needed + reserved_;
+        for (const Graph::Action& action : graph_->actions()) {
+            const auto* collector = dynamic_cast<const Collector*>(action.sink.get());
+            const std::size_t held = collector != nullptr ? collector->layout().working_memory : 0;
+            if (held <= least / 4) continue;
+            throw BudgetError(
+                fmt::format("{} holds its whole volume in host memory, which takes {}; {} is too "
+                            "little, and this job needs at least --memory {}",
+                            collector->step(), text::format_bytes(held), text::format_bytes(budget_),
+                            text::format_bytes(least)),
+                least);
+        }
         throw BudgetError(
             fmt::format("{} of memory is too little for one brick; this job needs at least --memory {}",
                         text::format_bytes(budget_), text::format_bytes(least)),
