@@ -6,6 +6,7 @@
 #include "volfilter/filters/geometry.hpp"
 #include "volfilter/filters/morphology.hpp"
 #include "volfilter/filters/names.hpp"
+#include "volfilter/filters/projection.hpp"
 #include "volfilter/filters/rank.hpp"
 #include "volfilter/filters/restoration.hpp"
 #include "volfilter/filters/segmentation.hpp"

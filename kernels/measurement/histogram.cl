@@ -8,15 +8,19 @@ typedef struct {
     uint first_edge;   // floats: the bins + 1 edges start here in the table
 } Parameters;
 
+// The last of 256 edges, `stride` apart from `bin` on, that `value` reaches.
+INLINE uint narrowed(uint bin, uint stride, float value, global const float* edges) {
+#pragma unroll
+    for (uint step = 128; step > 0; step /= 2) bin += value >= edges[bin + step * stride] ? step * stride : 0;
+    return bin;
+}
+
 INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
 #if INPUT_FLOAT
     if (!is_finite(value)) return NO_BIN;
     // The edges decide, so that every device agrees. The last bin includes its upper edge.
     global const float* edges = shared.table + p->first_edge;
-    uint bin = 0;
-#pragma unroll
-    for (uint step = 128; step > 0; step /= 2) bin += value >= edges[bin + step] ? step : 0;
-    return bin;
+    return p->bins == 256 ? narrowed(0, 1, value, edges) : narrowed(narrowed(0, 256, value, edges), 1, value, edges);
 #else
     return (rank_of(value) - p->lowest_rank) >> p->shift;
 #endif

@@ -21,7 +21,8 @@ Catalogue filter_catalogue() {
         Bilateral, NonLocalMeans, Diffusion, TotalVariation, Deconvolve,
         Add, Subtract, Multiply, Divide, Min, Max, Calc, Mask, Clamp, Rescale, Window, Cast,
         Resample, Transform, Warp, Rotate, Crop, Pad, Flip, Reorient,
-        Threshold,
+        Threshold, LocalMaxima, Watershed,
+        Project,
         KernelFilter,
         As, Use>();
     // clang-format on

@@ -11,7 +11,6 @@ namespace volfilter {
 namespace {
 
 constexpr std::uint32_t max_bins = 65536;
-constexpr std::uint32_t float_bins = 256;
 
 struct RankRange {
     std::uint32_t least = UINT32_MAX;
@@ -54,12 +53,12 @@ private:
 
 class HistogramReduction final : public Reduction {
 public:
-    HistogramReduction(PixelType type, std::shared_ptr<const Ranges> ranges, const Reduction* before,
-                       HistogramHandler handler)
+    HistogramReduction(PixelType type, FloatBins float_bins, std::shared_ptr<const Ranges> ranges,
+                       const Reduction* before, HistogramHandler handler)
         : type_(type),
           most_bins_(size_of(type) == 1 ? 256
                      : is_integer(type) ? max_bins
-                                        : float_bins),
+                                        : static_cast<std::uint32_t>(float_bins)),
           ranges_(std::move(ranges)),
           before_(before),
           handler_(std::move(handler)),
@@ -112,7 +111,7 @@ private:
 
     Bins bins_of(std::size_t channel) const {
         if (!is_integer(type_))
-            return {float_bins, 0, 0, static_cast<std::uint32_t>(channel) * (float_bins + 1)};
+            return {most_bins_, 0, 0, static_cast<std::uint32_t>(channel) * (most_bins_ + 1)};
         const auto [least, greatest] = (*ranges_)[channel];
         const auto shift = static_cast<std::uint32_t>(std::bit_width((greatest - least) / max_bins));
         return {((greatest - least) >> shift) + 1, least, shift, 0};
@@ -120,12 +119,12 @@ private:
 
     std::vector<float> edges(std::size_t channel) const {
         const RankRange range = (*ranges_)[channel];
-        std::vector<float> edges(float_bins + 1);
+        std::vector<float> edges(most_bins_ + 1);
         if (range.least > range.greatest) return edges;
         const double least = value_of_rank(range.least, type_);
         const double greatest = value_of_rank(range.greatest, type_);
         for (std::size_t i = 0; i < edges.size(); ++i) {
-            edges[i] = static_cast<float>(least + (greatest - least) * static_cast<double>(i) / float_bins);
+            edges[i] = static_cast<float>(least + (greatest - least) * static_cast<double>(i) / most_bins_);
         }
         edges.back() = static_cast<float>(greatest);
         return edges;
@@ -144,7 +143,7 @@ private:
     }
 
     PixelType type_;
-    std::size_t most_bins_;
+    std::uint32_t most_bins_;
     std::shared_ptr<const Ranges> ranges_;
     const Reduction* before_;  ///< what fills `ranges_`, or null
     HistogramHandler handler_;
@@ -153,7 +152,7 @@ private:
 
 }  // namespace
 
-void add_histogram(Graph& graph, const Node& input, HistogramHandler handler) {
+void add_histogram(Graph& graph, const Node& input, HistogramHandler handler, FloatBins float_bins) {
     const VolumeInfo& info = input->info;
     const auto ranges = std::make_shared<Ranges>(info.channels);
     std::shared_ptr<Reduction> before;
@@ -163,8 +162,9 @@ void add_histogram(Graph& graph, const Node& input, HistogramHandler handler) {
     } else {  // every value has a bin, which saves a pass
         std::fill(ranges->begin(), ranges->end(), RankRange{0, (1U << 8 * size_of(info.type)) - 1});
     }
-    graph.reduce(std::make_shared<HistogramReduction>(info.type, ranges, before.get(), std::move(handler)),
-                 {input});
+    graph.reduce(
+        std::make_shared<HistogramReduction>(info.type, float_bins, ranges, before.get(), std::move(handler)),
+        {input});
 }
 
 const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler, Purpose purpose) {

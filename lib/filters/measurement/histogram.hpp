@@ -10,7 +10,7 @@ namespace volfilter {
 
 /// The finite values of one channel, pooled over time.
 ///
-/// Integers have a bin for each value, or for each few if they span more than 65,536. Floats have 256 equal
+/// Integers have a bin for each value, or for each few if they span more than 65,536. Floats have equal
 /// bins from the least to the greatest, as `numpy.histogram` makes them.
 struct LevelCounts {
     std::vector<std::uint64_t> counts;
@@ -20,8 +20,11 @@ struct LevelCounts {
 
 using HistogramHandler = std::function<void(std::int64_t channel, const LevelCounts&, Messages&)>;
 
+enum class FloatBins : std::uint32_t { coarse = 256, fine = 65536 };
+
 /// Adds the passes that count `input`, after which `handler` is called for each channel in turn.
-void add_histogram(Graph& graph, const Node& input, HistogramHandler handler);
+void add_histogram(Graph& graph, const Node& input, HistogramHandler handler,
+                   FloatBins float_bins = FloatBins::coarse);
 
 enum class Purpose {
     reports,        ///< the passes always run

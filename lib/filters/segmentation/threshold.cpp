@@ -1,14 +1,15 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
 #include "core/text.hpp"
 #include "filters/measurement/chosen.hpp"
-#include "filters/measurement/histogram.hpp"
+#include "filters/segmentation/levels.hpp"
 #include "filters/skeletons/voxelwise.hpp"
-#include "volfilter/filters/segmentation.hpp"
+#include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {
 namespace {
@@ -16,35 +17,7 @@ namespace {
 using Range = Threshold::Range;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// The level that gives the classes at or below it, and above it, the greatest variance between them.
-/// If all values are in one bin, that bin's.
-std::optional<double> otsu_level(const LevelCounts& histogram) {
-    const auto& [counts, levels] = histogram;
-    long double count = 0;
-    long double sum = 0;
-    for (std::size_t bin = 0; bin < counts.size(); ++bin) {
-        count += counts[bin];
-        sum += counts[bin] * static_cast<long double>(levels[bin]);
-    }
-    std::optional<double> best;
-    long double best_variance = 0;
-    long double count_below = 0;
-    long double sum_below = 0;
-    for (std::size_t bin = 0; bin < counts.size(); ++bin) {
-        if (counts[bin] == 0) continue;
-        count_below += counts[bin];
-        sum_below += counts[bin] * static_cast<long double>(levels[bin]);
-        const long double count_above = count - count_below;
-        const long double gap =
-            count_above == 0 ? 0 : sum_below / count_below - (sum - sum_below) / count_above;
-        const long double variance = count_below * count_above * gap * gap;
-        if (!best || variance > best_variance) {
-            best = levels[bin];
-            best_variance = variance;
-        }
-    }
-    return best;
-}
+constexpr std::array<std::string_view, 5> method_names{"otsu", "li", "yen", "triangle", "local-mean"};
 
 /// The values of `type` that lie above `level`, or the others. Floats are compared with the nearest float.
 Range side_of(double level, bool below, PixelType type) {
@@ -52,6 +25,32 @@ Range side_of(double level, bool below, PixelType type) {
     if (level == infinity) return {1, 0};
     if (is_integer(type)) return {std::floor(level) + 1, infinity};
     return {std::nextafter(static_cast<float>(level), static_cast<float>(infinity)), infinity};
+}
+
+/// Of the finite values in each box.
+skeletons::Expression local_mean_of(Graph& graph, const Node& input, const Threshold& how) {
+    using skeletons::Expression;
+    const auto mean = [&](const Expression& value, double fill) {
+        const Node floats = skeletons::voxelwise(graph, value, input, PixelType::float32);
+        return Expression(Mean{*how.radius, how.border, fill}.lower(graph, floats));
+    };
+    const Expression voxel(input);
+    if (is_integer(input->info.type)) return mean(voxel, how.fill);
+    const Expression is_finite = Expression::abs(voxel) < infinity;
+    const Expression with_zeros = mean(Expression::where(is_finite, voxel, 0), how.fill);
+    return with_zeros / mean(is_finite, how.border == Border::constant ? 1 : 0);
+}
+
+Node above_local_mean(Graph& graph, const Node& input, const Threshold& how) {
+    using skeletons::Expression;
+    if (!how.radius) throw ArgumentError("local-mean needs the size of its box, such as --radius 10vox");
+    if (!std::isfinite(how.offset)) throw ArgumentError("the offset is not a finite number");
+    const Expression mean = local_mean_of(graph, input, how);
+    // The mean of a flat region may be rounded to just below its value.
+    const Expression margin = Expression::abs(mean) * 1e-6 - how.offset;
+    const Expression height = input - mean;
+    return skeletons::voxelwise(graph, how.below ? height <= margin : height > margin, input,
+                                PixelType::uint8, Content::mask);
 }
 
 }  // namespace
@@ -63,18 +62,33 @@ void Threshold::declare(Declaration<Threshold>& step) {
     step.definition =
         "Gives uint8: 1 above the level, or within the range with both ends included, and 0 elsewhere and "
         "for NaN. "
-        "otsu maximises the variance between the two classes, as skimage.filters.threshold_otsu does, and "
-        "reports its "
-        "level. It pools time points, treats each channel alone, and skips NaN and infinities. Integers have "
-        "a bin "
-        "each (up to 65,536 bins), and floats 256 bins.";
+        "otsu, li, yen and triangle choose a level as skimage.filters does, and report it. They pool time "
+        "points, "
+        "treat each channel alone, and skip NaN and infinities. A constant volume gets its value as the "
+        "level, and "
+        "one with no finite value is an error. Integers have a bin each (up to 65,536 bins). Floats have 256 "
+        "bins, "
+        "and 65,536 for li, which scikit-image takes from the values themselves. "
+        "local-mean gives each voxel the mean of the finite values in its box, less the offset, as "
+        "threshold_local with method='mean'. A voxel within a millionth of the mean's size of its level "
+        "counts as "
+        "equal to it, so flat regions are not marked.";
     step.example = "threshold otsu";
     step.argument("level", &Threshold::level, "A value, a range, or the method that chooses the value");
     step.option("below", &Threshold::below, "Mark what is at or below the level instead");
+    step.option("radius", &Threshold::radius, "For local-mean: how far the box reaches");
+    step.option("offset", &Threshold::offset,
+                "For local-mean: what is taken from the mean. A negative one leaves out noise");
+    skeletons::declare_border(step);
 }
 
 Node Threshold::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
+    const auto* method = std::get_if<Method>(&level);
+    if (method != nullptr && *method == Method::local_mean) return above_local_mean(graph, input, *this);
+    if (radius || offset != 0 || border != Border::nearest || fill != 0)
+        throw ArgumentError("--radius, --offset, --border and --fill go with local-mean only");
+
     const auto ranges = std::make_shared<std::vector<Range>>(info.channels);
     if (const auto* value = std::get_if<double>(&level)) {
         if (std::isnan(*value)) throw ArgumentError("the level is not a number");
@@ -85,15 +99,16 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
         std::fill(ranges->begin(), ranges->end(), *range);
     } else {
         ChosenValues report("threshold", "level", info.channels);
-        add_histogram(graph, input,
-                      [ranges, below = below, type = info.type, report](
-                          std::int64_t channel, const LevelCounts& histogram, Messages& messages) mutable {
-                          const std::optional<double> chosen = otsu_level(histogram);
-                          if (!chosen)
-                              throw Error("threshold: there is no finite value to choose a level from");
-                          (*ranges)[channel] = side_of(*chosen, below, type);
-                          report.add(*chosen, messages);
-                      });
+        add_histogram(
+            graph, input,
+            [ranges, method = *method, below = below, type = info.type, report](
+                std::int64_t channel, const LevelCounts& histogram, Messages& messages) mutable {
+                const std::optional<double> chosen = choose_level(method, histogram, type);
+                if (!chosen) throw Error("threshold: there is no finite value to choose a level from");
+                (*ranges)[channel] = side_of(*chosen, below, type);
+                report.add(*chosen, messages);
+            },
+            *method == Method::li ? FloatBins::fine : FloatBins::coarse);
     }
     using skeletons::Expression;
     const Expression low = Expression::measured([ranges](std::int64_t c) { return (*ranges)[c].low; });
@@ -108,10 +123,13 @@ void ValueText<Threshold::Level>::read(Threshold::Level& value, std::string_view
     const std::optional<double> first = text::to_number(text.substr(0, dots));
     const std::optional<double> second =
         dots == std::string_view::npos ? first : text::to_number(text.substr(dots + 2));
-    if (text::lower(text) == "otsu") {
-        value = Threshold::Method::otsu;
+    std::string word = text::lower(text);
+    std::ranges::replace(word, '_', '-');
+    if (const auto* known = std::ranges::find(method_names, word); known != method_names.end()) {
+        value = static_cast<Threshold::Method>(known - method_names.begin());
     } else if (!first || !second) {
-        throw ArgumentError(fmt::format("'{}' is neither a number, a range such as 10..200, nor otsu", text));
+        throw ArgumentError(fmt::format("'{}' is neither a number, a range such as 10..200, nor one of {}",
+                                        text, fmt::join(method_names, ", ")));
     } else if (dots == std::string_view::npos) {
         value = *first;
     } else {
@@ -123,7 +141,7 @@ std::vector<std::string> ValueText<Threshold::Level>::write(const Threshold::Lev
     if (const auto* range = std::get_if<Range>(&value))
         return {fmt::format("{}..{}", range->low, range->high)};
     if (const auto* number = std::get_if<double>(&value)) return ValueText<double>::write(*number);
-    return {"otsu"};
+    return {std::string(method_names.at(static_cast<std::size_t>(std::get<Threshold::Method>(value))))};
 }
 
 }  // namespace volfilter

@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "filters/projection/tallies.hpp"
+#include "filters/skeletons/rows.hpp"
+
+namespace volfilter {
+namespace {
+
+constexpr std::int64_t longest_cell = 32;
+
+/// Runs cells.cl, which leaves the host one value in `cell`.
+class CellStage final : public MapStage {
+public:
+    CellStage(int axis, std::int64_t cell, std::int64_t length, bool greatest)
+        : axis_(axis), cell_(cell), length_(length), greatest_(greatest) {}
+
+    double cost(const Target& /*target*/) const override { return static_cast<double>(cell_); }
+
+    Region needs(std::size_t /*input*/, const Region& output) const override {
+        Region input = output;
+        input.start[axis_] *= cell_;
+        input.extent[axis_] = std::min(output.extent[axis_] * cell_, length_ - input.start[axis_]);
+        return input;
+    }
+
+    void run(const Launch& launch) const override {
+        const Brick& in = launch.inputs.front();
+        const Brick& out = *launch.output;
+        const Region& region = launch.region;
+        skeletons::built_in(launch, "projection/cells.cl", "cells",
+                            fmt::format("-DROW_CELL={}", longest_cell))(
+            skeletons::row_grid(launch.target, region.extent), in.memory, in.shape, out.memory, out.shape,
+            to_int3(region.start), to_int3(region.extent), axis_, cell_, greatest_ ? 1 : 0);
+    }
+
+private:
+    int axis_;
+    std::int64_t cell_;
+    std::int64_t length_;
+    bool greatest_;
+};
+
+/// Along z, a brick has to be as thick as a cell. It is kept thin enough for a file of large slices to
+/// stream.
+std::int64_t cell_along(int axis, const VolumeInfo& info) {
+    const std::size_t slices = (std::size_t{32} << 20) / (info.frame_bytes() / info.extent.z);
+    return axis < 2 ? longest_cell : std::clamp<std::int64_t>(std::bit_floor(slices), 1, longest_cell);
+}
+
+/// The same projection from fewer values, where a kernel can make those exactly.
+Node shortened(Graph& graph, const Node& input, int axis, Tally tally) {
+    VolumeInfo info = input->info;
+    const bool is_extreme = tally == Tally::greatest || tally == Tally::least;
+    const std::int64_t length = info.extent[axis];
+    const std::int64_t cell = cell_along(axis, info);
+    if (std::min(cell, length) == 1 || !(is_extreme || (tally == Tally::sum && size_of(info.type) < 4)))
+        return input;
+    info.extent[axis] = ceil_div(length, cell);
+    if (!is_extreme) info.type = PixelType::int32;
+    return graph.map(std::make_shared<CellStage>(axis, cell, length, tally == Tally::greatest), {input},
+                     info);
+}
+
+/// The one voxel that is left of each line covers all of it.
+Geometry slab_along(int axis, const VolumeInfo& info) {
+    Geometry geometry = info.geometry;
+    if (!geometry.spacing_known) return geometry;
+    const auto length = static_cast<double>(info.extent[axis]);
+    for (auto& row : geometry.affine) {
+        row[3] += row[axis] * (length - 1) / 2;
+        row[axis] *= length;
+    }
+    return geometry;
+}
+
+}  // namespace
+
+void Project::declare(Declaration<Project>& step) {
+    step.name = "project";
+    step.family = "Measurement";
+    step.summary = "One value for each line along an axis";
+    step.definition =
+        "As numpy.nanmax, nanmin, nanmean, nansum and nanstd along an index axis, the time points (t) or the "
+        "channels (c), which become one. max and min keep the type. The others give float32, rounded once "
+        "from "
+        "sums in double precision. Along x, y or z the one voxel that is left is as thick as the volume and "
+        "lies "
+        "at its middle. A result that is one slice can be written as a PNG.";
+    step.example = "project z --mode mean";
+    step.argument("axis", &Project::axis, "What to project along");
+    step.option("mode", &Project::mode, "The value that stands for a line");
+}
+
+Node Project::lower(Graph& graph, const Node& input) const {
+    const VolumeInfo& info = input->info;
+    VolumeInfo result =
+        mode == Mode::max || mode == Mode::min ? info : skeletons::with_values(info, PixelType::float32);
+    const int index = static_cast<int>(axis);
+    const std::int64_t length = std::exchange(axis == Axis::t   ? result.times
+                                              : axis == Axis::c ? result.channels
+                                                                : result.extent[index],
+                                              1);
+    if (length == 1)
+        graph.messages().warn(fmt::format("project: there is only one value along {}", "xyztc"[index]));
+    if (info.content == Content::labels && result.content != Content::labels)
+        graph.messages().warn("project: a mean, sum or deviation of labels is no label");
+
+    // Integers have no NaN, so every line has as many.
+    const bool divides_sum = mode == Mode::mean && is_integer(info.type);
+    const Tally tally = mode == Mode::max                  ? Tally::greatest
+                        : mode == Mode::min                ? Tally::least
+                        : mode == Mode::sum || divides_sum ? Tally::sum
+                        : mode == Mode::mean               ? Tally::mean
+                                                           : Tally::deviation;
+    if (index < 3) result.geometry = slab_along(index, info);
+    if (axis == Axis::c) result.metadata.erase("info.channel names");
+    return tally_lines(graph, index < 3 ? shortened(graph, input, index, tally) : input, axis, tally,
+                       divides_sum ? static_cast<double>(length) : 1, std::move(result));
+}
+
+}  // namespace volfilter

@@ -1,0 +1,58 @@
+#include <cmath>
+
+#include "filters/measurement/histogram.hpp"
+#include "filters/skeletons/voxelwise.hpp"
+#include "volfilter/filters/morphology.hpp"
+#include "volfilter/filters/segmentation.hpp"
+
+namespace volfilter {
+namespace {
+
+skeletons::Expression least_finite_value(Graph& graph, const Node& input) {
+    const auto values = std::make_shared<std::vector<double>>(input->info.channels);
+    const Reduction* reduction = add_finite_range(
+        graph, input,
+        [values](std::int64_t channel, double least, double /*greatest*/, Messages& /*messages*/) {
+            (*values)[channel] = least;
+        },
+        Purpose::serves_stages);
+    return skeletons::Expression::measured([values](std::int64_t channel) { return (*values)[channel]; },
+                                           reduction);
+}
+
+}  // namespace
+
+void LocalMaxima::declare(Declaration<LocalMaxima>& step) {
+    step.name = "local-maxima";
+    step.family = "Segmentation";
+    step.summary = "A mask of the peaks, as markers for watershed";
+    step.definition =
+        "Gives uint8: 1 where no voxel within the radius is greater, and the value is above the background. "
+        "That is the channel's least finite value unless --above gives it, so a flat background and a "
+        "constant "
+        "volume have no maxima. Equal voxels are all marked, and 'label --connectivity 26' makes one marker "
+        "of "
+        "a plateau. NaN is skipped. These are the peaks of skimage.feature.peak_local_max with "
+        "exclude_border=False, before it thins out equal ones.";
+    step.example = "gaussian 2mm local-maxima 6mm";
+    step.argument("radius", &LocalMaxima::radius,
+                  "How far the window reaches; 0 on an axis leaves that axis alone");
+    step.option("above", &LocalMaxima::above, "Only values above this count");
+    step.option("shape", &LocalMaxima::shape, "The window's form");
+}
+
+Node LocalMaxima::lower(Graph& graph, const Node& input) const {
+    using skeletons::Expression;
+    if (above && std::isnan(*above)) throw ArgumentError("--above is not a number");
+    const Expression background = above ? *above : least_finite_value(graph, input);
+    Node heights = input;
+    if (!is_integer(input->info.type)) {  // to a dilation, NaN is the greatest value
+        heights = skeletons::voxelwise(graph, Expression::where(Expression(input).is_nan(), -HUGE_VAL, input),
+                                       input, input->info.type);
+    }
+    const Expression greatest = Dilate{.radius = radius, .shape = shape}.lower(graph, heights);
+    return skeletons::voxelwise(graph, input >= greatest && input > background, input, PixelType::uint8,
+                                Content::mask);
+}
+
+}  // namespace volfilter

@@ -1,0 +1,194 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "filters/segmentation/flood.hpp"
+#include "filters/skeletons/voxelwise.hpp"
+#include "pipeline/collector.hpp"
+#include "volfilter/filters/segmentation.hpp"
+
+namespace volfilter {
+namespace {
+
+/// The seed of a marker that is no label.
+constexpr std::uint32_t bad_marker = Flood::outside - 1;
+
+/// The cells of every frame. They hold the labels by the time that anything reads them.
+class Basins final : public Source {
+public:
+    explicit Basins(VolumeInfo info) : info_(std::move(info)) {}
+
+    const VolumeInfo& info() const override { return info_; }
+    void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
+        copy_voxels(voxels(frame).part(region), into);
+    }
+
+    std::size_t bytes() const {
+        return Flood::cell_count(info_.extent) * info_.frames() * sizeof(std::uint32_t);
+    }
+    VoxelSpan voxels(std::int64_t frame) { return Flood::voxels_in(cells(frame), info_.extent); }
+    std::uint32_t* cells(std::int64_t frame) {
+        if (!memory_) memory_ = system::allocate(bytes());
+        return reinterpret_cast<std::uint32_t*>(memory_.get()) + frame * Flood::cell_count(info_.extent);
+    }
+
+private:
+    VolumeInfo info_;
+    std::shared_ptr<std::byte> memory_;
+};
+
+/// Keys sort in the order of flooding, with NaN last. `flip` is all ones where the highest go first.
+template <class T>
+std::uint32_t flooding_key(T height, std::uint32_t flip) {
+    if constexpr (std::is_same_v<T, float>) {
+        const auto bits = std::bit_cast<std::uint32_t>(height + 0.0F);  // -0 becomes 0
+        return std::isnan(height) ? UINT32_MAX : (bits >> 31 != 0 ? ~bits : bits | 0x80000000) ^ flip;
+    } else {
+        return (static_cast<std::uint32_t>(height) -
+                static_cast<std::uint32_t>(std::numeric_limits<T>::lowest())) ^
+               flip;
+    }
+}
+
+class HeightCollector final : public Collector {
+public:
+    HeightCollector(std::shared_ptr<Basins> basins, bool invert)
+        : Collector("watershed", basins), basins_(std::move(basins)), flip_(invert ? UINT32_MAX : 0) {}
+
+    void begin(const VolumeInfo& /*info*/) override {}
+
+    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& heights) override {
+        const VoxelSpan keys = basins_->voxels(frame).part(region);
+        visit_type(heights.type, [&]<class T>(T) {
+            if constexpr (is_native(pixel_type_of<T>())) {
+                for (std::int64_t z = 0; z < region.extent.z; ++z) {
+                    for (std::int64_t y = 0; y < region.extent.y; ++y) {
+                        const auto* row = reinterpret_cast<const T*>(heights.row(y, z));
+                        std::transform(row, row + region.extent.x,
+                                       reinterpret_cast<std::uint32_t*>(keys.row(y, z)),
+                                       [flip = flip_](T height) { return flooding_key(height, flip); });
+                    }
+                }
+            }
+        });
+    }
+
+private:
+    std::shared_ptr<Basins> basins_;
+    std::uint32_t flip_;
+};
+
+/// Floods each frame as soon as it has its last row.
+class SeedCollector final : public Collector {
+public:
+    SeedCollector(std::shared_ptr<Basins> basins, int connectivity, Messages& messages)
+        : Collector("watershed", basins),
+          basins_(std::move(basins)),
+          connectivity_(connectivity),
+          messages_(messages) {}
+
+    void begin(const VolumeInfo& /*info*/) override {}
+    Layout layout() const override {
+        return {.access = Access::sequential,
+                .working_memory = basins_->bytes() + Flood::bytes_for(basins_->info().extent)};
+    }
+
+    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& seeds) override {
+        const Extent& extent = basins_->info().extent;
+        if (!flood_) flood_ = std::make_unique<Flood>(basins_->cells(frame), extent, connectivity_);
+        for (std::int64_t z = 0; z < region.extent.z; ++z) {
+            messages_.check();
+            for (std::int64_t y = 0; y < region.extent.y; ++y) {
+                const std::span row(reinterpret_cast<const std::uint32_t*>(seeds.row(y, z)), extent.x);
+                const Index start = region.start + Index{0, y, z};
+                inspect(row, start);
+                flood_->seed(start.y, start.z, row);
+            }
+        }
+        if (region.end() != extent) return;
+        flood_->run(messages_);
+        flood_.reset();
+        if (frame + 1 == basins_->info().frames() && !has_marker_)
+            messages_.warn("watershed: there is no marker, or none within the mask, so the result is 0");
+    }
+
+private:
+    void inspect(std::span<const std::uint32_t> row, const Index& start) {
+        std::uint32_t greatest = 0;  // plus 1, which leaves out the outside
+        for (const std::uint32_t seed : row) greatest = std::max(greatest, seed + 1);
+        has_marker_ = has_marker_ || greatest > 1;
+        if (greatest != bad_marker + 1) return;
+        throw Error(fmt::format(
+            "watershed: the marker at voxel {},{},{} is not a whole number from 0 to {}; "
+            "'label' makes markers of a mask",
+            std::find(row.begin(), row.end(), bad_marker) - row.begin(), start.y, start.z, bad_marker - 1));
+    }
+
+    std::shared_ptr<Basins> basins_;
+    int connectivity_;
+    Messages& messages_;
+    std::unique_ptr<Flood> flood_;
+    bool has_marker_ = false;
+};
+
+skeletons::Expression seeds_of(const Node& markers, const Node& mask) {
+    using skeletons::Expression;
+    const auto word = [](std::uint32_t value) { return Expression(value).to(PixelType::uint32); };
+    const Expression marker(markers);
+    const Expression label = marker.to(PixelType::uint32);
+    const Expression seed =
+        Expression::where(label == marker && label < word(bad_marker), label, word(bad_marker));
+    return mask ? Expression::where(mask, seed, word(Flood::outside)) : seed;
+}
+
+}  // namespace
+
+void Watershed::declare(Declaration<Watershed>& step) {
+    step.name = "watershed";
+    step.family = "Segmentation";
+    step.summary = "Grow markers over the volume, lowest values first";
+    step.definition =
+        "Gives uint32: the label of the marker whose flood reaches each voxel first, with no lines between "
+        "them, "
+        "and 0 outside the mask or where none does. Labelled voxels wait in a queue, lowest value first, and "
+        "each "
+        "in turn labels its unlabelled neighbours and queues them, never below its own level. Ties go to the "
+        "voxel "
+        "that was queued first, and markers are queued in x-fastest order. NaN comes last. This is ITK's "
+        "MorphologicalWatershedFromMarkers without lines, and skimage.segmentation.watershed up to ties. "
+        "It runs on the host, and counts 4 bytes for each voxel, and 9 more for each of one time point and "
+        "channel, against --memory.";
+    step.example =
+        "gaussian 2mm as smooth local-maxima 10mm label as seeds use @smooth watershed @seeds --invert "
+        "--mask "
+        "brain.nii.gz";
+    step.argument("markers", &Watershed::markers, "Labels to grow, and 0 elsewhere").type = "volume";
+    step.option("mask", &Watershed::mask, "Flood only where this is not 0").type = "volume";
+    step.option("invert", &Watershed::invert, "Highest values first, as for distances or bright objects");
+    step.option("connectivity", &Watershed::connectivity, "A voxel's neighbours: 6, 18 or 26");
+}
+
+Node Watershed::lower(Graph& graph, const Node& input) const {
+    if (connectivity != 6 && connectivity != 18 && connectivity != 26)
+        throw ArgumentError(fmt::format("--connectivity is 6, 18 or 26, not {}", connectivity));
+    if (Flood::cell_count(input->info.extent) > RisingQueue::most_voxels)
+        throw ArgumentError(
+            fmt::format("{} voxels are past the limit of 2^40", to_string(input->info.extent)));
+    const Node labels = markers.on_grid_of(graph, input);
+    if (labels->info.content == Content::mask)
+        graph.messages().warn(
+            "watershed: the markers are a mask, so all grow into one object; 'label' them first");
+    const Node seeds = skeletons::voxelwise(
+        graph, seeds_of(labels, mask ? mask->on_grid_of(graph, input) : nullptr), input, PixelType::uint32);
+
+    const auto basins =
+        std::make_shared<Basins>(skeletons::with_values(input->info, PixelType::uint32, Content::labels));
+    graph.write(input, std::make_shared<HeightCollector>(basins, invert));
+    graph.write(seeds, std::make_shared<SeedCollector>(basins, connectivity, graph.messages()));
+    return graph.input(basins);
+}
+
+}  // namespace volfilter
