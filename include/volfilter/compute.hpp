@@ -3,5 +3,6 @@
 // All of volfilter::compute: everything but the file formats.
 #include "volfilter/filters.hpp"
 #include "volfilter/kernel.hpp"
+#include "volfilter/on_device.hpp"
 #include "volfilter/pipeline.hpp"
 #include "volfilter/version.hpp"

@@ -268,6 +268,15 @@ void require_readable(const Memory& memory) {
     memory.state()->require_usable(false);
 }
 
+void require_writable(const Memory& memory) {
+    memory.state()->require_usable(true);
+}
+
+void update_lender(const Memory& memory) {
+    if (memory.state()->writes_to_host)
+        detail::wait_for_command(detail::update_host(memory), "clEnqueueUnmapMemObject");
+}
+
 bool is_out_of_memory(const DeviceError& error) {
     return error.code() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.code() == CL_OUT_OF_RESOURCES ||
            error.code() == CL_OUT_OF_HOST_MEMORY;

@@ -67,6 +67,10 @@ bool same_queue(const Device& a, const Device& b);
 bool is_alpha(const Memory& texture);
 /// Throws if a mapping forbids reading the object.
 void require_readable(const Memory& memory);
+/// Throws if the object is mapped or read-only.
+void require_writable(const Memory& memory);
+/// If the object stands on the caller's own array, waits until that holds what was written.
+void update_lender(const Memory& memory);
 
 bool is_out_of_memory(const DeviceError& error);
 

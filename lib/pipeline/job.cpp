@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "pipeline/collector.hpp"
 #include "pipeline/executor.hpp"
+#include "pipeline/on_device.hpp"
 #include "pipeline/safe_outputs.hpp"
 #include "pipeline/schedule.hpp"
 
@@ -312,7 +313,7 @@ void run_graph(const Graph& graph, const RunOptions& options, Monitor& monitor) 
         }
         for (const std::shared_ptr<Sink>& sink : graph.attached())
             open_sinks.emplace_back(sink.get())->begin({});
-        Job(graph, options, monitor).run();
+        Job(graph, join_device_ends(graph, options), monitor).run();
         for (Sink* sink : open_sinks) sink->flush();
         monitor.check();
         for (; !open_sinks.empty(); open_sinks.pop_back()) open_sinks.back()->commit();

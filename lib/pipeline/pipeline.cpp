@@ -6,7 +6,7 @@
 #include "pipeline/job.hpp"
 #include "pipeline/pass.hpp"
 #include "pipeline/real_values.hpp"
-#include "pipeline/store.hpp"
+#include "volfilter/on_device.hpp"
 
 namespace volfilter {
 namespace {
@@ -101,25 +101,15 @@ Volume Pipeline::operator()(const Volume& input, const RunOptions& options) cons
 }
 
 Texture Pipeline::operator()(const Texture& input, const RunOptions& options) const {
-    transfer::require_readable(input);
-    input.device().finish();
-    RunOptions here = options;
-    if (here.devices.empty()) here.devices = {input.device()};
-    // A GPU samples as fast as it reads a buffer, and here that saves a copy.
-    const bool on_one_gpu = here.devices.size() == 1 && here.devices[0].info().kind == DeviceKind::gpu &&
-                            here.devices[0].info().max_texture != Extent{};
-    if (here.path == Path::automatic && on_one_gpu) here.path = Path::texture;
-
-    Monitor monitor(here);
+    Monitor monitor(options);
     Graph graph(monitor, options.scratch);
-    const Node result =
-        lower(steps_, graph, std::make_shared<DeviceStore>(input.info(), transfer::Voxels::of(input)));
-    const VolumeInfo info = cropped(result->info, here.region.value_or(result->info.whole()));
+    const Node result = lower(steps_, graph, as_source(input));
+    const VolumeInfo info = cropped(result->info, options.region.value_or(result->info.whole()));
     Texture output = Texture::allocate(input.device(), info, HostMemory::automatic,
                                        info.type == input.type() ? input.texels() : Texels::exact);
-    graph.write(result, std::make_shared<DeviceStore>(info, transfer::Voxels::of(output)), here.region);
+    graph.write(result, as_sink(output), options.region);
     graph.drop_unused_work();
-    run_graph(graph, here, monitor);
+    run_graph(graph, options, monitor);
     return output;
 }
 

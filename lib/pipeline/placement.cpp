@@ -137,8 +137,18 @@ private:
         return offered && usable && !most.wraps ? Feed::in_place : Feed::lent;
     }
 
+    /// A brick that is wanted in the other form is one copy: a box that does not wrap, and whole slices of a
+    /// buffer. Any other goes by way of the host.
+    bool can_read_in_place(std::size_t node, const DeviceStore& store) const {
+        const Survey::Node& most = survey_.nodes[node];
+        if (store.voxels().is_texture()) return !uses_[node].as_buffer || !most.wraps;
+        return slice_fits(store.info().extent) &&
+               (!uses_[node].as_texture || (most.whole_slices && !most.wraps));
+    }
+
     void place_source(std::size_t node, Placement::Node& placed) {
-        if (const DeviceStore* store = resident_on(pass_.nodes[node].source.get(), target_.device)) {
+        const DeviceStore* store = resident_on(pass_.nodes[node].source.get(), target_.device);
+        if (store != nullptr && can_read_in_place(node, *store)) {
             placed.feed = Feed::resident;
             placed.fed_as_texture = store->voxels().is_texture();
             return;
@@ -163,7 +173,8 @@ private:
         const std::size_t bytes = bytes_of(node);
         require_fits(bytes, false, survey_.nodes[node].extent);
         const Lending lending = pass_.sink_layout.lending;
-        if (const DeviceStore* store = resident_on(pass_.sink.get(), target_.device)) {
+        const DeviceStore* store = resident_on(pass_.sink.get(), target_.device);
+        if (store != nullptr && (store->voxels().is_texture() || slice_fits(pass_.region.extent))) {
             result_.drain = Drain::resident;
             if (store->voxels().is_texture()) result_.nodes[node].slot = take_slot(node, false);
         } else if (pass_.sink_layout.is_in_memory() && alone_ && can_stand_on(node, pass_.region.extent)) {

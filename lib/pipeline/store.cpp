@@ -1,5 +1,7 @@
 #include "pipeline/store.hpp"
 
+#include <fmt/core.h>
+
 #include "pipeline/voxel_file.hpp"
 
 namespace volfilter {
@@ -64,6 +66,14 @@ std::shared_ptr<Store> memory_store(const VolumeInfo& info) {
 
 std::shared_ptr<Store> file_store(const VolumeInfo& info, const std::filesystem::path& folder) {
     return std::make_shared<FileStore>(info, folder);
+}
+
+void DeviceStore::begin(const VolumeInfo& result) {
+    if (result.extent == info().extent && result.type == info().type && result.frames() == 1) return;
+    throw ArgumentError(fmt::format(
+        "the result is {} {} in {} frame(s), but the output {} is for one of {} {}", to_string(result.extent),
+        to_string(result.type), result.frames(), voxels_.is_texture() ? "texture" : "buffer",
+        to_string(info().extent), to_string(info().type)));
 }
 
 void DeviceStore::read(std::int64_t /*frame*/, const Region& region, const VoxelSpan& into) {

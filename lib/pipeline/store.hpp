@@ -34,7 +34,9 @@ public:
     const transfer::Voxels& voxels() const { return voxels_; }
     bool is_on(const Device& device) const { return transfer::same_queue(device, voxels_.memory.device()); }
 
-    void begin(const VolumeInfo& /*info*/) override {}
+    bool holds_scaling() const override { return false; }
+    void begin(const VolumeInfo& result) override;
+    void flush() override { transfer::update_lender(voxels_.memory); }
     void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override;
     void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override;
 

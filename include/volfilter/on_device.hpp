@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "volfilter/buffer.hpp"
+#include "volfilter/sink.hpp"
+#include "volfilter/texture.hpp"
+
+/// Buffers and textures as the ends of a run: `denoise.run(as_source(scan, info), as_sink(smooth, info))`.
+///
+/// A run takes its turn after the commands enqueued so far. Unless its options name devices, it runs on the
+/// device of these objects, and uses their voxels where they lie. It cannot write to an object that it reads.
+#pragma GCC visibility push(default)
+namespace volfilter {
+
+/// The buffer begins with the voxels that `info` describes: one frame, unscaled, of up to 32 bits, packed
+/// with x fastest.
+std::shared_ptr<Source> as_source(const RawBuffer& buffer, const VolumeInfo& info);
+std::shared_ptr<Source> as_source(const Texture& texture);
+
+/// The result must have this extent and type. Only its voxels are kept, and a run that fails may have written
+/// some of them.
+std::shared_ptr<Sink> as_sink(const RawBuffer& buffer, const VolumeInfo& info);
+std::shared_ptr<Sink> as_sink(const Texture& texture);
+
+}  // namespace volfilter
+#pragma GCC visibility pop
