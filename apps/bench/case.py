@@ -26,6 +26,8 @@ class Case:
     """Volumes that the words name, made from the input."""
     margin: int = 0
     """Voxels at each face that are not compared, where ITK has a border rule of its own."""
+    input: Operation | None = None
+    """Makes the input from the usual one. The row is marked with its name."""
 
 
 def median_seconds(actions: list[Callable[[], object]], runs: int) -> list[float]:

@@ -32,13 +32,14 @@ def share_that_differs(ours: sitk.Image, theirs: sitk.Image, case: Case) -> floa
 
 
 def measure(case: Case, kind: str, bench: str, side: int, runs: int, folder: Path) -> str:
-    image = pattern(side, kind)
+    image = case.input(pattern(side, kind)) if case.input else pattern(side, kind)
     sitk.WriteImage(image, folder / "in.mha")
     for name, make in case.files.items():
         sitk.WriteImage(make(image), folder / name)
     words = [bench, "--runs", str(runs), "steps", "in.mha", "out.mha", *shlex.split(case.words)]
     own = float(subprocess.run(words, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
-    row = f"| `{case.words}` | {side} | {kind} | {1e3 * own:.1f} |"
+    on = f", {case.input.__name__}" if case.input else ""
+    row = f"| `{case.words}`{on} | {side} | {kind} | {1e3 * own:.1f} |"
     if not case.peers:
         return f"{row} | | |"
 

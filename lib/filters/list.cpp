@@ -21,7 +21,7 @@ Catalogue filter_catalogue() {
         Bilateral, NonLocalMeans, Diffusion, TotalVariation, Deconvolve,
         Add, Subtract, Multiply, Divide, Min, Max, Calc, Mask, Clamp, Rescale, Window, Cast,
         Resample, Transform, Warp, Rotate, Crop, Pad, Flip, Reorient,
-        Threshold, LocalMaxima, Watershed,
+        Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
         Project,
         KernelFilter,
         As, Use>();

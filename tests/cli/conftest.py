@@ -11,6 +11,8 @@ COMMAND = os.environ.get("VOLFILTER_COMMAND", str(ROOT / "build/bin/volfilter"))
 # POCL compiles a kernel a second time for the program cache. Tests of the cache name their own.
 os.environ.setdefault("VOLFILTER_CACHE", "off")
 
+long = pytest.mark.skipif(not os.environ.get("VOLFILTER_TEST_LONG"), reason="takes gigabytes")
+
 
 @pytest.fixture
 def volfilter(tmp_path):

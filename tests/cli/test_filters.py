@@ -1,15 +1,12 @@
 """The command's filters beside SciPy's. VOLFILTER_DEVICE picks the device."""
 
-import os
-
 import nibabel as nib
 import numpy as np
 import pytest
+from conftest import long
 from flat_support import OBLIQUE, assert_same, load_itk, load_nibabel, save_nifti, voxels
 from scipy import ndimage
 from skimage.filters import threshold_otsu
-
-long = pytest.mark.skipif(not os.environ.get("VOLFILTER_TEST_LONG"), reason="takes gigabytes")
 
 
 def assert_rounded(found, exact, source):

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "filters/masks/object_table.hpp"
+
+namespace volfilter::masks {
+
+/// What a step does with the objects of a volume.
+struct Treatment {
+    enum class Gives {
+        labels,  ///< each object's value; with one cell, its number is painted and `judge` is not asked
+        input,   ///< the input where an object's value is all ones, and 0 elsewhere
+        mask,    ///< each object's value, and 1 outside the objects
+    };
+
+    Connection connection;
+    Gives gives = Gives::labels;
+    /// The axes whose ends are the border. Empty if it needs neither that nor sizes.
+    std::optional<Axes> border{};
+    /// Assigns the objects of a frame their values.
+    std::function<void(ObjectTable& table, std::int64_t frame, Messages& messages)> judge{};
+    /// What `judge` takes for itself.
+    std::size_t judge_memory = 0;
+    /// Said if neighbours of different values were joined.
+    std::string mixed_warning{};
+};
+
+/// Two passes over cells as large as the budget allows: one that finds the objects, and one that paints them.
+Node treat_objects(Graph& graph, const Node& input, Treatment treatment);
+
+}  // namespace volfilter::masks

@@ -1,0 +1,35 @@
+#include "filters/masks/words.hpp"
+
+#include <algorithm>
+
+#include "core/tiling.hpp"
+#include "filters/skeletons/common.hpp"
+
+namespace volfilter::masks {
+
+std::int64_t worker_size(const Target& target) {
+    return target.uses_cpu_schedule() ? 1 : skeletons::group_width * skeletons::group_rows(target);
+}
+
+std::int64_t word_workers(const Target& target, const Extent& box) {
+    if (target.uses_cpu_schedule()) return skeletons::cpu_workers(target, box);
+    const std::int64_t words = ceil_div(box.x, 32) * box.y * box.z;
+    return std::min<std::int64_t>(ceil_div(words, worker_size(target)),
+                                  32 * target.device.info().compute_units);
+}
+
+Grid word_grid(const Target& target, const Extent& box) {
+    return word_workers(target, box) * worker_size(target);
+}
+
+Kernel mask_kernel(const Launch& launch, std::string_view file, const std::string& name, PixelType type) {
+    std::vector<Brick> inputs{launch.inputs.front()};
+    inputs.front().type = size_of(type) == 1   ? PixelType::uint8
+                          : size_of(type) == 2 ? PixelType::uint16
+                                               : PixelType::uint32;
+    const Launch plain{launch.target, launch.region,  launch.time,  launch.channel, inputs,
+                       nullptr,       launch.scratch, launch.table, launch.flags};
+    return skeletons::built_in(plain, "masks/" + std::string(file), name);
+}
+
+}  // namespace volfilter::masks
