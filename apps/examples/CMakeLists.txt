@@ -1,8 +1,10 @@
-# Each example checks its own result. They use only the public headers, as C++17.
+# Each example checks its own result. They use only the public headers, as C++17 or C99.
+# Those in folders of their own need ITK or Mono, and are run by scripts/check-package.
 function(volfilter_example name library)
-    add_executable(example_${name} ${name}.cpp)
+    file(GLOB source ${name}.cpp ${name}.c)
+    add_executable(example_${name} ${source})
     target_link_libraries(example_${name} PRIVATE ${library})
-    set_target_properties(example_${name} PROPERTIES CXX_STANDARD 17)
+    set_target_properties(example_${name} PROPERTIES CXX_STANDARD 17 C_STANDARD 99 C_EXTENSIONS OFF UNITY_BUILD OFF)
     volfilter_warnings(example_${name})
     add_test(NAME example.${name} COMMAND example_${name} ${ARGN})
     set_tests_properties(example.${name} PROPERTIES LABELS example)
@@ -22,4 +24,5 @@ if(VOLFILTER_IO)
     set(phantom ${PROJECT_SOURCE_DIR}/data/phantom.nii.gz)
     volfilter_example(denoise volfilter::volfilter ${phantom} ${CMAKE_CURRENT_BINARY_DIR}/denoised.nii.gz)
     volfilter_example(stream_texture volfilter::volfilter ${phantom})
+    volfilter_example(smooth volfilter::volfilter ${phantom} ${CMAKE_CURRENT_BINARY_DIR}/smooth.nii.gz)
 endif()

@@ -1,0 +1,178 @@
+// Pipelines, and what their runs give: reports and futures.
+#include <cmath>
+#include <limits>
+
+#include "c/handles.hpp"
+#include "core/threads.hpp"
+#include "volfilter/catalogue.hpp"
+#include "volfilter/filters/names.hpp"
+#include "volfilter/pipeline.hpp"
+
+struct volfilter_pipeline {
+    volfilter::Pipeline pipeline;
+};
+
+namespace volfilter::c {
+namespace {
+
+/// The arguments that every kind of run has.
+struct Run {
+    const volfilter_options& options;
+    Pipeline pipeline;
+
+    Run(const volfilter_pipeline* steps, const volfilter_options* given_options)
+        : options(or_defaults(given_options)), pipeline(given(steps, "pipeline")->pipeline) {
+        if (options.named.empty() || pipeline.steps().empty()) return;
+        pipeline = Use{Operand::named("input")} | pipeline;
+        for (const auto& [name, volume] : options.named) pipeline = Use{volume} | As{name} | pipeline;
+    }
+
+    std::shared_ptr<Source> source(const char* path) const {
+        return open(given(path, "input"), options.read);
+    }
+    std::shared_ptr<Sink> sink(const char* path) const {
+        return path != nullptr ? create(path, options.write) : nullptr;
+    }
+};
+
+}  // namespace
+}  // namespace volfilter::c
+
+using namespace volfilter;
+
+volfilter_status volfilter_pipeline_parse(const char* const* words, size_t count,
+                                          const volfilter_options* options, volfilter_pipeline** pipeline) {
+    return c::made(pipeline, "pipeline", [&] {
+        std::vector<std::string> all;
+        for (size_t i = 0; i < count; ++i)
+            all.emplace_back(c::given(c::given(words, "words")[i], "words[i]"));
+        Catalogue steps = catalogue(c::or_defaults(options).read);
+        steps.compress = c::or_defaults(options).write.compress;
+        return Pipeline::parse(all, steps);
+    });
+}
+
+void volfilter_pipeline_free(volfilter_pipeline* pipeline) {
+    delete pipeline;
+}
+
+volfilter_status volfilter_run(const volfilter_pipeline* pipeline, const volfilter_volume* input,
+                               const volfilter_options* options, volfilter_volume** result) {
+    return c::made(result, "result", [&] {
+        const c::Run run(pipeline, options);
+        return run.pipeline(c::given(input, "input")->volume, run.options.run);
+    });
+}
+
+volfilter_status volfilter_run_file(const volfilter_pipeline* pipeline, const char* input, const char* output,
+                                    const volfilter_options* options) {
+    return c::guarded([&] {
+        const c::Run run(pipeline, options);
+        run.pipeline.run(run.source(input), run.sink(output), run.options.run);
+    });
+}
+
+volfilter_status volfilter_run_async(const volfilter_pipeline* pipeline, const volfilter_volume* input,
+                                     const volfilter_options* options, volfilter_future** future) {
+    return c::made(future, "future", [&] {
+        const c::Run run(pipeline, options);
+        const Future<Volume> volume =
+            run.pipeline.run_async(c::given(input, "input")->volume, run.options.run);
+        return volfilter_future{volume.completion(), volume};
+    });
+}
+
+volfilter_status volfilter_run_file_async(const volfilter_pipeline* pipeline, const char* input,
+                                          const char* output, const volfilter_options* options,
+                                          volfilter_future** future) {
+    return c::made(future, "future", [&] {
+        const c::Run run(pipeline, options);
+        return run.pipeline.run_async(run.source(input), run.sink(output), run.options.run).completion();
+    });
+}
+
+volfilter_status volfilter_measure(const volfilter_pipeline* pipeline, const volfilter_volume* input,
+                                   const volfilter_options* options, volfilter_report** first) {
+    return c::guarded([&] {
+        *c::given(first, "first") = nullptr;
+        const c::Run run(pipeline, options);
+        std::unique_ptr<volfilter_report> list;
+        std::unique_ptr<volfilter_report>* end = &list;
+        for (Report& report : run.pipeline.measure(c::given(input, "input")->volume, run.options.run)) {
+            *end = std::make_unique<volfilter_report>(volfilter_report{std::move(report)});
+            end = &(*end)->next;
+        }
+        *first = list.release();
+    });
+}
+
+void volfilter_report_free(volfilter_report* first) {
+    for (std::unique_ptr<volfilter_report> rest(first); rest;)
+        rest = std::move(rest->next);  // not by recursion
+}
+
+const volfilter_report* volfilter_report_next(const volfilter_report* report) {
+    return report != nullptr ? report->next.get() : nullptr;
+}
+
+const char* volfilter_report_step(const volfilter_report* report) {
+    return report != nullptr ? report->report.step.c_str() : nullptr;
+}
+
+size_t volfilter_report_column_count(const volfilter_report* report) {
+    return report != nullptr ? report->report.columns.size() : 0;
+}
+
+const char* volfilter_report_column_name(const volfilter_report* report, size_t column) {
+    return column < volfilter_report_column_count(report) ? report->report.columns[column].c_str() : nullptr;
+}
+
+size_t volfilter_report_row_count(const volfilter_report* report) {
+    return report != nullptr ? report->report.rows.size() : 0;
+}
+
+double volfilter_report_value(const volfilter_report* report, size_t row, size_t column) {
+    const bool inside = row < volfilter_report_row_count(report) && column < report->report.rows[row].size();
+    return inside ? report->report.rows[row][column] : std::numeric_limits<double>::quiet_NaN();
+}
+
+int volfilter_report_continues(const volfilter_report* report) {
+    return report != nullptr && report->report.continues;
+}
+
+volfilter_status volfilter_future_wait(const volfilter_future* future, double seconds, int* ready) {
+    return c::guarded([&] {
+        *c::given(ready, "ready") = 0;
+        if (!(seconds >= 0)) throw ArgumentError(fmt::format("a future cannot wait for {} seconds", seconds));
+        detail::Completion& completion = *c::given(future, "future")->completion;
+        if (std::isinf(seconds)) completion.wait();
+        *ready = completion.wait_for(std::chrono::duration<double>(seconds));
+    });
+}
+
+volfilter_status volfilter_future_get(const volfilter_future* future, volfilter_volume** result) {
+    return c::guarded([&] {
+        if (result != nullptr) *result = nullptr;
+        Future<void>(c::given(future, "future")->completion).get();
+        if (result != nullptr && future->volume) *result = new volfilter_volume{future->volume->get()};
+    });
+}
+
+volfilter_status volfilter_future_cancel(const volfilter_future* future) {
+    return c::guarded([&] { c::given(future, "future")->completion->cancel(); });
+}
+
+volfilter_status volfilter_future_on_ready(const volfilter_future* future, volfilter_callback callback,
+                                           void* context) {
+    return c::guarded([&] {
+        const auto call = [callback = c::given(callback, "callback"), context] { callback(context); };
+        // A listener must not block, and the caller's function might.
+        c::given(future, "future")->completion->on_finish([call](const std::exception_ptr& /*failure*/) {
+            run_in_background(call);
+        });
+    });
+}
+
+void volfilter_future_free(volfilter_future* future) {
+    delete future;
+}
