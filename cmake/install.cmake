@@ -38,4 +38,25 @@ install(FILES ${PROJECT_BINARY_DIR}/package/volfilter.pc DESTINATION ${CMAKE_INS
 
 if(TARGET volfilter_command)
     install(TARGETS volfilter_command)
+    set(scripts apps/volfilter/completion/volfilter)
+    install(FILES ${scripts}.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME volfilter)
+    install(FILES ${scripts}.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions RENAME _volfilter)
+    install(FILES ${scripts}.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+endif()
+
+if(TARGET volfilter_command AND NOT CMAKE_CROSSCOMPILING)
+    set(man_page ${PROJECT_BINARY_DIR}/package/volfilter.1.gz)
+    add_custom_command(
+        OUTPUT ${man_page}
+        COMMAND volfilter_command list --man > volfilter.1
+        COMMAND gzip -9 --no-name --force volfilter.1
+        DEPENDS volfilter_command
+        WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/package
+        COMMENT "Writing the man page")
+    add_custom_target(volfilter_man_page ALL DEPENDS ${man_page})
+    install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/deb.cmake)
 endif()

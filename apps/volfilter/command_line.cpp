@@ -95,6 +95,18 @@ void add_run_options(Options options, CommandLine& line) {
                   [&](const auto& word) { run.scratch = word; });
 }
 
+void add_options(CLI::App& app, CommandLine& line, bool& help) {
+    app.set_help_flag();
+    add_input_options({app, "Input"}, line.read);
+    add_output_options({app, "Output"}, line);
+    add_run_options({app, "Run"}, line);
+    Options messages(app, "Messages");
+    messages.flag("-v,--verbose", line.verbose, "Tells of device, path, bricks and timings");
+    messages.flag("-q,--quiet", line.quiet, "No progress bar and no warnings");
+    messages.flag("-h,--help", help, "Shows this text");
+    messages.flag("--version", line.version, "Shows the version");
+}
+
 /// Last first. An expression such as "-v + 1" gets a space in front, or it would be read as short options.
 std::vector<std::string> words_for_cli11(int argc, char** argv) {
     std::vector<std::string> words;
@@ -113,17 +125,9 @@ CommandLine parse_command_line(int argc, char** argv) {
     CommandLine line;
     bool help = false;
     CLI::App app("", "volfilter");
-    app.set_help_flag();
     app.allow_extras();
     app.allow_windows_style_options(false);
-    add_input_options({app, "Input"}, line.read);
-    add_output_options({app, "Output"}, line);
-    add_run_options({app, "Run"}, line);
-    Options messages(app, "Messages");
-    messages.flag("-v,--verbose", line.verbose, "Tells of device, path, bricks and timings");
-    messages.flag("-q,--quiet", line.quiet, "No progress bar and no warnings");
-    messages.flag("-h,--help", help, "Shows this text");
-    messages.flag("--version", line.version, "Shows the version");
+    add_options(app, line, help);
     try {
         app.parse(words_for_cli11(argc, argv));
     } catch (const CLI::ParseError& error) {
@@ -136,6 +140,22 @@ CommandLine parse_command_line(int argc, char** argv) {
         line.help = usage + formatter.make_groups(&app, CLI::AppFormatMode::Normal);
     }
     return line;
+}
+
+std::vector<GlobalOption> global_options() {
+    CommandLine line;
+    bool help = false;
+    CLI::App app;
+    add_options(app, line, help);
+    std::vector<GlobalOption> options;
+    for (const CLI::Option* option : app.get_options()) {
+        GlobalOption& added = options.emplace_back();
+        for (const std::string& name : option->get_snames()) added.names.push_back("-" + name);
+        for (const std::string& name : option->get_lnames()) added.names.push_back("--" + name);
+        added.value = option->get_expected_max() > 0 ? option->get_type_name() : "";
+        added.help = option->get_description();
+    }
+    return options;
 }
 
 }  // namespace volfilter::command

@@ -9,6 +9,13 @@
 
 namespace volfilter::command {
 
+/// An option that may stand anywhere on the line.
+struct GlobalOption {
+    std::vector<std::string> names;  ///< with their dashes
+    std::string value;               ///< what it takes; empty for a flag
+    std::string help;
+};
+
 /// The options that may stand anywhere on the line, and the words between them.
 struct CommandLine {
     /// The input and the steps with their own options, or a subcommand and what follows it.
@@ -27,5 +34,7 @@ struct CommandLine {
 
 /// Throws ArgumentError.
 CommandLine parse_command_line(int argc, char** argv);
+
+std::vector<GlobalOption> global_options();
 
 }  // namespace volfilter::command

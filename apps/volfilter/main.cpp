@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
 #include "command_line.hpp"
+#include "completion.hpp"
 #include "console.hpp"
 #include "devices.hpp"
 #include "driver_cache.hpp"
 #include "info.hpp"
+#include "man_page.hpp"
 #include "run.hpp"
 #include "steps.hpp"
 #include "volfilter/catalogue.hpp"
@@ -34,8 +36,9 @@ void dispatch(CommandLine line) {
     } else if (first == "list") {
         const auto print = take("--json")       ? print_list_as_json
                            : take("--markdown") ? print_list_as_markdown
+                           : take("--man")      ? print_man_page
                                                 : print_list;
-        require_words(line, 1, "list [--json | --markdown]");
+        require_words(line, 1, "list [--json | --markdown | --man]");
         print(catalogue());
     } else if (first == "help") {
         require_words(line, 2, "help STEP");
@@ -62,7 +65,11 @@ int fail(const char* message, int status) {
 int main(int argc, char** argv) {
     using namespace volfilter::command;
     try {
-        dispatch(parse_command_line(argc, argv));
+        if (argc > 1 && argv[1] == std::string_view("--complete")) {
+            print_completions({argv + 2, argv + argc}, volfilter::catalogue());
+        } else {
+            dispatch(parse_command_line(argc, argv));
+        }
     } catch (const volfilter::ArgumentError& error) {
         return fail(error.what(), 2);
     } catch (const std::bad_alloc&) {

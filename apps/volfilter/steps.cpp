@@ -11,34 +11,6 @@ namespace {
 
 using Role = Parameter::Role;
 
-/// "SIGMA", or "--border"
-std::string label(const Parameter& parameter) {
-    if (parameter.role == Role::option) return "--" + parameter.name;
-    std::string name = parameter.name;
-    for (char& c : name) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-    return name;
-}
-
-std::string synopsis(const StepInfo& step) {
-    std::string line = step.name;
-    for (const Parameter& parameter : step.parameters) {
-        if (parameter.role == Role::argument) line += " " + label(parameter);
-        if (parameter.role == Role::optional_argument) line += " [" + label(parameter) + "]";
-    }
-    return line;
-}
-
-/// "number from 0.1 to 100, default 4"
-std::string values(const Parameter& parameter) {
-    if (parameter.is_flag()) return "flag";
-    std::string line = parameter.type;
-    if (parameter.range)
-        line += fmt::format(" from {} to {}", parameter.range->first, parameter.range->second);
-    if (!parameter.default_words.empty())
-        line += fmt::format(", default {}", fmt::join(parameter.default_words, " "));
-    return line;
-}
-
 std::string wrapped(std::string_view paragraph, std::size_t width) {
     std::string lines;
     std::size_t column = 0;
@@ -61,6 +33,32 @@ std::string escaped_for_markdown(std::string_view text) {
 }
 
 }  // namespace
+
+std::string label(const Parameter& parameter) {
+    if (parameter.role == Role::option) return "--" + parameter.name;
+    std::string name = parameter.name;
+    for (char& c : name) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+    return name;
+}
+
+std::string synopsis(const StepInfo& step) {
+    std::string line = step.name;
+    for (const Parameter& parameter : step.parameters) {
+        if (parameter.role == Role::argument) line += " " + label(parameter);
+        if (parameter.role == Role::optional_argument) line += " [" + label(parameter) + "]";
+    }
+    return line;
+}
+
+std::string values(const Parameter& parameter) {
+    if (parameter.is_flag()) return "flag";
+    std::string line = parameter.type;
+    if (parameter.range)
+        line += fmt::format(" from {} to {}", parameter.range->first, parameter.range->second);
+    if (!parameter.default_words.empty())
+        line += fmt::format(", default {}", fmt::join(parameter.default_words, " "));
+    return line;
+}
 
 void print_list(const Catalogue& catalogue) {
     std::string_view family;
