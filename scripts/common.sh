@@ -10,6 +10,9 @@ build_packages=(
     libpng-dev libopenjp2-7-dev libcharls-dev libgdcm-dev
 )
 
+# And what scripts/check-package needs besides.
+package_check_packages=(git ccache dpkg-dev file groff-base libinsighttoolkit5-dev mono-mcs)
+
 # install_packages NAME...
 install_packages() {
     if ! command -v dpkg-query >/dev/null; then

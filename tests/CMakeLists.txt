@@ -1,4 +1,5 @@
 find_package(doctest REQUIRED)
+set(VOLFILTER_TEST_FILES "." CACHE STRING "Builds only the test files that match this regular expression")
 
 add_library(test_main STATIC support/main.cpp)
 target_link_libraries(test_main PUBLIC doctest::doctest)
@@ -9,6 +10,7 @@ target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 # time for the program cache, so that is off here; the examples and the command's tests cover it.
 function(volfilter_test_folder folder library)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    list(FILTER sources INCLUDE REGEX "${VOLFILTER_TEST_FILES}")
     if(NOT sources)
         return()
     endif()

@@ -20,8 +20,9 @@ def test_links_lead_somewhere_and_cpp_comes_from_the_examples(page):
     text = page.read_text()
     for target in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / target).exists()
-    examples = [squeezed(file.read_text()) for file in (ROOT / "apps/examples").iterdir()]
-    for code in re.findall(r"```(?:cpp|c)\n(.*?)```", text, re.DOTALL):
+    files = [*(ROOT / "apps/examples").rglob("*.*"), *(ROOT / "tests/itk").iterdir()]
+    examples = [squeezed(file.read_text()) for file in files]
+    for code in re.findall(r"```(?:cpp|c|csharp|cmake)\n(.*?)```", text, re.DOTALL):
         assert any(squeezed(code) in example for example in examples), code
 
 

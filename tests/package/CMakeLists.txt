@@ -1,0 +1,37 @@
+# An application that takes volfilter as users do: from a git URL if one is given, else from an installed package.
+cmake_minimum_required(VERSION 3.22)
+project(application LANGUAGES C CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(examples ${CMAKE_CURRENT_SOURCE_DIR}/../../apps/examples)
+
+if(URL)
+    include(FetchContent)
+    # Compiled from a folder directly under its source, it finds the main build's objects in ccache.
+    FetchContent_Declare(volfilter GIT_REPOSITORY ${URL} GIT_TAG main SOURCE_DIR ${CLONE} BINARY_DIR ${CLONE}/build)
+    set(CMAKE_CXX_COMPILER_LAUNCHER env --chdir ${CLONE}/build ccache)
+    enable_testing()
+    FetchContent_MakeAvailable(volfilter)
+    unset(CMAKE_CXX_COMPILER_LAUNCHER)
+    foreach(leak CMAKE_UNITY_BUILD CMAKE_POSITION_INDEPENDENT_CODE CMAKE_RUNTIME_OUTPUT_DIRECTORY BUILD_SHARED_LIBS)
+        if(DEFINED ${leak})
+            message(FATAL_ERROR "volfilter has set ${leak}")
+        endif()
+    endforeach()
+else()
+    find_package(volfilter 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+
+add_executable(denoise ${examples}/denoise.cpp)
+target_link_libraries(denoise PRIVATE volfilter::volfilter)
+
+if("compute" IN_LIST COMPONENTS)
+    add_executable(own_filter ${examples}/own_filter.cpp)
+    target_link_libraries(own_filter PRIVATE volfilter::compute)
+endif()
+
+if("itk" IN_LIST COMPONENTS)
+    find_package(doctest REQUIRED)
+    add_executable(test_itk ../itk/adaptor.cpp)
+    target_link_libraries(test_itk PRIVATE volfilter::itk doctest::doctest)
+    target_compile_options(test_itk PRIVATE -Wall -Wextra -Wpedantic)
+endif()
