@@ -21,29 +21,24 @@ std::string time_left(const Progress& progress) {
 
 }  // namespace
 
-Console::Console(bool quiet, std::FILE* results)
-    : quiet_(quiet), on_terminal_(system::is_terminal(fileno(stderr))), results_(results) {}
+Console::Console(bool quiet) : quiet_(quiet), on_terminal_(system::is_terminal(fileno(stderr))) {}
 
 Console::~Console() {
     erase_bar();
 }
 
 void Console::warn(const std::string& message) {
-    if (!quiet_) print(stderr, "volfilter: warning: " + message);
+    if (!quiet_) print("volfilter: warning: " + message);
 }
 
 void Console::log(const std::string& message) {
-    print(stderr, "volfilter: " + message);
+    print("volfilter: " + message);
 }
 
-void Console::report(const Report& report) {
-    for (const std::vector<double>& row : report.rows) {
-        std::string line = report.step + ":";
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            line += fmt::format("{} {} {}", i == 0 ? "" : ",", report.columns[i], row[i]);
-        }
-        print(results_, line);
-    }
+void Console::write(std::FILE* stream, const std::string& text) {
+    const std::lock_guard lock(mutex_);
+    erase_bar();
+    std::fputs(text.c_str(), stream);
 }
 
 void Console::show(const Progress& progress) {
@@ -57,10 +52,8 @@ void Console::show(const Progress& progress) {
     bar_drawn_ = true;
 }
 
-void Console::print(std::FILE* stream, const std::string& line) {
-    const std::lock_guard lock(mutex_);
-    erase_bar();
-    std::fputs((harmless(line) + '\n').c_str(), stream);
+void Console::print(const std::string& line) {
+    write(stderr, harmless(line) + '\n');
 }
 
 void Console::erase_bar() {

@@ -12,25 +12,23 @@ namespace volfilter::command {
 /// Messages, results and the progress bar, kept from running into each other. Any thread may call it.
 class Console {
 public:
-    /// `results` is standard error while voxels go to standard output.
-    Console(bool quiet, std::FILE* results);
+    explicit Console(bool quiet);
     ~Console();
     Console(const Console&) = delete;
     Console& operator=(const Console&) = delete;
 
     void warn(const std::string& message);
     void log(const std::string& message);
-    void report(const Report& report);
+    void write(std::FILE* stream, const std::string& text);
     void show(const Progress& progress);
 
 private:
-    void print(std::FILE* stream, const std::string& line);
+    void print(const std::string& line);
     void erase_bar();
 
     std::mutex mutex_;
     bool quiet_;
     bool on_terminal_;
-    std::FILE* results_;
     bool bar_drawn_ = false;
 };
 

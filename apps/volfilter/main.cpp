@@ -30,7 +30,7 @@ void dispatch(CommandLine line) {
     if (first == "info") {
         const bool as_json = take("--json");
         require_words(line, 2, "info INPUT [--json]");
-        Console console(line.quiet, stdout);
+        Console console(line.quiet);
         line.read.on_warning = std::bind_front(&Console::warn, &console);
         print_info(*open(line.words[1], line.read), as_json);
     } else if (first == "list") {

@@ -8,6 +8,7 @@
 #include "console.hpp"
 #include "core/system.hpp"
 #include "core/text.hpp"
+#include "reports.hpp"
 #include "volfilter/catalogue.hpp"
 #include "volfilter/pipeline.hpp"
 
@@ -41,11 +42,10 @@ void run_steps(CommandLine line) {
     if (to_standard_output && system::is_terminal(fileno(stdout))) {
         throw ArgumentError("-o - writes voxels, which a terminal cannot show; pipe them, or name a file");
     }
-    Console console(line.quiet, to_standard_output ? stderr : stdout);
+    Console console(line.quiet);
     RunOptions& run = line.run;
     if (!run.scratch.empty()) system::set_environment("TMPDIR", run.scratch);  // for sources and sinks
     line.read.on_warning = line.write.on_warning = run.on_warning = std::bind_front(&Console::warn, &console);
-    run.on_report = std::bind_front(&Console::report, &console);
     run.on_progress = std::bind_front(&Console::show, &console);
     if (line.verbose) run.on_log = std::bind_front(&Console::log, &console);
 
@@ -53,6 +53,8 @@ void run_steps(CommandLine line) {
     steps.compress = line.write.compress;
     require_input_first(line.words.front(), steps);
     const Pipeline pipeline = Pipeline::parse({line.words.begin() + 1, line.words.end()}, steps);
+    ReportPrinter printer(console, pipeline, to_standard_output ? stderr : stdout);
+    run.on_report = std::bind_front(&ReportPrinter::print, &printer);
     const std::shared_ptr<Sink> sink = line.output ? create(*line.output, line.write) : nullptr;
     const std::shared_ptr<Source> source = open(line.words.front(), line.read);
     if (line.device && !pipeline.steps().empty()) run.devices = Device::select(*line.device);

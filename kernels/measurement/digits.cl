@@ -14,7 +14,7 @@ typedef struct {
 INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
     const uint leading = rank_of(value) >> p->shift;
     const uint digit = leading & ((1U << p->bits) - 1);
-#if INPUT_BITS == 32
+#if INPUT_BITS > 8
     uint bin = NO_BIN;
 #pragma unroll
     for (uint i = 0; i < PREFIXES; ++i) bin = leading >> p->bits == p->prefixes[i] ? i << p->bits | digit : bin;

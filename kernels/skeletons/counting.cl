@@ -53,6 +53,11 @@ INLINE void add_to_bin(State* run, uint bin, Shared shared, const Parameters* p)
 #define ADDS_ROWS
 #define BLOCK 64
 
+INLINE uint bin_at(global const Input* values, int x, Shared shared, const Parameters* p) {
+    const uint bin = bin_of(values[x], shared, p);
+    return is_in_mask(shared, x) ? bin : NO_BIN;
+}
+
 // Counting cannot be vectorised, but finding the bins can, and so can passing over a block that has none.
 INLINE void add_row(State* run, global const Input* values, int length, Shared shared, const Parameters* p) {
     int x = 0;
@@ -61,14 +66,14 @@ INLINE void add_row(State* run, global const Input* values, int length, Shared s
         uint common_bits = NO_BIN;
 #pragma unroll 1
         for (int i = 0; i < BLOCK; ++i) {
-            bins[i] = bin_of(values[x + i], shared, p);
+            bins[i] = bin_at(values, x + i, shared, p);
             common_bits &= bins[i];
         }
         if (common_bits == NO_BIN) continue;
 #pragma unroll 4
         for (int i = 0; i < BLOCK; ++i) add_to_bin(run, bins[i], shared, p);
     }
-    for (; x < length; ++x) add_to_bin(run, bin_of(values[x], shared, p), shared, p);
+    for (; x < length; ++x) add_to_bin(run, bin_at(values, x, shared, p), shared, p);
 }
 
 #else

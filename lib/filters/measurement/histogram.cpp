@@ -16,13 +16,16 @@ struct RankRange {
     std::uint32_t least = UINT32_MAX;
     std::uint32_t greatest = 0;
 };
-using Ranges = std::vector<RankRange>;  // by channel
+using Ranges = std::vector<RankRange>;  // by group
 
 class RangeReduction final : public Reduction {
 public:
-    explicit RangeReduction(std::shared_ptr<Ranges> ranges, std::function<void(Messages&)> then = {},
-                            Purpose purpose = Purpose::serves_stages)
-        : ranges_(std::move(ranges)), then_(std::move(then)), purpose_(purpose) {}
+    RangeReduction(Selection selection, std::shared_ptr<Ranges> ranges,
+                   std::function<void(Messages&)> then = {}, Purpose purpose = Purpose::serves_stages)
+        : selection_(std::move(selection)),
+          ranges_(std::move(ranges)),
+          then_(std::move(then)),
+          purpose_(purpose) {}
 
     bool reports() const override { return purpose_ == Purpose::reports; }
     std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const override {
@@ -31,12 +34,12 @@ public:
 
     Partial run(const Launch& launch) const override {
         const std::vector<std::uint32_t> words =
-            skeletons::run_reduction(launch, "measurement/range.cl", 0, 2);
+            skeletons::run_reduction(launch, "measurement/range.cl", 0, 2, selection_.mask != nullptr);
         return {~words[0], words[1]};
     }
 
-    void merge(std::int64_t /*time*/, std::int64_t channel, const Partial& partial) override {
-        RankRange& range = (*ranges_)[channel];
+    void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
+        RankRange& range = (*ranges_)[selection_.group_of(time, channel)];
         range.least = std::min(range.least, static_cast<std::uint32_t>(partial[0]));
         range.greatest = std::max(range.greatest, static_cast<std::uint32_t>(partial[1]));
     }
@@ -46,6 +49,7 @@ public:
     }
 
 private:
+    Selection selection_;
     std::shared_ptr<Ranges> ranges_;
     std::function<void(Messages&)> then_;
     Purpose purpose_;
@@ -157,7 +161,7 @@ void add_histogram(Graph& graph, const Node& input, HistogramHandler handler, Fl
     const auto ranges = std::make_shared<Ranges>(info.channels);
     std::shared_ptr<Reduction> before;
     if (size_of(info.type) == 4) {
-        before = std::make_shared<RangeReduction>(ranges);
+        before = std::make_shared<RangeReduction>(input, ranges);
         graph.reduce(before, {input});
     } else {  // every value has a bin, which saves a pass
         std::fill(ranges->begin(), ranges->end(), RankRange{0, (1U << 8 * size_of(info.type)) - 1});
@@ -167,19 +171,20 @@ void add_histogram(Graph& graph, const Node& input, HistogramHandler handler, Fl
         {input});
 }
 
-const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler, Purpose purpose) {
-    const auto ranges = std::make_shared<Ranges>(input->info.channels);
+const Reduction* add_finite_range(Graph& graph, const Selection& selection, RangeHandler handler,
+                                  Purpose purpose) {
+    const auto ranges = std::make_shared<Ranges>(selection.groups());
     const auto reduction = std::make_shared<RangeReduction>(
-        ranges,
-        [ranges, type = input->info.type, handler = std::move(handler)](Messages& messages) {
-            for (std::int64_t channel = 0; channel < std::ssize(*ranges); ++channel) {
-                const auto [least, greatest] = (*ranges)[channel];
-                handler(channel, least > greatest ? HUGE_VAL : value_of_rank(least, type),
+        selection, ranges,
+        [ranges, type = selection.input->info.type, handler = std::move(handler)](Messages& messages) {
+            for (std::int64_t group = 0; group < std::ssize(*ranges); ++group) {
+                const auto [least, greatest] = (*ranges)[group];
+                handler(group, least > greatest ? HUGE_VAL : value_of_rank(least, type),
                         least > greatest ? -HUGE_VAL : value_of_rank(greatest, type), messages);
             }
         },
         purpose);
-    graph.reduce(reduction, {input});
+    graph.reduce(reduction, selection.nodes());
     return reduction.get();
 }
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "volfilter/graph.hpp"
+#include "filters/measurement/selection.hpp"
 
 namespace volfilter {
 
@@ -31,10 +31,11 @@ enum class Purpose {
     serves_stages,  ///< they run only if a stage relies on them
 };
 
-using RangeHandler = std::function<void(std::int64_t channel, double least, double greatest, Messages&)>;
+using RangeHandler = std::function<void(std::int64_t group, double least, double greatest, Messages&)>;
 
-/// Adds the pass that finds the least and the greatest finite value of each channel; with none, the least is
+/// Adds the pass that finds the least and the greatest finite value of each group; with none, the least is
 /// the greater. Gives the reduction for stages to rely on.
-const Reduction* add_finite_range(Graph& graph, const Node& input, RangeHandler handler, Purpose purpose);
+const Reduction* add_finite_range(Graph& graph, const Selection& selection, RangeHandler handler,
+                                  Purpose purpose);
 
 }  // namespace volfilter

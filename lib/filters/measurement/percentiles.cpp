@@ -23,7 +23,7 @@ struct Sought {
     std::uint64_t place = 0;
 };
 
-struct ChannelSearch {
+struct GroupSearch {
     std::uint64_t count = 0;
     std::vector<Sought> sought;  ///< two for each percentile
     /// The different prefixes of those, in order.
@@ -33,11 +33,20 @@ struct ChannelSearch {
 };
 
 struct Search {
-    PixelType type;
+    Selection selection;
     std::vector<double> percents;
     PercentileHandler handler;
     Purpose purpose;
-    std::vector<ChannelSearch> channels;
+    std::vector<GroupSearch> groups;
+    /// The bits of a digit; the first may have fewer.
+    std::uint32_t widest = 8;
+
+    PixelType type() const { return selection.input->info.type; }
+    std::uint32_t bits() const { return static_cast<std::uint32_t>(8 * size_of(type())); }
+    /// For the counts of all groups, and for those of a launch twice.
+    std::size_t bytes_for(std::size_t bins) const {
+        return sizeof(std::uint64_t) * bins * (groups.size() + 2);
+    }
 };
 
 /// Where a percentile lies among `count` sorted values.
@@ -54,54 +63,50 @@ double interpolated(double low, double high, double fraction) {
 
 class DigitReduction final : public Reduction {
 public:
-    /// The digit has `bits` bits, and `shift` bits follow it.
-    DigitReduction(std::shared_ptr<Search> search, std::uint32_t bits, std::uint32_t shift,
-                   const Reduction* before)
-        : search_(std::move(search)), bits_(bits), shift_(shift), before_(before) {}
+    /// `later` digits follow this one. `before` counts the digit before it, if digits are that narrow.
+    DigitReduction(std::shared_ptr<Search> search, std::uint32_t later, const Reduction* before)
+        : search_(std::move(search)), later_(later), before_(before) {}
 
     double cost(const Target& /*target*/) const override {
         return 24.0 * static_cast<double>(ceil_div(most_prefixes(), prefixes_per_launch));
     }
-    bool reports() const override { return search_->purpose == Purpose::reports; }
-    std::vector<const Reduction*> relies_on() const override { return {before_}; }
+    bool reports() const override { return later_ == 0 && search_->purpose == Purpose::reports; }
+    std::vector<const Reduction*> relies_on() const override { return {is_first() ? nullptr : before_}; }
 
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        const std::size_t bins = std::min(most_prefixes(), prefixes_per_launch) << bits_;
+        const std::size_t bins = std::min(most_prefixes(), prefixes_per_launch) << bits();
         return sizeof(std::uint32_t) * bins * skeletons::copies_of_bins(target, extent);
     }
-    std::size_t host_memory() const override {
-        return sizeof(std::uint64_t) * (most_prefixes() << bits_) * (search_->channels.size() + 2);
-    }
+    std::size_t host_memory() const override { return search_->bytes_for(most_prefixes() << bits()); }
 
     Partial run(const Launch& launch) const override {
-        const std::vector<std::uint32_t>& prefixes = search_->channels[launch.channel].prefixes;
+        const std::vector<std::uint32_t>& prefixes = group_of(launch.time, launch.channel).prefixes;
         Partial partial;
         for (std::size_t first = 0; first < prefixes.size(); first += prefixes_per_launch) {
             const std::size_t count = std::min(prefixes.size() - first, prefixes_per_launch);
-            Digits digits{static_cast<std::uint32_t>(count << bits_), bits_, shift_, {}};
+            Digits digits{static_cast<std::uint32_t>(count << bits()), bits(), shift(), {}};
             digits.prefixes.fill(UINT32_MAX);
             std::copy_n(&prefixes[first], count, digits.prefixes.begin());
-            const Partial counts =
-                skeletons::count_in_bins(launch, "measurement/digits.cl", digits, digits.bins);
+            const Partial counts = skeletons::count_in_bins(launch, "measurement/digits.cl", digits,
+                                                            digits.bins, search_->selection.mask != nullptr);
             partial.insert(partial.end(), counts.begin(), counts.end());
         }
         return partial;
     }
 
-    void merge(std::int64_t /*time*/, std::int64_t channel, const Partial& partial) override {
-        std::vector<std::uint64_t>& counts = search_->channels[channel].counts;
+    void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
+        std::vector<std::uint64_t>& counts = group_of(time, channel).counts;
         counts.resize(partial.size());
         std::transform(counts.begin(), counts.end(), partial.begin(), counts.begin(), std::plus());
     }
 
     void finish(Messages& messages) override {
-        for (std::size_t i = 0; i < search_->channels.size(); ++i) {
-            ChannelSearch& channel = search_->channels[i];
-            const std::vector<std::uint64_t> counts = std::exchange(channel.counts, {});
-            if (before_ == nullptr)
-                begin(channel, std::accumulate(counts.begin(), counts.end(), std::uint64_t{0}));
-            narrow(channel, counts);
-            if (shift_ == 0) search_->handler(static_cast<std::int64_t>(i), outcome(channel), messages);
+        for (std::size_t i = 0; i < search_->groups.size(); ++i) {
+            GroupSearch& group = search_->groups[i];
+            const std::vector<std::uint64_t> counts = std::exchange(group.counts, {});
+            if (is_first()) begin(group, std::accumulate(counts.begin(), counts.end(), std::uint64_t{0}));
+            narrow(group, counts);
+            if (later_ == 0) search_->handler(static_cast<std::int64_t>(i), outcome(group), messages);
         }
     }
 
@@ -114,71 +119,121 @@ private:
         std::array<std::uint32_t, prefixes_per_launch> prefixes;
     };
 
-    std::size_t most_prefixes() const { return before_ == nullptr ? 1 : 2 * search_->percents.size(); }
+    std::uint32_t shift() const { return later_ * search_->widest; }
+    std::uint32_t bits() const { return std::min(search_->widest, search_->bits() - shift()); }
+    bool is_first() const { return shift() + search_->widest >= search_->bits(); }
+    std::size_t most_prefixes() const { return is_first() ? 1 : 2 * search_->percents.size(); }
+    GroupSearch& group_of(std::int64_t time, std::int64_t channel) const {
+        return search_->groups[search_->selection.group_of(time, channel)];
+    }
 
-    void begin(ChannelSearch& channel, std::uint64_t count) const {
-        channel.count = count;
+    void begin(GroupSearch& group, std::uint64_t count) const {
+        group.count = count;
         if (count == 0) return;
         for (const double percent : search_->percents) {
             const double place = place_of_percent(percent, count);
             for (const double whole : {std::floor(place), std::ceil(place)})
-                channel.sought.push_back({0, std::min(static_cast<std::uint64_t>(whole), count - 1)});
+                group.sought.push_back({0, std::min(static_cast<std::uint64_t>(whole), count - 1)});
         }
     }
 
-    void narrow(ChannelSearch& channel, const std::vector<std::uint64_t>& counts) const {
+    void narrow(GroupSearch& group, const std::vector<std::uint64_t>& counts) const {
         std::vector<std::uint32_t> prefixes;
-        for (Sought& sought : channel.sought) {
+        for (Sought& sought : group.sought) {
             const auto slot =
-                std::ranges::lower_bound(channel.prefixes, sought.prefix) - channel.prefixes.begin();
-            const std::uint64_t* own = &counts[slot << bits_];
+                std::ranges::lower_bound(group.prefixes, sought.prefix) - group.prefixes.begin();
+            const std::uint64_t* own = &counts[slot << bits()];
             std::uint32_t digit = 0;
             for (; sought.place >= own[digit]; ++digit) {
-                if (digit + 1 == 1U << bits_)
+                if (digit + 1 == 1U << bits())
                     throw Error("the input changed while its percentiles were counted");
                 sought.place -= own[digit];
             }
-            prefixes.push_back(sought.prefix = sought.prefix << bits_ | digit);
+            prefixes.push_back(sought.prefix = sought.prefix << bits() | digit);
         }
         std::ranges::sort(prefixes);
         prefixes.erase(std::unique(prefixes.begin(), prefixes.end()), prefixes.end());
-        channel.prefixes = std::move(prefixes);
+        group.prefixes = std::move(prefixes);
     }
 
-    Percentiles outcome(const ChannelSearch& channel) const {
-        Percentiles found{channel.count, std::vector(search_->percents.size(), std::nan(""))};
-        for (std::size_t i = 0; channel.count > 0 && i < found.values.size(); ++i) {
-            const double place = place_of_percent(search_->percents[i], channel.count);
-            found.values[i] = interpolated(value_of_rank(channel.sought[2 * i].prefix, search_->type),
-                                           value_of_rank(channel.sought[2 * i + 1].prefix, search_->type),
+    Percentiles outcome(const GroupSearch& group) const {
+        Percentiles found{group.count, std::vector(search_->percents.size(), std::nan(""))};
+        for (std::size_t i = 0; group.count > 0 && i < found.values.size(); ++i) {
+            const double place = place_of_percent(search_->percents[i], group.count);
+            found.values[i] = interpolated(value_of_rank(group.sought[2 * i].prefix, search_->type()),
+                                           value_of_rank(group.sought[2 * i + 1].prefix, search_->type()),
                                            place - std::floor(place));
         }
         return found;
     }
 
     std::shared_ptr<Search> search_;
-    std::uint32_t bits_;
-    std::uint32_t shift_;
+    std::uint32_t later_;
     const Reduction* before_;
+};
+
+/// Two reductions in one pass. The second has no table and relies on nothing.
+class PairedReduction final : public Reduction {
+public:
+    PairedReduction(std::shared_ptr<Reduction> first, std::shared_ptr<Reduction> second)
+        : first_(std::move(first)), second_(std::move(second)) {}
+
+    double cost(const Target& target) const override { return first_->cost(target) + second_->cost(target); }
+    std::vector<const Reduction*> relies_on() const override { return first_->relies_on(); }
+    std::size_t scratch(const Target& target, const Extent& extent) const override {
+        return std::max(first_->scratch(target, extent), second_->scratch(target, extent));
+    }
+    std::size_t host_memory() const override { return first_->host_memory() + second_->host_memory(); }
+
+    /// One partial value after the other, and last the length of the first.
+    Partial run(const Launch& launch) const override {
+        Partial both = first_->run(launch);
+        Partial rest = second_->run(launch);
+        rest.push_back(both.size());
+        both.insert(both.end(), rest.begin(), rest.end());
+        return both;
+    }
+
+    void merge(std::int64_t time, std::int64_t channel, const Partial& both) override {
+        const auto middle = both.begin() + static_cast<std::ptrdiff_t>(both.back());
+        first_->merge(time, channel, {both.begin(), middle});
+        second_->merge(time, channel, {middle, both.end() - 1});
+    }
+
+    void finish(Messages& messages) override {
+        first_->finish(messages);
+        second_->finish(messages);
+    }
+
+private:
+    std::shared_ptr<Reduction> first_;
+    std::shared_ptr<Reduction> second_;
 };
 
 }  // namespace
 
-const Reduction* add_percentiles(Graph& graph, const Node& input, std::vector<double> percents,
-                                 PercentileHandler handler, Purpose purpose) {
-    const VolumeInfo& info = input->info;
-    const auto search = std::make_shared<Search>(Search{info.type, std::move(percents), std::move(handler),
-                                                        purpose, std::vector<ChannelSearch>(info.channels)});
-    auto left = static_cast<std::uint32_t>(8 * size_of(info.type));
-    // The first pass of 32 bits counts every voxel, and a GPU's work-group has room for 2^11 bins.
-    const std::uint32_t widest = left == 32 ? 11 : left;
+const Reduction* add_percentiles(Graph& graph, const Selection& selection, std::vector<double> percents,
+                                 PercentileHandler handler, Purpose purpose,
+                                 std::shared_ptr<Reduction> companion) {
+    const auto search =
+        std::make_shared<Search>(Search{selection, std::move(percents), std::move(handler), purpose,
+                                        std::vector<GroupSearch>(selection.groups())});
+    if (search->bits() > 8) {
+        graph.on_room([search](const Room& room) {
+            // The first pass of 32 bits counts every voxel, and a GPU's work-group has room for 2^11 bins.
+            const std::uint32_t wide = search->bits() == 32 ? 11 : 16;
+            const std::size_t prefixes = search->bits() == 32 ? 2 * search->percents.size() : 1;
+            search->widest = search->bytes_for(prefixes << wide) <= room.pass / 4 ? wide : 8;
+            return std::size_t{0};
+        });
+    }
+    // With wide digits, nothing relies on the first of these passes, and it is dropped.
     const Reduction* last = nullptr;
-    while (left > 0) {
-        const std::uint32_t bits = std::min(widest, left);
-        left -= bits;
-        auto pass = std::make_shared<DigitReduction>(search, bits, left, last);
+    for (std::uint32_t later = search->bits() / 8; later-- > 0;) {
+        std::shared_ptr<Reduction> pass = std::make_shared<DigitReduction>(search, later, last);
+        if (later == 0 && companion) pass = std::make_shared<PairedReduction>(pass, companion);
         last = pass.get();
-        graph.reduce(std::move(pass), {input});
+        graph.reduce(std::move(pass), selection.nodes());
     }
     return last;
 }

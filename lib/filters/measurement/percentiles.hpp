@@ -8,7 +8,7 @@
 
 namespace volfilter {
 
-/// Of one channel, pooled over time.
+/// Of one group of a selection.
 struct Percentiles {
     /// The voxels that are not NaN.
     std::uint64_t count = 0;
@@ -17,11 +17,13 @@ struct Percentiles {
     std::vector<double> values;
 };
 
-using PercentileHandler = std::function<void(std::int64_t channel, const Percentiles&, Messages&)>;
+using PercentileHandler = std::function<void(std::int64_t group, const Percentiles&, Messages&)>;
 
-/// Adds the passes that find `percents`, each from 0 to 100, after which `handler` is called for each channel
-/// in turn: one pass for 8 and 16 bits, and three for 32. Gives the reduction for stages to rely on.
-const Reduction* add_percentiles(Graph& graph, const Node& input, std::vector<double> percents,
-                                 PercentileHandler handler, Purpose purpose);
+/// Adds the passes that find `percents`, each from 0 to 100, after which `handler` is called for each group
+/// in turn: one pass for 8 and 16 bits and three for 32 or, in little memory, one for each byte. Gives the
+/// reduction for stages to rely on. `companion` shares the last pass, and finishes after the handler.
+const Reduction* add_percentiles(Graph& graph, const Selection& selection, std::vector<double> percents,
+                                 PercentileHandler handler, Purpose purpose,
+                                 std::shared_ptr<Reduction> companion = {});
 
 }  // namespace volfilter

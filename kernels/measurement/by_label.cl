@@ -1,0 +1,161 @@
+// Gathers a tally for each label of the first input. A kernel defines TALLY_WORDS, a work-item's `State`, and
+//
+//     State begin(void)
+//     void add_run(State*, const Run*, global uint* tally)
+//     void flush(State*, global uint* tally, const Brick* labels, int parameter)
+//
+// and then includes this. A work-item follows lines of voxels, and keeps its state in registers until it meets
+// another label. Tallies stand in a hash table, each after its label: one table for each work-item on a CPU, and
+// one for all on a GPU. A work-item that finds no room notes where it is and stops. The host then empties the
+// tables and launches again, so any number of labels pass through tables of any size.
+
+// The words before the tables; `Header` on the host.
+#define STOPPED 0
+#define HAS_WRONG_LABEL 1
+#define WRONG_LABEL 2  // its bits as a float
+#define HEADER_WORDS 3
+
+#define SLOT_WORDS (1 + TALLY_WORDS)
+#define PROBES 16
+
+#ifdef CPU_SCHEDULE
+#define GROUP_WIDTH 1
+#else
+#define GROUP_WIDTH 32
+#define LINE_LENGTH 64
+#endif
+
+#define LABEL_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1)))
+
+// Labels are compared by their bits, so that a NaN equals itself.
+typedef TYPE(INPUT_BITS, 0, 0) LabelBits;
+
+INLINE int own_item(void) {
+    return get_global_id(1) * GROUP_WIDTH + get_local_id(0);
+}
+
+INLINE int item_count(void) {
+    return get_global_size(1) * GROUP_WIDTH;
+}
+
+LABEL_KERNEL void clear_tables(int count, global uint* words) {
+#ifdef CPU_SCHEDULE
+    const int end = (long)count * (own_item() + 1) / item_count();
+    for (int i = (long)count * own_item() / item_count(); i < end; ++i) words[i] = 0;
+#else
+    for (int i = own_item(); i < count; i += item_count()) words[i] = 0;
+#endif
+}
+
+INLINE bool is_label(Input value) {
+#if INPUT_FLOAT
+    return value >= 0 && value < 0x1p32f && (float)(uint)value == value;
+#else
+    return !INPUT_SIGNED || (int)value >= 0;
+#endif
+}
+
+// The slot of a label, which it takes if it has none yet; or -1.
+INLINE int find_slot(global uint* table, int slot_bits, uint label) {
+    const uint home = label * 0x9e3779b1U >> (32 - slot_bits);
+    for (int probe = 0; probe < PROBES; ++probe) {
+        const int slot = (home + probe) & ((1 << slot_bits) - 1);
+        global uint* owner = table + slot * SLOT_WORDS;
+#ifdef CPU_SCHEDULE
+        const uint before = *owner;
+        if (before == 0) *owner = label;
+#else
+        const uint before = atomic_cmpxchg(owner, 0, label);
+#endif
+        if (before == 0 || before == label) return slot;
+    }
+    return -1;
+}
+
+INLINE int end_of_run(global const LabelBits* labels, long step, int at, int length) {
+    const LabelBits label = labels[at * step];
+    ++at;
+#ifdef CPU_SCHEDULE
+    for (; at + 32 <= length; at += 32) {
+        uint others = 0;
+#pragma unroll 1
+        for (int i = 0; i < 32; ++i) others |= (uint)(labels[at + i] != label) << i;
+        if (others != 0) return at + 31 - clz(others & -others);
+    }
+#endif
+    while (at < length && labels[at * step] == label) ++at;
+    return at;
+}
+
+LABEL_KERNEL void tally_labels(global const INPUT* restrict input, Brick in, global const SECOND* restrict second,
+                               Brick second_in, int3 start, int3 extent, int parameter, int slot_bits, int resumes,
+                               int first_cursor, global uint* restrict words) {
+    const int item = own_item();
+#ifdef CPU_SCHEDULE
+    global uint* table = words + HEADER_WORDS + (item * SLOT_WORDS << slot_bits);
+    const int end = (long)extent.y * extent.z * (item + 1) / item_count();
+    int line = (long)extent.y * extent.z * item / item_count();
+    const int line_step = 1;
+    const long step = 1;
+    const long second_step = 1;
+#else
+    global uint* table = words + HEADER_WORDS;
+    const int strips = ceil_div(extent.y, LINE_LENGTH);
+    const int end = extent.x * strips * extent.z;
+    int line = item;
+    const int line_step = item_count();
+    const long step = in.row_pitch;
+    const long second_step = second_in.row_pitch;
+#endif
+    global uint* cursor = words + first_cursor + 2 * item;
+    int at = 0;
+    if (resumes) {
+        line = cursor[0];
+        at = cursor[1];
+    }
+    input += offset_of(&in, start.x, start.y, start.z);
+    second += offset_of(&second_in, start.x, start.y, start.z);
+
+    State state = begin();
+    uint current = 0;
+    global uint* tally = table;
+    bool is_full = false;
+    for (; line < end; line += line_step, at = 0) {
+#ifdef CPU_SCHEDULE
+        const int3 from = (int3)(0, line % extent.y, line / extent.y);
+        const int3 along = (int3)(1, 0, 0);
+        const int length = extent.x;
+#else
+        const int3 from = (int3)(line % extent.x, line / extent.x % strips * LINE_LENGTH, line / extent.x / strips);
+        const int3 along = (int3)(0, 1, 0);
+        const int length = lesser(LINE_LENGTH, extent.y - from.y);
+#endif
+        global const Input* labels = input + from.x + from.y * in.row_pitch + from.z * in.slice_pitch;
+        global const Second* values = second + from.x + from.y * second_in.row_pitch + from.z * second_in.slice_pitch;
+        for (int next; at < length; at = next) {
+            const Input value = labels[at * step];
+            next = end_of_run((global const LabelBits*)labels, step, at, length);
+            if (value == 0) continue;
+            if (!is_label(value)) {
+                atomic_or(words + HAS_WRONG_LABEL, 1);
+                atomic_max(words + WRONG_LABEL, as_uint((float)value));
+                continue;
+            }
+            if ((uint)value != current) {
+                const int slot = find_slot(table, slot_bits, (uint)value);
+                is_full = slot < 0;
+                if (is_full) break;
+                if (current != 0) flush(&state, tally, &in, parameter);
+                current = (uint)value;
+                tally = table + slot * SLOT_WORDS + 1;
+            }
+            const Run run = {start + from + at * along, next - at, current, values + at * second_step, second_step};
+            add_run(&state, &run, tally);
+        }
+        if (is_full) break;
+    }
+    if (current != 0) flush(&state, tally, &in, parameter);
+    if (is_full) atomic_or(words + STOPPED, 1);
+    cursor[0] = line;
+    cursor[1] = at;
+}

@@ -1,0 +1,194 @@
+#include "filters/measurement/by_label.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "core/tiling.hpp"
+#include "filters/measurement/sorted_tallies.hpp"
+#include "filters/skeletons/common.hpp"
+
+namespace volfilter {
+namespace {
+
+class LabelReduction final : public Reduction {
+public:
+    LabelReduction(Graph& graph, Selection groups, bool has_float_labels, LabelTable table,
+                   TableWriter writer)
+        : groups_(std::move(groups)),
+          has_float_labels_(has_float_labels),
+          table_(std::move(table)),
+          writer_(std::move(writer)),
+          messages_(graph.messages()),
+          folder_(graph.scratch()) {}
+
+    /// Returns what it keeps for sorting.
+    std::size_t take(const Room& room) {
+        device_bytes_ = std::min<std::size_t>({room.pass / 8, room.buffer / 2, 8 << 20});
+        const VolumeInfo& info = groups_.input->info;
+        const std::size_t enough =
+            128 * std::min<std::size_t>(voxel_count(info.extent) * info.frames(), 4 << 20);
+        sorting_bytes_ = std::max(std::min(room.tables, enough), SortedTallies::least_memory);
+        return sorting_bytes_;
+    }
+
+    double cost(const Target& /*target*/) const override { return 64; }
+    std::size_t scratch(const Target& target, const Extent& extent) const override {
+        const Sizes sizes = sizes_of(target, extent);
+        return sizeof(std::uint32_t) * (sizes.first_cursor + 2 * sizes.width * sizes.rows);
+    }
+    /// A copy of the device's tables, and a partial value.
+    std::size_t host_memory() const override {
+        return device_bytes_ +
+               sizeof(std::uint64_t) * slot_words() * (tallies_in_a_partial + (1 << least_slot_bits));
+    }
+
+    /// A partial value is labels, each followed by its tally.
+    Partial run(const Launch& launch) const override {
+        Partial partial;
+        for (std::size_t i = 0; i < table_.labelled.size(); ++i) {
+            std::vector<Brick> inputs = launch.inputs;
+            std::swap(inputs.front(), inputs[table_.labelled[i]]);
+            gather({launch.target, launch.region, launch.time, launch.channel, inputs, nullptr,
+                    launch.scratch, launch.table, launch.flags, launch.merge},
+                   static_cast<int>(i), partial);
+        }
+        return partial;
+    }
+
+    void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
+        if (!sorted_) sorted_.emplace(table_.shape, sorting_bytes_, folder_, messages_);
+        const auto group = static_cast<std::uint64_t>(groups_.group_of(time, channel));
+        for (std::size_t i = 0; i < partial.size(); i += slot_words())
+            sorted_->add(group << 32 | partial[i], {&partial[i + 1], table_.shape.words});
+    }
+
+    void finish(Messages& messages) override {
+        std::uint32_t greatest = 0;
+        std::size_t columns = 0;
+        sorted_.value().finish([&](std::uint64_t key, Tally tally) {
+            const auto label = static_cast<std::uint32_t>(key);
+            greatest = std::max(greatest, label);
+            std::vector<double> row = groups_.row_start(static_cast<std::int64_t>(key >> 32));
+            row.reserve(columns);
+            row.push_back(label);
+            table_.describe(tally, row);
+            columns = row.size();
+            writer_.add(std::move(row));
+        });
+        sorted_.reset();
+        if (has_float_labels_ && greatest >= 1U << 24) {
+            messages.warn(fmt::format(
+                "{}: as float32, labels past 16777216 may have run together; store them as integers",
+                table_.step));
+        }
+        writer_.finish();
+    }
+
+private:
+    /// The first words of the scratch; see by_label.cl.
+    enum Header : std::size_t { stopped, has_wrong_label, wrong_label, header_words };
+    static constexpr int least_slot_bits = 4;
+    static constexpr std::size_t tallies_in_a_partial = 32;
+
+    struct Sizes {
+        std::int64_t width;  ///< of the grid
+        std::int64_t rows;
+        std::size_t tables;
+        std::size_t first_cursor;  ///< the word after the tables
+    };
+
+    std::size_t slot_words() const { return 1 + table_.shape.words; }
+
+    Sizes sizes_of(const Target& target, const Extent& extent) const {
+        Sizes sizes{1, skeletons::cpu_workers(target, extent), 1, 0};
+        if (target.uses_cpu_schedule()) {
+            sizes.tables = sizes.rows;
+        } else {
+            constexpr std::int64_t line_length = 64;
+            const std::int64_t items =
+                std::min<std::int64_t>({extent.x * ceil_div(extent.y, line_length) * extent.z,
+                                        1024L * target.device.info().compute_units,
+                                        static_cast<std::int64_t>(device_bytes_ / 16 + 1)});
+            sizes.width = skeletons::group_width;
+            sizes.rows = round_up(ceil_div(items, sizes.width), skeletons::group_rows(target));
+        }
+        const std::size_t slots = std::min<std::size_t>(device_bytes_ / sizeof(std::uint32_t) / slot_words(),
+                                                        2 * voxel_count(extent));
+        sizes.first_cursor = header_words + slot_words() * std::max(slots, sizes.tables << least_slot_bits);
+        return sizes;
+    }
+
+    void gather(const Launch& launch, int parameter, Partial& partial) const {
+        const Sizes sizes = sizes_of(launch.target, launch.region.extent);
+        const Grid grid(sizes.width, sizes.rows);
+        const Kernel clear = skeletons::built_in(launch, table_.file, "clear_tables", table_.options);
+        const Kernel tally = skeletons::built_in(launch, table_.file, "tally_labels", table_.options);
+        const Brick& labels = launch.inputs.front();
+        const Brick& second = launch.inputs.back();
+        const std::size_t most_slots = (sizes.first_cursor - header_words) / slot_words() / sizes.tables;
+        const int most_bits = static_cast<int>(std::bit_width(most_slots)) - 1;
+
+        // Tables take time to clear and to read, so they start small, and grow each time that they fill up.
+        std::vector<std::uint32_t> words;
+        for (int bits = std::min(10, most_bits), resumes = 0;;
+             bits = std::min(bits + 2, most_bits), resumes = 1) {
+            const std::size_t count = header_words + (sizes.tables * slot_words() << bits);
+            if (count != words.size()) {
+                words = std::vector<std::uint32_t>();
+                words.resize(count);
+            }
+            const Future<void> cleared = clear(grid, count, launch.scratch);
+            const Future<void> tallied = tally(grid, labels.memory, labels.shape, second.memory, second.shape,
+                                               to_int3(launch.region.start), to_int3(launch.region.extent),
+                                               parameter, bits, resumes, sizes.first_cursor, launch.scratch);
+            launch.scratch.read_bytes(words.data(), count * sizeof(std::uint32_t), nullptr).get();
+            cleared.get();
+            tallied.get();
+            if (words[has_wrong_label] != 0) {
+                throw Error(
+                    fmt::format("{}: {:.9g} is no label, as those are whole numbers from 0 to 4294967295; "
+                                "'threshold' and 'label' "
+                                "make labels, and '--interpolation label' keeps them",
+                                table_.step, std::bit_cast<float>(words[wrong_label])));
+            }
+            for (std::size_t slot = header_words; slot < count; slot += slot_words()) {
+                if (words[slot] == 0) continue;
+                if (partial.size() == tallies_in_a_partial * slot_words()) {
+                    (*launch.merge)(partial);
+                    partial.clear();
+                }
+                partial.insert(partial.end(), &words[slot], &words[slot] + slot_words());
+            }
+            if (words[stopped] == 0) return;
+            messages_.check();
+        }
+    }
+
+    Selection groups_;
+    bool has_float_labels_;
+    LabelTable table_;
+    TableWriter writer_;
+    Messages& messages_;
+    std::string folder_;
+    std::size_t device_bytes_ = 0;
+    std::size_t sorting_bytes_ = SortedTallies::least_memory;
+    std::optional<SortedTallies> sorted_;
+};
+
+}  // namespace
+
+void add_label_table(Graph& graph, const Selection& groups, const Node& other, LabelTable table,
+                     TableWriter writer) {
+    if (groups.groups() > UINT32_MAX) throw ArgumentError("it takes at most 4294967295 frames");
+    std::vector<Node> inputs{groups.input};
+    if (other) inputs.push_back(other);
+    const bool has_float_labels = std::ranges::any_of(
+        table.labelled, [&](std::size_t input) { return !is_integer(inputs[input]->info.type); });
+    const auto reduction = std::make_shared<LabelReduction>(graph, groups, has_float_labels, std::move(table),
+                                                            std::move(writer));
+    graph.on_room(std::bind_front(&LabelReduction::take, reduction));
+    graph.reduce(reduction, std::move(inputs));
+}
+
+}  // namespace volfilter

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "filters/measurement/selection.hpp"
+#include "filters/measurement/table_writer.hpp"
+#include "filters/measurement/tally.hpp"
+
+namespace volfilter {
+
+/// A table with a row for each label, from a kernel that includes <measurement/by_label.cl>.
+struct LabelTable {
+    std::string step;
+    std::string file;
+    std::string options;
+    TallyShape shape;
+    /// The inputs whose labels are gathered, 0 or 1, each in a launch that has its place here for a
+    /// parameter. The other input is the kernel's second.
+    std::vector<std::size_t> labelled;
+    /// Adds the values that follow the label.
+    std::function<void(Tally, std::vector<double>& row)> describe;
+};
+
+/// Adds the pass that fills it. The inputs are that of `groups`, whose mask is not read, and `other` unless
+/// that is null.
+void add_label_table(Graph& graph, const Selection& groups, const Node& other, LabelTable table,
+                     TableWriter writer);
+
+}  // namespace volfilter

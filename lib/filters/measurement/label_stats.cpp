@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "filters/measurement/by_label.hpp"
+#include "volfilter/filters/measurement.hpp"
+
+namespace volfilter {
+namespace {
+
+/// The tally of label_stats.cl.
+struct ObjectWords {
+    static constexpr std::size_t from_far_face = 0;
+    static constexpr std::size_t box_end = 3;
+    static constexpr std::size_t moments = 6;
+
+    std::size_t voxels() const { return moments + (intensity ? intensity->size() : 0); }
+    std::size_t positions(int axis) const { return voxels() + 2 + 3 * axis; }
+    TallyShape shape() const { return {moments + (intensity ? MomentWords::maxima : 0), positions(3)}; }
+
+    std::optional<MomentWords> intensity;
+};
+
+/// A sheared voxel holds less than the product of its sides.
+double volume_of_voxel(const Geometry& geometry, Unit unit) {
+    if (unit == Unit::vox) return 1;
+    if (!geometry.spacing_known)
+        throw ArgumentError("the volume has no spacing; give one with --spacing, or use --unit vox");
+    const Affine& m = geometry.affine;
+    const double determinant = m[0][0] * (m[1][1] * m[2][2] - m[1][2] * m[2][1]) -
+                               m[0][1] * (m[1][0] * m[2][2] - m[1][2] * m[2][0]) +
+                               m[0][2] * (m[1][0] * m[2][1] - m[1][1] * m[2][0]);
+    return std::abs(determinant) * (unit == Unit::mm ? 1 : unit == Unit::um ? 1e9 : 1e18);
+}
+
+}  // namespace
+
+void LabelStats::declare(Declaration<LabelStats>& step) {
+    step.name = "label-stats";
+    step.summary = "Size, place and intensity of each label";
+    step.definition =
+        "A row for each label but 0, in ascending order, of each channel and time point: its voxels, its "
+        "volume, "
+        "its centroid in RAS millimetres, and its bounding box in voxels, half-open as 'crop' takes it. "
+        "--intensity adds what 'stats' gives of that volume within the label, without percentiles. Labels "
+        "are "
+        "whole numbers from 0 to 4294967295, of any type. Passes its volume on.";
+    step.example = "threshold otsu label-stats --intensity @input";
+    step.option("intensity", &LabelStats::intensity, "The volume to measure within each label").type =
+        "volume";
+    step.option("unit", &LabelStats::unit, "Of the volume; default mm, or vox where there is no spacing");
+    declare_table(step);
+}
+
+Node LabelStats::lower(Graph& graph, const Node& input) const {
+    const Node values = intensity ? intensity->on_grid_of(graph, input) : nullptr;
+    // A pass has the frames of its first input. One set of labels may serve every frame of the intensities.
+    const bool values_first = values && serves_frames(input->info, values->info);
+    if (values && !values_first) require_frames(values->info, input->info, "intensity");
+    const Selection frames(graph, values_first ? values : input, {}, true);
+
+    const bool placed_by_values =
+        values && !input->info.geometry.spacing_known && values->info.geometry.spacing_known;
+    const Geometry geometry = (placed_by_values ? values : input)->info.geometry;
+    const Unit volume_unit = unit.value_or(geometry.spacing_known ? Unit::mm : Unit::vox);
+    const double voxel_volume = volume_of_voxel(geometry, volume_unit);
+    std::vector<std::string> names{"label", "voxels",
+                                   fmt::format("volume_{}{}", ValueText<Unit>::write(volume_unit).front(),
+                                               volume_unit == Unit::vox ? "" : "3")};
+    names.insert(names.end(), {"centroid_x", "centroid_y", "centroid_z", "x_start", "x_stop", "y_start",
+                               "y_stop", "z_start", "z_stop"});
+    ObjectWords words;
+    if (values) {
+        words.intensity.emplace(values->info.type);
+        names.insert(names.end(), {"min", "max", "mean", "std", "sum", "nan_count"});
+    }
+
+    const auto describe = [=, extent = input->info.extent](Tally tally, std::vector<double>& row) {
+        const double voxels = count_at(tally, words.voxels());
+        Vec3<double> middle;
+        for (int axis = 0; axis < 3; ++axis)
+            middle[axis] =
+                static_cast<double>(value_of_sum(tally.subspan(words.positions(axis), 3)) / voxels);
+        const Vec3<double> centroid = geometry.to_world(middle);
+        row.insert(row.end(), {voxels, voxels * voxel_volume, centroid.x, centroid.y, centroid.z});
+        for (int axis = 0; axis < 3; ++axis) {
+            row.push_back(static_cast<double>(extent[axis] - tally[ObjectWords::from_far_face + axis]));
+            row.push_back(static_cast<double>(tally[ObjectWords::box_end + axis]));
+        }
+        if (!words.intensity) return;
+        const Moments found(*words.intensity, tally.subspan(ObjectWords::moments));
+        row.insert(row.end(),
+                   {found.least, found.greatest, found.mean, found.deviation, found.sum, found.nans});
+    };
+    add_label_table(graph, frames, values_first ? input : values,
+                    {"label-stats",
+                     "measurement/label_stats.cl",
+                     words.intensity ? words.intensity->options() : "",
+                     words.shape(),
+                     {values_first ? 1U : 0U},
+                     describe},
+                    {graph, *this, frames.columns(names)});
+    return input;
+}
+
+}  // namespace volfilter

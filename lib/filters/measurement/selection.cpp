@@ -1,0 +1,48 @@
+#include "filters/measurement/selection.hpp"
+
+#include <fmt/core.h>
+
+#include "filters/skeletons/voxelwise.hpp"
+
+namespace volfilter {
+
+Selection::Selection(Graph& graph, Node input, const std::optional<Operand>& mask, bool per_time)
+    : input(std::move(input)), per_time(per_time) {
+    if (!mask) return;
+    const Node given = mask->on_grid_of(graph, this->input);
+    require_frames(given->info, this->input->info, "mask");
+    this->mask =
+        size_of(given->info.type) == 1
+            ? given
+            : skeletons::voxelwise(graph, skeletons::Expression(given) != 0.0, given, PixelType::uint8);
+}
+
+std::vector<std::string> Selection::columns(const std::vector<std::string>& names) const {
+    std::vector<std::string> all;
+    if (input->info.channels > 1) all.emplace_back("channel");
+    if (times() > 1) all.emplace_back("time");
+    all.insert(all.end(), names.begin(), names.end());
+    return all;
+}
+
+std::vector<double> Selection::row_start(std::int64_t group) const {
+    const std::int64_t channel = group / times();
+    std::vector<double> row;
+    if (input->info.channels > 1) row.push_back(static_cast<double>(channel));
+    if (times() > 1) row.push_back(static_cast<double>(group % times()));
+    return row;
+}
+
+bool serves_frames(const VolumeInfo& operand, const VolumeInfo& input) {
+    return (operand.times == 1 || operand.times == input.times) &&
+           (operand.channels == 1 || operand.channels == input.channels);
+}
+
+void require_frames(const VolumeInfo& operand, const VolumeInfo& input, const std::string& name) {
+    if (serves_frames(operand, input)) return;
+    throw Error(fmt::format(
+        "the {} has {} time point(s) and {} channel(s), and the volume {} and {}; it needs as many, or one",
+        name, operand.times, operand.channels, input.times, input.channels));
+}
+
+}  // namespace volfilter

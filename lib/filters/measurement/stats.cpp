@@ -1,0 +1,85 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "filters/measurement/percentiles.hpp"
+#include "filters/measurement/table_writer.hpp"
+#include "filters/measurement/tally_reduction.hpp"
+#include "volfilter/filters/measurement.hpp"
+
+namespace volfilter {
+
+void Stats::declare(Declaration<Stats>& step) {
+    step.name = "stats";
+    step.summary = "Count, range, mean, deviation, sum and percentiles";
+    step.definition =
+        "A row for each channel, pooled over time. NaN is skipped, and counted apart. The standard deviation "
+        "divides by the count, and percentiles interpolate, both as in NumPy. Sums are exact, and rounded "
+        "once "
+        "to double precision. Passes its volume on.";
+    step.example = "stats --mask brain.nii.gz";
+    step.option("percentiles", &Stats::percentiles,
+                "Up to 101, each from 0 to 100; or none, which is faster");
+    declare_selection(step);
+    declare_table(step);
+}
+
+Node Stats::lower(Graph& graph, const Node& input) const {
+    if (percentiles.size() > 101) throw ArgumentError("it takes at most 101 percentiles");
+    std::vector<std::string> names{"count", "min", "max", "mean", "std", "sum"};
+    for (const double percent : percentiles) {
+        if (!(percent >= 0 && percent <= 100))
+            throw ArgumentError(fmt::format("a percentile is from 0 to 100, not {}", percent));
+        if (std::ranges::count(percentiles, percent) > 1)
+            throw ArgumentError(fmt::format("the percentile {} is named twice", percent));
+        names.push_back(fmt::format("p{}", percent));
+    }
+    names.emplace_back("nan_count");
+
+    const Selection selection(graph, input, mask, per_time);
+    TableWriter writer(graph, *this, selection.columns(names),
+                       selection.groups() == 1 ? Report::Style::json_object : Report::Style::json_array);
+    const MomentWords words(input->info.type);
+    const auto ranked = std::make_shared<std::vector<std::vector<double>>>();  // by group
+    const auto add_row = [=](std::int64_t group, Tally tally) mutable {
+        const Moments found(words, tally);
+        std::vector<double> row = selection.row_start(group);
+        row.insert(row.end(),
+                   {found.count, found.least, found.greatest, found.mean, found.deviation, found.sum});
+        if (!ranked->empty()) row.insert(row.end(), (*ranked)[group].begin(), (*ranked)[group].end());
+        row.push_back(found.nans);
+        writer.add(std::move(row));
+        if (group + 1 == selection.groups()) writer.finish();
+    };
+    const auto moments = std::make_shared<TallyReduction>(
+        selection,
+        TallyReduction::Program{"measurement/stats.cl", words.options(), {MomentWords::maxima, words.size()}},
+        add_row);
+    if (percentiles.empty()) {
+        graph.reduce(moments, selection.nodes());
+    } else {
+        const auto keep = [ranked](std::int64_t /*group*/, const Percentiles& found, Messages& /*messages*/) {
+            ranked->push_back(found.values);
+        };
+        add_percentiles(graph, selection, percentiles, keep, Purpose::reports, moments);
+    }
+    return input;
+}
+
+void ValueText<std::vector<double>>::read(std::vector<double>& value, std::string_view text,
+                                          const Catalogue& from) {
+    value.clear();
+    if (text.empty() || text::lower(text) == "none") return;
+    for (const std::string_view part : text::split(text, ',')) {
+        std::string_view word = text::trim(part);
+        if (word.ends_with('%')) word.remove_suffix(1);
+        ValueText<double>::read(value.emplace_back(), word, from);
+    }
+}
+
+std::vector<std::string> ValueText<std::vector<double>>::write(const std::vector<double>& value) {
+    return {value.empty() ? "none" : fmt::format("{}", fmt::join(value, ","))};
+}
+
+}  // namespace volfilter

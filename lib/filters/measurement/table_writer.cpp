@@ -1,0 +1,65 @@
+#include "filters/measurement/table_writer.hpp"
+
+#include "core/csv.hpp"
+#include "core/file.hpp"
+
+namespace volfilter {
+
+class TableWriter::CsvFile final : public Sink {
+public:
+    CsvFile(std::string path, std::string heading) : path_(std::move(path)), heading_(std::move(heading)) {}
+
+    void append(const std::string& text) { file_.value().file().write(std::as_bytes(std::span(text))); }
+
+    void begin(const VolumeInfo& /*info*/) override {
+        file_.emplace(path_);
+        append(heading_);
+    }
+    void write(std::int64_t /*frame*/, const Region& /*region*/, const ConstVoxelSpan& /*voxels*/) override {}
+    void commit() override { file_.value().commit(); }
+    void discard() noexcept override { file_.reset(); }
+    std::vector<std::string> files() const override { return {path_}; }
+
+private:
+    std::string path_;
+    std::string heading_;
+    std::optional<PendingFile> file_;
+};
+
+TableWriter::TableWriter(Graph& graph, Report heading, Report::Style style,
+                         const std::optional<std::string>& csv)
+    : messages_(&graph.messages()), part_(std::move(heading)) {
+    part_.style = style;
+    if (!csv) return;
+    if (csv->empty() || csv->starts_with("--")) throw ArgumentError("--csv needs the name of a file, or -");
+    const bool is_json = style != Report::Style::table;
+    if (*csv == "-") {
+        if (is_json)
+            throw ArgumentError("--json and --csv - cannot share standard output; give --csv a file");
+        part_.style = Report::Style::csv;
+        return;
+    }
+    if (!is_json) part_.style = Report::Style::hidden;
+    file_ = std::make_shared<CsvFile>(*csv, csv::heading(part_.columns));
+    graph.attach(file_);
+}
+
+void TableWriter::add(std::vector<double> row) {
+    constexpr std::size_t rows_in_a_part = 64;
+    if (part_.rows.size() == rows_in_a_part) send(true);
+    part_.rows.push_back(std::move(row));
+}
+
+void TableWriter::finish() {
+    send(false);
+}
+
+void TableWriter::send(bool continues) {
+    messages_->check();
+    if (file_) file_->append(csv::lines(part_.rows));
+    part_.continues = continues;
+    messages_->report(part_);
+    part_.rows.clear();
+}
+
+}  // namespace volfilter

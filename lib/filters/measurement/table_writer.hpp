@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "volfilter/step.hpp"
+
+namespace volfilter {
+
+/// Hands a step's rows to the caller, a few at a time, and to a CSV file if one is named.
+class TableWriter {
+public:
+    /// The filter has the options of `declare_table`.
+    template <class Filter>
+    TableWriter(Graph& graph, const Filter& filter, std::vector<std::string> columns,
+                Report::Style json_style = Report::Style::json_array)
+        : TableWriter(graph, {step_info<Filter>().name, std::move(columns), {}},
+                      filter.json ? json_style : Report::Style::table, filter.csv) {}
+
+    void add(std::vector<double> row);
+    void finish();
+
+private:
+    class CsvFile;
+
+    TableWriter(Graph& graph, Report heading, Report::Style style, const std::optional<std::string>& csv);
+    void send(bool continues);
+
+    Messages* messages_;
+    Report part_;
+    std::shared_ptr<CsvFile> file_;
+};
+
+template <class Filter>
+void declare_table(Declaration<Filter>& step) {
+    step.family = "Measurement";
+    step.measures = true;
+    step.option("json", &Filter::json, "Prints JSON in place of the table");
+    step.option("csv", &Filter::csv, "Writes the table there instead; - is standard output").type = "file";
+}
+
+}  // namespace volfilter

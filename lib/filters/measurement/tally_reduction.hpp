@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "filters/measurement/selection.hpp"
+#include "filters/measurement/tally.hpp"
+#include "filters/skeletons/reduction.hpp"
+
+namespace volfilter {
+
+/// Runs a reduction kernel whose work-groups each fill a tally, and gives the total of each group of voxels.
+class TallyReduction final : public Reduction {
+public:
+    struct Program {
+        std::string file;
+        std::string options;
+        TallyShape shape;
+    };
+    using Handler = std::function<void(std::int64_t group, Tally)>;
+
+    TallyReduction(Selection selection, Program program, Handler handler)
+        : selection_(std::move(selection)), program_(std::move(program)), handler_(std::move(handler)) {}
+
+    double cost(const Target& /*target*/) const override { return 24; }
+    std::size_t scratch(const Target& target, const Extent& extent) const override {
+        return sizeof(std::uint32_t) * words() * skeletons::reduction_groups(target, extent);
+    }
+    std::size_t host_memory() const override { return sizeof(std::uint64_t) * words() * selection_.groups(); }
+
+    Partial run(const Launch& launch) const override {
+        const std::vector<std::uint32_t> tallies = skeletons::run_reduction(
+            launch, program_.file, 0,
+            words() * skeletons::reduction_groups(launch.target, launch.region.extent),
+            selection_.mask != nullptr, program_.options);
+        Partial total(words());
+        Partial one(words());
+        for (std::size_t first = 0; first < tallies.size(); first += words()) {
+            std::copy_n(&tallies[first], words(), one.begin());
+            program_.shape.add(total, one);
+        }
+        return total;
+    }
+
+    void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
+        totals_.resize(words() * selection_.groups());
+        program_.shape.add(total_of(selection_.group_of(time, channel)), partial);
+    }
+
+    void finish(Messages& /*messages*/) override {
+        for (std::int64_t group = 0; group < selection_.groups(); ++group) handler_(group, total_of(group));
+        totals_ = Partial();
+    }
+
+private:
+    std::size_t words() const { return program_.shape.words; }
+    std::span<std::uint64_t> total_of(std::int64_t group) { return {&totals_[group * words()], words()}; }
+
+    Selection selection_;
+    Program program_;
+    Handler handler_;
+    Partial totals_;
+};
+
+}  // namespace volfilter
