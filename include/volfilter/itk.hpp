@@ -65,7 +65,7 @@ public:
     using Pointer = itk::SmartPointer<Self>;
     using ConstPointer = itk::SmartPointer<const Self>;
 
-    itkNewMacro(Self);
+    itkFactorylessNewMacro(Self);
     const char* GetNameOfClass() const override { return "ItkFilter"; }
 
     void SetPipeline(Pipeline pipeline) {

@@ -58,7 +58,7 @@ T* given(T* pointer, const char* name) {
 
 /// Sets `*handle` to what `make` returns, or to null if that fails.
 template <class Handle, class Make>
-volfilter_status made(Handle** handle, const char* name, Make make) noexcept {
+volfilter_status made(Handle** handle, const char* name, Make make) {
     return guarded([&] {
         *given(handle, name) = nullptr;
         *handle = new Handle{make()};

@@ -42,7 +42,7 @@ detail::ValueType vector_of(PixelType type, size_t lanes = 1) {
 
 template <class Data>
 volfilter_status lent(Data* data, volfilter_type type, size_t count, volfilter_callback release,
-                      void* context, const volfilter_options* options, volfilter_buffer** buffer) noexcept {
+                      void* context, const volfilter_options* options, volfilter_buffer** buffer) {
     return guarded([&] {
         const Owner owner = releasing(release, context);
         *given(buffer, "buffer") = nullptr;

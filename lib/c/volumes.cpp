@@ -16,7 +16,7 @@ VolumeInfo info_from(volfilter_type type, const int64_t* sizes, size_t axes) {
 
 template <class Data>
 volfilter_status viewed(Data* data, volfilter_type type, const int64_t* sizes, size_t axes,
-                        volfilter_callback release, void* context, volfilter_volume** volume) noexcept {
+                        volfilter_callback release, void* context, volfilter_volume** volume) {
     return guarded([&] {
         const Owner owner = releasing(release, context);
         *given(volume, "volume") = nullptr;

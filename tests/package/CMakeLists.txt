@@ -7,7 +7,8 @@ set(examples ${CMAKE_CURRENT_SOURCE_DIR}/../../apps/examples)
 if(URL)
     include(FetchContent)
     # Compiled from a folder directly under its source, it finds the main build's objects in ccache.
-    FetchContent_Declare(volfilter GIT_REPOSITORY ${URL} GIT_TAG main SOURCE_DIR ${CLONE} BINARY_DIR ${CLONE}/build)
+    FetchContent_Declare(volfilter GIT_REPOSITORY ${URL} GIT_TAG main
+                         SOURCE_DIR ${CLONE} BINARY_DIR ${CLONE}/build PATCH_COMMAND mkdir -p build)
     set(CMAKE_CXX_COMPILER_LAUNCHER env --chdir ${CLONE}/build ccache)
     enable_testing()
     FetchContent_MakeAvailable(volfilter)
