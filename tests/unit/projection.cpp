@@ -110,6 +110,23 @@ TEST_CASE("project reads a stream once, with no copy of it") {
     CHECK(log.find("scratch") == std::string::npos);
 }
 
+TEST_CASE("project serves textures, regions and two devices") {
+    test::Random random(3);
+    const vf::Volume input = test::noise({{70, 67, 65}, int16}, random);
+    const vf::Device device = vf::Device::get_default();
+    for (const Mode mode : {Mode::max, Mode::std}) {
+        const vf::Pipeline project = vf::Project{Axis::z, mode};
+        const vf::Volume whole = project(input);
+        CHECK(test::same_bytes(project(vf::Texture(device, input), {.path = vf::Path::buffer}).read().get(),
+                               whole));
+        CHECK(test::value_at(project(input, {.region = vf::Region{{9, 8, 0}, {5, 4, 1}}}), {2, 3, 0}) ==
+              test::value_at(whole, {11, 11, 0}));
+        const vf::RunOptions two{.devices = {device, test::twin_of(device)}};
+        CHECK(
+            test::same_bytes(test::run_within(input.info().bytes() / 2, project, input, two).output, whole));
+    }
+}
+
 TEST_CASE("a projection's sums neither overflow nor drift") {
     const auto along_x = [](vf::PixelType type, const Values& line, Mode mode) {
         return test::values_of(vf::Pipeline(vf::Project{Axis::x, mode})(

@@ -51,17 +51,18 @@ std::int64_t cell_along(int axis, const VolumeInfo& info) {
 }
 
 /// The same projection from fewer values, where a kernel can make those exactly.
-Node shortened(Graph& graph, const Node& input, int axis, Tally tally) {
+Node shortened(Graph& graph, const Node& input, int axis, LineStatistic statistic) {
     VolumeInfo info = input->info;
-    const bool is_extreme = tally == Tally::greatest || tally == Tally::least;
+    const bool is_extreme = statistic == LineStatistic::greatest || statistic == LineStatistic::least;
     const std::int64_t length = info.extent[axis];
     const std::int64_t cell = cell_along(axis, info);
-    if (std::min(cell, length) == 1 || !(is_extreme || (tally == Tally::sum && size_of(info.type) < 4)))
+    if (std::min(cell, length) == 1 ||
+        !(is_extreme || (statistic == LineStatistic::sum && size_of(info.type) < 4)))
         return input;
     info.extent[axis] = ceil_div(length, cell);
     if (!is_extreme) info.type = PixelType::int32;
-    return graph.map(std::make_shared<CellStage>(axis, cell, length, tally == Tally::greatest), {input},
-                     info);
+    return graph.map(std::make_shared<CellStage>(axis, cell, length, statistic == LineStatistic::greatest),
+                     {input}, info);
 }
 
 /// The one voxel that is left of each line covers all of it.
@@ -110,14 +111,14 @@ Node Project::lower(Graph& graph, const Node& input) const {
 
     // Integers have no NaN, so every line has as many.
     const bool divides_sum = mode == Mode::mean && is_integer(info.type);
-    const Tally tally = mode == Mode::max                  ? Tally::greatest
-                        : mode == Mode::min                ? Tally::least
-                        : mode == Mode::sum || divides_sum ? Tally::sum
-                        : mode == Mode::mean               ? Tally::mean
-                                                           : Tally::deviation;
+    const LineStatistic statistic = mode == Mode::max                  ? LineStatistic::greatest
+                                    : mode == Mode::min                ? LineStatistic::least
+                                    : mode == Mode::sum || divides_sum ? LineStatistic::sum
+                                    : mode == Mode::mean               ? LineStatistic::mean
+                                                                       : LineStatistic::deviation;
     if (index < 3) result.geometry = slab_along(index, info);
     if (axis == Axis::c) result.metadata.erase("info.channel names");
-    return tally_lines(graph, index < 3 ? shortened(graph, input, index, tally) : input, axis, tally,
+    return tally_lines(graph, index < 3 ? shortened(graph, input, index, statistic) : input, axis, statistic,
                        divides_sum ? static_cast<double>(length) : 1, std::move(result));
 }
 

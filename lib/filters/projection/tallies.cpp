@@ -21,7 +21,8 @@ struct ExtremeSoFar {
     double extreme = NAN;
 
     void add(double value) {
-        extreme = (Greatest ? value > extreme : value < extreme) | std::isnan(extreme) ? value : extreme;
+        const double further = Greatest ? std::max(extreme, value) : std::min(extreme, value);
+        extreme = std::isnan(extreme) ? value : further;
     }
     double outcome() const { return extreme; }
 };
@@ -253,16 +254,16 @@ private:
 
 }  // namespace
 
-Node tally_lines(Graph& graph, const Node& input, Project::Axis axis, Tally tally, double divisor,
+Node tally_lines(Graph& graph, const Node& input, Project::Axis axis, LineStatistic statistic, double divisor,
                  VolumeInfo result) {
     const auto make = [&]<class SoFar>(SoFar) -> std::shared_ptr<Tallies> {
         return std::make_shared<TalliesOf<SoFar>>(std::move(result), divisor, graph.scratch());
     };
-    const std::shared_ptr<Tallies> tallies = tally == Tally::greatest ? make(ExtremeSoFar<true>{})
-                                             : tally == Tally::least  ? make(ExtremeSoFar<false>{})
-                                             : tally == Tally::sum    ? make(SumSoFar{})
-                                             : tally == Tally::mean   ? make(MeanSoFar{})
-                                                                      : make(DeviationSoFar{});
+    const std::shared_ptr<Tallies> tallies = statistic == LineStatistic::greatest ? make(ExtremeSoFar<true>{})
+                                             : statistic == LineStatistic::least ? make(ExtremeSoFar<false>{})
+                                             : statistic == LineStatistic::sum   ? make(SumSoFar{})
+                                             : statistic == LineStatistic::mean  ? make(MeanSoFar{})
+                                                                                 : make(DeviationSoFar{});
     graph.on_room([tallies](const Room& room) { return tallies->take_room(room); });
     graph.write(input, std::make_shared<LineCollector>(tallies, axis, graph.messages()));
     return graph.input(tallies);

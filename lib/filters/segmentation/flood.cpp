@@ -79,7 +79,9 @@ void Flood::run(Messages& messages) {
         }
     };
 
-    for (std::size_t batches = 0; const std::size_t count = queue_.take(batch, comes_soon); ++batches) {
+    for (std::size_t batches = 0;; ++batches) {
+        const std::size_t count = queue_.take(batch, comes_soon);
+        if (count == 0) break;
         if (batches % 16384 == 0) messages.check();
         // A whole batch claims its neighbours before any cell is read, so that they are fetched side by side.
         Claim* end = claims.data();
