@@ -1,5 +1,6 @@
 """Tests that run the command as a user does, and judge it by other libraries' readers and filters."""
 
+import locale
 import os
 import subprocess
 from pathlib import Path
@@ -41,3 +42,11 @@ def data():
     if not folder:
         pytest.skip("VOLFILTER_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def same_locale():
+    """ITK's VTK reader leaves the process in the C locale, in which Python reads text as ASCII."""
+    before = locale.setlocale(locale.LC_ALL)
+    yield
+    locale.setlocale(locale.LC_ALL, before)

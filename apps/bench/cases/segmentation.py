@@ -38,6 +38,7 @@ CASES = [
     # ITK's histograms have other bins, so its levels differ a little.
     Case("threshold li", {"LiThreshold": above(sitk.LiThreshold)}, outliers=0.01),
     Case("threshold yen", {"YenThreshold": above(sitk.YenThreshold)}, outliers=0.01),
+    Case("threshold triangle"),
     Case("threshold local-mean --radius 5vox", {"BoxMean, Greater": above_mean}, outliers=1e-4, margin=5),
     Case("local-maxima 4vox", {"GrayscaleDilate, Equal": peaks}),
     Case("project z", {"MaximumProjection": along(sitk.MaximumProjection, 2)}),
