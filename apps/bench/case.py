@@ -28,6 +28,8 @@ class Case:
     """Voxels at each face that are not compared, where ITK has a border rule of its own."""
     input: Operation | None = None
     """Makes the input from the usual one. The row is marked with its name."""
+    columns: str = ""
+    """For a step that gives a table: the names of the columns that its peers give, as an image."""
 
 
 def median_seconds(actions: list[Callable[[], object]], runs: int) -> list[float]:

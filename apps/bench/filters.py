@@ -27,8 +27,15 @@ def pattern(side: int, kind: str) -> sitk.Image:
 
 def share_that_differs(ours: sitk.Image, theirs: sitk.Image, case: Case) -> float:
     a, b = (sitk.GetArrayFromImage(image).astype(np.float64) for image in (ours, theirs))
-    inner = (slice(case.margin, -case.margin or None),) * 3
+    inner = (slice(case.margin, -case.margin or None),) * a.ndim
     return float(np.mean(~(np.abs(a - b) <= case.tolerance * np.ptp(b))[inner])) if a.shape == b.shape else 1
+
+
+def result_of(case: Case, file: Path) -> sitk.Image:
+    if not case.columns:
+        return sitk.ReadImage(file)
+    table = np.genfromtxt(file, delimiter=",", names=True)
+    return sitk.GetImageFromArray(np.column_stack([table[name] for name in case.columns.split()]))
 
 
 def measure(case: Case, kind: str, bench: str, side: int, runs: int, folder: Path) -> str:
@@ -36,7 +43,8 @@ def measure(case: Case, kind: str, bench: str, side: int, runs: int, folder: Pat
     sitk.WriteImage(image, folder / "in.mha")
     for name, make in case.files.items():
         sitk.WriteImage(make(image), folder / name)
-    words = [bench, "--runs", str(runs), "steps", "in.mha", "out.mha", *shlex.split(case.words)]
+    output = "out.csv" if case.columns else "out.mha"
+    words = [bench, "--runs", str(runs), "steps", "in.mha", output, *shlex.split(case.words)]
     own = float(subprocess.run(words, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
     on = f", {case.input.__name__}" if case.input else ""
     row = f"| `{case.words}`{on} | {side} | {kind} | {1e3 * own:.1f} |"
@@ -51,7 +59,7 @@ def measure(case: Case, kind: str, bench: str, side: int, runs: int, folder: Pat
 
     times = median_seconds([partial(run, *peer) for peer in case.peers.items()], runs)
     for name, theirs in results.items():
-        share = share_that_differs(sitk.ReadImage(folder / "out.mha"), theirs, case)
+        share = share_that_differs(result_of(case, folder / output), theirs, case)
         if share > case.outliers:
             raise Disagreement(f"{case.words} on {kind}: {share:.2%} of the voxels disagree with {name}")
     best, name = min(zip(times, case.peers, strict=True))

@@ -25,27 +25,8 @@
 #define LINE_LENGTH 64
 #endif
 
-#define LABEL_KERNEL kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1)))
-
 // Labels are compared by their bits, so that a NaN equals itself.
 typedef TYPE(INPUT_BITS, 0, 0) LabelBits;
-
-INLINE int own_item(void) {
-    return get_global_id(1) * GROUP_WIDTH + get_local_id(0);
-}
-
-INLINE int item_count(void) {
-    return get_global_size(1) * GROUP_WIDTH;
-}
-
-LABEL_KERNEL void clear_tables(int count, global uint* words) {
-#ifdef CPU_SCHEDULE
-    const int end = (long)count * (own_item() + 1) / item_count();
-    for (int i = (long)count * own_item() / item_count(); i < end; ++i) words[i] = 0;
-#else
-    for (int i = own_item(); i < count; i += item_count()) words[i] = 0;
-#endif
-}
 
 INLINE bool is_label(Input value) {
 #if INPUT_FLOAT
@@ -87,14 +68,15 @@ INLINE int end_of_run(global const LabelBits* labels, long step, int at, int len
     return at;
 }
 
-LABEL_KERNEL void tally_labels(global const INPUT* restrict input, Brick in, global const SECOND* restrict second,
-                               Brick second_in, int3 start, int3 extent, int parameter, int slot_bits, int resumes,
-                               int first_cursor, global uint* restrict words) {
-    const int item = own_item();
+kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1))) void tally_labels(
+    global const INPUT* restrict input, Brick in, global const SECOND* restrict second, Brick second_in, int3 start,
+    int3 extent, int parameter, int slot_bits, int resumes, int first_cursor, global uint* restrict words) {
+    const int item = get_global_id(1) * GROUP_WIDTH + get_local_id(0);
+    const int items = get_global_size(1) * GROUP_WIDTH;
 #ifdef CPU_SCHEDULE
     global uint* table = words + HEADER_WORDS + (item * SLOT_WORDS << slot_bits);
-    const int end = (long)extent.y * extent.z * (item + 1) / item_count();
-    int line = (long)extent.y * extent.z * item / item_count();
+    const int end = (long)extent.y * extent.z * (item + 1) / items;
+    int line = (long)extent.y * extent.z * item / items;
     const int line_step = 1;
     const long step = 1;
     const long second_step = 1;
@@ -103,7 +85,7 @@ LABEL_KERNEL void tally_labels(global const INPUT* restrict input, Brick in, glo
     const int strips = ceil_div(extent.y, LINE_LENGTH);
     const int end = extent.x * strips * extent.z;
     int line = item;
-    const int line_step = item_count();
+    const int line_step = items;
     const long step = in.row_pitch;
     const long second_step = second_in.row_pitch;
 #endif

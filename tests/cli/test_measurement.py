@@ -166,14 +166,14 @@ def test_a_csv_file_appears_whole_and_replaces_no_input(volfilter, save, tmp_pat
 
 
 def test_a_stack_becomes_a_table_of_cells(volfilter, tmp_path):
-    stack = np.full((20, 40, 40), 100, np.uint16)
+    stack = np.full((20, 40, 40), 100, np.float32)
     stack[4:10, 5:15, 5:15] = stack[10:16, 25:35, 20:36] = 900
     sizes = {"axes": "ZYX", "spacing": 1, "unit": "um"}
     tifffile.imwrite(tmp_path / "cells.tif", stack, imagej=True, resolution=(2, 2), metadata=sizes)
     done = volfilter(
         *"cells.tif gaussian 1um threshold otsu label label-stats --intensity @input --csv cells.csv".split()
     )
-    smooth = np.rint(ndimage.gaussian_filter(stack.astype(np.float64), (1, 2, 2), mode="nearest"))
+    smooth = ndimage.gaussian_filter(stack, (1, 2, 2), mode="nearest")
     labels, count = ndimage.label(smooth > float(done.stdout.split()[-1]))
     rows = list(csv.DictReader((tmp_path / "cells.csv").read_text().splitlines()))
     assert len(rows) == count == 2

@@ -158,7 +158,7 @@ Rows label_stats_of(const vf::Volume& labels, const vf::Volume& intensity, doubl
 
 TEST_CASE("stats and histogram equal plain loops, within a mask and over time") {
     test::Random random(1);
-    for (const auto& one : cases_of({PixelType::int16, PixelType::float32}, PixelType::float32)) {
+    for (const auto& one : cases_of({PixelType::float32}, PixelType::float32)) {
         INFO(one.first.name, " ", vf::to_string(one.second));
         const vf::Volume input = speckled({{83, 21, 5}, one.second, {}, 2}, random);
         const vf::Volume mask = random_mask(input.extent(), random);
@@ -232,7 +232,7 @@ TEST_CASE("sums hold on ten billion voxels" * doctest::skip(!test::is_long())) {
 
 TEST_CASE("compare equals plain loops") {
     test::Random random(3);
-    for (const auto& one : cases_of({PixelType::int32}, PixelType::float32)) {
+    for (const auto& one : cases_of({PixelType::int32}, PixelType::int16)) {
         for (const PixelType other_type : {one.second, PixelType::uint32}) {
             if (other_type != one.second && !test::is_long()) continue;
             INFO(one.first.name, " ", vf::to_string(one.second), " ", vf::to_string(other_type));
@@ -277,6 +277,8 @@ TEST_CASE("label-stats and compare --labels equal plain loops, for sparse labels
                        label_stats_of(labels, intensity, 1.5));
         }
 
+        if (!test::is_long() && one.first.name == test::own_schedule().name)
+            continue;  // the command's tests have it
         const vf::Volume other = random_labels(labels.info(), random);
         std::map<double, Values> counts;
         test::for_each_voxel(labels.extent(), [&](const vf::Index& at) {

@@ -122,7 +122,6 @@ private:
     void gather(const Launch& launch, int parameter, Partial& partial) const {
         const Sizes sizes = sizes_of(launch.target, launch.region.extent);
         const Grid grid(sizes.width, sizes.rows);
-        const Kernel clear = skeletons::built_in(launch, table_.file, "clear_tables", table_.options);
         const Kernel tally = skeletons::built_in(launch, table_.file, "tally_labels", table_.options);
         const Brick& labels = launch.inputs.front();
         const Brick& second = launch.inputs.back();
@@ -130,38 +129,41 @@ private:
         const int most_bits = static_cast<int>(std::bit_width(most_slots)) - 1;
 
         // Tables take time to clear and to read, so they start small, and grow each time that they fill up.
-        std::vector<std::uint32_t> words;
+        const auto words = std::make_shared<std::vector<std::uint32_t>>();
+        words->reserve(sizes.first_cursor);
         for (int bits = std::min(10, most_bits), resumes = 0;;
              bits = std::min(bits + 2, most_bits), resumes = 1) {
             const std::size_t count = header_words + (sizes.tables * slot_words() << bits);
-            if (count != words.size()) {
-                words = std::vector<std::uint32_t>();
-                words.resize(count);
-            }
-            const Future<void> cleared = clear(grid, count, launch.scratch);
+            const std::size_t bytes = count * sizeof(std::uint32_t);
+            words->assign(count, 0);
+            const Future<void> cleared = launch.scratch.write_bytes(words->data(), bytes, words);
             const Future<void> tallied = tally(grid, labels.memory, labels.shape, second.memory, second.shape,
                                                to_int3(launch.region.start), to_int3(launch.region.extent),
                                                parameter, bits, resumes, sizes.first_cursor, launch.scratch);
-            launch.scratch.read_bytes(words.data(), count * sizeof(std::uint32_t), nullptr).get();
+            launch.scratch.read_bytes(words->data(), bytes, words).get();
             cleared.get();
             tallied.get();
-            if (words[has_wrong_label] != 0) {
-                throw Error(
-                    fmt::format("{}: {:.9g} is no label, as those are whole numbers from 0 to 4294967295; "
-                                "'threshold' and 'label' "
-                                "make labels, and '--interpolation label' keeps them",
-                                table_.step, std::bit_cast<float>(words[wrong_label])));
-            }
-            for (std::size_t slot = header_words; slot < count; slot += slot_words()) {
-                if (words[slot] == 0) continue;
-                if (partial.size() == tallies_in_a_partial * slot_words()) {
-                    (*launch.merge)(partial);
-                    partial.clear();
-                }
-                partial.insert(partial.end(), &words[slot], &words[slot] + slot_words());
-            }
-            if (words[stopped] == 0) return;
+            hand_over(*words, launch, partial);
+            if ((*words)[stopped] == 0) return;
             messages_.check();
+        }
+    }
+
+    void hand_over(const std::vector<std::uint32_t>& words, const Launch& launch, Partial& partial) const {
+        if (words[has_wrong_label] != 0) {
+            throw Error(
+                fmt::format("{}: {:.9g} is no label, as those are whole numbers from 0 to 4294967295; "
+                            "'threshold' and 'label' "
+                            "make labels, and '--interpolation label' keeps them",
+                            table_.step, std::bit_cast<float>(words[wrong_label])));
+        }
+        for (std::size_t slot = header_words; slot < words.size(); slot += slot_words()) {
+            if (words[slot] == 0) continue;
+            if (partial.size() == tallies_in_a_partial * slot_words()) {
+                (*launch.merge)(partial);
+                partial.clear();
+            }
+            partial.insert(partial.end(), &words[slot], &words[slot] + slot_words());
         }
     }
 

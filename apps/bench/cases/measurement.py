@@ -1,0 +1,132 @@
+"""A peer gives some columns of the step's table, as an image with a row for each of its rows."""
+
+from functools import cache
+
+import numpy as np
+import SimpleITK as sitk
+from case import Case
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+
+def table(rows: ArrayLike) -> sitk.Image:
+    return sitk.GetImageFromArray(np.array(rows, np.float64, ndmin=2))
+
+
+@cache
+def balls(side: int, shift: int) -> sitk.Image:
+    """Labelled balls, 20 voxels wide and 24 apart: 1,331 at a side of 256."""
+    z, y, x = np.ogrid[:side, :side, shift : side + shift]
+    inside = sum((axis % 24 - 11.5) ** 2 for axis in (z, y, x)) < 100
+    numbers = 1 + x // 24 + (side // 24 + 1) * (y // 24 + (side // 24 + 1) * (z // 24))
+    return sitk.GetImageFromArray((numbers * inside).astype(np.uint32))
+
+
+@cache
+def present(side: int) -> list[int]:
+    both = [sitk.GetArrayViewFromImage(balls(side, shift)) for shift in (0, 2)]
+    return [int(label) for label in np.unique(both)[1:]]
+
+
+def labels(image: sitk.Image) -> sitk.Image:
+    return balls(image.GetWidth(), 0)
+
+
+def shifted(image: sitk.Image) -> sitk.Image:
+    return balls(image.GetWidth(), 2)
+
+
+@cache
+def noise(side: int, kind: int) -> sitk.Image:
+    return sitk.Cast(
+        sitk.GetImageFromArray(np.random.default_rng(1).integers(0, 256, (side,) * 3, np.uint8)), kind
+    )
+
+
+def reference(image: sitk.Image) -> sitk.Image:
+    return noise(image.GetWidth(), image.GetPixelID())
+
+
+def moments(image: sitk.Image) -> sitk.Image:
+    found = sitk.StatisticsImageFilter()
+    found.Execute(image)
+    return table([found.GetMinimum(), found.GetMaximum(), found.GetMean(), found.GetSigma()])
+
+
+def with_percentiles(image: sitk.Image) -> sitk.Image:
+    ranked = np.percentile(sitk.GetArrayViewFromImage(image), [1, 25, 50, 75, 99])
+    return table([*sitk.GetArrayFromImage(moments(image))[0], *ranked])
+
+
+def histogram(image: sitk.Image) -> sitk.Image:
+    return table(np.histogram(sitk.GetArrayViewFromImage(image), 256)[0][:, None])
+
+
+def differences(image: sitk.Image) -> sitk.Image:
+    found = sitk.StatisticsImageFilter()
+    found.Execute(sitk.AbsoluteValueDifference(image, reference(image)))
+    return table([found.GetMaximum(), found.GetMean()])
+
+
+def overlaps(image: sitk.Image) -> sitk.Image:
+    found = sitk.LabelOverlapMeasuresImageFilter()
+    found.Execute(image, shifted(image))
+    return table([[found.GetDiceCoefficient(label)] for label in present(image.GetWidth())])
+
+
+def shapes(image: sitk.Image) -> sitk.Image:
+    found = sitk.LabelShapeStatisticsImageFilter()
+    found.ComputePerimeterOff()
+    found.Execute(image)
+    return table([[n, found.GetNumberOfPixels(n), found.GetCentroid(n)[2]] for n in found.GetLabels()])
+
+
+def intensities(image: sitk.Image) -> sitk.Image:
+    found = sitk.LabelStatisticsImageFilter()
+    found.UseHistogramsOff()
+    found.Execute(image, labels(image))
+    return table([[n, found.GetMean(n)] for n in sorted(found.GetLabels())[1:]])
+
+
+def scipys_means(image: sitk.Image) -> sitk.Image:
+    numbers = sitk.GetArrayViewFromImage(labels(image))
+    found = np.flatnonzero(np.bincount(numbers.ravel()))[1:]
+    return table(np.column_stack([found, ndimage.mean(sitk.GetArrayViewFromImage(image), numbers, found)]))
+
+
+# ITK's standard deviation divides by one less than the count.
+CASES = [
+    Case("stats --percentiles none", {"Statistics": moments}, 1e-6, columns="min max mean std"),
+    Case(
+        "stats",
+        {"Statistics, numpy.percentile": with_percentiles},
+        1e-6,
+        columns="min max mean std p1 p25 p50 p75 p99",
+    ),
+    Case("histogram --bins 256", {"numpy.histogram": histogram}, columns="count"),
+    Case(
+        "compare reference.mha",
+        {"AbsoluteValueDifference, Statistics": differences},
+        1e-9,
+        files={"reference.mha": reference},
+        columns="max_difference mean_difference",
+    ),
+    Case(
+        "compare shifted.mha --labels",
+        {"LabelOverlapMeasures": overlaps},
+        1e-9,
+        files={"shifted.mha": shifted},
+        input=labels,
+        columns="dice",
+    ),
+    Case(
+        "label-stats", {"LabelShapeStatistics": shapes}, 1e-9, input=labels, columns="label voxels centroid_z"
+    ),
+    Case(
+        "use labels.mha label-stats --intensity @input",
+        {"LabelStatistics": intensities, "scipy.ndimage.mean": scipys_means},
+        1e-9,
+        files={"labels.mha": labels},
+        columns="label mean",
+    ),
+]
