@@ -19,6 +19,7 @@
 #define PROBES 16
 
 #ifdef CPU_SCHEDULE
+#include <vectors.cl>
 #define GROUP_WIDTH 1
 #else
 #define GROUP_WIDTH 32
@@ -57,12 +58,20 @@ INLINE int end_of_run(global const LabelBits* labels, long step, int at, int len
     const LabelBits label = labels[at * step];
     ++at;
 #ifdef CPU_SCHEDULE
-    for (; at + 32 <= length; at += 32) {
+    // The last block overlaps the one before it.
+    for (; at < length && length >= 32; at += 32) {
+        const int first = lesser(at, length - 32);
         uint others = 0;
+#if VECTOR_BYTES >= 64
+#pragma clang loop vectorize_width(32) unroll(disable)
+#else
 #pragma unroll 1
-        for (int i = 0; i < 32; ++i) others |= (uint)(labels[at + i] != label) << i;
+#endif
+        for (int i = 0; i < 32; ++i) others |= (uint)(labels[first + i] != label) << i;
+        others >>= at - first;
         if (others != 0) return at + 31 - clz(others & -others);
     }
+    at = lesser(at, length);
 #endif
     while (at < length && labels[at * step] == label) ++at;
     return at;
@@ -114,6 +123,10 @@ kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1))) void ta
 #endif
         global const Input* labels = input + from.x + from.y * in.row_pitch + from.z * in.slice_pitch;
         global const Second* values = second + from.x + from.y * second_in.row_pitch + from.z * second_in.slice_pitch;
+#ifdef CPU_SCHEDULE
+        fetch_ahead(labels + 2 * in.row_pitch, lesser(length * sizeof(Input), 2048));
+        fetch_ahead(values + 2 * second_in.row_pitch, lesser(length * sizeof(Second), 2048));
+#endif
         for (int next; at < length; at = next) {
             const Input value = labels[at * step];
             next = end_of_run((global const LabelBits*)labels, step, at, length);

@@ -2,7 +2,7 @@
 // NaN is not counted.
 #include <skeletons/reduction_types.cl>
 
-#define PREFIXES 4
+#define PREFIXES 6
 
 typedef struct {
     uint bins;

@@ -43,8 +43,10 @@ INLINE uint rank_of_float(float value) {
     return as_uint(value) ^ (as_int(value) < 0 ? UINT_MAX : 0x80000000U);
 }
 
-// Runs may be short, and what is left after the last whole round of a loop is not vectorised.
-#ifdef CPU_SCHEDULE
+// Left alone, clang takes vectors of half a register, and several at a time, so that a short run fills none.
+#if VECTOR_BYTES >= 64
+#define ONE_VECTOR_AT_A_TIME _Pragma("clang loop vectorize_width(16) interleave_count(1) vectorize_predicate(enable)")
+#elif defined(CPU_SCHEDULE)
 #define ONE_VECTOR_AT_A_TIME _Pragma("clang loop interleave_count(1)")
 #else
 #define ONE_VECTOR_AT_A_TIME

@@ -6,7 +6,7 @@
 //
 // On a CPU each work-item has bins of its own in the result, which the host adds up. On a GPU a work-group
 // counts in local memory if the bins fit there. Either way a run of equal values, such as a background, is
-// counted in a register first.
+// counted at once.
 
 typedef struct {
     uint bin;
@@ -58,20 +58,32 @@ INLINE uint bin_at(global const Input* values, int x, Shared shared, const Param
     return is_in_mask(shared, x) ? bin : NO_BIN;
 }
 
-// Counting cannot be vectorised, but finding the bins can, and so can passing over a block that has none.
+// Counting cannot be vectorised, but finding the bins can, and so can telling whether a block has one bin, or
+// none. No branch depends on a single value, which noise would make unpredictable.
 INLINE void add_row(State* run, global const Input* values, int length, Shared shared, const Parameters* p) {
+    global uint* counts = shared.result + get_global_id(1) * p->bins;
     int x = 0;
     for (; x + BLOCK <= length; x += BLOCK) {
         uint bins[BLOCK];
-        uint common_bits = NO_BIN;
+        uint in_all = NO_BIN;
+        uint in_any = 0;
 #pragma unroll 1
         for (int i = 0; i < BLOCK; ++i) {
             bins[i] = bin_at(values, x + i, shared, p);
-            common_bits &= bins[i];
+            in_all &= bins[i];
+            in_any |= bins[i];
         }
-        if (common_bits == NO_BIN) continue;
-#pragma unroll 4
-        for (int i = 0; i < BLOCK; ++i) add_to_bin(run, bins[i], shared, p);
+        if (in_all == in_any) {
+            if (in_all != NO_BIN) counts[in_all] += BLOCK;
+        } else if (in_any != NO_BIN) {
+#pragma unroll 8
+            for (int i = 0; i < BLOCK; ++i) ++counts[bins[i]];
+        } else {
+            ulong left = 0;
+#pragma unroll 1
+            for (int i = 0; i < BLOCK; ++i) left |= (ulong)(bins[i] != NO_BIN) << i;
+            for (; left != 0; left &= left - 1) ++counts[bins[63 - clz(left & -left)]];
+        }
     }
     for (; x < length; ++x) add_to_bin(run, bin_at(values, x, shared, p), shared, p);
 }

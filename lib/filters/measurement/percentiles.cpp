@@ -13,7 +13,7 @@ namespace volfilter {
 namespace {
 
 /// `PREFIXES` in digits.cl.
-constexpr std::size_t prefixes_per_launch = 4;
+constexpr std::size_t prefixes_per_launch = 6;
 
 /// One of the two values between which a percentile lies.
 struct Sought {
