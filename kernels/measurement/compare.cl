@@ -67,6 +67,10 @@ INLINE State begin(Shared shared, const Parameters* p) {
     return state;
 }
 
+INLINE bool is_nan(float value) {
+    return value != value;
+}
+
 INLINE bool has_fraction(float value) {
     const float size = as_float(as_uint(value) & 0x7fffffff);
     return (size < 0x1p23f) & (size + 0x1p23f - 0x1p23f != size);
@@ -83,9 +87,10 @@ INLINE void add_row(State* state, global const Input* row, int length, Shared sh
         const Input a = row[own_column(i)];
         const Second b = shared.second[own_column(i)];
         const bool taken = is_taken(&values, i);
-        const bool numbers = taken & (a == a) & (b == b);
+        const int nans = is_nan(a) + is_nan(b);
+        const bool numbers = taken & (nans == 0);
         const bool equal = difference(a, b) == 0;
-        state->different += taken & !equal & ((a == a) | (b == b));
+        state->different += taken & !equal & (nans < 2);
         state->marked += (numbers & (a != 0)) + (numbers & (b != 0));
         state->shared += numbers & (a != 0) & (b != 0);
         state->same_label += numbers & (a != 0) & equal;

@@ -18,7 +18,8 @@ INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
     uint bin = NO_BIN;
 #pragma unroll
     for (uint i = 0; i < PREFIXES; ++i) bin = leading >> p->bits == p->prefixes[i] ? i << p->bits | digit : bin;
-    return value == value ? bin : NO_BIN;
+    const float real = value;
+    return real == real ? bin : NO_BIN;
 #else
     return digit;  // the only one
 #endif

@@ -25,7 +25,8 @@ INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
     place = place > 0 ? place : 0;
     const int edge = (int)(place < p->last_bin ? place : p->last_bin);
     const uint bin = edge - (rank < ((global const uint*)shared.table + p->first_edge)[edge]);
-    return !is_finite(value) ? p->bins - 1 : (rank >= p->first_rank) & (rank <= p->last_rank) ? bin : NO_BIN;
+    const bool has_bin = (rank >= p->first_rank) & (rank <= p->last_rank);
+    return !is_finite(value) ? p->bins - 1 : has_bin ? bin : NO_BIN;
 }
 
 #include <skeletons/counting.cl>

@@ -109,7 +109,7 @@ INLINE void add_chunk(Moments* m, const Values* values, int first, int end, glob
         const bool taken = is_taken(values, i);
         add_extremes(m, value, taken);
         const uint size = as_uint(value) & 0x7fffffff;
-        const uint summed = taken & (size < 0x7f800000) ? size : 0;
+        const uint summed = (taken & (size < 0x7f800000)) ? size : 0;
         largest = larger(largest, summed);
         negated_smallest = larger(negated_smallest, -summed);
     }
