@@ -14,10 +14,10 @@ using detail::context_of;
 using detail::Queue;
 using detail::to_sizes;
 
-/// Host memory costs little to get anew, and is better returned.
+/// Host memory is better returned, but for the little that a small run would take long to fault in again.
 std::size_t spares_limit(const Device& device) {
     const DeviceInfo& info = device.info();
-    return info.shares_host_memory ? 0 : std::min<std::size_t>(info.memory / 16, std::size_t{1} << 30);
+    return info.shares_host_memory ? 4 << 20 : std::min<std::size_t>(info.memory / 16, std::size_t{1} << 30);
 }
 
 /// A box of a buffer, or of host memory, as OpenCL's rectangle calls describe it.
@@ -80,7 +80,7 @@ void commit_to_device(const Memory& memory) {
 RawBuffer working_buffer(const Device& device, std::size_t bytes) {
     if (bytes == 0) return RawBuffer::allocate(device, 0);
     detail::require_allocatable(device, bytes);
-    if (device.info().shares_host_memory) {
+    if (device.info().shares_host_memory && bytes > spares_limit(device)) {
         // Our own pages are huge ones, and leave the process when they are freed.
         const auto pages = system::allocate(bytes);
         if (auto lent = detail::lend_buffer(device, pages.get(), bytes, pages, false)) return {device, lent};
