@@ -38,6 +38,15 @@ share_objects() {
     export CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_GENERATOR=Ninja CCACHE_NOHASHDIR=1 CCACHE_BASEDIR=${1:-$root}
 }
 
+# commit_working_tree FOLDER
+# Makes a repository there to install from, with the files as they are now.
+commit_working_tree() {
+    git init --quiet --bare --initial-branch main "$1"
+    local git=(git -C "$root" --git-dir "$1" --work-tree "$root")
+    "${git[@]}" add --all
+    "${git[@]}" -c user.name=check -c user.email=check@localhost commit --quiet --no-verify --message "The working tree"
+}
+
 # build FOLDER TARGET [CMAKE_OPTION]...
 # Silent when there is nothing to do. Runs that start together take turns.
 build() {

@@ -149,7 +149,8 @@ void RemoveSmall::declare(Declaration<RemoveSmall>& step) {
     step.summary = "Sets the objects below a size to zero";
     step.definition = "An object of exactly that size stays.";
     step.example = "threshold 120 remove-small 20mm3";
-    step.argument("size", &RemoveSmall::size, "Voxels (50vox), or a volume (20mm3, 500um3)");
+    step.argument("size", &RemoveSmall::size, "Voxels (50vox), or a volume (20mm3, 500um3)").type =
+        "object size";
     declare_objects(step);
 }
 

@@ -1,0 +1,27 @@
+# Built through pip, which brings nanobind and says where a wheel's parts go. See pyproject.toml.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS native/arrays.cpp native/interpreter.cpp native/job.cpp native/module.cpp)
+volfilter_internal_target(_core)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # the process may hold another volfilter
+if(VOLFILTER_IO)
+    target_sources(_core PRIVATE native/files.cpp)
+    target_link_libraries(_core PRIVATE volfilter)
+    install(TARGETS volfilter_command DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+    target_sources(_core PRIVATE native/no_files.cpp)
+    target_link_libraries(_core PRIVATE volfilter_compute)
+endif()
+
+file(GLOB modules CONFIGURE_DEPENDS volfilter/*.py)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/_steps.py ${CMAKE_CURRENT_BINARY_DIR}/__init__.pyi)
+add_custom_command(
+    OUTPUT ${generated}
+    COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generate.py $<TARGET_FILE_DIR:_core>
+    DEPENDS _core generate.py ${modules}
+    COMMENT "Writing a Python function for each step")
+add_custom_target(volfilter_python_steps ALL DEPENDS ${generated})
+
+install(TARGETS _core DESTINATION volfilter)
+install(FILES ${generated} DESTINATION volfilter)

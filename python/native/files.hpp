@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "volfilter/io.hpp"
+#include "volfilter/step.hpp"
+
+/// All that the module needs of the formats. A build for arrays alone links no_files.cpp for files.cpp.
+namespace volfilter::python {
+
+Catalogue all_steps(const ReadOptions& options = {});
+RawLayout raw_layout(const std::string& text);
+std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& options);
+std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& options);
+
+}  // namespace volfilter::python

@@ -1,0 +1,120 @@
+#include "job.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "files.hpp"
+
+namespace volfilter::python {
+
+Job::Job() : mailbox_(std::make_shared<Mailbox>()) {
+    read_options_.on_warning = collector(&News::warnings);
+}
+
+MessageHandler Job::collector(std::vector<std::string> News::*list) const {
+    return [mailbox = mailbox_, list](const std::string& message) {
+        const std::lock_guard lock(mailbox->mutex);
+        (mailbox->news.*list).push_back(message);
+    };
+}
+
+const VolumeInfo& Job::open_input(const std::string& path, ReadOptions options) {
+    options.on_warning = read_options_.on_warning;
+    read_options_ = std::move(options);
+    source_ = open_file(path, read_options_);
+    return source_->info();
+}
+
+void Job::name_volume(const std::string& word, Volume volume) {
+    named_[word] = as_source(std::move(volume));
+}
+
+void Job::name_file(const std::string& word, const std::string& path, ReadOptions options) {
+    options.on_warning = read_options_.on_warning;
+    named_[word] = open_file(path, options);
+}
+
+Catalogue Job::catalogue() const {
+    Catalogue steps = all_steps(read_options_);
+    steps.compress = compress_;
+    steps.open = [named = named_, skips = skips_files_,
+                  open = std::move(steps.open)](const std::string& word) {
+        if (skips) return as_source(Volume(VolumeInfo{}));
+        const auto found = named.find(word);
+        return found == named.end() ? open(word) : found->second;
+    };
+    return steps;
+}
+
+void Job::add_step(const std::string& name, const std::vector<std::pair<std::string, std::string>>& values) {
+    const Catalogue steps = catalogue();
+    const StepInfo& info = steps.find(name);
+    const std::shared_ptr<void> filter = info.make();
+    for (const auto& [key, word] : values) {
+        try {
+            const auto parameter = std::ranges::find(info.parameters, key, &Parameter::name);
+            if (parameter == info.parameters.end()) throw ArgumentError("there is no such parameter");
+            parameter->set(filter.get(), word, steps);
+        } catch (const ArgumentError& error) {
+            throw ArgumentError(fmt::format("{}: {}: {}", name, key, error.what()));
+        }
+    }
+    steps_.emplace_back(info, filter);
+    named_.clear();
+}
+
+void Job::add_words(const std::vector<std::string>& words) {
+    const Pipeline parsed = Pipeline::parse(words, catalogue());
+    steps_.insert(steps_.end(), parsed.steps().begin(), parsed.steps().end());
+}
+
+void Job::set_output(Volume volume) {
+    sink_ = std::make_shared<VolumeSink>(std::move(volume));
+}
+
+void Job::create_output(const std::string& path) {
+    sink_ = create_file(path, {.on_warning = collector(&News::warnings), .compress = compress_});
+}
+
+void Job::start(RunOptions options, bool logs) {
+    options.on_warning = collector(&News::warnings);
+    if (logs) options.on_log = collector(&News::log);
+    options.on_progress = [mailbox = mailbox_](const Progress& progress) {
+        const std::lock_guard lock(mailbox->mutex);
+        mailbox->news.progress = progress;
+    };
+    options.on_report = [mailbox = mailbox_](const Report& report) {
+        const std::lock_guard lock(mailbox->mutex);
+        mailbox->news.reports.push_back(report);
+    };
+    future_ = Pipeline(std::move(steps_)).run_async(source_, sink_, std::move(options));
+    future_->completion()->on_finish([mailbox = mailbox_](const std::exception_ptr& /*failure*/) {
+        std::unique_lock lock(mailbox->mutex);
+        mailbox->has_ended = true;
+        lock.unlock();
+        mailbox->ended.notify_all();
+    });
+}
+
+/// `Future::wait_for` polls, which would take a core from a small run.
+bool Job::wait(double seconds) const {
+    if (!future_) return true;
+    std::unique_lock lock(mailbox_->mutex);
+    mailbox_->ended.wait_for(lock, std::chrono::duration<double>(seconds),
+                             [&] { return mailbox_->has_ended; });
+    return future_->ready();
+}
+
+News Job::take_news() {
+    const std::lock_guard lock(mailbox_->mutex);
+    return std::exchange(mailbox_->news, {});
+}
+
+Volume Job::result() const {
+    future_.value().get();
+    const auto* in_memory = dynamic_cast<const VolumeSink*>(sink_.get());
+    return in_memory != nullptr ? in_memory->volume() : Volume();
+}
+
+}  // namespace volfilter::python

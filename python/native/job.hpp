@@ -1,0 +1,84 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "volfilter/io.hpp"
+#include "volfilter/pipeline.hpp"
+
+namespace volfilter::python {
+
+/// What a run has had to say since it was last asked.
+struct News {
+    std::vector<std::string> warnings;
+    std::vector<std::string> log;
+    std::vector<Report> reports;
+    std::optional<Progress> progress;
+};
+
+/// One run: its input, steps and output are given in that order, and then it is started. It runs on the
+/// library's threads, and leaves its news to be fetched, so that Python's code runs on the caller's alone.
+class Job {
+public:
+    Job();
+
+    /// For a job that only checks its steps: the files that they name are not opened.
+    void skip_files() { skips_files_ = true; }
+    void set_input(Volume volume) { source_ = as_source(std::move(volume)); }
+    /// Files that steps name are then opened as the command opens them.
+    const VolumeInfo& open_input(const std::string& path, ReadOptions options);
+
+    /// Lets `word` stand for a volume in later steps.
+    void name_volume(const std::string& word, Volume volume);
+    void name_file(const std::string& word, const std::string& path, ReadOptions options);
+    /// `values` are pairs of a parameter's name and a word. Errors begin with both names.
+    void add_step(const std::string& name, const std::vector<std::pair<std::string, std::string>>& values);
+    void add_words(const std::vector<std::string>& words);
+
+    /// An empty volume asks for a new one.
+    void set_output(Volume volume);
+    void create_output(const std::string& path);
+
+    /// It holds for the files of steps too, so it comes before them.
+    void set_compress(bool compress) { compress_ = compress; }
+    void start(RunOptions options, bool logs);
+    /// Whether the run has ended, or was never started.
+    bool wait(double seconds) const;
+    void cancel() const {
+        if (future_) future_->cancel();
+    }
+    News take_news();
+    /// Throws what went wrong. Gives an empty volume unless the output is in memory.
+    Volume result() const;
+    /// Lets go of every volume and file.
+    void close() { *this = Job(); }
+
+private:
+    struct Mailbox {
+        std::mutex mutex;
+        News news;
+        bool has_ended = false;
+        std::condition_variable ended;
+    };
+
+    MessageHandler collector(std::vector<std::string> News::*list) const;
+    Catalogue catalogue() const;
+
+    std::shared_ptr<Mailbox> mailbox_;
+    ReadOptions read_options_;
+    bool skips_files_ = false;
+    bool compress_ = false;
+    std::map<std::string, std::shared_ptr<Source>> named_;
+    std::vector<Step> steps_;
+    std::shared_ptr<Source> source_;
+    std::shared_ptr<Sink> sink_;
+    std::optional<Future<void>> future_;
+};
+
+}  // namespace volfilter::python

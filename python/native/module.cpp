@@ -1,0 +1,231 @@
+// volfilter._core: what the Python package needs of the library. Its types are in volfilter/_core.pyi.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include <cmath>
+
+#include "arrays.hpp"
+#include "core/text.hpp"
+#include "files.hpp"
+#include "job.hpp"
+#include "volfilter/version.hpp"
+
+namespace volfilter::python {
+namespace {
+
+using namespace nb::literals;
+using WithoutGil = nb::call_guard<Unlocked>;
+
+constexpr const char* contents = "intensity|mask|labels";
+
+/// Raises the class of that name in volfilter._errors.
+void raise(const char* name, const char* message) {
+    try {
+        const nb::object type = nb::module_::import_("volfilter._errors").attr(name);
+        PyErr_SetObject(type.ptr(), nb::cast(std::string(message)).ptr());
+    } catch (nb::python_error& error) {
+        error.restore();
+    }
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const ArgumentError& error) {
+        raise("ArgumentError", error.what());
+    } catch (const FileError& error) {
+        raise("FileError", error.what());
+    } catch (const MemoryError& error) {
+        raise("OutOfMemoryError", error.what());
+    } catch (const BuildError& error) {
+        raise("BuildError", error.what());
+    } catch (const DeviceError& error) {
+        raise("DeviceError", error.what());
+    } catch (const Cancelled& error) {
+        raise("CancelledError", error.what());
+    } catch (const Error& error) {
+        raise("VolumeError", error.what());
+    }
+}
+
+/// Errors begin with the name of the keyword.
+template <class Read>
+auto keyword(const char* name, Read read) {
+    try {
+        return read();
+    } catch (const ArgumentError& error) {
+        throw ArgumentError(std::string(name) + ": " + error.what());
+    }
+}
+
+void bind_declarations(nb::module_& module) {
+    nb::class_<Parameter>(module, "Parameter")
+        .def_ro("name", &Parameter::name)
+        .def_ro("type", &Parameter::type)
+        .def_ro("help", &Parameter::help)
+        .def_ro("default_words", &Parameter::default_words)
+        .def_ro("range", &Parameter::range)
+        .def_prop_ro("required",
+                     [](const Parameter& self) { return self.role == Parameter::Role::argument; });
+    nb::class_<StepInfo>(module, "StepInfo")
+        .def_ro("name", &StepInfo::name)
+        .def_ro("summary", &StepInfo::summary)
+        .def_ro("definition", &StepInfo::definition)
+        .def_ro("example", &StepInfo::example)
+        .def_ro("parameters", &StepInfo::parameters)
+        .def_ro("measures", &StepInfo::measures);
+    module.def(
+        "steps", [] { return all_steps().steps; }, nb::rv_policy::reference);
+}
+
+void bind_volumes(nb::module_& module) {
+    nb::class_<VolumeInfo>(module, "Info")
+        .def(nb::init())
+        .def_ro("times", &VolumeInfo::times)
+        .def_ro("channels", &VolumeInfo::channels)
+        .def_rw("time_step", &VolumeInfo::time_step)
+        .def_rw("metadata", &VolumeInfo::metadata)
+        .def_prop_rw(
+            "affine", [](const VolumeInfo& self) { return self.geometry.affine; },
+            [](VolumeInfo& self, const Affine& affine) { self.geometry.affine = affine; })
+        .def_prop_rw(
+            "spacing_known", [](const VolumeInfo& self) { return self.geometry.spacing_known; },
+            [](VolumeInfo& self, bool known) { self.geometry.spacing_known = known; })
+        .def_prop_rw(
+            "content",
+            [](const VolumeInfo& self) {
+                return detail::write_choice(static_cast<std::size_t>(self.content), contents);
+            },
+            [](VolumeInfo& self, const std::string& word) {
+                self.content = static_cast<Content>(detail::read_choice(word, contents));
+            });
+    nb::class_<Volume>(module, "Voxels")
+        .def(nb::init())
+        .def_static("over", &volume_over, "array"_a, "info"_a, "writable"_a)
+        .def("array", &array_over)
+        .def("info", [](const Volume& self) { return self.info(); });
+    module.def("millimetres", [](const std::string& text) {
+        const Vec3<double> values = Length::parse(text).in_millimetres();
+        return std::array{values.x, values.y, values.z};
+    });
+}
+
+ReadOptions read_options(const std::optional<std::string>& raw, const std::optional<std::string>& spacing,
+                         const std::optional<std::string>& series, std::optional<std::int64_t> channel,
+                         std::optional<std::int64_t> time, std::optional<std::int64_t> level,
+                         bool even_slices) {
+    ReadOptions options{
+        .series = series, .channel = channel, .time = time, .level = level, .even_slices = even_slices};
+    if (raw) options.raw = keyword("raw", [&] { return raw_layout(*raw); });
+    if (spacing) options.spacing = keyword("spacing", [&] { return Length::parse(*spacing); });
+    return options;
+}
+
+void start(Job& job, const std::optional<std::string>& device, const std::string& path,
+           const std::string& host_memory, const std::optional<std::string>& memory,
+           const std::string& scratch, bool force, bool logs) {
+    RunOptions options{.scratch = scratch, .may_replace_input = force};
+    options.path =
+        static_cast<Path>(keyword("path", [&] { return detail::read_choice(path, "auto|texture|buffer"); }));
+    options.host_memory = static_cast<HostMemory>(
+        keyword("host_memory", [&] { return detail::read_choice(host_memory, "auto|use|alloc|copy"); }));
+    if (memory) options.memory = keyword("memory", [&] { return text::parse_bytes(*memory); });
+    if (device) options.devices = Device::select(*device);
+    job.start(std::move(options), logs);
+}
+
+/// A dict for each row. Whole numbers become ints, so that a label can index and a count can count.
+nb::list rows_of(const Report& report) {
+    std::vector<nb::object> keys;
+    keys.reserve(report.columns.size());
+    for (const std::string& column : report.columns) keys.push_back(nb::cast(column));
+    nb::list rows;
+    for (const std::vector<double>& values : report.rows) {
+        const nb::dict row;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            const double value = values[i];
+            const bool whole = std::abs(value) <= 0x1p53 && value == std::rint(value);
+            row[keys.at(i)] = whole ? nb::cast(static_cast<std::int64_t>(value)) : nb::cast(value);
+        }
+        rows.append(row);
+    }
+    return rows;
+}
+
+nb::tuple take_news(Job& job) {
+    const News news = job.take_news();
+    nb::list reports;
+    for (const Report& part : news.reports) {
+        reports.append(nb::make_tuple(part.step, part.columns, rows_of(part), part.continues,
+                                      part.style == Report::Style::json_object));
+    }
+    nb::object progress = nb::none();
+    if (const auto& now = news.progress) {
+        progress = nb::make_tuple(now->fraction, now->elapsed.count(),
+                                  now->remaining ? std::optional(now->remaining->count()) : std::nullopt);
+    }
+    return nb::make_tuple(news.warnings, news.log, reports, progress);
+}
+
+void close_job(Job& job) {
+    {
+        const Unlocked unlocked;
+        job.close();
+    }
+    release_dropped();
+}
+
+void bind_jobs(nb::module_& module) {
+    const nb::class_<ReadOptions> opaque(module, "ReadOptions");
+    module.def("read_options", &read_options);
+    nb::class_<Job>(module, "Job")
+        .def(nb::init())
+        .def("skip_files", &Job::skip_files)
+        .def("set_compress", &Job::set_compress)
+        .def("set_input", &Job::set_input)
+        .def("open_input", &Job::open_input, nb::rv_policy::copy, WithoutGil())
+        .def("name_volume", &Job::name_volume)
+        .def("name_file", &Job::name_file, WithoutGil())
+        .def("add_step", &Job::add_step, WithoutGil())
+        .def("add_words", &Job::add_words, WithoutGil())
+        .def("set_output", &Job::set_output)
+        .def("create_output", &Job::create_output, WithoutGil())
+        .def("start", &start, WithoutGil())
+        .def("wait", &Job::wait, WithoutGil())
+        .def("cancel", &Job::cancel)
+        .def("take_news", &take_news)
+        .def("result", &Job::result)
+        .def("close", &close_job);
+}
+
+nb::list devices() {
+    const std::vector<Device> all = [] {
+        const Unlocked unlocked;
+        return Device::all();
+    }();
+    nb::list list;
+    for (const Device& device : all) {
+        const DeviceInfo& info = device.info();
+        list.append(nb::make_tuple(info.name, info.platform, std::string(to_string(info.kind)),
+                                   info.compute_units, info.memory));
+    }
+    return list;
+}
+
+}  // namespace
+}  // namespace volfilter::python
+
+NB_MODULE(_core, module) {
+    using namespace volfilter::python;
+    nb::set_leak_warnings(false);  // a daemon thread may hold a job at exit, and the library never prints
+    nb::register_exception_translator(&translate);
+    nb::module_::import_("atexit").attr("register")(nb::cpp_function(&stop_releasing));
+    module.attr("version") = std::string(volfilter::version());
+    module.def("devices", &devices);
+    bind_declarations(module);
+    bind_volumes(module);
+    bind_jobs(module);
+}

@@ -1,0 +1,32 @@
+#include "files.hpp"
+#include "volfilter/filters.hpp"
+
+namespace volfilter::python {
+namespace {
+
+[[noreturn]] void refuse_file(const std::string& action) {
+    throw FileError("cannot " + action +
+                    ": this volfilter was built for arrays alone; install it without VOLFILTER_IO=OFF");
+}
+
+}  // namespace
+
+Catalogue all_steps(const ReadOptions& /*options*/) {
+    Catalogue steps = filter_catalogue();
+    steps.open = [](const std::string& path) { return open_file(path, {}); };
+    return steps;
+}
+
+RawLayout raw_layout(const std::string& /*text*/) {
+    refuse_file("read a raw file");
+}
+
+std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& /*options*/) {
+    refuse_file("read " + path);
+}
+
+std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& /*options*/) {
+    refuse_file("write " + path);
+}
+
+}  // namespace volfilter::python

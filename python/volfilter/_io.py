@@ -1,0 +1,36 @@
+from collections.abc import Callable
+from typing import Unpack
+
+from numpy.typing import ArrayLike
+
+from . import _running
+from ._arrays import Axes
+from ._file import File, FileOptions, Path, path_word
+from ._lengths import Length
+from ._options import Options, Progress
+from ._volume import Volume
+
+
+def read(
+    path: Path, *, on_progress: Callable[[Progress], object] | None = None, **options: Unpack[FileOptions]
+) -> Volume:
+    """Reads a whole file or folder into memory, with its scaling applied. The options are those of `File`."""
+    volume: Volume = _running.run([], File(path, **options), None, {"on_progress": on_progress})[0]
+    return volume
+
+
+def write(
+    image: ArrayLike | Volume,
+    path: Path,
+    *,
+    spacing: Length | None = None,
+    axes: Axes | None = None,
+    compress: bool = False,
+    on_progress: Callable[[Progress], object] | None = None,
+) -> None:
+    """Writes a file in the format that its name implies. It appears whole or not at all.
+
+    `spacing` and `axes` are those of `Volume`. `compress` deflates the voxels of NRRD and MetaImage files.
+    """
+    options: Options = {"spacing": spacing, "axes": axes, "compress": compress, "on_progress": on_progress}
+    _running.run([], image, path_word(path, "path"), options)

@@ -1,0 +1,121 @@
+"""Starts a native job, and attends to it from the calling thread until it ends."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from . import _core
+from ._declarations import in_python_terms
+from ._devices import Device
+from ._errors import CancelledError, VolumeWarning, wrong_type
+from ._file import flag, path_word
+from ._futures import stop_request
+from ._lengths import is_integer, is_number
+from ._options import Options, Progress, Report
+
+_logger = logging.getLogger("volfilter")
+_PATIENCE = 0.05
+"""Seconds between looks at Ctrl-C, a future's stop request and the job's news."""
+
+
+class Attendant:
+    def __init__(self, job: _core.Job, options: Options) -> None:
+        self._job = job
+        self._options = options
+        self._on_progress = _callback(options.get("on_progress"), "on_progress")
+        self._on_report = _callback(options.get("on_report"), "on_report")
+        self._continues = False
+        self.reports: list[Report] = []
+        self.ends_on_record = False
+        """Whether the last report is of a kind that always has one row."""
+
+    def run(self) -> _core.Voxels:
+        job, stop = self._job, stop_request.get()
+        if stop is not None and stop.is_set():
+            raise CancelledError
+        try:
+            self._start()
+            while not job.wait(_PATIENCE):
+                if stop is not None and stop.is_set():
+                    job.cancel()
+                self._pass_on_news()
+        except BaseException:
+            # Until it has stopped, it may write to the caller's array, or have a part of a file on disk.
+            job.cancel()
+            while not job.wait(_PATIENCE):
+                pass
+            raise
+        self._pass_on_news()
+        return job.result()
+
+    def _start(self) -> None:
+        options = self._options
+        scratch = options.get("scratch")
+        self._job.start(
+            _device_word(options.get("device")),
+            _choice(options.get("path", "auto"), "path"),
+            _choice(options.get("host_memory", "auto"), "host_memory"),
+            _memory_word(options.get("memory")),
+            "" if scratch is None else path_word(scratch, "scratch"),
+            flag(options.get("force", False), "force"),
+            _logger.isEnabledFor(logging.DEBUG),
+        )
+
+    def _pass_on_news(self) -> None:
+        messages, log, parts, progress = self._job.take_news()
+        for line in log:
+            _logger.debug("%s", line)
+        for message in messages:
+            warnings.warn(in_python_terms(message), VolumeWarning, stacklevel=_callers_level())
+        for step, columns, rows, continues, self.ends_on_record in parts:
+            if self._continues:
+                self.reports[-1].rows.extend(rows)
+            else:
+                self.reports.append(Report(step, columns, rows))
+            self._continues = continues
+            if self._on_report and not continues:
+                self._on_report(self.reports[-1])
+        if self._on_progress and progress:
+            self._on_progress(Progress(*progress))
+
+
+def _callers_level() -> int:
+    """The stack level of the nearest code outside this package, as the calling function counts."""
+    folder = os.path.dirname(__file__) + os.sep
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(folder):
+        frame, level = frame.f_back, level + 1
+    return level
+
+
+def _callback(value: object, name: str) -> Callable[[Any], object] | None:
+    if value is None or callable(value):
+        return value
+    raise wrong_type("a function", value, name)
+
+
+def _choice(value: object, name: str) -> str:
+    if not isinstance(value, str):
+        raise wrong_type('text such as "auto"', value, name)
+    return value
+
+
+def _device_word(value: object) -> str | None:
+    if isinstance(value, Device):
+        return str(value.index)
+    if value is None or isinstance(value, str):
+        return value
+    if not is_integer(value):
+        raise wrong_type('an index, a part of a name, "cpu", "gpu" or "all"', value, "device")
+    return str(value)
+
+
+def _memory_word(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if not is_number(value):
+        raise wrong_type('bytes, or text such as "2GiB"', value, "memory")
+    return f"{value:.0f}B"

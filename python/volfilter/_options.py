@@ -1,0 +1,62 @@
+"""What a run takes besides its steps, and what it tells its caller."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from ._arrays import Axes
+from ._devices import Device
+from ._file import Path
+from ._lengths import Length
+
+
+class Progress(NamedTuple):
+    fraction: float
+    """From 0 to 1. A run that succeeds ends on 1."""
+    elapsed: float
+    """Seconds, as is the next."""
+    remaining: float | None
+
+
+class Report(NamedTuple):
+    """Values that a step has found: a measurement, or the threshold that it chose."""
+
+    step: str
+    columns: list[str]
+    rows: list[dict[str, Any]]
+    """The numbers of each row, by column."""
+
+
+class Options(TypedDict, total=False):
+    spacing: Length | None
+    axes: Axes | None
+    device: Device | int | str | None
+    path: Literal["auto", "texture", "buffer"]
+    host_memory: Literal["auto", "use", "alloc", "copy"]
+    memory: int | str | None
+    scratch: Path | None
+    force: bool
+    compress: bool
+    on_progress: Callable[[Progress], object] | None
+    on_report: Callable[[Report], object] | None
+
+
+OPTIONS: dict[str, tuple[object, str]] = {
+    "spacing": (None, 'The size of the input\'s voxels: millimetres in array order, or text such as "5um".'),
+    "axes": (
+        None,
+        'For an array: a letter of "ctzyx" for each axis. Up to three need none, and are (z, y, x).',
+    ),
+    "device": (
+        None,
+        'An index, a part of a name, "cpu", "gpu" or "all". Default: VOLFILTER_DEVICE, else the best.',
+    ),
+    "path": ("auto", "Whether kernels read through a sampler or a pointer."),
+    "host_memory": ("auto", "USE_HOST_PTR, ALLOC_HOST_PTR or COPY_HOST_PTR."),
+    "memory": (None, 'The most that voxels and tables may take beside input and result: bytes, or "2GiB".'),
+    "scratch": (None, "The folder for what does not fit."),
+    "force": (False, "Allows an output file to replace an input."),
+    "compress": (False, "Deflates the voxels of NRRD and MetaImage files."),
+    "on_progress": (None, "Called with a Progress, up to 20 times a second, on the calling thread."),
+    "on_report": (None, "Called with each Report, such as the threshold that a step chose."),
+}
+"""Each one's default and help."""

@@ -1,0 +1,44 @@
+"""Tests of the installed package, which scripts/check-python builds and runs. References are SciPy's."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PHANTOM = ROOT / "data/phantom.nii.gz"
+COMMAND = Path(sys.executable).with_name("volfilter")
+# POCL compiles a kernel a second time for the program cache.
+os.environ.setdefault("VOLFILTER_CACHE", "off")
+
+
+def noise(*shape, dtype=np.uint8, seed=0):
+    return np.random.default_rng(seed).uniform(0, 120, shape).astype(dtype)
+
+
+def assert_close(actual, expected):
+    """The accuracy of linear filters, for values from `noise`."""
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=120e-5)
+
+
+def assert_equal(actual, expected):
+    np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def python(code, **options):
+    """Runs code in an interpreter of its own, which must end well and print no error."""
+    head = "import os, sys, time, numpy as np, volfilter\n"
+    command = [sys.executable, "-c", head + textwrap.dedent(code)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
