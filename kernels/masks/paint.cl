@@ -1,11 +1,11 @@
 // Writes each voxel of a cell by the object that it belongs to. Voxels come and go as unsigned integers of their size.
+// With KEEPS_INPUT, the object's value is ANDed with the input, which is then of the output's size.
 #include <masks/cell.cl>
 #include <skeletons/rows.cl>
 
-// `Painting` in cell.hpp.
+// cell.cpp has the same.
 typedef struct {
-    uint has_values;   // the scratch begins with a value for each object; otherwise that is its number plus 1
-    uint keeps_input;  // the value is ANDed with the input, which is then of the output's size
+    uint has_values;  // the scratch begins with a value for each object; otherwise that is its number plus 1
     uint background;
 } Painting;
 
@@ -15,7 +15,7 @@ INLINE uint value_of_run(global const uint* scratch, const Cell* cell, const Pai
 }
 
 INLINE Output painted(const Painting* how, uint members, int bit, uint value, global const Output* voxel) {
-    const uint own = how->keeps_input ? value & *voxel : value;
+    const uint own = KEEPS_INPUT ? value & *voxel : value;
     return (Output)(members & 1U << bit ? own : how->background);
 }
 

@@ -92,12 +92,17 @@ std::vector<std::uint32_t> CellLabeller::read_faces(const std::vector<Region>& f
     return numbers;
 }
 
-void CellLabeller::paint(const Painting& how, const std::vector<std::uint32_t>& values) const {
+void CellLabeller::paint(Gives gives, const std::vector<std::uint32_t>& values) const {
     // Waiting keeps the values of only one cell in memory.
     launch_.scratch.write_bytes(values.data(), values.size() * sizeof(std::uint32_t), nullptr).get();
     const Brick& in = launch_.inputs.front();
     const Brick& out = *launch_.output;
-    mask_kernel(launch_, "paint.cl", "paint", out.type)(
+    const struct {
+        std::uint32_t has_values;
+        std::uint32_t background;
+    } how{!values.empty(), gives == Gives::mask};
+    const char* options = gives == Gives::input ? "-DKEEPS_INPUT=1" : "-DKEEPS_INPUT=0";
+    mask_kernel(launch_, "paint.cl", "paint", out.type, options)(
         skeletons::row_grid(launch_.target, cell_.extent), in.memory, in.shape, out.memory, out.shape,
         to_int3(cell_.start), to_int3(cell_.start - box_.start), how, arrays_, launch_.scratch);
 }

@@ -31,11 +31,11 @@ struct CellObject {
     std::uint32_t voxels;  ///< within the cell; and `touches_border`
 };
 
-/// `Painting` in paint.cl.
-struct Painting {
-    std::uint32_t has_values = 0;
-    std::uint32_t keeps_input = 0;
-    std::uint32_t background = 0;
+/// What is made of the objects' values.
+enum class Gives {
+    labels,  ///< the values themselves, and 0 outside the objects
+    input,   ///< the input where an object's value is all ones, and 0 elsewhere
+    mask,    ///< the values themselves, and 1 outside the objects
 };
 
 /// Finds the objects in the box of a cell, on the device, and numbers them from 0 by their first voxels.
@@ -60,8 +60,8 @@ public:
     void read_objects(std::uint32_t count, const std::optional<Axes>& border, void* into) const;
     /// The voxels of flat parts of the box, one part after another: 0, or an object's number plus 1.
     std::vector<std::uint32_t> read_faces(const std::vector<Region>& faces) const;
-    /// `values` has one for each object, if `how` says so.
-    void paint(const Painting& how, const std::vector<std::uint32_t>& values) const;
+    /// `values` has one for each object. With none, objects get their numbers plus 1.
+    void paint(Gives gives, const std::vector<std::uint32_t>& values) const;
 
 private:
     /// `Cell` in cell.cl.

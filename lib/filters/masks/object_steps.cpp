@@ -10,6 +10,7 @@
 namespace volfilter {
 namespace {
 
+using masks::Gives;
 using masks::Members;
 using masks::Object;
 using masks::ObjectTable;
@@ -48,7 +49,7 @@ Treatment sifting(const Filter& filter, const VolumeInfo& info, const Axes& bord
     const bool by_value = are_labels || info.type == PixelType::uint32;
     Treatment treatment{{by_value ? Members::equal_values : Members::non_zeros,
                          checked_connectivity(filter.connectivity.value_or(are_labels ? 26 : 6))},
-                        Treatment::Gives::input,
+                        Gives::input,
                         border};
     if (!by_value) {
         treatment.mixed_warning = fmt::format(
@@ -194,7 +195,7 @@ Node FillHoles::lower(Graph& graph, const Node& input) const {
     if (input->info.content == Content::labels)
         graph.messages().warn(
             "fill-holes gives one mask of all the labels; fill first, and label afterwards");
-    Treatment treatment{{Members::zeros, checked_connectivity(connectivity)}, Treatment::Gives::mask, axes};
+    Treatment treatment{{Members::zeros, checked_connectivity(connectivity)}, Gives::mask, axes};
     treatment.judge = each_by([](const Object& object) { return object.touches_border ? 0U : 1U; });
     return masks::treat_objects(graph, input, std::move(treatment));
 }

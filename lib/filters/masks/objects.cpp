@@ -57,7 +57,7 @@ public:
 private:
     Members members() const { return treatment.connection.members; }
     bool exchanges(const Extent& cell) const {
-        return cell != input_.extent || treatment.gives != Treatment::Gives::labels;
+        return cell != input_.extent || treatment.gives != Gives::labels;
     }
 
     Extent largest_box(Extent cell) const {
@@ -157,15 +157,13 @@ public:
 
     void run(const Launch& launch) const override {
         const Treatment& treatment = cells().treatment;
-        const Painting how{cells().exchanges(), treatment.gives == Treatment::Gives::input,
-                           treatment.gives == Treatment::Gives::mask};
         const Tiling own{launch.region, grain()};
         for (std::int64_t i = 0; i < own.size(); ++i) {
             const CellLabeller labeller = cells().label(launch, own[i], !treatment.mixed_warning.empty());
-            labeller.paint(
-                how, cells().exchanges()
-                         ? cells().table().values_of(cells().frame_of(launch.time, launch.channel), own[i])
-                         : std::vector<std::uint32_t>{});
+            std::vector<std::uint32_t> values;
+            if (cells().exchanges())
+                values = cells().table().values_of(cells().frame_of(launch.time, launch.channel), own[i]);
+            labeller.paint(treatment.gives, values);
         }
     }
 
@@ -181,8 +179,8 @@ private:
 
 Node treat_objects(Graph& graph, const Node& input, Treatment treatment) {
     const VolumeInfo& info = input->info;
-    const VolumeInfo output = treatment.gives == Treatment::Gives::input ? info
-                              : treatment.gives == Treatment::Gives::mask
+    const VolumeInfo output = treatment.gives == Gives::input ? info
+                              : treatment.gives == Gives::mask
                                   ? skeletons::with_values(info, PixelType::uint8, Content::mask)
                                   : skeletons::with_values(info, PixelType::uint32, Content::labels);
     if (info.content == Content::mask) treatment.mixed_warning.clear();

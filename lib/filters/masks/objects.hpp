@@ -6,17 +6,11 @@ namespace volfilter::masks {
 
 /// What a step does with the objects of a volume.
 struct Treatment {
-    enum class Gives {
-        labels,  ///< each object's value; with one cell, its number is painted and `judge` is not asked
-        input,   ///< the input where an object's value is all ones, and 0 elsewhere
-        mask,    ///< each object's value, and 1 outside the objects
-    };
-
     Connection connection;
     Gives gives = Gives::labels;
     /// The axes whose ends are the border. Empty if it needs neither that nor sizes.
     std::optional<Axes> border{};
-    /// Assigns the objects of a frame their values.
+    /// Assigns the objects of a frame their values. Labels in one cell are numbered without it.
     std::function<void(ObjectTable& table, std::int64_t frame, Messages& messages)> judge{};
     /// What `judge` takes for itself.
     std::size_t judge_memory = 0;

@@ -22,14 +22,15 @@ Grid word_grid(const Target& target, const Extent& box) {
     return word_workers(target, box) * worker_size(target);
 }
 
-Kernel mask_kernel(const Launch& launch, std::string_view file, const std::string& name, PixelType type) {
+Kernel mask_kernel(const Launch& launch, std::string_view file, const std::string& name, PixelType type,
+                   const std::string& options) {
     std::vector<Brick> inputs{launch.inputs.front()};
     inputs.front().type = size_of(type) == 1   ? PixelType::uint8
                           : size_of(type) == 2 ? PixelType::uint16
                                                : PixelType::uint32;
     const Launch plain{launch.target, launch.region,  launch.time,  launch.channel, inputs,
                        nullptr,       launch.scratch, launch.table, launch.flags};
-    return skeletons::built_in(plain, "masks/" + std::string(file), name);
+    return skeletons::built_in(plain, "masks/" + std::string(file), name, options);
 }
 
 }  // namespace volfilter::masks

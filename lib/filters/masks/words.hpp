@@ -17,7 +17,7 @@ Grid word_grid(const Target& target, const Extent& box);
 /// A kernel of kernels/masks, which takes voxels of `type` as unsigned integers. Types of one size share a
 /// program.
 Kernel mask_kernel(const Launch& launch, std::string_view file, const std::string& name,
-                   PixelType type = PixelType::uint8);
+                   PixelType type = PixelType::uint8, const std::string& options = {});
 
 /// The bits of a voxel that decide whether it is zero.
 constexpr std::uint32_t magnitude_bits(PixelType type) {
