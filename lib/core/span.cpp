@@ -15,7 +15,9 @@ void copy_voxels(const ConstVoxelSpan& from, const VoxelSpan& to) {
     }
     if (Region{{}, from.extent}.empty()) return;
 
-    constexpr std::int64_t bytes_per_task = 1 << 20;
+    // A large copy gives each thread whole huge pages, so that two do not wait for the same one to be
+    // cleared.
+    const std::int64_t bytes_per_task = from.voxel_bytes() >= (16 << 20) ? 2 << 20 : 1 << 20;
     const std::size_t row_bytes = from.row_bytes();
     const std::int64_t height = from.extent.y;
     const std::int64_t rows = height * from.extent.z;

@@ -4,10 +4,10 @@
 
 namespace volfilter::detail {
 
-std::optional<Spares::Spare> Spares::take(std::size_t bytes, bool pinned) {
+std::optional<Spares::Spare> Spares::take(std::size_t bytes, const std::string& form) {
     const std::lock_guard lock(mutex_);
     const auto found = std::find_if(spares_.begin(), spares_.end(), [&](const Spare& spare) {
-        return spare.bytes == bytes && (spare.host != nullptr) == pinned;
+        return spare.bytes == bytes && spare.form == form;
     });
     if (found == spares_.end()) return std::nullopt;
     Spare spare = std::move(*found);
@@ -34,7 +34,7 @@ void Spares::trim(std::size_t limit) {
         bytes_ -= oldest.bytes;
         // The buffer is being thrown away, so a failure has nothing left to spoil.
         if (oldest.host != nullptr &&
-            oldest.mapped_on.enqueueUnmapMemObject(oldest.buffer, oldest.host) == CL_SUCCESS) {
+            oldest.mapped_on.enqueueUnmapMemObject(oldest.object, oldest.host) == CL_SUCCESS) {
             oldest.mapped_on.flush();
         }
     }

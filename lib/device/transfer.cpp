@@ -1,6 +1,9 @@
 #include "device/transfer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/system.hpp"
 #include "device/command.hpp"
@@ -17,7 +20,7 @@ using detail::to_sizes;
 /// Host memory is better returned, but for the little that a small run would take long to fault in again.
 std::size_t spares_limit(const Device& device) {
     const DeviceInfo& info = device.info();
-    return info.shares_host_memory ? 4 << 20 : std::min<std::size_t>(info.memory / 16, std::size_t{1} << 30);
+    return info.shares_host_memory ? 4 << 20 : std::min<std::size_t>(info.memory / 16, std::size_t{2} << 30);
 }
 
 /// A box of a buffer, or of host memory, as OpenCL's rectangle calls describe it.
@@ -86,34 +89,49 @@ RawBuffer working_buffer(const Device& device, std::size_t bytes) {
         if (auto lent = detail::lend_buffer(device, pages.get(), bytes, pages, false)) return {device, lent};
     }
     auto state = std::make_shared<detail::MemoryState>();
-    if (auto spare = context_of(device).spares.take(bytes, false)) {
-        state->handle = std::move(spare->buffer);
+    if (auto spare = context_of(device).spares.take(bytes, "")) {
+        state->handle = std::move(spare->object);
         state->bytes = bytes;
     } else {
         state = detail::make_buffer(device, 0, bytes);
         commit_to_device({device, state});
     }
     state->on_release = [device, bytes](const cl::Memory& handle) {
-        device.state().context->spares.put({cl::Buffer(handle(), true), bytes}, spares_limit(device));
+        device.state().context->spares.put({handle, bytes}, spares_limit(device));
     };
     return {device, state};
 }
 
 Texture working_texture(const Device& device, PixelType type, const Extent& extent) {
-    Texture texture = Texture::allocate(device, {extent, type});
-    commit_to_device(texture);
-    return texture;
+    const VolumeInfo info{extent, type};
+    const std::string form =
+        fmt::format("{} {} {}", to_string(extent), to_string(type), device.info().red_textures);
+    auto state = std::make_shared<detail::MemoryState>();
+    if (auto spare = context_of(device).spares.take(info.bytes(), form)) {
+        state->handle = std::move(spare->object);
+        state->bytes = info.bytes();
+        state->image = info;
+        state->alpha = spare->alpha;
+    } else {
+        state = Texture::allocate(device, info).state();
+        commit_to_device({device, state});
+    }
+    state->on_release = [device, bytes = info.bytes(), form, alpha = state->alpha](const cl::Memory& handle) {
+        device.state().context->spares.put({handle, bytes, form, alpha}, spares_limit(device));
+    };
+    return {device, state};
 }
 
 std::shared_ptr<std::byte> pinned_memory(const Device& device, std::size_t bytes) {
     detail::Context& context = context_of(device);
-    std::optional<detail::Spares::Spare> spare = context.spares.take(bytes, true);
+    std::optional<detail::Spares::Spare> spare = context.spares.take(bytes, "pinned");
     if (!spare) {
         const auto state = detail::make_buffer(device, CL_MEM_ALLOC_HOST_PTR, bytes);
-        spare = {cl::Buffer(state->handle(), true), bytes, nullptr, context.queue(Queue::upload)};
+        const cl::Buffer buffer(state->handle(), true);
+        spare = {buffer, bytes, "pinned", false, nullptr, context.queue(Queue::upload)};
         cl_int code = CL_SUCCESS;
         spare->host = static_cast<std::byte*>(spare->mapped_on.enqueueMapBuffer(
-            spare->buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, nullptr, &code));
+            buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, nullptr, &code));
         check(code, "clEnqueueMapBuffer");
     }
     return {spare->host, [device, kept = *spare](std::byte*) {
@@ -262,6 +280,16 @@ bool same_queue(const Device& a, const Device& b) {
 
 bool is_alpha(const Memory& texture) {
     return texture.state()->alpha;
+}
+
+bool has_ptx_pairs(const Device& device) {
+    // min.s16x2 needs compute capability 9 and PTX 8, which came with driver 525.
+    if (device.info().platform != "NVIDIA CUDA" ||
+        std::strtol(device.info().driver.c_str(), nullptr, 10) < 525)
+        return false;
+    cl_uint major = 0;
+    return context_of(device).device().getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major) == CL_SUCCESS &&
+           major >= 9;
 }
 
 void require_readable(const Memory& memory) {

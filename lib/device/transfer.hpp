@@ -65,6 +65,8 @@ void drain(const Device& device) noexcept;
 bool same_queue(const Device& a, const Device& b);
 /// Whether a texture is CL_A.
 bool is_alpha(const Memory& texture);
+/// Whether kernels may take the minima of two 16-bit integers at once through NVIDIA's assembly language.
+bool has_ptx_pairs(const Device& device);
 /// Throws if a mapping forbids reading the object.
 void require_readable(const Memory& memory);
 /// Throws if the object is mapped or read-only.

@@ -134,7 +134,8 @@ Engine::Engine(const Pass& pass, const Target& target, const Placement& placemen
     : target(target),
       placement(placement),
       pass_(pass),
-      scratch_(transfer::working_buffer(target.device, placement.scratch_bytes)) {
+      scratch_(transfer::working_buffer(target.device, placement.scratch_bytes)),
+      small_buffers_(target.device) {
     const Device& device = target.device;
     for (const Placement::Slot& slot : placement.slots) {
         slots_.push_back(slot.is_texture ? Memory(transfer::working_texture(device, slot.type, slot.extent))
@@ -145,10 +146,8 @@ Engine::Engine(const Pass& pass, const Target& target, const Placement& placemen
         if (stage == nullptr) return static_cast<void>(tables_.emplace_back());
         if (const auto [first, is_new] = first_use.try_emplace(stage, tables_.size()); !is_new)
             return tables_.push_back(tables_[first->second]);
-        const std::vector<std::byte> table = stage->table();
-        const std::uint32_t no_flags = 0;
-        tables_.emplace_back(Tables{RawBuffer::copy_of(device, table.data(), table.size()),
-                                    RawBuffer::copy_of(device, &no_flags, sizeof no_flags)});
+        tables_.emplace_back(Tables{small_buffers_.buffer_of(stage->table()),
+                                    small_buffers_.buffer_of(std::vector<std::byte>(sizeof(std::uint32_t)))});
     };
     for (const Pass::Node& node : pass.nodes) add_tables(node.stage.get());
     add_tables(pass.reduction.get());
@@ -165,11 +164,10 @@ void Engine::run(std::int64_t frame, const Region& brick, const std::vector<Regi
 }
 
 std::vector<std::uint32_t> Engine::flags() const {
-    std::vector<std::uint32_t> all(tables_.size());
-    for (std::size_t i = 0; i < all.size(); ++i) {
-        if (tables_[i]) tables_[i]->flags.read_bytes(&all[i], sizeof all[i], nullptr).get();
-    }
-    return all;
+    std::vector<const RawBuffer*> buffers;
+    buffers.reserve(tables_.size());
+    for (const auto& tables : tables_) buffers.push_back(tables ? &tables->flags : nullptr);
+    return small_buffers_.first_words(buffers);
 }
 
 }  // namespace volfilter

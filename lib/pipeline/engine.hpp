@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "device/small_buffers.hpp"
 #include "device/transfer.hpp"
 #include "pipeline/planner.hpp"
 
@@ -53,6 +54,7 @@ private:
     const Pass& pass_;
     std::vector<Memory> slots_;
     RawBuffer scratch_;
+    transfer::SmallBuffers small_buffers_;
     std::vector<std::optional<Tables>> tables_;  // by node, and last the reduction's
 };
 

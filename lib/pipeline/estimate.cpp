@@ -10,7 +10,11 @@ constexpr double memory_speed = 8e9;
 constexpr double bus_speed = 40e9;
 constexpr double file_speed = 2e9;
 constexpr double codec_speed = 4e8;
-constexpr double pinning_speed = 5e9;
+/// Ten times the true speed, since later runs find the memory pinned already.
+constexpr double pinning_speed = 25e9;
+
+/// Seconds until all threads take part in a copy between an array and pinned memory.
+constexpr double staging_start = 7e-4;
 
 /// Bytes that could have moved in the time that one more run of them costs: a system call, or a DMA row.
 constexpr double file_run_bytes = 4000;
@@ -91,6 +95,7 @@ Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& bri
             continue;
         phases.read +=
             end_seconds(node.layout, box, brick, info.extent, info.type) / (feed == Feed::in_place ? 4 : 1);
+        if (feed == Feed::staged && node.layout.is_in_memory()) phases.read += staging_start;
     }
 
     if (pass.reduction) {
@@ -105,12 +110,14 @@ Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& bri
     }
     if (drain == Drain::staged || drain == Drain::shared) {
         phases.write = end_seconds(pass.sink_layout, brick, brick, pass.region.extent, type);
+        if (drain == Drain::staged && pass.sink_layout.is_in_memory()) phases.write += staging_start;
     }
     return phases;
 }
 
 double allocation_seconds(std::size_t host_bytes, std::size_t pinned_bytes) {
-    return static_cast<double>(host_bytes) / memory_speed + static_cast<double>(pinned_bytes) / pinning_speed;
+    return static_cast<double>(host_bytes - std::min(host_bytes, pinned_bytes)) / memory_speed +
+           static_cast<double>(pinned_bytes) / pinning_speed;
 }
 
 }  // namespace volfilter

@@ -29,7 +29,7 @@ Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& bri
 /// Seconds that a brick costs however small it is.
 inline constexpr double brick_overhead = 1e-4;
 
-/// Seconds to get memory ready for its first use.
+/// Seconds to get memory ready for its first use. The pinned bytes are among the host's.
 double allocation_seconds(std::size_t host_bytes, std::size_t pinned_bytes);
 
 }  // namespace volfilter

@@ -104,6 +104,17 @@ public:
         return found ? std::optional(std::move(plan)) : std::nullopt;
     }
 
+    /// One brick, if its ends lie on a GPU and it fits. Nothing could overlap, and a search for other bricks
+    /// would take as long as a filter does.
+    std::optional<Plan> all_on_a_gpu() const {
+        if (resources_.targets.size() != 1 || resources_.targets[0].device.info().shares_host_memory ||
+            pass_.is_copy())
+            return std::nullopt;
+        auto plan =
+            evaluate({pass_.region, pass_.region.extent}, Survey::Depth::all, resources_.memory, false);
+        return plan && plan->placements[0].lane_bytes == 0 ? plan : std::nullopt;
+    }
+
 private:
     struct Demand {
         std::size_t total = 0;
@@ -185,6 +196,7 @@ private:
 
 std::optional<Plan> plan_pass(const Pass& pass, const Resources& resources) {
     const Planner planner(pass, resources);
+    if (auto plan = planner.all_on_a_gpu()) return plan;
     std::vector<std::pair<double, Tiling>> candidates;
     double best = std::numeric_limits<double>::infinity();
     std::int64_t best_width = 0;

@@ -163,8 +163,10 @@ TEST_CASE("a device that runs out of memory gets smaller bricks") {
             CHECK(watch.refusals() > 0);
         }
     }
+    const vf::Device without_spares = test::twin_of(vf::Device::get_default());
     const test::driver::Watch watch(10);
-    CHECK_REFUSED(vf::DeviceError, "CL_MEM_OBJECT_ALLOCATION_FAILURE", denoise(input));
+    CHECK_REFUSED(vf::DeviceError, "CL_MEM_OBJECT_ALLOCATION_FAILURE",
+                  denoise(input, {.devices = {without_spares}}));
 }
 
 TEST_CASE("a budget too small is refused before anything is read, with the least that would do") {

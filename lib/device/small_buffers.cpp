@@ -1,0 +1,48 @@
+#include "device/small_buffers.hpp"
+
+#include <algorithm>
+
+#include "device/context.hpp"
+#include "device/transfer.hpp"
+
+namespace volfilter::transfer {
+namespace {
+
+constexpr std::size_t small_page_bytes = 16 << 10;
+
+}  // namespace
+
+SmallBuffers::SmallBuffers(Device device) : device_(std::move(device)) {
+    if (!device_.info().shares_host_memory) pinned_ = pinned_memory(device_, small_page_bytes);
+}
+
+SmallBuffers::~SmallBuffers() {
+    // A failure has nothing left to spoil.
+    if (!written_.empty()) clFinish(device_.native_queue());
+}
+
+RawBuffer SmallBuffers::buffer_of(const std::vector<std::byte>& contents) {
+    if (!pinned_ || contents.empty() || contents.size() > small_page_bytes - used_)
+        return RawBuffer::copy_of(device_, contents.data(), contents.size());
+    std::byte* staged = pinned_.get() + std::exchange(used_, used_ + contents.size());
+    std::ranges::copy(contents, staged);
+    const RawBuffer& buffer = written_.emplace_back(working_buffer(device_, contents.size()));
+    check(clEnqueueWriteBuffer(device_.native_queue(), buffer.native(), CL_FALSE, 0, contents.size(), staged,
+                               0, nullptr, nullptr),
+          "clEnqueueWriteBuffer");
+    return buffer;
+}
+
+std::vector<std::uint32_t> SmallBuffers::first_words(const std::vector<const RawBuffer*>& buffers) const {
+    std::vector<std::uint32_t> words(buffers.size());
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        if (buffers[i] == nullptr) continue;
+        // The queue is in order, so the page has been sent by the time that this lands in it.
+        auto* into = pinned_ ? reinterpret_cast<std::uint32_t*>(pinned_.get()) : &words[i];
+        buffers[i]->read_bytes(into, sizeof *into, nullptr).get();
+        words[i] = *into;
+    }
+    return words;
+}
+
+}  // namespace volfilter::transfer

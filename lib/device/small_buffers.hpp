@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "volfilter/buffer.hpp"
+
+namespace volfilter::transfer {
+
+/// The tables and flags of a pass. On a GPU, making such a buffer and reading it into pageable memory take as
+/// long as a filter does. So they are spares, and go through a page of pinned memory.
+class SmallBuffers {
+public:
+    explicit SmallBuffers(Device device);
+    SmallBuffers(const SmallBuffers&) = delete;
+    SmallBuffers& operator=(const SmallBuffers&) = delete;
+    ~SmallBuffers();
+
+    /// It has these contents for the commands that are enqueued from now on.
+    RawBuffer buffer_of(const std::vector<std::byte>& contents);
+    /// The first word of each buffer after the commands enqueued so far; 0 for a null pointer.
+    std::vector<std::uint32_t> first_words(const std::vector<const RawBuffer*>& buffers) const;
+
+private:
+    Device device_;
+    std::shared_ptr<std::byte> pinned_;  // null where the device shares the host's memory
+    std::size_t used_ = 0;
+    std::vector<RawBuffer> written_;  // no spare is given back while a write to it may be under way
+};
+
+}  // namespace volfilter::transfer
