@@ -22,6 +22,35 @@
 #define FIELD_PARAMETERS
 #endif
 
+// So many neighbours along an axis of the output are all interior if the first lies from `low` to `high`, in fixed point.
+typedef struct {
+    long low[3];
+    long high[3];
+} Interior;
+
+INLINE Interior interior_of(const Brick* brick, const Sampling* sampling, int along, int count) {
+    Interior interior;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        const long last = lesser(brick->origin[axis] + brick->extent[axis], sampling->side[axis]) - 1;
+        // Bounded, lest it overflow. No brick is so long.
+        const long way = (count - 1) * clamp(sampling->step[axis][along], -(1L << 61) / count, (1L << 61) / count);
+        interior.low[axis] = ((long)brick->origin[axis] << 32) - (way < 0 ? way : 0);
+        interior.high[axis] = (last << 32) - sampling->span[axis] - (way > 0 ? way : 0);
+    }
+    return interior;
+}
+
+INLINE bool holds(const Interior* interior, const Sampling* sampling, int x, int y, int z) {
+    bool within = true;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        const long fixed = sampling->origin[axis] + (long)way_along(sampling, axis, x, y, z);
+        within &= (fixed >= interior->low[axis]) & (fixed <= interior->high[axis]);
+    }
+    return within;
+}
+
 #ifdef IN_VECTORS
 
 // A row of a tile, as lanes and as vectors.
@@ -58,35 +87,6 @@ INLINE bool any_lane(Ints mask) {
     return both != 0;
 }
 
-// A vector's lanes are all interior if its first lies from `low` to `high`, in fixed point.
-typedef struct {
-    long low[3];
-    long high[3];
-} Interior;
-
-INLINE Interior interior_of(const Brick* brick, const Sampling* sampling) {
-    Interior interior;
-#pragma unroll
-    for (int axis = 0; axis < 3; ++axis) {
-        const long last = lesser(brick->origin[axis] + brick->extent[axis], sampling->side[axis]) - 1;
-        // Bounded, lest it overflow. No brick is so long.
-        const long way = (LANES - 1) * clamp(sampling->step[axis][0], -(1L << 61) / LANES, (1L << 61) / LANES);
-        interior.low[axis] = ((long)brick->origin[axis] << 32) - (way < 0 ? way : 0);
-        interior.high[axis] = (last << 32) - sampling->span[axis] - (way > 0 ? way : 0);
-    }
-    return interior;
-}
-
-INLINE bool holds(const Interior* interior, const Sampling* sampling, int x, int y, int z) {
-    bool within = true;
-#pragma unroll
-    for (int axis = 0; axis < 3; ++axis) {
-        const long fixed = sampling->origin[axis] + (long)way_along(sampling, axis, x, y, z);
-        within &= (fixed >= interior->low[axis]) & (fixed <= interior->high[axis]);
-    }
-    return within;
-}
-
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void resample(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
     Sampling sampling FIELD_PARAMETERS) {
@@ -96,7 +96,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void resample(
     const Point to_lanes = way_to_lanes(&sampling);
     const Point to_next = way_for(&sampling, LANES, 0, 0);
     const Output fill = fill_of(&sampling);
-    const Interior interior = interior_of(&in, &sampling);
+    const Interior interior = interior_of(&in, &sampling, 0, LANES);
     ROW_OF(SAMPLE) samples;
     ROW_OF(int) inside;
 
@@ -145,17 +145,50 @@ INLINE float read_field(FIELD_MEMORY field, const Brick* brick, int x, int y, in
 #endif
 }
 
+// A whole column whose points all lie between voxels of the brick.
+INLINE void sample_interior(INPUT_MEMORY input, const Brick* in, Sampling sampling, int3 span, int3 first,
+                            global Output* to, long slice_pitch) {
+    sampling.span[0] = span.x, sampling.span[1] = span.y, sampling.span[2] = span.z;
+    ulong fixed[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        fixed[axis] = (ulong)sampling.origin[axis] + way_along(&sampling, axis, first.x, first.y, first.z);
+    }
+#pragma unroll 1
+    for (int z = 0; z < COLUMN; ++z, to += slice_pitch) {
+        Point point;
+#pragma unroll
+        for (int axis = 0; axis < 3; ++axis) {
+            point.axis[axis] = coordinate_of(fixed[axis]);
+            point.axis[axis].is_interior = true;
+            fixed[axis] += (ulong)sampling.step[axis][2];
+        }
+        *to = finish(interpolate(input, in, &sampling, point));
+    }
+}
+
 kernel __attribute__((reqd_work_group_size(16, 2 * GROUP_ROWS, 1))) void resample(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
     Sampling sampling FIELD_PARAMETERS) {
-    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2) * tile.z);
+    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2) * COLUMN);
     const int3 end = start + extent;
     if (first.x >= end.x || first.y >= end.y) return;
     const Point to_next = way_for(&sampling, 0, 0, 1);
     Point next = point_for(&sampling, first.x, first.y, first.z);
     output += offset_of(&out, first.x, first.y, first.z);
 
-    for (int z = first.z; z < lesser(first.z + tile.z, end.z); ++z, output += out.slice_pitch) {
+#if !defined(DISPLACED) && defined(LINEAR)
+    const Interior interior = interior_of(&in, &sampling, 2, COLUMN);
+    if (first.z + COLUMN <= end.z && holds(&interior, &sampling, first.x, first.y, first.z)) {
+        // With the spans as constants, a turn about an axis reads four voxels and not eight.
+        const int spans = sampling.span[0] * 100 + sampling.span[1] * 10 + sampling.span[2];
+        if (spans == 111) return sample_interior(input, &in, sampling, (int3)(1, 1, 1), first, output, out.slice_pitch);
+        if (spans == 110) return sample_interior(input, &in, sampling, (int3)(1, 1, 0), first, output, out.slice_pitch);
+        if (spans == 101) return sample_interior(input, &in, sampling, (int3)(1, 0, 1), first, output, out.slice_pitch);
+        if (spans == 11) return sample_interior(input, &in, sampling, (int3)(0, 1, 1), first, output, out.slice_pitch);
+    }
+#endif
+    for (int z = first.z; z < lesser(first.z + COLUMN, end.z); ++z, output += out.slice_pitch) {
         Point point = next;
         next = moved(next, to_next);
 #ifdef DISPLACED

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "support/budgets.hpp"
+#include "support/small_groups.hpp"
 
 namespace derivatives {
 
@@ -47,10 +48,11 @@ TEST_CASE("gradient and laplacian, per millimetre") {
     test::Random random(1);
     const vf::Vec3<double> spacing{1, 1.5, 2.5};
     for (const auto& pair : test::sample_of({uint8, uint32, float32}, int16, float32)) {
-        const test::Schedule& schedule = pair.first;
+        const test::Schedule schedule = test::with_few_programs(pair.first);
         const vf::PixelType type = pair.second;
         for (int round = 0; round < 10; ++round) {
             const double sigma = std::array{0.2, 0.7, 1.3, 2.9, 7.0}[round / 2];
+            if (schedule.name == "texture" && !test::is_long() && round % 4 < 2 && round < 8) continue;
             const vf::Border border = test::borders[round % 5];
             const double fill = border == vf::Border::constant ? 77 : 0;
             const vf::Extent extent =
@@ -170,7 +172,7 @@ double sato(const std::array<double, 3>& l) {
 TEST_CASE("vesselness is the best over its scales") {
     test::Random random(3);
     for (const auto& pair : test::sample_of({uint8}, uint8, float32)) {
-        const test::Schedule& schedule = pair.first;
+        const test::Schedule schedule = test::with_few_programs(pair.first);
         const vf::PixelType type = pair.second;
         const vf::Volume input = test::noise({{70, 19, 11}, type}, random);
         std::vector<std::array<double, 3>> spectra;  // of each scale in turn

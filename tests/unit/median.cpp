@@ -90,6 +90,33 @@ TEST_CASE("percentiles of large windows, which a CPU slides") {
     CHECK_REFUSED(vf::ArgumentError, "--rank", vf::Pipeline(vf::Percentile{})(vf::Volume({3, 3, 3}, uint8)));
 }
 
+TEST_CASE("percentiles of windows within 5x5x5, which a GPU keeps as bits") {
+    test::Random random(8);
+    for (const auto& pair : test::sample_of({uint8}, float32, int16)) {
+        const test::Schedule& schedule = pair.first;
+        const vf::PixelType type = pair.second;
+        const std::array<vf::Vec3<double>, 5> radii{
+            {{2, 2, 2}, {2.5, 2, 1}, {1, 2, 2}, {2, 1.5, 0}, {0, 0, 2}}};
+        for (int round = 0; round < 5; ++round) {
+            const vf::Vec3<double>& radius = radii[round];
+            const vf::Shape shape = round % 2 == 0 ? vf::Shape::box : vf::Shape::ball;
+            const double percent = std::array{50.0, 0.0, 100.0, 37.5, 80.0}[round];
+            const vf::Border border = test::borders[4 - round];
+            const double fill = border == vf::Border::constant ? 77 : 0;
+            const vf::Volume input = test::noise({{test::between(random, 33, 40), 35, 7}, type}, random);
+            const vf::Pipeline filter = vf::Percentile{{radius, vf::Unit::vox}, percent, border, fill, shape};
+            const auto pick = [&](test::Values& window) {
+                return test::ranked(window, std::min(static_cast<std::size_t>(window.size() * percent / 100),
+                                                     window.size() - 1));
+            };
+            INFO(schedule.name, " ", to_string(type), " round ", round);
+            CHECK(test::values_of(filter(input, schedule.options)) ==
+                  test::windowed(input, radius, shape, border, fill, pick));
+            if (round == 1) CHECK(test::is_same_in_bricks(filter, input, schedule.options));
+        }
+    }
+}
+
 TEST_CASE("tiny and flat volumes") {
     test::Random random(3);
     for (const test::Schedule& schedule : test::schedules()) {

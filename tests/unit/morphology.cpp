@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/budgets.hpp"
+#include "support/small_groups.hpp"
 
 namespace morphology {
 
@@ -32,7 +33,7 @@ struct Trial {
 TEST_CASE("dilation at any radius and border, past the volume's size too") {
     test::Random random(1);
     for (const auto& pair : test::sample_of({uint8, int16, float32}, uint8, float32)) {
-        const test::Schedule& schedule = pair.first;
+        const test::Schedule schedule = test::with_few_programs(pair.first);
         const vf::PixelType type = pair.second;
         for (int round = 0; round < (schedule.name == "own" ? 30 : 10); ++round) {
             const auto length = [&] { return static_cast<double>(test::between(random, 0, 7)) / 2; };
@@ -59,6 +60,40 @@ TEST_CASE("volumes of many tiles") {
                 test::noise({{210, 70, 40}, uint8}, random), {2, 1, 1}, shape, vf::Border::mirror};
             CHECK(test::same_bytes(trial.filter<vf::Dilate>()(trial.input, schedule.options),
                                    trial.extreme(trial.input, true)));
+        }
+    }
+}
+
+TEST_CASE("erosion by the shapes that a GPU marches with, in volumes of odd and even depth") {
+    test::Random random(4);
+    std::size_t round = 0;
+    for (const vf::Shape shape : {vf::Shape::ball, vf::Shape::box}) {
+        for (const std::int64_t depth : {2, 3, 11}) {
+            const Trial trial{
+                test::noise({{37, 35, depth}, uint8}, random), {2, 3, 1}, shape, test::borders[round++ % 5]};
+            CHECK(test::same_bytes(trial.filter<vf::Erode>()(trial.input, test::texture_schedule().options),
+                                   trial.extreme(trial.input, false)));
+        }
+    }
+}
+
+TEST_CASE("marching gives what the kernels for any radius give" * doctest::skip(!test::is_long())) {
+    test::Random random(5);
+    const vf::RunOptions general = test::in_small_groups(test::gpu_schedule()).options;
+    using enum vf::Shape;
+    const std::vector<std::pair<vf::Vec3<double>, vf::Shape>> shapes{
+        {{1, 4.5, 2}, ball}, {{8.5, 8, 7}, ball}, {{7, 5, 7}, box}, {{9, 16, 16}, box}};
+    std::size_t round = 0;
+    for (const vf::PixelType type : {int8, uint16, float32}) {
+        for (const auto& shape : shapes) {
+            for (const std::int64_t depth : {1, 2, 39}) {
+                const Trial trial{test::noise({{45, 70, depth}, type}, random), shape.first, shape.second,
+                                  test::borders[round++ % 5]};
+                INFO(to_string(type), " round ", round);
+                for (const vf::Pipeline& filter : {trial.filter<vf::Dilate>(), trial.filter<vf::Erode>()})
+                    CHECK(test::same_bytes(filter(trial.input, test::gpu_schedule().options),
+                                           filter(trial.input, general)));
+            }
         }
     }
 }

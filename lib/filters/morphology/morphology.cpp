@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "filters/morphology/marching.hpp"
 #include "filters/skeletons/box.hpp"
 #include "filters/skeletons/voxelwise.hpp"
 #include "filters/skeletons/window.hpp"
@@ -22,12 +23,12 @@ struct Extreme {
         const char* options = operation == dilate ? "-DEXTREME=VECTOR_MAX" : "-DEXTREME=VECTOR_MIN";
         const VolumeInfo& info = input->info;
         Node node = input;
-        const auto add_stage = [&](const Extent& reach, skeletons::TileKernel kernel) {
+        const MarchingExtreme on_gpu{operation == erode, border, fill};
+        const auto tiled = [&](const Extent& reach, skeletons::TileKernel kernel) {
             kernel.options = options;
             kernel.cost *=
                 static_cast<double>(size_of(info.type)) / 4;  // a vector holds more of a narrow type
-            node =
-                graph.map(skeletons::tile_stage(info, reach, border, fill, std::move(kernel)), {node}, info);
+            return skeletons::tile_stage(info, reach, border, fill, std::move(kernel));
         };
 
         Extent reach = skeletons::reach_of(radius, skeletons::max_box_radius, info.extent);
@@ -35,13 +36,16 @@ struct Extreme {
             skeletons::Window window(radius, shape, border, info.extent);
             if (!window.is_even_box) {
                 window.reach.x = within_side(window.reach.x, info.extent.x);
-                add_stage(window.reach, ball_kernel(std::move(window.whole_rows), window.reach.x));
-                return node;
+                const auto stage =
+                    tiled(window.reach, ball_kernel(std::move(window.whole_rows), window.reach.x));
+                return graph.map(on_gpu.ball(radius, info.extent, stage), {input}, info);
             }
         }
         for (int axis = 0; axis < 3; ++axis) reach[axis] = within_side(reach[axis], info.extent[axis]);
-        for (const Extent& part : skeletons::box_parts(reach))
-            add_stage(part, skeletons::box_kernel("morphology/box.cl", part, 1));
+        for (const Extent& part : skeletons::box_parts(reach)) {
+            const auto stage = tiled(part, skeletons::box_kernel("morphology/box.cl", part, 1));
+            node = graph.map(on_gpu.box(part, stage), {node}, info);
+        }
         return node;
     }
 

@@ -1,6 +1,9 @@
 #include "filters/rank/rank.hpp"
 
+#include <algorithm>
+
 #include "filters/skeletons/common.hpp"
+#include "filters/skeletons/march.hpp"
 #include "filters/skeletons/tile.hpp"
 
 namespace volfilter {
@@ -45,6 +48,56 @@ skeletons::TileKernel sliding_kernel(const skeletons::Window& window, std::uint3
             .rank = rank / window.weight};
 }
 
+/// A GPU's 3x3x3 median.
+std::shared_ptr<MapStage> marching_median(Border border, double fill, std::shared_ptr<MapStage> otherwise) {
+    struct Parameters {
+        std::int32_t unused = 0;
+    };
+    const skeletons::March march{.file = "rank/median_march.cl",
+                                 .halo = {1, 1, 1},
+                                 .lead = {1, 1, 1},
+                                 .lag = 1,
+                                 .planes = 3,
+                                 .state_per_row = 19,
+                                 .most_rows = 3,
+                                 .pairs = true,
+                                 .border = border,
+                                 .fill = fill};
+    return std::make_shared<skeletons::MarchingStage<Parameters>>(march, Parameters{}, 60,
+                                                                  std::move(otherwise));
+}
+
+/// A GPU's rank in a window that reaches no further than this.
+constexpr std::int64_t marching_reach = 2;
+
+std::shared_ptr<MapStage> marching_rank(const skeletons::Window& window, std::uint32_t rank, PixelType type,
+                                        double fill, std::shared_ptr<MapStage> otherwise) {
+    constexpr std::int64_t side = 2 * marching_reach + 1;
+    /// As in select_march.cl.
+    struct Parameters {
+        std::array<std::uint32_t, side> window;
+        std::uint32_t rank;
+    } parameters{{}, rank / window.weight};
+    for (const skeletons::Window::Row& row : window.whole_rows) {
+        for (std::int64_t x = -row.half_width; x <= row.half_width; ++x) {
+            parameters.window.at(marching_reach + row.y) |=
+                1U << ((window.reach.z - row.z) * side + marching_reach - x);
+        }
+    }
+    const auto bits = static_cast<std::int64_t>(8 * size_of(type));
+    const skeletons::March march{.file = "rank/select_march.cl",
+                                 .halo = {marching_reach, marching_reach, marching_reach},
+                                 .lead = {marching_reach, marching_reach, window.reach.z},
+                                 .lag = window.reach.z,
+                                 .planes = bits / 4,
+                                 .state_per_row = bits,
+                                 .state = (side - 1) * bits,
+                                 .border = window.border,
+                                 .fill = fill};
+    return std::make_shared<skeletons::MarchingStage<Parameters>>(
+        march, parameters, 20.0 * static_cast<double>(bits), std::move(otherwise));
+}
+
 }  // namespace
 
 Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& window, std::uint32_t rank,
@@ -56,9 +109,11 @@ Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& windo
     const double passes = 8.0 * static_cast<double>(size_of(info.type)) + 1;
     skeletons::WindowKernel kernel{"rank/select.cl", "", 2 * passes * window.listed, rank};
     const bool box_median = window.is_even_box && rank == window.size / 2;
-    if (box_median && window.reach == Extent{1, 1, 1} && window.listed == 27) {
+    const bool of_27 = box_median && window.reach == Extent{1, 1, 1} && window.listed == 27;
+    const bool of_9 = box_median && window.reach == Extent{1, 1, 0} && window.listed == 9;
+    if (of_27) {
         kernel = {"rank/median_small.cl", "", 120, 0};
-    } else if (box_median && window.reach == Extent{1, 1, 0} && window.listed == 9) {
+    } else if (of_9) {
         kernel = {"rank/median_small.cl", "-DFLAT", 20, 0};
     }
     std::shared_ptr<MapStage> stage = skeletons::window_stage(info, window, fill, std::move(kernel));
@@ -67,6 +122,12 @@ Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& windo
         stage = std::make_shared<CountOrSlide>(
             stage, skeletons::tile_stage(info, window.reach, window.border, fill,
                                          sliding_kernel(window, rank, info.type)));
+    }
+    if (of_27) {
+        stage = marching_median(window.border, fill, stage);
+    } else if (!of_9 && window.weight > 0 &&
+               std::max({window.reach.x, window.reach.y, window.reach.z}) <= marching_reach) {
+        stage = marching_rank(window, rank, info.type, fill, stage);
     }
     return graph.map(std::move(stage), {input}, info);
 }

@@ -31,7 +31,7 @@ public:
 
     void run(const Launch& launch) const override {
         if (!launch.target.uses_cpu_schedule() || needs_textures())
-            return enqueue(launch, "skeletons/resample.cl", column_tile);
+            return enqueue(launch, "skeletons/resample.cl", {1, 1, column_depth});
         if (!goes_by_rows()) return enqueue(launch, "skeletons/resample.cl", {tile_width, 16, 8});
         const double fitting = (most_inputs - 4) / std::max(points_.row_step(), 1.0);
         enqueue(launch, "skeletons/resample_aligned.cl",
@@ -42,6 +42,9 @@ private:
     /// The most voxels in a row of a CPU's tile, and in the part of an input row that it blends.
     static constexpr std::int64_t tile_width = 512;
     static constexpr std::int64_t most_inputs = 2048;
+
+    /// The voxels of a GPU's work-item, which share the work of finding the first point.
+    static constexpr std::int64_t column_depth = 16;
 
     /// Blending whole rows is wasted where few of their voxels are sampled.
     bool goes_by_rows() const {
@@ -54,11 +57,11 @@ private:
         const std::vector<Brick>& in = launch.inputs;
         const bool displaced = in.size() > 1;
         const bool is_long = in[0].shape.slice_pitch * in[0].shape.extent[2] >= std::int64_t{1} << 31;
-        const Kernel kernel =
-            built_in(launch, file, "resample",
-                     fmt::format("-D{} -DTILE_WIDTH={} -DMOST_INPUTS={}{}{}",
-                                 macros.at(static_cast<std::size_t>(interpolation_)), tile_width, most_inputs,
-                                 displaced ? " -DDISPLACED" : "", is_long ? " -DLONG_OFFSETS" : ""));
+        const Kernel kernel = built_in(
+            launch, file, "resample",
+            fmt::format("-D{} -DTILE_WIDTH={} -DMOST_INPUTS={} -DCOLUMN={}{}{}",
+                        macros.at(static_cast<std::size_t>(interpolation_)), tile_width, most_inputs,
+                        column_depth, displaced ? " -DDISPLACED" : "", is_long ? " -DLONG_OFFSETS" : ""));
         const auto with = [&](const auto&... fields) {
             kernel(tile_grid(launch, tile), in[0].memory, in[0].shape, launch.output->memory,
                    launch.output->shape, to_int3(launch.region.start), to_int3(launch.region.extent),

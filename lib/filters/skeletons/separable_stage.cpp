@@ -6,25 +6,27 @@
 
 #include "core/tiling.hpp"
 #include "filters/skeletons/common.hpp"
+#include "filters/skeletons/march.hpp"
 #include "filters/skeletons/workers.hpp"
 
 namespace volfilter::skeletons {
 namespace {
 
-/// The tiled GPU kernel is compiled for these radii, and pads the taps up to the next.
-constexpr std::array<std::int64_t, 7> compiled_radii{0, 2, 4, 6, 8, 12, max_tiled_radius};
+/// The marching kernel is compiled for these radii, and pads the taps up to the next.
+constexpr std::array<std::int64_t, 8> compiled_radii{0, 1, 2, 4, 6, 8, 12, max_tiled_radius};
 
 Extent radius_of(const SeparableTaps& taps) {
     return {std::ssize(taps[0]) / 2, std::ssize(taps[1]) / 2, std::ssize(taps[2]) / 2};
 }
 
-/// ALONG * LANES in separable.cl, or a multiple of it.
+/// ALONG * LANES in separable_rings.cl, or a multiple of it.
 std::int64_t block_of(const Target& target) {
     return target.uses_cpu_schedule() ? 8 * std::clamp(target.device.info().vector_bytes / 4, 4, 16)
                                       : 2 * group_width;
 }
 
-/// `Tile` in separable.cl. A worker's scratch holds staged lines, each set's rows, then each term's ring.
+/// `Tile` in separable_rings.cl. A worker's scratch holds staged lines, each set's rows, then each term's
+/// ring.
 struct RingTile {
     std::int32_t width, height, depth;
     std::int32_t lines;
@@ -67,12 +69,45 @@ struct RingTile {
     }
 };
 
+/// `Parameters` in separable_march.cl.
+struct MarchingTaps {
+    static constexpr std::int64_t most_per_axis = 51;
+
+    std::array<float, 8> combining;
+    std::array<std::array<float, most_per_axis>, 3> taps;
+    Int3 radius;
+};
+
+/// Empty if there are too many taps.
+std::optional<March> march_for(const SeparableBank& bank, Border border, double fill) {
+    const Extent radius = radius_of(bank.sets[0]);
+    Extent halo;
+    for (int axis = 0; axis < 3; ++axis) {
+        if (radius[axis] > max_tiled_radius) return std::nullopt;
+        halo[axis] = *std::lower_bound(compiled_radii.begin(), compiled_radii.end(), radius[axis]);
+        if (std::ssize(bank.sets) * (2 * halo[axis] + 1) > MarchingTaps::most_per_axis) return std::nullopt;
+    }
+    const std::int64_t plain_rows = halo.y >= 6 ? 8 : 4;
+    const std::int64_t bank_rows = bank.terms > 3 ? 1 : halo.z > 2 ? 3 : 4;
+    return March{.file = bank.file,
+                 .halo = halo,
+                 .lead = radius,
+                 .lag = radius.z,
+                 .planes = std::ssize(bank.sets),
+                 .state_per_row = 2 * halo.z * bank.terms,
+                 .most_rows = bank.terms == 1 ? plain_rows : bank_rows,
+                 .in_floats = true,
+                 .border = border,
+                 .fill = fill};
+}
+
 class SeparableStage final : public NeighbourhoodStage {
 public:
     SeparableStage(SeparableBank bank, Border border, double fill, const Extent& volume,
                    std::string mask_warning)
         : NeighbourhoodStage(volume, radius_of(bank.sets[0]), border),
           bank_(std::move(bank)),
+          march_(march_for(bank_, border, fill)),
           fill_(static_cast<float>(fill)),
           mask_warning_(std::move(mask_warning)) {}
 
@@ -99,7 +134,7 @@ public:
         for (int axis = 0; axis < 3; ++axis) {
             if (reach()[axis] > max_tiled_radius) return run_line(launch, axis);
         }
-        run_tiled(launch);
+        run_march(launch, march_.value());
     }
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
@@ -117,6 +152,7 @@ private:
     }
 
     bool uses_rings(const Target& target) const {
+        if (march_) return !march_->suits(target);
         return target.uses_cpu_schedule() || bank_.file != plain_separable_file;
     }
 
@@ -131,30 +167,16 @@ private:
                 to_int3(reach()), launch.scratch, tile, bank_.parameters(launch.channel));
     }
 
-    void run_tiled(const Launch& launch) const {
-        struct {
-            std::array<std::array<float, 2 * max_tiled_radius + 1>, 3> axis;
-        } padded{};
-        Extent most;
+    void run_march(const Launch& launch, const March& march) const {
+        MarchingTaps padded{bank_.parameters(launch.channel), {}, to_int3(reach())};
         for (int axis = 0; axis < 3; ++axis) {
-            most[axis] = *std::lower_bound(compiled_radii.begin(), compiled_radii.end(), reach()[axis]);
-            std::copy(bank_.sets[0][axis].begin(), bank_.sets[0][axis].end(),
-                      padded.axis[axis].begin() + (most[axis] - reach()[axis]));
+            std::int64_t first = axis == 2 ? 2 * (march.halo.z - reach().z) : 0;
+            for (const SeparableTaps& set : bank_.sets) {
+                std::copy(set[axis].begin(), set[axis].end(), padded.taps[axis].begin() + first);
+                first += 2 * march.halo[axis] + 1;
+            }
         }
-        const Extent& extent = launch.region.extent;
-        const std::int64_t rows = group_rows(launch.target);
-        const std::int64_t across = ceil_div(extent.x, group_width);
-        const std::int64_t down = ceil_div(extent.y, 4 * rows);
-        // Each cut in z repeats a halo, so there are only as many as it takes to fill the device.
-        const std::int64_t wanted =
-            std::max<std::int64_t>(2 * launch.target.device.info().compute_units / (across * down), 1);
-        const std::int64_t depth =
-            std::max(ceil_div(extent.z, wanted), std::max<std::int64_t>(2 * most.z, 1));
-        const std::string radii =
-            fmt::format("-DRADIUS_X={} -DRADIUS_Y={} -DRADIUS_Z={}", most.x, most.y, most.z);
-        enqueue(launch, built_in(launch, "skeletons/separable_tiled.cl", "separable", radii),
-                {across * group_width, down * rows, ceil_div(extent.z, depth)}, padded, to_int3(reach()),
-                depth);
+        march.run(launch, padded);
     }
 
     void run_line(const Launch& launch, int axis) const {
@@ -167,6 +189,7 @@ private:
     }
 
     SeparableBank bank_;
+    std::optional<March> march_;
     float fill_;
     std::string mask_warning_;
 };
