@@ -22,9 +22,16 @@ int main(int argc, char** argv) try {
     app.add_option("--steps", settings.steps, "What the paths are timed with, each as one word");
     CLI::App* steps = app.add_subcommand("steps", "INPUT OUTPUT STEP...: times those steps, for filters.py");
     steps->prefix_command();
+    std::vector<std::string> served;
+    CLI::App* serve = app.add_subcommand("serve", "Times the steps on its standard input, for gpu.py");
+    serve->add_option("words", served, "TYPE INPUT OUTPUT")->expected(3)->required();
     CLI11_PARSE(app, argc, argv);
     if (steps->parsed()) {
         time_steps(settings, steps->remaining());
+        return 0;
+    }
+    if (serve->parsed()) {
+        serve_timings(settings, served);
         return 0;
     }
 

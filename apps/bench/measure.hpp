@@ -34,6 +34,10 @@ double largest_difference(const Volume& a, const Volume& b);
 /// `words` are an input file, an output file and steps. Prints the seconds from host array to new host array.
 void time_steps(const Settings& settings, const std::vector<std::string>& words);
 
+/// For gpu.py. `words` are a type and two headerless files: a cube to read, and a result to write. Each line
+/// of the standard input is "device" or "host", and steps. Each answer is a line of seconds.
+void serve_timings(const Settings& settings, const std::vector<std::string>& words);
+
 /// Each prints a table, and throws if results disagree.
 void time_paths(const Settings& settings);
 void time_launch(const Settings& settings);
