@@ -1,11 +1,10 @@
 """What a row of the filters' benchmark consists of. Each file under cases/ has a list of them, CASES."""
 
-import statistics
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import SimpleITK as sitk
+from peers import Peer
 
 Operation = Callable[[sitk.Image], sitk.Image]
 
@@ -14,31 +13,21 @@ Operation = Callable[[sitk.Image], sitk.Image]
 class Case:
     words: str
     """Steps, as a shell would be given them. The voxels are 1 mm wide."""
-    peers: Mapping[str, Operation] = field(default_factory=dict)
-    """ITK's ways to do the same, by name. The fastest counts."""
+    peers: Sequence[Peer] = ()
+    """Others' ways to do the same. The fastest counts."""
     tolerance: float = 0
     """By how much of the range of its result a peer may differ."""
     outliers: float = 0
     """The share of voxels that may differ by more."""
+    margin: int = 0
+    """Voxels at each face that are not compared, where peers have border rules of their own."""
     shrink: int = 1
-    """Divides the volume's side, where ITK would take minutes."""
+    """Divides the volume's side, where peers would take minutes."""
     files: Mapping[str, Operation] = field(default_factory=dict)
     """Volumes that the words name, made from the input."""
-    margin: int = 0
-    """Voxels at each face that are not compared, where ITK has a border rule of its own."""
     input: Operation | None = None
-    """Makes the input from the usual one. The row is marked with its name."""
+    """Makes a mask or labels from the usual input. The row is marked with its name, and has one type."""
+    any_numbering: bool = False
+    """Peers may number the same objects in another order."""
     columns: str = ""
     """For a step that gives a table: the names of the columns that its peers give, as an image."""
-
-
-def median_seconds(actions: list[Callable[[], object]], runs: int) -> list[float]:
-    """The actions take turns, and each has run once before. Those that take seconds are run less often."""
-    times: list[list[float]] = [[] for _ in actions]
-    for _ in range(runs + 1):
-        for action, own in zip(actions, times, strict=True):
-            if sum(own) < 0.4 * runs or len(own) < 2:
-                start = time.perf_counter()
-                action()
-                own.append(time.perf_counter() - start)
-    return [statistics.median(own[1:]) for own in times]

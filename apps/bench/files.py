@@ -1,41 +1,86 @@
 """Times the command from file to file, and measures its memory. Every result is checked."""
 
 import argparse
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import niimath
 import numpy as np
 import SimpleITK as sitk
-from case import median_seconds
+from picsl_c3d import Convert3D
 from scipy import ndimage
 
 HEAD = "/usr/share/mricron/templates/ch2better.nii.gz"
 
 
+def median_seconds(actions: list[Callable[[], object]], runs: int) -> list[float]:
+    """The actions take turns, and each has run once before. Those that take seconds are run less often."""
+    times: list[list[float]] = [[] for _ in actions]
+    for _ in range(runs + 1):
+        for action, own in zip(actions, times, strict=True):
+            if sum(own) < 0.4 * runs or len(own) < 2:
+                start = time.perf_counter()
+                action()
+                own.append(time.perf_counter() - start)
+    return [statistics.median(own[1:]) for own in times]
+
+
+def simpleitks(output: Path) -> None:
+    image = sitk.ReadImage(HEAD)
+    sitk.WriteImage(sitk.Cast(sitk.SmoothingRecursiveGaussian(image, 1.0), image.GetPixelID()), output)
+
+
+def niimaths(output: Path) -> None:
+    program = Path(niimath.__file__).parent / "bin" / "niimath"
+    subprocess.run([program, HEAD, "-s", "1", output, "-odt", "input"], check=True)
+
+
+def c3ds(output: Path) -> None:
+    Convert3D().execute(f"{HEAD} -smooth-fast 1mm -type uchar -o {output}")
+
+
 def head(command: str, folder: Path) -> None:
-    """SimpleITK is loaded already, while the command starts anew each time."""
-    ours, theirs = folder / "ours.nii.gz", folder / "theirs.nii.gz"
+    """SimpleITK and c3d are loaded already, while the commands start anew each time."""
 
-    def recursive() -> None:
-        image = sitk.ReadImage(HEAD)
-        sitk.WriteImage(sitk.Cast(sitk.SmoothingRecursiveGaussian(image, 1.0), image.GetPixelID()), theirs)
+    def volfilters(output: Path) -> None:
+        subprocess.run([command, HEAD, "gaussian", "1mm", "-o", output], check=True)
 
-    def discrete() -> None:
-        sitk.WriteImage(sitk.DiscreteGaussian(sitk.ReadImage(HEAD), 1.0), theirs)
+    tools = {"volfilter": volfilters, "niimath": niimaths, "c3d": c3ds, "SimpleITK": simpleitks}
+    files = [folder / f"{name}.nii.gz" for name in tools]
+    times = median_seconds([partial(*job) for job in zip(tools.values(), files, strict=True)], runs=15)
+    ours = sitk.GetArrayFromImage(sitk.ReadImage(files[0])).astype(np.int16)
+    print(
+        "| `gaussian 1mm`, ch2better.nii.gz to .nii.gz | Time | Times as long | Output |\n|---|---|---|---|"
+    )
+    for name, file, seconds in zip(tools, files, times, strict=True):
+        # The others only approximate this Gaussian, or truncate.
+        if np.abs(ours - sitk.GetArrayFromImage(sitk.ReadImage(file))).max() > 0.03 * 256:
+            sys.exit(f"the result disagrees with that of {name}")
+        print(f"| {name} | {seconds:.2f} s | {seconds / times[0]:.1f} | {file.stat().st_size / 1e6:.2f} MB |")
 
-    def volfilter() -> None:
-        subprocess.run([command, HEAD, "gaussian", "1mm", "-o", ours], check=True)
 
-    own, *peers = median_seconds([volfilter, recursive, discrete], runs=15)
-    a, b = (sitk.GetArrayFromImage(sitk.ReadImage(file)).astype(np.int16) for file in (ours, theirs))
-    if np.abs(a - b).max() > 0.03 * 256:  # ITK's Gaussians only approximate this one, and truncate
-        sys.exit("the results disagree")
-    print("| `gaussian 1mm`, ch2better.nii.gz to .nii.gz | Time | Times as long |\n|---|---|---|")
-    print(f"| volfilter | {own:.3f} s | |")
-    for name, seconds in zip(("recursive", "discrete"), peers, strict=True):
-        print(f"| SimpleITK {sitk.Version.VersionString()}, {name} | {seconds:.2f} s | {seconds / own:.1f} |")
+def start(command: str, folder: Path) -> None:
+    """What a run costs before its voxels, beside a program that only runs one cached kernel."""
+    source, target = folder / "in.nii", folder / "out.nii"
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 64), np.uint8)
+    sitk.WriteImage(sitk.GetImageFromArray(noise), source)
+    words = [
+        [command, str(source), "gaussian", "1mm", "-o", str(target)],
+        [f"{command}-bare", str(folder / "binary")],
+    ]
+    own, bare = median_seconds([partial(subprocess.run, each, check=True) for each in words], runs=25)
+    expected = ndimage.gaussian_filter(noise.astype(float), 1, mode="nearest")
+    if np.abs(sitk.GetArrayFromImage(sitk.ReadImage(target)) - expected).max() > 0.5 + 255e-5:
+        sys.exit("the result is wrong")
+    print("| From start to exit | Time | Times as long |\n|---|---|---|")
+    print(f"| A bare OpenCL program | {1e3 * bare:.0f} ms | |")
+    print(f"| `gaussian 1mm` on a 64³ file | {1e3 * own:.0f} ms | {own / bare:.1f} |")
 
 
 def peak_and_seconds(words: list[str], folder: Path) -> tuple[float, float]:
@@ -74,10 +119,10 @@ def large(command: str, folder: Path) -> None:
 
 
 def main() -> None:
-    suites = {"head": head, "large": large}
+    suites = {"head": head, "start": start, "large": large}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", help="the volfilter program")
-    parser.add_argument("suite", nargs="?", choices=suites, help="default: both")
+    parser.add_argument("suite", nargs="?", choices=suites, help="default: all")
     arguments = parser.parse_args()
     for name in [arguments.suite] if arguments.suite else suites:
         with tempfile.TemporaryDirectory() as folder:

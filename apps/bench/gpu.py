@@ -1,4 +1,4 @@
-"""Times steps on an NVIDIA GPU beside CuPy's, and checks that the results agree."""
+"""Times steps on an NVIDIA GPU beside CuPy's and pyclesperanto's, and checks that the results agree."""
 
 import argparse
 import math
@@ -11,9 +11,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cupy as cp
 import numpy as np
+import pyclesperanto as cle
 from cupyx.scipy import ndimage
 
 Peer = Callable[[cp.ndarray], cp.ndarray]
@@ -31,35 +33,47 @@ class Row:
     outliers: float = 0
     """The share of voxels that may differ by more."""
     on_host: bool = False
+    clesperanto: Callable[[Any], Any] | None = None
+    """It truncates integers, so it may differ by 1% of the range more."""
 
 
 def in_floats(peer: Peer) -> Peer:
     return lambda volume: peer(volume.astype(cp.float32))
 
 
+def along_all(function: Callable[..., Any], length: int, *rest: str) -> Callable[[Any], Any]:
+    return lambda image: function(image, None, length, length, length, *rest)
+
+
 def gaussian(sigma: int, on_host: bool = False) -> Row:
     peer = partial(ndimage.gaussian_filter, sigma=sigma, mode="nearest")
-    return Row(f"gaussian {sigma}vox", peer, in_floats(peer), 1e-5, on_host=on_host)
+    return Row(
+        f"gaussian {sigma}vox", peer, in_floats(peer), 1e-5, 0, on_host, along_all(cle.gaussian_blur, sigma)
+    )
 
 
 def median(radius: int) -> Row:
-    return Row(f"median {radius}vox", partial(ndimage.median_filter, size=2 * radius + 1, mode="nearest"))
+    peer = partial(ndimage.median_filter, size=2 * radius + 1, mode="nearest")
+    return Row(f"median {radius}vox", peer, clesperanto=along_all(cle.median, radius) if radius < 3 else None)
 
 
 def ball(radius: int) -> Row:
     z, y, x = cp.ogrid[-radius : radius + 1, -radius : radius + 1, -radius : radius + 1]
     footprint = x * x + y * y + z * z <= radius * radius
-    return Row(f"dilate {radius}vox", partial(ndimage.grey_dilation, footprint=footprint, mode="nearest"))
+    peer = partial(ndimage.grey_dilation, footprint=footprint, mode="nearest")
+    return Row(f"dilate {radius}vox", peer, clesperanto=along_all(cle.maximum_filter, radius, "sphere"))
 
 
 def box(radius: int) -> Row:
     peer = partial(ndimage.grey_dilation, size=2 * radius + 1, mode="nearest")
-    return Row(f"dilate {radius}vox --shape box", peer)
+    return Row(f"dilate {radius}vox --shape box", peer, clesperanto=along_all(cle.maximum_filter, radius))
 
 
 def mean(radius: int) -> Row:
     peer = partial(ndimage.uniform_filter, size=2 * radius + 1, mode="nearest")
-    return Row(f"mean {radius}vox", peer, in_floats(peer), 1e-5)
+    return Row(
+        f"mean {radius}vox", peer, in_floats(peer), 1e-5, clesperanto=along_all(cle.mean_filter, radius)
+    )
 
 
 def gradient(sigma: int) -> Row:
@@ -76,7 +90,12 @@ def rotation(side: int, interpolation: str, tolerance: float) -> Row:
     peer = partial(ndimage.affine_transform, matrix=affine, order=1)
     # The rim differs: volfilter counts half a voxel beyond the outermost centres as inside.
     return Row(
-        f"rotate 30deg --axis z --interpolation {interpolation}", peer, in_floats(peer), tolerance, 4 / side
+        f"rotate 30deg --axis z --interpolation {interpolation}",
+        peer,
+        in_floats(peer),
+        tolerance,
+        4 / side,
+        clesperanto=lambda image: cle.rotate(image, None, 0, 0, 30, interpolate=True),
     )
 
 
@@ -124,23 +143,43 @@ def pattern(side: int, kind: str) -> cp.ndarray:
     return (values // 10 if kind == "uint8" else values).astype(kind)
 
 
-def peer_seconds(row: Row, volume: cp.ndarray, runs: int) -> float:
-    """The median, after a first run. A peer that takes long is run less often."""
-    array = volume.get() if row.on_host else None
+def median_seconds(action: Callable[[], object], runs: int) -> float:
+    """After a first run. A peer that takes long is run less often."""
     times: list[float] = []
-    while len(times) < 2 or (len(times) <= runs and sum(times[1:]) < 0.5):
+    while len(times) < 2 or (len(times) <= runs and sum(times[1:]) < 0.3):
         cp.cuda.Device().synchronize()
         start = time.perf_counter()
-        _ = row.peer(cp.asarray(array)).get() if row.on_host else row.peer(volume)
+        action()
         cp.cuda.Device().synchronize()
         times.append(time.perf_counter() - start)
     return statistics.median(times[1:])
 
 
-def share_that_differs(ours: cp.ndarray, row: Row, volume: cp.ndarray) -> float:
-    theirs = (row.reference or row.peer)(volume).astype(cp.float64)
-    rounding = 0.5 if ours.dtype.kind != "f" and row.tolerance > 0 else 0
-    return float(cp.mean(~(cp.abs(ours - theirs) <= rounding + row.tolerance * cp.ptp(theirs))))
+def share_that_differs(ours: cp.ndarray, theirs: cp.ndarray, tolerance: float) -> float:
+    theirs = theirs.astype(cp.float64)
+    rounding = 0.5 if ours.dtype.kind != "f" and tolerance > 0 else 0
+    return float(cp.mean(~(cp.abs(ours - theirs) <= rounding + tolerance * cp.ptp(theirs))))
+
+
+def beside_cupy(row: Row, volume: cp.ndarray, ours: cp.ndarray, runs: int) -> tuple[float, bool]:
+    """Its seconds, and whether it agrees."""
+    array = volume.get() if row.on_host else None
+    seconds = median_seconds(
+        lambda: row.peer(cp.asarray(array)).get() if row.on_host else row.peer(volume), runs
+    )
+    return seconds, share_that_differs(
+        ours, (row.reference or row.peer)(volume), row.tolerance
+    ) <= row.outliers
+
+
+def beside_clesperanto(row: Row, volume: cp.ndarray, ours: cp.ndarray, runs: int) -> tuple[float, bool]:
+    if not (peer := row.clesperanto):
+        return math.inf, True
+    array = volume.get()
+    image = cle.push(array)
+    seconds = median_seconds(lambda: cle.pull(peer(cle.push(array))) if row.on_host else peer(image), runs)
+    tolerance = row.tolerance + 0.01 if row.tolerance else 0
+    return seconds, share_that_differs(ours, cp.asarray(cle.pull(peer(image))), tolerance) <= row.outliers
 
 
 def measure(
@@ -158,25 +197,27 @@ def measure(
             return line.split() or sys.exit("volfilter-bench has failed")
 
         copy, *device = answer()
-        yield f"| a copy, on {' '.join(device)} | {kind} | {1e3 * float(copy):.2f} | | | | | |", True
+        yield f"| a copy, on {' '.join(device)} | {kind} | {1e3 * float(copy):.2f} | | | | | | |", True
         for row in rows:
             print("host" if row.on_host else "device", row.words, file=bench.stdin, flush=True)
             result, *texts = answer()
             own = [float(text) for text in texts]
             ours = cp.asarray(np.fromfile(folder / "out", result)).reshape(volume.shape)
-            theirs = peer_seconds(row, volume, chosen.runs)
+            (cupys, agrees), (others, agrees_too) = (
+                beside(row, volume, ours, chosen.runs) for beside in (beside_cupy, beside_clesperanto)
+            )
+            best = min(cupys, others)
             cells = [
                 f"`{row.words}`" + (", host to host" if row.on_host else ""),
                 kind,
                 f"{1e3 * own[0]:.2f}",
             ]
-            cells += [
-                "" if row.on_host else f"{1e3 * own[1]:.2f}",
-                f"{1e3 * theirs:.1f}",
-                f"{theirs / own[0]:.1f}",
-            ]
-            cells += ["", ""] if row.on_host else [f"{theirs / own[1]:.1f}", f"{own[0] / float(copy):.1f}"]
-            yield f"| {' | '.join(cells)} |", share_that_differs(ours, row, volume) <= row.outliers
+            cells += ["" if row.on_host else f"{1e3 * own[1]:.2f}", f"{1e3 * cupys:.1f}"]
+            cells += [f"{1e3 * others:.1f}" if row.clesperanto else "", f"{best / own[0]:.1f}"]
+            cells += ["", ""] if row.on_host else [f"{best / own[1]:.1f}", f"{own[0] / float(copy):.1f}"]
+            remark = "" if agrees else " CuPy's result differs."
+            remark += "" if agrees_too else " pyclesperanto's result differs."
+            yield f"| {' | '.join(cells)} |{remark}", not remark
 
 
 def main() -> None:
@@ -189,19 +230,22 @@ def main() -> None:
     parser.add_argument("--side", type=int, default=512)
     parser.add_argument("--runs", type=int, default=15)
     chosen = parser.parse_args()
-    print(f"CuPy {cp.__version__} on {cp.cuda.runtime.getDeviceProperties(0)['name'].decode()}\n")
-    print("| Steps | Type | Buffer, ms | Texture, ms | CuPy, ms | Times as fast | By texture | Copies |")
-    print("|---|---|---|---|---|---|---|---|")
+    cle.select_device(device_type="gpu")
+    cle.wait_for_kernel_to_finish(True)
+    card = cp.cuda.runtime.getDeviceProperties(0)["name"].decode()
+    print(f"CuPy {cp.__version__} and pyclesperanto {cle.__version__} on {card}\n")
+    times = " | ".join(f"{name}, ms" for name in ("Buffer", "Texture", "CuPy", "pyclesperanto"))
+    print(f"| Steps | Type | {times} | Times as fast | By texture | Copies |\n{'|---' * 9}|")
     all_agree = True
     for kind in chosen.types:
         rows = mask_rows() if kind == "mask" else filter_rows(chosen.side, chosen.wide)
         rows = [row for row in rows if row.words.startswith(tuple(chosen.steps or [""]))]
         with tempfile.TemporaryDirectory() as folder:
             for line, agrees in measure(rows, kind, chosen, Path(folder)) if rows else []:
-                print(line + ("" if agrees else " The results differ."), flush=True)
+                print(line, flush=True)
                 all_agree = all_agree and agrees
     if not all_agree:
-        sys.exit("some results differ from CuPy's")
+        sys.exit("some results differ")
 
 
 if __name__ == "__main__":

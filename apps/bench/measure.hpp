@@ -31,7 +31,11 @@ Volume pattern(const Extent& extent, PixelType type);
 
 double largest_difference(const Volume& a, const Volume& b);
 
-/// `words` are an input file, an output file and steps. Prints the seconds from host array to new host array.
+/// From one buffer on the device into another that exists already.
+double copy_seconds(const Volume& volume, int runs);
+
+/// `words` are an input file, an output file and steps. Prints the seconds from host array to new host array,
+/// and those of a copy.
 void time_steps(const Settings& settings, const std::vector<std::string>& words);
 
 /// For gpu.py. `words` are a type and two headerless files: a cube to read, and a result to write. Each line

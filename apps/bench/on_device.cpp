@@ -57,17 +57,6 @@ public:
         return {result, {seconds}};
     }
 
-    double copy_seconds(int runs) const {
-        const auto voxels = [&](const RawBuffer& buffer) {
-            return transfer::Voxels::packed(buffer, volume_.type(), volume_.extent());
-        };
-        const RawBuffer other = RawBuffer::allocate(device_, volume_.info().bytes());
-        return median_seconds(runs, [&] {
-            transfer::copy(voxels(buffer_), {}, voxels(other), {}, volume_.extent());
-            device_.finish();
-        });
-    }
-
 private:
     Device device_ = Device::get_default();
     Volume volume_;
@@ -76,6 +65,19 @@ private:
 };
 
 }  // namespace
+
+double copy_seconds(const Volume& volume, int runs) {
+    const Device device = Device::get_default();
+    const RawBuffer from = RawBuffer::copy_of(device, volume.frame(0).data, volume.info().bytes());
+    const RawBuffer to = RawBuffer::allocate(device, volume.info().bytes());
+    const auto voxels = [&](const RawBuffer& buffer) {
+        return transfer::Voxels::packed(buffer, volume.type(), volume.extent());
+    };
+    return median_seconds(runs, [&] {
+        transfer::copy(voxels(from), {}, voxels(to), {}, volume.extent());
+        device.finish();
+    });
+}
 
 void time_paths(const Settings& settings) {
     fmt::print("| {}^3 on the device | Type | Buffer to buffer | Texture to texture |\n|---|---|---|---|\n",
@@ -99,7 +101,7 @@ void serve_timings(const Settings& settings, const std::vector<std::string>& wor
         throw Error(fmt::format("cannot read the cube from {}", words[1]));
     const Resident input(volume);
     const DeviceInfo device = Device::get_default().info();
-    fmt::print("{} {} (driver {})\n", input.copy_seconds(settings.runs), device.name, device.driver);
+    fmt::print("{} {} (driver {})\n", copy_seconds(volume, settings.runs), device.name, device.driver);
     std::fflush(stdout);
 
     for (std::string line; std::getline(std::cin, line);) {

@@ -1,9 +1,14 @@
 import math
 from functools import cache, partial
+from typing import Any
 
+import diplib as dip
 import numpy as np
+import pyclesperanto as cle
 import SimpleITK as sitk
 from case import Case
+from peers import CLE, DIP, ITK, SCIPY
+from scipy import ndimage
 
 # ITK truncates where volfilter rounds: one step, in the range of a single block of the pattern.
 ROUNDING = 1 / 127
@@ -15,6 +20,18 @@ def centre_of(image: sitk.Image) -> list[float]:
 
 def rotated(image: sitk.Image, interpolator: int = sitk.sitkLinear) -> sitk.Image:
     return sitk.Resample(image, sitk.Euler3DTransform(centre_of(image), 0, 0, -math.pi / 6), interpolator)
+
+
+def scipys_rotation(array: Any, order: int = 1) -> Any:
+    return ndimage.rotate(array, -30, (1, 2), reshape=False, order=order)
+
+
+def diplibs_rotation(image: Any) -> Any:
+    """It turns about the voxel just past the middle."""
+    cos, sin = math.cos(math.pi / 6), math.sin(math.pi / 6)
+    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+    centre = np.full(3, 0.5 * (image.Size(0) % 2 - 1))
+    return dip.AffineTransform(image, [*turn.T.ravel(), *(centre - turn @ centre)])
 
 
 def at_spacing(image: sitk.Image, spacing: float) -> sitk.Image:
@@ -52,31 +69,62 @@ def warped(image: sitk.Image) -> sitk.Image:
 
 # Outliers are the points so near to a tie, or to the edge, that the last bits decide.
 CASES = [
-    Case("resample 1.5mm", {"Resample": partial(at_spacing, spacing=1.5)}, ROUNDING),
-    Case("resample 0.8mm", {"Resample": partial(at_spacing, spacing=0.8)}, ROUNDING),
-    Case("rotate 30deg", {"Resample": rotated}, ROUNDING),
+    Case("resample 1.5mm", [ITK(partial(at_spacing, spacing=1.5))], ROUNDING),
+    Case("resample 0.8mm", [ITK(partial(at_spacing, spacing=0.8))], ROUNDING),
+    Case(
+        "rotate 30deg",
+        [
+            ITK(rotated),
+            # The others count less of the rim as inside.
+            SCIPY(scipys_rotation, outliers=0.02),
+            DIP(diplibs_rotation, outliers=0.02),
+            CLE(lambda image: cle.rotate(image, None, 0, 0, 30, interpolate=True), outliers=0.02),
+        ],
+        ROUNDING,
+    ),
     Case(
         "rotate 30deg --interpolation nearest",
-        {"Resample": partial(rotated, interpolator=sitk.sitkNearestNeighbor)},
+        [
+            ITK(partial(rotated, interpolator=sitk.sitkNearestNeighbor)),
+            SCIPY(partial(scipys_rotation, order=0), outliers=0.02),
+        ],
         outliers=1e-4,
     ),
     Case(
         "rotate 30deg --interpolation cubic",
-        {"Resample": partial(rotated, interpolator=sitk.sitkBSpline)},
+        [ITK(partial(rotated, interpolator=sitk.sitkBSpline))],
         ROUNDING,
         shrink=2,
     ),
-    Case(OBLIQUE_WORDS, {"Resample": transformed}, ROUNDING, outliers=1e-4),
+    Case(OBLIQUE_WORDS, [ITK(transformed)], ROUNDING, outliers=1e-4),
     Case("rotate 30deg --interpolation label"),
     Case(
         "warp field.mha",
-        {"Resample": warped},
+        [ITK(warped)],
         ROUNDING,
         outliers=1e-4,
         files={"field.mha": lambda image: coarse_field(image.GetWidth())},
     ),
-    Case("crop 8:-8,8:-8,8:-8", {"Crop": lambda image: sitk.Crop(image, [8] * 3, [8] * 3)}),
-    Case("pad 8vox", {"ConstantPad": lambda image: sitk.ConstantPad(image, [8] * 3, [8] * 3)}),
-    Case("flip x", {"Flip": lambda image: sitk.Flip(image, [True, False, False])}),
-    Case("reorient ASR", {"DICOMOrient": lambda image: sitk.DICOMOrient(image, "ASR")}),
+    Case(
+        "crop 8:-8,8:-8,8:-8",
+        [
+            ITK(lambda image: sitk.Crop(image, [8] * 3, [8] * 3)),
+            CLE(lambda image: cle.crop(image, None, 8, 8, 8, *[image.shape[0] - 16] * 3)),
+        ],
+    ),
+    Case(
+        "pad 8vox",
+        [
+            ITK(lambda image: sitk.ConstantPad(image, [8] * 3, [8] * 3)),
+            DIP(lambda image: dip.ExtendImage(image, [8], ["add zeros"])),
+        ],
+    ),
+    Case(
+        "flip x",
+        [
+            ITK(lambda image: sitk.Flip(image, [True, False, False])),
+            CLE(lambda image: cle.flip(image, None, True, False, False)),
+        ],
+    ),
+    Case("reorient ASR", [ITK(lambda image: sitk.DICOMOrient(image, "ASR"))]),
 ]

@@ -1,11 +1,14 @@
 """A peer gives some columns of the step's table, as an image with a row for each of its rows."""
 
 from functools import cache
+from typing import Any
 
+import diplib as dip
 import numpy as np
 import SimpleITK as sitk
 from case import Case
 from numpy.typing import ArrayLike
+from peers import DIP, ITK, SCIPY
 from scipy import ndimage
 
 
@@ -58,10 +61,6 @@ def with_percentiles(image: sitk.Image) -> sitk.Image:
     return table([*sitk.GetArrayFromImage(moments(image))[0], *ranked])
 
 
-def histogram(image: sitk.Image) -> sitk.Image:
-    return table(np.histogram(sitk.GetArrayViewFromImage(image), 256)[0][:, None])
-
-
 def differences(image: sitk.Image) -> sitk.Image:
     found = sitk.StatisticsImageFilter()
     found.Execute(sitk.AbsoluteValueDifference(image, reference(image)))
@@ -88,43 +87,46 @@ def intensities(image: sitk.Image) -> sitk.Image:
     return table([[n, found.GetMean(n)] for n in sorted(found.GetLabels())[1:]])
 
 
-def scipys_means(image: sitk.Image) -> sitk.Image:
-    numbers = sitk.GetArrayViewFromImage(labels(image))
+def scipys_means(array: Any) -> Any:
+    numbers = sitk.GetArrayViewFromImage(balls(len(array), 0))
     found = np.flatnonzero(np.bincount(numbers.ravel()))[1:]
-    return table(np.column_stack([found, ndimage.mean(sitk.GetArrayViewFromImage(image), numbers, found)]))
+    return np.column_stack([found, ndimage.mean(array, numbers, found)])
 
 
-# ITK's standard deviation divides by one less than the count.
+def diplibs_moments(image: Any) -> Any:
+    ends, found = dip.MaximumAndMinimum(image), dip.SampleStatistics(image)
+    return [ends.minimum, ends.maximum, found.mean, found.standardDev]
+
+
+# The peers' standard deviation divides by one less than the count.
 CASES = [
-    Case("stats --percentiles none", {"Statistics": moments}, 1e-6, columns="min max mean std"),
+    Case("stats --percentiles none", [ITK(moments), DIP(diplibs_moments)], 1e-6, columns="min max mean std"),
     Case(
         "stats",
-        {"Statistics, numpy.percentile": with_percentiles},
+        [ITK(with_percentiles)],
         1e-6,
         columns="min max mean std p1 p25 p50 p75 p99",
     ),
-    Case("histogram --bins 256", {"numpy.histogram": histogram}, columns="count"),
+    Case("histogram --bins 256", [SCIPY(lambda array: np.histogram(array, 256)[0])], columns="count"),
     Case(
         "compare reference.mha",
-        {"AbsoluteValueDifference, Statistics": differences},
+        [ITK(differences)],
         1e-9,
         files={"reference.mha": reference},
         columns="max_difference mean_difference",
     ),
     Case(
         "compare shifted.mha --labels",
-        {"LabelOverlapMeasures": overlaps},
+        [ITK(overlaps)],
         1e-9,
         files={"shifted.mha": shifted},
         input=labels,
         columns="dice",
     ),
-    Case(
-        "label-stats", {"LabelShapeStatistics": shapes}, 1e-9, input=labels, columns="label voxels centroid_z"
-    ),
+    Case("label-stats", [ITK(shapes)], 1e-9, input=labels, columns="label voxels centroid_z"),
     Case(
         "use labels.mha label-stats --intensity @input",
-        {"LabelStatistics": intensities, "scipy.ndimage.mean": scipys_means},
+        [ITK(intensities), SCIPY(scipys_means)],
         1e-9,
         files={"labels.mha": labels},
         columns="label mean",

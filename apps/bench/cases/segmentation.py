@@ -1,8 +1,12 @@
 from collections.abc import Callable
 
+import diplib as dip
 import numpy as np
+import pyclesperanto as cle
 import SimpleITK as sitk
 from case import Case, Operation
+from peers import CLE, DIP, ITK, SCIPY, real
+from scipy import ndimage
 
 
 def above(method: Callable[..., sitk.Image]) -> Operation:
@@ -10,16 +14,21 @@ def above(method: Callable[..., sitk.Image]) -> Operation:
 
 
 def above_mean(image: sitk.Image) -> sitk.Image:
-    real = sitk.Cast(image, sitk.sitkFloat32)
-    return sitk.Greater(real, sitk.BoxMean(real, [5] * 3))
+    return sitk.Greater(values := real(image), sitk.BoxMean(values, [5] * 3))
 
 
 def peaks(image: sitk.Image) -> sitk.Image:
     return sitk.Equal(image, sitk.GrayscaleDilate(image, [4] * 3, sitk.sitkBox))
 
 
-def along(method: Callable[..., sitk.Image], axis: int) -> Operation:
-    return lambda image: method(image, axis)
+def projection(axis: str) -> Case:
+    number = "xyz".index(axis)
+    peers = [
+        ITK(lambda image: sitk.MaximumProjection(image, number)),
+        SCIPY(lambda array: array.max(2 - number)),
+        DIP(lambda image: dip.Maximum(image, process=[each == axis for each in "xyz"])),
+    ]
+    return Case(f"project {axis}", [*peers, CLE(cle.maximum_z_projection)] if axis == "z" else peers)
 
 
 def markers(image: sitk.Image) -> sitk.Image:
@@ -35,18 +44,33 @@ def flooded(image: sitk.Image) -> sitk.Image:
 
 
 CASES = [
-    # ITK's histograms have other bins, so its levels differ a little.
-    Case("threshold li", {"LiThreshold": above(sitk.LiThreshold)}, outliers=0.01),
-    Case("threshold yen", {"YenThreshold": above(sitk.YenThreshold)}, outliers=0.01),
+    # The peers' histograms have other bins, so their levels differ a little.
+    Case(
+        "threshold otsu",
+        [ITK(above(sitk.OtsuThreshold)), DIP(dip.OtsuThreshold), CLE(cle.threshold_otsu)],
+        outliers=0.01,
+    ),
+    Case("threshold li", [ITK(above(sitk.LiThreshold))], outliers=0.01),
+    Case("threshold yen", [ITK(above(sitk.YenThreshold))], outliers=0.01),
     Case("threshold triangle"),
-    Case("threshold local-mean --radius 5vox", {"BoxMean, Greater": above_mean}, outliers=1e-4, margin=5),
-    Case("local-maxima 4vox", {"GrayscaleDilate, Equal": peaks}),
-    Case("project z", {"MaximumProjection": along(sitk.MaximumProjection, 2)}),
-    Case("project x", {"MaximumProjection": along(sitk.MaximumProjection, 0)}),
-    Case("project z --mode mean", {"MeanProjection": along(sitk.MeanProjection, 2)}, tolerance=1e-5),
+    Case("threshold local-mean --radius 5vox", [ITK(above_mean)], outliers=1e-4, margin=5),
+    Case(
+        "local-maxima 4vox",
+        [ITK(peaks), SCIPY(lambda array: array == ndimage.maximum_filter(array, 9, mode="nearest"))],
+    ),
+    projection("z"),
+    projection("x"),
+    Case(
+        "project z --mode mean",
+        [
+            ITK(lambda image: sitk.MeanProjection(image, 2)),
+            DIP(lambda image: dip.Mean(image, process=[False, False, True])),
+        ],
+        tolerance=1e-5,
+    ),
     Case(
         "watershed markers.mha",
-        {"MorphologicalWatershedFromMarkers": flooded},
+        [ITK(flooded)],
         files={"markers.mha": markers},
     ),
 ]
