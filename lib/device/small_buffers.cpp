@@ -6,14 +6,11 @@
 #include "device/transfer.hpp"
 
 namespace volfilter::transfer {
-namespace {
 
-constexpr std::size_t small_page_bytes = 16 << 10;
-
-}  // namespace
-
-SmallBuffers::SmallBuffers(Device device) : device_(std::move(device)) {
-    if (!device_.info().shares_host_memory) pinned_ = pinned_memory(device_, small_page_bytes);
+SmallBuffers::SmallBuffers(Device device)
+    : device_(std::move(device)),
+      page_bytes_(std::min<std::size_t>(16 << 10, device_.info().max_allocation)) {
+    if (!device_.info().shares_host_memory) pinned_ = pinned_memory(device_, page_bytes_);
 }
 
 SmallBuffers::~SmallBuffers() {
@@ -22,7 +19,7 @@ SmallBuffers::~SmallBuffers() {
 }
 
 RawBuffer SmallBuffers::buffer_of(const std::vector<std::byte>& contents) {
-    if (!pinned_ || contents.empty() || contents.size() > small_page_bytes - used_)
+    if (!pinned_ || contents.empty() || contents.size() > page_bytes_ - used_)
         return RawBuffer::copy_of(device_, contents.data(), contents.size());
     std::byte* staged = pinned_.get() + std::exchange(used_, used_ + contents.size());
     std::ranges::copy(contents, staged);

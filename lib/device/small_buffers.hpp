@@ -24,6 +24,7 @@ public:
 
 private:
     Device device_;
+    std::size_t page_bytes_;
     std::shared_ptr<std::byte> pinned_;  // null where the device shares the host's memory
     std::size_t used_ = 0;
     std::vector<RawBuffer> written_;  // no spare is given back while a write to it may be under way
