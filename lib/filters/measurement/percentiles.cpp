@@ -214,7 +214,7 @@ private:
 
 const Reduction* add_percentiles(Graph& graph, const Selection& selection, std::vector<double> percents,
                                  PercentileHandler handler, Purpose purpose,
-                                 std::shared_ptr<Reduction> companion) {
+                                 const std::shared_ptr<Reduction>& companion) {
     const auto search =
         std::make_shared<Search>(Search{selection, std::move(percents), std::move(handler), purpose,
                                         std::vector<GroupSearch>(selection.groups())});

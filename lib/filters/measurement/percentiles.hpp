@@ -24,6 +24,6 @@ using PercentileHandler = std::function<void(std::int64_t group, const Percentil
 /// reduction for stages to rely on. `companion` shares the last pass, and finishes after the handler.
 const Reduction* add_percentiles(Graph& graph, const Selection& selection, std::vector<double> percents,
                                  PercentileHandler handler, Purpose purpose,
-                                 std::shared_ptr<Reduction> companion = {});
+                                 const std::shared_ptr<Reduction>& companion = {});
 
 }  // namespace volfilter

@@ -25,13 +25,13 @@ struct OccupiedBins {
         return sums;
     }
 
-    /// The level of the first bin, short of the last, with the greatest score.
+    /// The level of the first bin, short of the last, with the greatest score. Rounding breaks no tie.
     template <class Score>
     double best(Score score) const {
         std::size_t chosen = 0;
         long double most = score(0);
         for (std::size_t bin = 1; bin + 1 < size(); ++bin) {
-            if (const long double own = score(bin); own > most) {
+            if (const long double own = score(bin); own > most + 1e-17L * std::abs(most)) {
                 most = own;
                 chosen = bin;
             }
