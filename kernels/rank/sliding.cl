@@ -56,25 +56,30 @@ INLINE void filter_tile(const Tile* tile, global Key* keys, global const Run* ru
     global uint* room = (global uint*)(keys + tile->buffer_pitch);
     global const uint* order = sort_indices(keys, count, room, room + tile->buffer_pitch);
     global uint* places = order == room ? room + tile->buffer_pitch : room;
-    for (uint i = 0; i < count; ++i) places[order[i]] = i;
+    // Places lie with x slowest, so that a window's face is read in order.
+    const int height = tile->size.y + 2 * tile->reach.y;
+    const int rows = height * (tile->size.z + 2 * tile->reach.z);
+    const uint width = tile->row_pitch;
+    for (uint i = 0; i < count; ++i) places[order[i] % width * rows + order[i] / width] = i;
 
     Places set = {(global ulong*)(room + 2 * tile->buffer_pitch), 0, 0};
     global int2* ends = (global int2*)(set.words + tile->buffer_pitch / 64);  // of each run, from the window's centre
     for (int r = 0; r < run_count; ++r) {
-        const int first = runs[r].z * tile->slice_pitch + runs[r].y * tile->row_pitch + runs[r].x;
-        ends[r] = (int2)(first, first + runs[r].length);
+        const int first = runs[r].x * rows + runs[r].z * height + runs[r].y;
+        ends[r] = (int2)(first, first + runs[r].length * rows);
     }
 
     for (Row row = first_row(tile->size); row.z < tile->size.z; row = next_row(row, tile->size)) {
-        const Row middle = {row.y + tile->reach.y, row.z + tile->reach.z};
-        global const uint* centre = places + staged_row(tile, middle) + tile->reach.x;
+        global const uint* centre = places + tile->reach.x * rows + (row.z + tile->reach.z) * height + row.y + tile->reach.y;
         global Output* to = output_row(tile, row);
         for (uint i = 0; i < (count + 63) / 64; ++i) set.words[i] = 0;
         set.below = 0;
-        for (int r = 0; r < run_count; ++r) {
-            for (int i = ends[r].x; i < ends[r].y; ++i) set.below += toggle(&set, centre[i]);
+        for (int step = 0; step <= 2 * tile->reach.x * rows; step += rows) {
+            for (int r = 0; r < run_count; ++r) {
+                if (ends[r].x + step < ends[r].y) set.below += toggle(&set, centre[ends[r].x + step]);
+            }
         }
-        for (int x = 0;; ++x, ++centre) {
+        for (int x = 0;; ++x, centre += rows) {
             to[x] = value_of(keys[order[place_of_rank(&set, rank)]]);
             if (x + 1 == tile->size.x) break;
             for (int r = 0; r < run_count; ++r) {

@@ -64,7 +64,7 @@ def test_a_full_disk_leaves_nothing(volfilter, tmp_path, expected, steps, full):
 def test_the_bar_shows_on_a_terminal_and_ctrl_c_keeps_the_old_output(tmp_path, expected):
     (tmp_path / "out.nii").write_text("old")
     terminal, child_end = pty.openpty()
-    slow = [COMMAND, "in.nii.gz", "median", "40vox", "-o", "out.nii"]
+    slow = [COMMAND, "in.nii.gz", "median", "20vox", "--shape", "ball", "-o", "out.nii"]
     with subprocess.Popen(slow, cwd=tmp_path, stderr=child_end) as process:
         try:
             shown = b""

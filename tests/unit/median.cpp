@@ -90,6 +90,30 @@ TEST_CASE("percentiles of large windows, which a CPU slides") {
     CHECK_REFUSED(vf::ArgumentError, "--rank", vf::Pipeline(vf::Percentile{})(vf::Volume({3, 3, 3}, uint8)));
 }
 
+TEST_CASE("percentiles of large boxes of bytes, which a CPU finds in histograms") {
+    test::Random random(9);
+    const std::array<vf::Vec3<double>, 5> radii{{{4, 4, 4}, {12, 12, 0}, {0, 20, 5}, {30, 2, 2}, {5, 4, 6}}};
+    for (int round = 0; round < 5; ++round) {
+        const double percent = std::array{50.0, 0.0, 100.0, 37.5, 80.0}[round];
+        const vf::Border border = test::borders[round];
+        const double fill = border == vf::Border::constant ? 77 : 0;
+        // A noisy ramp, so that the answer passes through most groups of values, and back.
+        const vf::Volume input =
+            test::filled({{40, 23, 7}, round % 2 == 0 ? uint8 : int8}, [&](const vf::Index& at) {
+                return std::abs(at.x - 17) * 8 + test::between(random, 0, 79) - round % 2 * 128;
+            });
+        const vf::Pipeline filter = vf::Percentile{{radii[round], vf::Unit::vox}, percent, border, fill};
+        const auto pick = [&](test::Values& window) {
+            return test::ranked(
+                window, std::min(static_cast<std::size_t>(window.size() * percent / 100), window.size() - 1));
+        };
+        INFO("round ", round);
+        CHECK(test::values_of(filter(input)) ==
+              test::windowed(input, radii[round], vf::Shape::box, border, fill, pick));
+        if (round == 0) CHECK(test::is_same_in_bricks(filter, input, {}));
+    }
+}
+
 TEST_CASE("percentiles of windows within 5x5x5, which a GPU keeps as bits") {
     test::Random random(8);
     for (const auto& pair : test::sample_of({uint8}, float32, int16)) {

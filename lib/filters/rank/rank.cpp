@@ -9,34 +9,44 @@
 namespace volfilter {
 namespace {
 
-/// Counting does the whole window's work for many voxels at once, and sliding only its face's for one. A CPU
-/// takes the cheaper. Both are exact, and have the window's runs for their table.
-class CountOrSlide final : public MapStage {
+/// A stage for any device, and one that a CPU takes in its place where that is cheaper. Both are exact, and
+/// have the window's runs for their table.
+class OrOnCpu final : public MapStage {
 public:
-    CountOrSlide(std::shared_ptr<MapStage> counting, std::shared_ptr<MapStage> sliding)
-        : counting_(std::move(counting)), sliding_(std::move(sliding)) {}
+    OrOnCpu(std::shared_ptr<MapStage> usual, std::shared_ptr<MapStage> other)
+        : usual_(std::move(usual)), other_(std::move(other)) {}
 
     double cost(const Target& target) const override { return on(target).cost(target); }
     bool samples() const override { return true; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return on(target).scratch(target, extent);
     }
-    std::vector<std::byte> table() const override { return counting_->table(); }
+    std::vector<std::byte> table() const override { return usual_->table(); }
     Region needs(std::size_t input, const Region& output) const override {
-        return counting_->needs(input, output);
+        return usual_->needs(input, output);
     }
     void run(const Launch& launch) const override { on(launch.target).run(launch); }
 
 private:
     const MapStage& on(const Target& target) const {
-        return target.uses_cpu_schedule() && sliding_->cost(target) < counting_->cost(target) ? *sliding_
-                                                                                              : *counting_;
+        return target.uses_cpu_schedule() && other_->cost(target) < usual_->cost(target) ? *other_ : *usual_;
     }
 
-    std::shared_ptr<MapStage> counting_;
-    std::shared_ptr<MapStage> sliding_;
+    std::shared_ptr<MapStage> usual_;
+    std::shared_ptr<MapStage> other_;
 };
 
+/// For a box of 8-bit voxels, whose face has a count that fits 16 bits.
+skeletons::TileKernel histogram_kernel(const skeletons::Window& window, std::uint32_t rank) {
+    return {.file = "rank/histograms.cl",
+            .cost = 800 + 160.0 * static_cast<double>(2 * window.reach.z + 1),
+            .rows = 17 * 32,  // a Face for each x
+            .cached_bytes = std::max<std::int64_t>(40 * std::int64_t{window.listed}, 512 << 10),
+            .row_overhead = 4 * window.reach.x,
+            .rank = rank / window.weight};
+}
+
+/// Counting does the whole window's work for many voxels at once, and sliding only its face's for one.
 skeletons::TileKernel sliding_kernel(const skeletons::Window& window, std::uint32_t rank, PixelType type) {
     const auto size = static_cast<std::int64_t>(size_of(type));
     return {.file = "rank/sliding.cl",
@@ -117,12 +127,17 @@ Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& windo
         kernel = {"rank/median_small.cl", "-DFLAT", 20, 0};
     }
     std::shared_ptr<MapStage> stage = skeletons::window_stage(info, window, fill, std::move(kernel));
+    const auto offer = [&](skeletons::TileKernel other) {
+        stage = std::make_shared<OrOnCpu>(
+            stage, skeletons::tile_stage(info, window.reach, window.border, fill, std::move(other)));
+    };
     // A set has each voxel once, and the sliding kernel counts a tile's voxels in 32 bits.
-    if (window.weight > 0 && window.reach.x > 0 && window.listed < 1 << 24) {
-        stage = std::make_shared<CountOrSlide>(
-            stage, skeletons::tile_stage(info, window.reach, window.border, fill,
-                                         sliding_kernel(window, rank, info.type)));
-    }
+    if (window.weight > 0 && window.reach.x > 0 && window.listed < 1 << 24)
+        offer(sliding_kernel(window, rank, info.type));
+    const Extent sides = window.reach + window.reach + Extent{1, 1, 1};
+    if (size_of(info.type) == 1 && window.is_even_box && window.listed == voxel_count(sides) &&
+        sides.y * sides.z < 1 << 16)
+        offer(histogram_kernel(window, rank));
     if (of_27) {
         stage = marching_median(window.border, fill, stage);
     } else if (!of_9 && window.weight > 0 &&

@@ -54,7 +54,9 @@ private:
         const Extent staged = tile + reach() + reach();
         const std::int64_t buffer = round_up(voxel_count(staged) + overrun + reach().x, 64);
         const std::int64_t slice = staged.x * tile.y + 2 * overrun;
-        return {tile, buffer, round_up(kernel_.buffers * buffer + kernel_.slices * slice, 64), is_local};
+        const std::int64_t total =
+            kernel_.buffers * buffer + kernel_.slices * slice + kernel_.rows * staged.x;
+        return {tile, buffer, round_up(total, 64), is_local};
     }
 
     /// Lengthens the axis that loses most to its halo, for as long as the tile `fits`.

@@ -17,9 +17,11 @@ struct TileKernel {
     double cost = 0;
     /// Whether it stages floats, and not keys of the input's width.
     bool in_floats = false;
-    /// Its memory: so many times the staged tile, then so many slices of output rows with their halo along x.
+    /// Its memory: so many times the staged tile, then so many slices of output rows with their halo along x,
+    /// then so many single rows.
     std::int64_t buffers = 1;
     std::int64_t slices = 0;
+    std::int64_t rows = 0;
     /// The staged bytes that suit a CPU's cache. A tile is larger if its halo would otherwise swamp it.
     std::int64_t cached_bytes = 64 << 10;
     /// How many voxels it is worth to have longer rows.
