@@ -7,7 +7,7 @@
 
 kernel __attribute__((reqd_work_group_size(32, GROUP_ROWS, 1))) void separable(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
-    global const float* restrict all_taps, int radius, int border, float fill, global uint* flags) {
+    global const float* restrict all_taps, int radius, int border, float fill, global uint* flags, float scale) {
     local uint group_flags;
     // The axes before this one have a single tap each.
     global const float* taps = all_taps + AXIS;
@@ -42,7 +42,7 @@ kernel __attribute__((reqd_work_group_size(32, GROUP_ROWS, 1))) void separable(
 #pragma unroll
         for (int o = 0; o < RUN; ++o) {
             if (o >= left[AXIS]) break;
-            const Output result = to_output(sums[o]);
+            const Output result = to_output(sums[o] * scale);
             to[o * pitch] = result;
             written |= bits_of(result);
         }

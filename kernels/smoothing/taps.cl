@@ -1,4 +1,4 @@
-// One separable filter, as it is.
+// One separable filter, times the first parameter.
 #include <skeletons/floats.cl>
 
 #define SETS 1
@@ -6,7 +6,7 @@
 constant int sets_of[TERMS][3] = {{0, 0, 0}};
 
 INLINE Floats combine(const Floats terms[TERMS], float8 parameters) {
-    return terms[0];
+    return terms[0] * parameters.s0;
 }
 
 #include <skeletons/separable.cl>

@@ -37,7 +37,7 @@ void for_random_boxes(const std::vector<std::pair<test::Schedule, vf::PixelType>
                 return static_cast<double>(test::between(random, 0, round < 2 ? 1 : 3));
             };
             vf::Vec3<double> radius{std::max(length(), 1.0), length(), length()};
-            if (round >= 7) radius[round % 3] = static_cast<double>(test::between(random, 33, 50));
+            if (round >= 7) radius[round % 3] = std::array{17, 33, 50}[round - 7];
             const vf::Extent extent =
                 test::random_extent(random, round % 4 == 3 ? vf::Extent{4, 4, 4} : vf::Extent{80, 14, 9});
             const vf::Border border = test::borders[round % 5];

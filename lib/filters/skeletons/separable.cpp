@@ -25,7 +25,7 @@ std::vector<double> folded(const std::vector<double>& taps, std::int64_t side, B
 }  // namespace
 
 Node separable(Graph& graph, const Node& input, const SeparableTaps& taps, Border border, double fill,
-               const VolumeInfo& output) {
+               const VolumeInfo& output, float scale) {
     // Neighbouring axes of small radius share a stage. The cut depends on nothing but the radii, so that it
     // is the same on every device.
     const SeparableTaps identity{{{1}, {1}, {1}}};
@@ -44,8 +44,11 @@ Node separable(Graph& graph, const Node& input, const SeparableTaps& taps, Borde
     Node node = input;
     for (const SeparableTaps& group : groups) {
         const bool last = &group == &groups.back();
-        node = graph.map(separable_stage({plain_separable_file, {group}}, border, fill, output.extent,
-                                         last ? smoothed_mask_warning : ""),
+        const auto parameters = [factor = last ? scale : 1](std::int64_t) {
+            return std::array<float, 8>{factor};
+        };
+        node = graph.map(separable_stage({plain_separable_file, {group}, 1, parameters}, border, fill,
+                                         output.extent, last ? smoothed_mask_warning : ""),
                          {node}, last ? output : with_values(output, PixelType::float32));
     }
     return node;

@@ -13,9 +13,9 @@ namespace volfilter::skeletons {
 /// For each axis, an odd number of weights: the first for the lowest position, the middle one for the voxel.
 using SeparableTaps = std::array<std::vector<double>, 3>;
 
-/// Correlates along x, y and z in turn, in float, and rounds once at the end.
+/// Correlates along x, y and z in turn, in float, multiplies by `scale`, and rounds once at the end.
 Node separable(Graph& graph, const Node& input, const SeparableTaps& taps, Border border, double fill,
-               const VolumeInfo& output);
+               const VolumeInfo& output, float scale = 1);
 
 /// Several separable filters that are combined voxel by voxel, and never stored.
 struct SeparableBank {

@@ -185,7 +185,7 @@ private:
         enqueue(launch,
                 built_in(launch, "skeletons/separable_line.cl", "separable", fmt::format("-DAXIS={}", axis)),
                 Grid(items).rounded_up_to({group_width, group_rows(launch.target)}), launch.table,
-                reach()[axis]);
+                reach()[axis], bank_.parameters(launch.channel)[0]);
     }
 
     SeparableBank bank_;

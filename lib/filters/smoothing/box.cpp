@@ -1,6 +1,7 @@
 #include "filters/skeletons/box.hpp"
 
 #include "filters/skeletons/common.hpp"
+#include "filters/skeletons/separable.hpp"
 #include "filters/skeletons/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
@@ -8,13 +9,25 @@ namespace volfilter {
 namespace {
 
 /// An axis of one voxel has nothing to average, but for a constant border.
-std::vector<Extent> parts_of_box(const Length& radius, const VolumeInfo& info, Border border) {
+Extent reach_of_box(const Length& radius, const VolumeInfo& info, Border border) {
     Extent reach =
         skeletons::reach_of(radius.in_voxels(info.geometry), skeletons::max_box_radius, info.extent);
     for (int axis = 0; axis < 3; ++axis) {
         if (info.extent[axis] == 1 && border != Border::constant) reach[axis] = 0;
     }
-    return skeletons::box_parts(reach);
+    return reach;
+}
+
+/// Up to this reach, adding every voxel in one stage is quicker than doubling windows in several.
+constexpr std::int64_t most_for_taps = 16;
+
+Node mean_by_taps(Graph& graph, const Node& input, const Extent& reach, Border border, double fill) {
+    const Extent sides = reach + reach + Extent{1, 1, 1};
+    skeletons::SeparableTaps ones;
+    for (int axis = 0; axis < 3; ++axis) ones[axis].assign(sides[axis], 1);
+    return skeletons::separable(graph, input, ones, border, fill,
+                                skeletons::with_values(input->info, input->info.type),
+                                1 / static_cast<float>(voxel_count(sides)));
 }
 
 Node mean_of_part(Graph& graph, const Node& input, const Extent& reach, Border border, double fill,
@@ -42,7 +55,8 @@ void Mean::declare(Declaration<Mean>& step) {
     step.family = "Smoothing";
     step.summary = "The mean of a box around each voxel";
     step.definition =
-        "As scipy.ndimage.uniform_filter, at nearly the same cost for any radius. Keeps the type, rounded to "
+        "As scipy.ndimage.uniform_filter, at a cost that hardly grows past a radius of 16. Keeps the type, "
+        "rounded to "
         "nearest "
         "once at the end. Before rounding it is within 1e-5 of the input's largest magnitude of the exact "
         "result.";
@@ -56,7 +70,11 @@ Node Mean::lower(Graph& graph, const Node& input) const {
     skeletons::require_fill(border, fill, info.type, false);
     if (info.content == Content::labels)
         graph.messages().warn("mean: smoothing labels gives values that are no labels");
-    const std::vector<Extent> parts = parts_of_box(radius, info, border);
+    const Extent reach = reach_of_box(radius, info, border);
+    if (reach == Extent{}) return input;
+    if (std::max({reach.x, reach.y, reach.z}) <= most_for_taps)
+        return mean_by_taps(graph, input, reach, border, fill);
+    const std::vector<Extent> parts = skeletons::box_parts(reach);
     Node node = input;
     for (const Extent& part : parts) {
         node = mean_of_part(graph, node, part, border, fill,
@@ -81,7 +99,7 @@ void Variance::declare(Declaration<Variance>& step) {
 
 Node Variance::lower(Graph& graph, const Node& input) const {
     skeletons::require_fill(border, fill, input->info.type, false);
-    std::vector<Extent> parts = parts_of_box(radius, input->info, border);
+    std::vector<Extent> parts = skeletons::box_parts(reach_of_box(radius, input->info, border));
     if (parts.empty()) parts.emplace_back();
     // A box's variance is the mean of its parts' variances, plus the variance of their means.
     Node mean = input;
