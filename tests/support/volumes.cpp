@@ -32,6 +32,11 @@ bool is_long() {
     return std::getenv("VOLFILTER_TEST_LONG") != nullptr;
 }
 
+bool with_gpu_kernels() {
+    return is_long() || std::getenv("VOLFILTER_TEST_GPU_KERNELS") != nullptr ||
+           vf::Device::get_default().info().kind == vf::DeviceKind::gpu;
+}
+
 Schedule own_schedule() {
     return {"own", {.devices = {vf::Device::get_default()}, .path = vf::Path::buffer}};
 }
@@ -45,7 +50,13 @@ Schedule gpu_schedule() {
 }
 
 std::vector<Schedule> schedules() {
+    if (!with_gpu_kernels()) return {own_schedule()};
     return {own_schedule(), texture_schedule(), gpu_schedule()};
+}
+
+std::vector<Schedule> pointer_schedules() {
+    if (!with_gpu_kernels()) return {own_schedule()};
+    return {own_schedule(), gpu_schedule()};
 }
 
 vf::Device as_gpu(const vf::Device& device) {

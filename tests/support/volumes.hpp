@@ -25,6 +25,10 @@ inline constexpr std::array borders{vf::Border::nearest, vf::Border::reflect, vf
 /// Whether VOLFILTER_TEST_LONG asks for every combination, and not only for the everyday sample.
 bool is_long();
 
+/// Whether the GPU's schedules are tested throughout: on a GPU, in a long run, or if
+/// VOLFILTER_TEST_GPU_KERNELS is set. A CPU takes minutes to compile them.
+bool with_gpu_kernels();
+
 /// One of the three ways in which kernels run.
 struct Schedule {
     std::string name;
@@ -35,7 +39,9 @@ struct Schedule {
 Schedule own_schedule();
 Schedule texture_schedule();
 Schedule gpu_schedule();
+/// The device's own and, `with_gpu_kernels`, the two others; or just the other one through pointers.
 std::vector<Schedule> schedules();
+std::vector<Schedule> pointer_schedules();
 
 /// The device, described as a GPU with its own memory.
 vf::Device as_gpu(const vf::Device& device);

@@ -108,6 +108,7 @@ const vf::Pipeline denoise = vf::Median{1_vox, vf::Border::wrap} | vf::Gaussian{
 TEST_CASE("random chains give the same bytes at any budget, strategy and number of devices") {
     const int scale = test::is_long() ? 10 : 1;
     check_random_chains(test::own_schedule(), 90 * scale, 1);
+    if (!test::with_gpu_kernels()) return;
     check_random_chains(test::texture_schedule(), 12 * scale, 2);
     check_random_chains(test::gpu_schedule(), 24 * scale, 3);
 }
@@ -152,7 +153,7 @@ TEST_CASE("a slice larger than the budget") {
 TEST_CASE("a device that runs out of memory gets smaller bricks") {
     test::Random random(7);
     const vf::Volume input = test::noise({{100, 90, 80}, float32}, random);
-    for (const test::Schedule& schedule : {test::own_schedule(), test::gpu_schedule()}) {
+    for (const test::Schedule& schedule : test::pointer_schedules()) {
         const vf::Volume whole = denoise(input, schedule.options);
         for (const unsigned ends : {0U, 3U}) {
             vf::RunOptions options = schedule.options;

@@ -195,7 +195,7 @@ vf::Volume random_input(const vf::Extent& extent, vf::PixelType type, test::Rand
 template <class Check>
 void for_each_trial(const std::array<vf::PixelType, 3>& everyday, Check check) {
     test::Random random(1);
-    for (std::size_t i = 0; i < everyday.size(); ++i) {
+    for (std::size_t i = 0; i < test::schedules().size(); ++i) {
         for (const vf::PixelType type : test::native_types) {
             if (type != everyday.at(i) && !test::is_long()) continue;
             for (const vf::Border border : test::borders) {

@@ -323,7 +323,7 @@ TEST_CASE("percentiles are exact, pooled over time and not over channels, and sk
         Values all = test::values_of(test::noise(info, random));
         for (std::size_t i = 0; i < all.size(); i += 3) all[i] = type == float32 && i % 2 == 0 ? NAN : 7;
         const auto half = all.begin() + std::ssize(all) / 2;
-        for (test::Schedule schedule : {test::own_schedule(), test::gpu_schedule()}) {
+        for (test::Schedule schedule : test::pointer_schedules()) {
             std::vector<Values> found;
             schedule.options.on_report = [&](const vf::Report& report) {
                 found.push_back(report.rows.at(0));

@@ -81,7 +81,7 @@ TEST_CASE("wide Gaussians give the same bits on every schedule") {
     test::Random random(4);
     const vf::Volume input = test::noise({{50, 45, 41}, float32}, random);
     const vf::Pipeline wide = vf::Gaussian{vf::vox(5, 4.5, 6)};
-    check_gaussian(input, {5, 4.5, 6}, vf::Border::nearest, test::texture_schedule());
+    check_gaussian(input, {5, 4.5, 6}, vf::Border::nearest, test::own_schedule());
     for (const test::Schedule& schedule : test::schedules()) {
         CHECK(test::same_bytes(wide(input, schedule.options), wide(input)));
     }

@@ -193,7 +193,7 @@ TEST_CASE("sums of floats are exact, and deviations do not cancel") {
         values.insert(values.end(), {value, -value});
     }
     std::shuffle(values.begin(), values.end(), random);
-    for (const test::Schedule& schedule : {test::own_schedule(), test::gpu_schedule()}) {
+    for (const test::Schedule& schedule : test::pointer_schedules()) {
         const Values found = stats(values, schedule);
         CHECK(found[5] == 0x1p-149);
         CHECK(found[4] == doctest::Approx(stats_of(values, {})[4]).epsilon(1e-14));

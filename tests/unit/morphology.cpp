@@ -54,7 +54,8 @@ TEST_CASE("dilation at any radius and border, past the volume's size too") {
 
 TEST_CASE("volumes of many tiles") {
     test::Random random(2);
-    for (const test::Schedule& schedule : {test::own_schedule(), test::texture_schedule()}) {
+    for (const test::Schedule& schedule : test::schedules()) {
+        if (schedule.name == "gpu") continue;  // the texture's kernels, but for their reads
         for (const vf::Shape shape : {vf::Shape::box, vf::Shape::ball}) {
             const Trial trial{
                 test::noise({{210, 70, 40}, uint8}, random), {2, 1, 1}, shape, vf::Border::mirror};
@@ -65,13 +66,15 @@ TEST_CASE("volumes of many tiles") {
 }
 
 TEST_CASE("erosion by the shapes that a GPU marches with, in volumes of odd and even depth") {
+    const test::Schedule schedule =
+        test::with_gpu_kernels() ? test::texture_schedule() : test::own_schedule();
     test::Random random(4);
     std::size_t round = 0;
     for (const vf::Shape shape : {vf::Shape::ball, vf::Shape::box}) {
         for (const std::int64_t depth : {2, 3, 11}) {
             const Trial trial{
                 test::noise({{37, 35, depth}, uint8}, random), {2, 3, 1}, shape, test::borders[round++ % 5]};
-            CHECK(test::same_bytes(trial.filter<vf::Erode>()(trial.input, test::texture_schedule().options),
+            CHECK(test::same_bytes(trial.filter<vf::Erode>()(trial.input, schedule.options),
                                    trial.extreme(trial.input, false)));
         }
     }

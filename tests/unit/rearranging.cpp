@@ -8,7 +8,7 @@ using enum vf::PixelType;
 
 /// The texture path has no kernel of its own for these steps.
 void for_each_trial(const std::function<void(const vf::RunOptions&, vf::PixelType)>& check) {
-    for (const test::Schedule& schedule : {test::own_schedule(), test::gpu_schedule()}) {
+    for (const test::Schedule& schedule : test::pointer_schedules()) {
         for (const vf::PixelType type : test::native_types) {
             INFO(schedule.name, " ", to_string(type));
             if (type == uint8 || test::is_long()) check(schedule.options, type);

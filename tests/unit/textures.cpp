@@ -158,7 +158,8 @@ TEST_CASE("a pipeline takes a texture and gives one back") {
         test::noise({{40, 21, 13}, uint8, vf::Geometry::from_spacing({1, 1, 1})}, random);
     const vf::Pipeline denoise = vf::Median{1_vox} | vf::Gaussian{1_mm, vf::Border::wrap};
     const vf::Volume expected = denoise(volume);
-    for (const test::Schedule& schedule : test::schedules()) {
+    for (const test::Schedule& schedule :
+         {test::own_schedule(), test::texture_schedule(), test::gpu_schedule()}) {
         for (const HostMemory strategy : strategies) {
             const vf::Texture input = load_texture(schedule.options.devices[0], as_source(volume), strategy);
             vf::RunOptions options = schedule.options;

@@ -50,7 +50,7 @@ double otsu_of(const Values& values) {
 
 TEST_CASE("cast rounds to nearest, saturates and says so") {
     const vf::Volume input = row(float32, {-3, -0.5, 0.5, 1.5, 2.5, 254.6, 300, HUGE_VAL, NAN});
-    for (const test::Schedule& schedule : {test::own_schedule(), test::gpu_schedule()}) {
+    for (const test::Schedule& schedule : test::pointer_schedules()) {
         const Outcome bytes(vf::Cast{uint8}, input, schedule.options);
         CHECK(bytes.values == Values{0, 0, 0, 2, 2, 255, 255, 255, 0});
         CHECK(bytes.warnings.find("saturated") != std::string::npos);
@@ -79,7 +79,7 @@ TEST_CASE("cast between every pair of types" * doctest::skip(!test::is_long())) 
 }
 
 TEST_CASE("subtract gives float32, rounded once") {
-    for (const test::Schedule& schedule : {test::own_schedule(), test::gpu_schedule()}) {
+    for (const test::Schedule& schedule : test::pointer_schedules()) {
         CHECK(Outcome(vf::Subtract{row(uint8, {5, 1})}, row(uint8, {3, 255}), schedule.options).values ==
               Values{-2, 254});
     }
@@ -116,7 +116,7 @@ TEST_CASE("threshold marks what is above the level, and never NaN") {
 
 TEST_CASE("Otsu's level is the best of all, pooled over time and not over channels") {
     test::Random random(2);
-    for (const test::Schedule& schedule : {test::own_schedule(), test::gpu_schedule()}) {
+    for (const test::Schedule& schedule : test::pointer_schedules()) {
         for (const vf::PixelType type : {uint8, int16}) {
             std::array<Values, 2> channels;
             for (std::int64_t i = 0; i < 2 * 37 * 9 * 5; ++i) {
@@ -138,7 +138,7 @@ TEST_CASE("Otsu's level is the best of all, pooled over time and not over channe
 }
 
 TEST_CASE("Otsu skips NaN and infinities") {
-    for (const test::Schedule& schedule : {test::own_schedule(), test::gpu_schedule()}) {
+    for (const test::Schedule& schedule : test::pointer_schedules()) {
         const Outcome mask(vf::Threshold{}, row(float32, {NAN, -1, -1, 9, 10, HUGE_VAL}), schedule.options);
         CHECK(mask.values == Values{0, 0, 0, 1, 1, 1});
     }
