@@ -10,7 +10,11 @@
 #else
 #define ALONG 2
 #endif
+#if defined(CPU_SCHEDULE) && LANES == 16 && TERMS <= 3
+#define WIDE 4  // such a processor has 32 registers
+#else
 #define WIDE 2
+#endif
 #define RUN 4
 
 // Matches separable_stage.cpp, which makes room for it. Pitches and offsets count floats.
@@ -73,7 +77,11 @@ INLINE void weigh_across(Cursor cursor, global const float* restrict taps, int c
     }
 #pragma unroll
     for (int step = 0; step < RUN - 1; ++step) take_row(&cursor, taps + step, 0, step, sums);
-    for (int step = RUN - 1; step < count; ++step) take_row(&cursor, taps + step, 0, RUN - 1, sums);
+    // Counts are odd. Two steps at a time share most of their taps.
+    for (int step = RUN - 1; step < count; step += 2) {
+        take_row(&cursor, taps + step, 0, RUN - 1, sums);
+        take_row(&cursor, taps + step + 1, 0, RUN - 1, sums);
+    }
 #pragma unroll
     for (int past = 0; past < RUN - 1; ++past) take_row(&cursor, taps + count + past, past + 1, RUN - 1, sums);
 }

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cmath>
 
 #include "filters/skeletons/common.hpp"
+#include "filters/skeletons/voxelwise.hpp"
 #include "filters/smoothing/taps.hpp"
 #include "volfilter/filters/derivatives.hpp"
 
@@ -22,6 +24,29 @@ void declare_unit_and_border(Declaration<Filter>& step) {
     skeletons::declare_border(step);
 }
 
+/// Past so many taps, the halos of one stage cost more than storing each axis's result.
+constexpr std::size_t most_taps_at_once = 33;
+
+/// The same as `along_axes`, with a stage for each filter along each axis.
+template <class Filter>
+Node axis_by_axis(const Filter& filter, Graph& graph, const Node& input, int order,
+                  const skeletons::SeparableTaps& smooth, const skeletons::SeparableTaps& derivative) {
+    const VolumeInfo floats = skeletons::with_values(input->info, PixelType::float32);
+    const auto along = [&](const Node& node, int axis, const skeletons::SeparableTaps& set, double fill) {
+        skeletons::SeparableTaps taps{{{1}, {1}, {1}}};
+        taps[axis] = set[axis];
+        return skeletons::separable(graph, node, taps, filter.border, fill, floats);
+    };
+    // The derivative of a constant border is 0.
+    const double fill = filter.fill;
+    const Node across = along(input, 0, smooth, fill);
+    const skeletons::Expression x = along(along(along(input, 0, derivative, fill), 1, smooth, 0), 2, smooth, 0);
+    const skeletons::Expression y = along(along(across, 1, derivative, fill), 2, smooth, 0);
+    const skeletons::Expression z = along(along(across, 1, smooth, fill), 2, derivative, fill);
+    const auto result = order == 1 ? skeletons::Expression::function("sqrt", x * x + y * y + z * z) : x + y + z;
+    return skeletons::voxelwise(graph, result, input, PixelType::float32);
+}
+
 /// `smooth` and `derivative` are per voxel. Order 1 gives the length of the three axes' results, and order 2
 /// their sum.
 template <class Filter>
@@ -34,6 +59,8 @@ Node along_axes(const Filter& filter, Graph& graph, const Node& input, int order
     for (int axis = 0; axis < 3; ++axis) {
         for (double& tap : derivative[axis]) tap *= std::pow(voxels_per_unit[axis], order);
     }
+    if (std::ranges::any_of(smooth, [](const auto& taps) { return taps.size() > most_taps_at_once; }))
+        return axis_by_axis(filter, graph, input, order, smooth, derivative);
     const auto parameters = [order](std::int64_t /*channel*/) {
         return std::array<float, 8>{order == 1 ? 1.0F : 0};
     };

@@ -39,7 +39,7 @@ struct RingTile {
         const bool on_cpu = target.uses_cpu_schedule();
         const std::int64_t block = block_of(target);
         constexpr std::int64_t run = 4;
-        constexpr std::int64_t ring_floats = 256 << 10;  // about a core's second-level cache
+        constexpr std::int64_t ring_floats = 160 << 10;  // most of a core's second-level cache
         const std::int64_t slices = 2 * radius.z + run;
         const std::int64_t area = on_cpu ? ring_floats / (slices * bank.terms) : 2048;
         // Tall tiles repeat less of the x pass; wide ones read memory in longer runs.
