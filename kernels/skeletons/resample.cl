@@ -67,19 +67,6 @@ INLINE void read_field_row(FIELD_MEMORY field, const Brick* brick, int x, int y,
     for (int i = 0; i < width; ++i) row->lane[i] = field[i];
 }
 
-// From the first lane's point to each lane's.
-INLINE Point way_to_lanes(const Sampling* sampling) {
-    Point way;
-    for (int axis = 0; axis < 3; ++axis) {
-        for (int lane = 0; lane < LANES; ++lane) {
-            const ulong fixed = way_along(sampling, axis, lane, 0, 0);
-            ((int*)&way.axis[axis].whole)[lane] = (int)(fixed >> 32);
-            ((uint*)&way.axis[axis].part)[lane] = (uint)fixed;
-        }
-    }
-    return way;
-}
-
 INLINE bool any_lane(Ints mask) {
     ulong both = 0;
 #pragma unroll

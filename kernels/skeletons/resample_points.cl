@@ -74,6 +74,21 @@ INLINE Point moved(Point point, Point way) {
     return point;
 }
 
+#ifdef IN_VECTORS
+// From the first lane's point to each lane's.
+INLINE Point way_to_lanes(const Sampling* sampling) {
+    Point way;
+    for (int axis = 0; axis < 3; ++axis) {
+        for (int lane = 0; lane < LANES; ++lane) {
+            const ulong fixed = way_along(sampling, axis, lane, 0, 0);
+            ((int*)&way.axis[axis].whole)[lane] = (int)(fixed >> 32);
+            ((uint*)&way.axis[axis].part)[lane] = (uint)fixed;
+        }
+    }
+    return way;
+}
+#endif
+
 // The way for a displacement field's vector.
 INLINE Point displacement_of(const Sampling* sampling, Floats x, Floats y, Floats z) {
     Point way;

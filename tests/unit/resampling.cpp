@@ -162,6 +162,24 @@ TEST_CASE("a CPU's and a GPU's schedules give the same bytes") {
     }
 }
 
+TEST_CASE("a turn about z, which a CPU takes many slices at a time, gives what each slice does alone") {
+    test::Random random(7);
+    for (const vf::PixelType type : {uint8, float32}) {
+        for (const vf::Extent extent : {vf::Extent{75, 70, 19}, {17, 40, 6}}) {
+            const vf::Volume input = test::noise({extent, type}, random);
+            const vf::Pipeline turn = vf::Rotate{extent.z == 6 ? 200_deg : 45_deg};
+            const vf::Volume whole = turn(input);
+            for (const std::int64_t z : {std::int64_t{0}, extent.z - 1}) {
+                const vf::Region slice{{0, 0, z}, {extent.x, extent.y, 1}};
+                CHECK(test::same_bytes(turn(input, {.region = slice}),
+                                       vf::Pipeline()(whole, {.region = slice})));
+            }
+            const std::size_t budget = input.info().bytes() * 3 / 2;
+            CHECK(test::same_bytes(test::run_within(budget, turn, input, {}).output, whole));
+        }
+    }
+}
+
 TEST_CASE("warps by a field on another grid agree with the definition, whole and in bricks") {
     test::Random random(6);
     for (const Trial& trial : trials()) {

@@ -32,6 +32,9 @@ public:
     void run(const Launch& launch) const override {
         if (!launch.target.uses_cpu_schedule() || needs_textures())
             return enqueue(launch, "skeletons/resample.cl", {1, 1, column_depth});
+        if (!goes_by_rows() && goes_by_slices(launch)) {
+            return enqueue(launch, "skeletons/resample_slices.cl", {column_side, column_side, 64});
+        }
         if (!goes_by_rows()) return enqueue(launch, "skeletons/resample.cl", {tile_width, 16, 8});
         const double fitting = (most_inputs - 4) / std::max(points_.row_step(), 1.0);
         enqueue(launch, "skeletons/resample_aligned.cl",
@@ -43,6 +46,10 @@ private:
     static constexpr std::int64_t tile_width = 512;
     static constexpr std::int64_t most_inputs = 2048;
 
+    /// The side of a CPU's column of slices, and of the part of the input that it may read.
+    static constexpr std::int64_t column_side = 32;
+    static constexpr std::int64_t footprint = 48;
+
     /// The voxels of a GPU's work-item, which share the work of finding the first point.
     static constexpr std::int64_t column_depth = 16;
 
@@ -52,6 +59,13 @@ private:
                (interpolation_ == Interpolation::linear || interpolation_ == Interpolation::nearest);
     }
 
+    /// It reads whole vectors along x, and wastes the lanes that have no slice.
+    bool goes_by_slices(const Launch& launch) const {
+        return interpolation_ == Interpolation::linear && points_.keeps_slices() && points_.spans(0) &&
+               points_.spans(1) && (column_side - 1) * points_.diagonal_step() + 3 <= footprint &&
+               launch.inputs[0].shape.extent[0] >= 16 && launch.region.extent.z >= 6;
+    }
+
     void enqueue(const Launch& launch, std::string_view file, const Extent& tile) const {
         constexpr std::array macros{"LINEAR", "NEAREST", "CUBIC", "LABEL", "HARDWARE"};
         const std::vector<Brick>& in = launch.inputs;
@@ -59,9 +73,10 @@ private:
         const bool is_long = in[0].shape.slice_pitch * in[0].shape.extent[2] >= std::int64_t{1} << 31;
         const Kernel kernel = built_in(
             launch, file, "resample",
-            fmt::format("-D{} -DTILE_WIDTH={} -DMOST_INPUTS={} -DCOLUMN={}{}{}",
+            fmt::format("-D{} -DTILE_WIDTH={} -DMOST_INPUTS={} -DCOLUMN={} -DSIDE={} -DFOOTPRINT={}{}{}",
                         macros.at(static_cast<std::size_t>(interpolation_)), tile_width, most_inputs,
-                        column_depth, displaced ? " -DDISPLACED" : "", is_long ? " -DLONG_OFFSETS" : ""));
+                        column_depth, column_side, footprint, displaced ? " -DDISPLACED" : "",
+                        is_long ? " -DLONG_OFFSETS" : ""));
         const auto with = [&](const auto&... fields) {
             kernel(tile_grid(launch, tile), in[0].memory, in[0].shape, launch.output->memory,
                    launch.output->shape, to_int3(launch.region.start), to_int3(launch.region.extent),

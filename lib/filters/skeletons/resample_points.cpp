@@ -102,8 +102,19 @@ bool SamplePoints::is_aligned() const {
     return !displaced_;
 }
 
+bool SamplePoints::keeps_slices() const {
+    const auto& step = argument_.step;
+    return !displaced_ && !spans(2) && step[0][2] == 0 && step[1][2] == 0 && step[2][0] == 0 &&
+           step[2][1] == 0;
+}
+
 double SamplePoints::row_step() const {
     return std::abs(from_fixed(argument_.step[0][0]));
+}
+
+double SamplePoints::diagonal_step() const {
+    const auto along = [](const auto& step) { return from_fixed(std::abs(step[0]) + std::abs(step[1])); };
+    return std::max(along(argument_.step[0]), along(argument_.step[1]));
 }
 
 std::optional<Rearrangement> SamplePoints::as_rearrangement() const {

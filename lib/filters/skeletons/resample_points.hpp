@@ -30,8 +30,12 @@ public:
     bool spans(int axis) const { return argument_.span[axis] != 0; }
     /// Whether each axis of the output runs along the same axis of the input.
     bool is_aligned() const;
+    /// Whether each slice of the output samples one slice of the input, and all at the same x and y.
+    bool keeps_slices() const;
     /// Voxels along x of the input for one along x of the output.
     double row_step() const;
+    /// The most voxels along x or y of the input for one along x and one along y of the output.
+    double diagonal_step() const;
     /// Empty unless the output's voxels are the input's, moved.
     std::optional<Rearrangement> as_rearrangement() const;
 
