@@ -6,6 +6,65 @@
 
 #define ROWS ROW_MULTIPLE
 
+#ifdef BOX
+
+// The outputs of a box share all but a few of their rows, so each load serves several. It is at least three rows high,
+// and a slice of it has at most 255 voxels.
+INLINE int3 sides_of(global const Run* runs) {
+    return 1 - 2 * (int3)(runs->x, runs->y, runs->z);
+}
+
+// Of all the outputs' windows together.
+INLINE void find_range(Window window, global const Run* runs, int run_count, Keys least[ROWS], Keys most[ROWS]) {
+    const int3 sides = sides_of(runs);
+    Keys low = keys_at(window.centre), high = low;
+    for (int z = 0; z < sides.z; ++z) {
+        for (int y = 0; y < sides.y + ROWS - 1; ++y) {
+            TILE_SPACE const Key* at = address_in(window, runs->x, runs->y + y, runs->z + z);
+            for (int x = 0; x < sides.x; ++x) low = LESSER(low, keys_at(at + x)), high = GREATER(high, keys_at(at + x));
+        }
+    }
+#pragma unroll
+    for (int y = 0; y < ROWS; ++y) least[y] = low, most[y] = high;
+}
+
+INLINE void count_for(int first, int last, Keys keys, const Keys limit[ROWS], Unsigneds batch[ROWS]) {
+#pragma unroll
+    for (int y = 0; y < ROWS; ++y) {
+        if (y >= first && y <= last) batch[y] = COUNT_IF(batch[y], keys < limit[y]);
+    }
+}
+
+INLINE void count_below(Window window, global const Run* runs, int run_count, const Keys limit[ROWS], Totals total[ROWS]) {
+    const int3 sides = sides_of(runs);
+    const int pitch = window.row_pitch;
+#pragma unroll
+    for (int y = 0; y < ROWS; ++y) total[y] = 0;
+    for (int z = 0; z < sides.z;) {
+        Unsigneds batch[ROWS];
+#pragma unroll
+        for (int y = 0; y < ROWS; ++y) batch[y] = 0;
+        for (int room = 255; room >= sides.x * sides.y && z < sides.z; room -= sides.x * sides.y, ++z) {
+            for (int x = 0; x < sides.x; ++x) {
+                TILE_SPACE const Key* at = address_in(window, runs->x + x, runs->y, runs->z + z);
+#pragma unroll
+                for (int y = 0; y < ROWS - 1; ++y, at += pitch) count_for(0, y, keys_at(at), limit, batch);
+#pragma nounroll
+                for (int y = ROWS - 1; y < sides.y; y += 2, at += 2 * pitch) {
+                    count_for(0, ROWS - 1, keys_at(at), limit, batch);
+                    count_for(0, ROWS - 1, keys_at(at + pitch), limit, batch);
+                }
+#pragma unroll
+                for (int y = 1; y < ROWS; ++y, at += pitch) count_for(y, ROWS - 1, keys_at(at), limit, batch);
+            }
+        }
+#pragma unroll
+        for (int y = 0; y < ROWS; ++y) total[y] += WIDEN(batch[y]);
+    }
+}
+
+#else
+
 INLINE void find_range(Window window, global const Run* runs, int run_count, Keys least[ROWS], Keys most[ROWS]) {
 #pragma unroll
     for (int y = 0; y < ROWS; ++y) least[y] = most[y] = keys_at(address_in(window, 0, y, 0));
@@ -37,6 +96,8 @@ INLINE void count_below(Window window, global const Run* runs, int run_count, co
         for (int y = 0; y < ROWS; ++y) total[y] += WIDEN(batch[y]) * runs[r].batch_weight, batch[y] = 0;
     }
 }
+
+#endif
 
 INLINE void filter_column(Window window, int rows, Column column, global const Run* runs, int run_count, uint rank) {
     for (int first = 0; first < rows; first += ROWS, window.centre += ROWS * window.row_pitch) {

@@ -39,7 +39,7 @@ private:
 /// For a box of 8-bit voxels, whose face has a count that fits 16 bits.
 skeletons::TileKernel histogram_kernel(const skeletons::Window& window, std::uint32_t rank) {
     return {.file = "rank/histograms.cl",
-            .cost = 800 + 160.0 * static_cast<double>(2 * window.reach.z + 1),
+            .cost = 500 + 120.0 * static_cast<double>(2 * window.reach.z + 1),
             .rows = 17 * 32,  // a Face for each x
             .cached_bytes = std::max<std::int64_t>(40 * std::int64_t{window.listed}, 512 << 10),
             .row_overhead = 4 * window.reach.x,
@@ -118,6 +118,10 @@ Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& windo
 
     const double passes = 8.0 * static_cast<double>(size_of(info.type)) + 1;
     skeletons::WindowKernel kernel{"rank/select.cl", "", 2 * passes * window.listed, rank};
+    const Extent sides = window.reach + window.reach + Extent{1, 1, 1};
+    const bool is_box = window.is_even_box && window.listed == voxel_count(sides);
+    if (is_box && sides.y >= 3 && sides.x * sides.y <= 255)
+        kernel = {"rank/select.cl", "-DBOX", passes * window.listed, rank / window.weight};
     const bool box_median = window.is_even_box && rank == window.size / 2;
     const bool of_27 = box_median && window.reach == Extent{1, 1, 1} && window.listed == 27;
     const bool of_9 = box_median && window.reach == Extent{1, 1, 0} && window.listed == 9;
@@ -134,9 +138,7 @@ Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& windo
     // A set has each voxel once, and the sliding kernel counts a tile's voxels in 32 bits.
     if (window.weight > 0 && window.reach.x > 0 && window.listed < 1 << 24)
         offer(sliding_kernel(window, rank, info.type));
-    const Extent sides = window.reach + window.reach + Extent{1, 1, 1};
-    if (size_of(info.type) == 1 && window.is_even_box && window.listed == voxel_count(sides) &&
-        sides.y * sides.z < 1 << 16)
+    if (is_box && size_of(info.type) == 1 && sides.y * sides.z < 1 << 16)
         offer(histogram_kernel(window, rank));
     if (of_27) {
         stage = marching_median(window.border, fill, stage);
