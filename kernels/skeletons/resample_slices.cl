@@ -5,6 +5,7 @@
 // outputs, whose points lie within FOOTPRINT voxels along x and y. The bits are those of resample.cl.
 #define IN_VECTORS
 #include <skeletons/resample_methods.cl>
+#include <skeletons/transpose.cl>
 
 DEFINE_VECTOR(Inputs, INPUT, LANES)
 
@@ -47,20 +48,6 @@ INLINE void find_points(const Brick* in, const Sampling* sampling, int2 first, i
             points->weight_x.vector[y][i] = cell.x.weight;
             points->weight_y.vector[y][i] = cell.y.weight;
         }
-    }
-}
-
-INLINE void transpose(Floats rows[LANES]) {
-#pragma unroll
-    for (int round = 1; round < LANES; round *= 2) {
-        Floats dealt[LANES];
-#pragma unroll
-        for (int i = 0; i < LANES / 2; ++i) {
-            dealt[i] = (Floats)(rows[2 * i].even, rows[2 * i + 1].even);
-            dealt[i + LANES / 2] = (Floats)(rows[2 * i].odd, rows[2 * i + 1].odd);
-        }
-#pragma unroll
-        for (int i = 0; i < LANES; ++i) rows[i] = dealt[i];
     }
 }
 

@@ -81,7 +81,7 @@ TEST_CASE("kernels larger than the volume, and than local memory") {
                    vf::Border::mirror, direct, test::gpu_schedule());
 }
 
-// Each shape of block takes seconds to compile, so these sizes share two.
+// On a GPU's schedule each shape of block takes seconds to compile, so these sizes share two.
 TEST_CASE("convolution by FFT") {
     test::Random random(3);
     for (const test::Schedule& schedule : test::schedules()) {
@@ -95,6 +95,18 @@ TEST_CASE("convolution by FFT") {
     }
     check_convolve(test::noise({{23, 11, 3}, float32}, random), test::noise({{5, 4, 1}, float32}, random),
                    vf::Border::reflect, fft, test::own_schedule());
+}
+
+TEST_CASE("blocks whose sides take every radix, and odd numbers of pieces") {
+    test::Random random(6);
+    const std::vector<std::pair<vf::Extent, vf::Extent>> trials{{{40, 20, 5}, {3, 3, 2}},
+                                                                {{5, 140, 38}, {2, 3, 3}},
+                                                                {{90, 3, 3}, {33, 1, 2}},
+                                                                {{370, 120, 3}, {3, 2, 1}}};
+    for (const auto& [extent, size] : trials) {
+        check_convolve(test::noise({extent, float32}, random), test::noise({size, float32}, random),
+                       vf::Border::reflect, fft, test::own_schedule());
+    }
 }
 
 TEST_CASE("both methods stream, and agree on a large kernel") {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "filters/convolution/blocks.hpp"
 #include "filters/convolution/convolution.hpp"
 #include "filters/convolution/fft.hpp"
 #include "filters/skeletons/rows.hpp"
@@ -9,7 +10,7 @@
 namespace volfilter::convolution {
 namespace {
 
-/// Each shape of block is compiled for some seconds, so there are few sides to choose from.
+/// On a GPU each shape of block is compiled for some seconds, so there are few sides to choose from.
 constexpr std::array<std::int64_t, 14> block_sides{16,  32,  48,  64,  96,   128,  192,
                                                    256, 384, 512, 768, 1024, 1536, 2048};
 
@@ -25,7 +26,7 @@ std::int64_t block_side(std::int64_t length, std::int64_t taps, std::int64_t amp
     return best;
 }
 
-/// Larger blocks waste less on their overlap, but two of them must fit any budget.
+/// Larger blocks waste less on their overlap, but four of them must fit any budget.
 Extent block_for(const Footprint& footprint) {
     const Extent size = footprint.size();
     const bool flat = size.z == 1;
@@ -37,59 +38,59 @@ Extent block_for(const Footprint& footprint) {
     return block;
 }
 
-/// Cuts each launch into pieces that, with their halo, fit one block. The circular convolution of such a
-/// block holds the piece's outputs in its corner.
-class OverlapSaveStage final : public MapStage {
+class OverlapSaveStage final : public MapStage, private Blocks {
 public:
-    OverlapSaveStage(Footprint footprint, double fill)
-        : footprint_(std::move(footprint)),
-          fill_(static_cast<float>(fill)),
-          block_(block_for(footprint_)),
-          piece_(block_ - footprint_.reach - footprint_.reach) {}
+    explicit OverlapSaveStage(Blocks blocks) : Blocks(std::move(blocks)) {}
 
-    double cost(const Target& /*target*/) const override {
-        return 600 * static_cast<double>(voxel_count(block_)) / static_cast<double>(voxel_count(piece_));
+    double cost(const Target& target) const override {
+        return (target.uses_cpu_schedule() ? 200 : 600) * static_cast<double>(voxel_count(block)) /
+               static_cast<double>(voxel_count(piece));
     }
     bool samples() const override { return true; }
-    std::vector<std::byte> table() const override { return to_table(footprint_.values()); }
-    std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const override {
-        return 2 * Fft::bytes_for(block_);
+    std::vector<std::byte> table() const override {
+        std::vector<float> values = footprint.values();
+        in_pairs::extend_table(*this, values);
+        return to_table(values);
+    }
+    std::size_t scratch(const Target& target, const Extent& /*extent*/) const override {
+        return target.uses_cpu_schedule() ? in_pairs::scratch(*this) : 2 * Fft::bytes_for(block);
     }
     Region needs(std::size_t /*input*/, const Region& output) const override {
-        return with_halo(output, footprint_.reach, footprint_.border, footprint_.volume);
+        return with_halo(output, footprint.reach, footprint.border, footprint.volume);
     }
 
     void run(const Launch& launch) const override {
+        if (launch.target.uses_cpu_schedule()) return in_pairs::run(*this, launch);
         const auto kernel = [&](const char* name) {
             return skeletons::built_in(launch, "convolution/blocks.cl", name);
         };
         const Device& device = launch.target.device;
-        const std::shared_ptr<Fft> fft = Fft::of(device, block_);
-        const Grid grid = skeletons::row_grid(launch.target, block_);
-        const Int3 block = to_int3(block_);
+        const std::shared_ptr<Fft> fft = Fft::of(device, block);
+        const Grid grid = skeletons::row_grid(launch.target, block);
+        const Int3 sides = to_int3(block);
         const RawBuffer& scratch = launch.scratch;
 
-        const Extent size = footprint_.size();
-        kernel("place_weights")(grid, launch.table, footprint_.weights->frame_for(launch) * voxel_count(size),
-                                to_int3(size), block, scratch);
+        const Extent size = footprint.size();
+        kernel("place_weights")(grid, launch.table, footprint.weights->frame_for(launch) * voxel_count(size),
+                                to_int3(size), sides, scratch);
         fft->forward(device, scratch);
-        kernel("keep_spectrum")(grid, 1 / static_cast<float>(voxel_count(block_)), block, scratch);
+        kernel("keep_spectrum")(grid, 1 / static_cast<float>(voxel_count(block)), sides, scratch);
 
         const Kernel place_input = kernel("place_input");
         const Kernel multiply = kernel("multiply");
         const Kernel take_output = kernel("take_output");
         const Brick& in = launch.inputs.front();
-        const Tiling pieces{launch.region, piece_};
+        const Tiling pieces{launch.region, piece};
         for (std::int64_t i = 0; i < pieces.size(); ++i) {
-            const Region piece = pieces[i];
-            const Region read = piece.grown(footprint_.reach);
+            const Region own = pieces[i];
+            const Region read = own.grown(footprint.reach);
             place_input(grid, in.memory, in.shape, to_int3(read.start), to_int3(read.extent),
-                        footprint_.border, fill_, block, scratch);
+                        footprint.border, fill, sides, scratch);
             fft->forward(device, scratch);
-            multiply(grid, block, scratch);
+            multiply(grid, sides, scratch);
             fft->backward(device, scratch);
-            take_output(grid, launch.output->memory, launch.output->shape, to_int3(piece.start),
-                        to_int3(piece.extent), block, scratch, launch.flags);
+            take_output(grid, launch.output->memory, launch.output->shape, to_int3(own.start),
+                        to_int3(own.extent), sides, scratch, launch.flags);
         }
     }
 
@@ -97,20 +98,16 @@ public:
         throw Error(
             fmt::format("{}: the FFT met NaN or an infinity, and would spread it; replace those first, or "
                         "use --method direct",
-                        footprint_.weights->step));
+                        footprint.weights->step));
     }
-
-private:
-    Footprint footprint_;
-    float fill_;
-    Extent block_;
-    Extent piece_;
 };
 
 }  // namespace
 
 std::shared_ptr<const MapStage> fft_stage(const Footprint& footprint, double fill) {
-    return std::make_shared<OverlapSaveStage>(footprint, fill);
+    const Extent block = block_for(footprint);
+    return std::make_shared<OverlapSaveStage>(
+        Blocks{footprint, static_cast<float>(fill), block, block - footprint.reach - footprint.reach});
 }
 
 }  // namespace volfilter::convolution
