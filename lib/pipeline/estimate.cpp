@@ -60,7 +60,7 @@ double seconds_per_voxel(const Stage& stage, const Target& target) {
 }
 
 double Phases::longest() const {
-    return std::max({read, upload, compute, download, write});
+    return std::max({read, upload, compute + crowding * (read + write), download, write});
 }
 
 int Phases::useful_lanes() const {
@@ -72,6 +72,8 @@ int Phases::useful_lanes() const {
 Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& brick, const Target* target,
                        const Placement* placement) {
     Phases phases;
+    if (target != nullptr && target->device.info().kind == DeviceKind::cpu)
+        phases.crowding = 1.0 / std::max(target->device.info().compute_units, 1);
     const bool over_bus = target != nullptr && !target->device.info().shares_host_memory;
     const auto bus_seconds = [&](const Extent& box, const Extent& volume, PixelType type) {
         return over_bus ? charged_bytes(box, volume, type, memory_run_bytes) / bus_speed : 0;

@@ -15,6 +15,8 @@ struct Phases {
     double compute = 0;
     double download = 0;
     double write = 0;
+    /// The share of the device that reading or writing takes away: one core, if it is the host's processor.
+    double crowding = 0;
 
     double sum() const { return read + upload + compute + download + write; }
     double longest() const;
