@@ -34,7 +34,7 @@ class Row:
     """The share of voxels that may differ by more."""
     on_host: bool = False
     clesperanto: Callable[[Any], Any] | None = None
-    """It truncates integers, so it may differ by 1% of the range more."""
+    """It truncates integers after each axis, so it may differ by 2% of the range more."""
 
 
 def in_floats(peer: Peer) -> Peer:
@@ -178,7 +178,7 @@ def beside_clesperanto(row: Row, volume: cp.ndarray, ours: cp.ndarray, runs: int
     array = volume.get()
     image = cle.push(array)
     seconds = median_seconds(lambda: cle.pull(peer(cle.push(array))) if row.on_host else peer(image), runs)
-    tolerance = row.tolerance + 0.01 if row.tolerance else 0
+    tolerance = row.tolerance + 0.02 if row.tolerance else 0
     return seconds, share_that_differs(ours, cp.asarray(cle.pull(peer(image))), tolerance) <= row.outliers
 
 

@@ -48,12 +48,13 @@ def pushed(array: NDArray[Any]) -> Any:
 
 ITK = Library("SimpleITK", "simpleitk", sitk.GetImageFromArray, sitk.GetArrayFromImage)
 SCIPY = Library("SciPy", "scipy")
+NUMPY = Library("NumPy", "numpy")
 DIP = Library("DIPlib", "diplib", dip.Image)
 CLE = Library("pyclesperanto", "pyclesperanto", pushed, cle.pull, compiles=True)
 EDT = Library("edt", "edt")
 CC3D = Library("cc3d", "connected-components-3d")
 FASTMORPH = Library("fastmorph", "fastmorph")
-LIBRARIES = (ITK, SCIPY, DIP, CLE, EDT, CC3D, FASTMORPH)
+LIBRARIES = (ITK, SCIPY, NUMPY, DIP, CLE, EDT, CC3D, FASTMORPH)
 
 NEAREST = ["zero order"]
 """DIPlib's name for that border."""

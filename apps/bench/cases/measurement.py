@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 from case import Case
 from numpy.typing import ArrayLike
-from peers import DIP, ITK, SCIPY
+from peers import DIP, ITK, NUMPY, SCIPY
 from scipy import ndimage
 
 
@@ -107,7 +107,7 @@ CASES = [
         1e-6,
         columns="min max mean std p1 p25 p50 p75 p99",
     ),
-    Case("histogram --bins 256", [SCIPY(lambda array: np.histogram(array, 256)[0])], columns="count"),
+    Case("histogram --bins 256", [NUMPY(lambda array: np.histogram(array, 256)[0])], columns="count"),
     Case(
         "compare reference.mha",
         [ITK(differences)],

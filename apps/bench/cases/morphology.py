@@ -55,12 +55,12 @@ def box(step: str, radius: int) -> Case:
         CLE(lambda image: cles(image, None, radius, radius, radius)),
     ]
     if (step, radius) == ("dilate", 1):
-        peers.append(FASTMORPH(fastmorphs_dilation, margin=1))
+        peers.append(FASTMORPH(fastmorphs_dilation, margin=1, outliers=0.1))
     return Case(f"{step} {radius}vox --shape box", peers, margin=margin_of(step, radius))
 
 
 def fastmorphs_dilation(array: Any) -> Any:
-    """It takes integers alone, in Fortran's order."""
+    """It takes integers alone, in Fortran's order, and goes wrong around a type's highest value."""
     whole = array.astype(np.int32) if array.dtype.kind == "f" else array
     return fastmorph.dilate(whole.T, parallel=THREADS, mode=fastmorph.Mode.grey).T
 

@@ -5,7 +5,7 @@ import numpy as np
 import pyclesperanto as cle
 import SimpleITK as sitk
 from case import Case, Operation
-from peers import CLE, DIP, ITK, SCIPY, real
+from peers import CLE, DIP, ITK, NUMPY, SCIPY, real
 from scipy import ndimage
 
 
@@ -25,7 +25,7 @@ def projection(axis: str) -> Case:
     number = "xyz".index(axis)
     peers = [
         ITK(lambda image: sitk.MaximumProjection(image, number)),
-        SCIPY(lambda array: array.max(2 - number)),
+        NUMPY(lambda array: array.max(2 - number)),
         DIP(lambda image: dip.Maximum(image, process=[each == axis for each in "xyz"])),
     ]
     return Case(f"project {axis}", [*peers, CLE(cle.maximum_z_projection)] if axis == "z" else peers)
