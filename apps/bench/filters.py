@@ -1,6 +1,7 @@
 """Times every step beside each peer that has it, and checks that the results agree."""
 
 import argparse
+import re
 import runpy
 import shlex
 import statistics
@@ -128,7 +129,9 @@ def cases(beginnings: list[str]) -> Iterator[Case]:
 def row(case: Case, side: int, found: list[Timings]) -> str:
     """Times are those of the first input."""
     first = found[0]
-    name = f"`{case.words}`" + (f", {case.input.__name__}" if case.input else "")
+    name = f"`{re.sub(r'(,[-0-9.]+){4,}', ',...', case.words)}`" + (
+        f", {case.input.__name__}" if case.input else ""
+    )
     best = min(first.peers, key=first.peers.__getitem__).name if first.peers else ""
     cells = [name, str(side), f"{1e3 * first.own:.1f}", f"{first.own / first.copy:.0f}"]
     return f"| {' | '.join([*cells, first.ratio(ITK, SCIPY), best, *(each.ratio() for each in found)])} |"
@@ -142,7 +145,8 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--data", nargs="+", choices=["noise", "head"], default=["noise", "head"])
     names = [library.name for library in LIBRARIES]
     parser.add_argument("--peers", nargs="*", choices=names, default=names)
-    parser.add_argument("--side", type=int, default=256)
+    parser.add_argument("--side", type=int, default=256, help="of the first input")
+    parser.add_argument("--later-side", type=int, default=128, help="of the others; 256 takes an hour")
     parser.add_argument("--runs", type=int, default=7)
     parser.add_argument("--verbose", action="store_true", help="every time, on standard error")
     return parser.parse_args()
@@ -156,8 +160,9 @@ def main() -> None:
     print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     all_agree = True
     for case in cases(chosen.steps):
-        side, found = chosen.side // case.shrink, []
+        found: list[Timings] = []
         for data, kind in inputs_of(case, chosen):
+            side = (chosen.later_side if found else chosen.side) // case.shrink
             with tempfile.TemporaryDirectory() as folder:
                 found.append(last := measure(case, volume(data, kind, side), chosen, Path(folder)))
             for text in last.disagreements:
@@ -166,7 +171,7 @@ def main() -> None:
             if chosen.verbose:
                 peers = "".join(f", {peer.name} {1e3 * seconds:.1f}" for peer, seconds in last.peers.items())
                 print(f"{case.words} on {kind} {data}, ms: {1e3 * last.own:.1f}{peers}", file=sys.stderr)
-        print(row(case, side, found), flush=True)
+        print(row(case, chosen.side // case.shrink, found), flush=True)
     if not all_agree:
         sys.exit("some results disagree")
 

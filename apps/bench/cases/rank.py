@@ -8,10 +8,9 @@ from scipy import ndimage
 
 def median(radius: int, shrink: int) -> Case:
     """Rank slides a histogram, and leaves out what lies beyond the border. The others sort each window."""
-    peers = [
-        ITK(lambda image: sitk.Rank(image, 0.5, [radius] * 3), margin=radius),
-        DIP(lambda image: dip.MedianFilter(image, cube(radius), NEAREST)),
-    ]
+    peers = [ITK(lambda image: sitk.Rank(image, 0.5, [radius] * 3), margin=radius)]
+    if radius <= 5:
+        peers.append(DIP(lambda image: dip.MedianFilter(image, cube(radius), NEAREST)))
     if radius <= 2:
         peers += [
             ITK(lambda image: sitk.Median(image, [radius] * 3)),
@@ -26,7 +25,7 @@ CASES = [
     median(1, shrink=1),
     median(2, shrink=2),
     median(5, shrink=4),
-    median(16, shrink=4),
+    median(16, shrink=3),
     Case(
         "percentile 2vox --rank 90",
         [

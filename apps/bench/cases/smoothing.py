@@ -12,9 +12,9 @@ def gaussian(sigma: int) -> Case:
         ITK(lambda image: sitk.SmoothingRecursiveGaussian(image, sigma), tolerance=0.1),
         SCIPY(lambda array: ndimage.gaussian_filter(array, sigma, mode="nearest")),
         DIP(lambda image: dip.Gauss(image, sigma, boundaryCondition=NEAREST, truncation=4)),
-        CLE(lambda image: cle.gaussian_blur(image, None, sigma, sigma, sigma)),
     ]
-    if sigma <= 2:
+    if sigma <= 2:  # these would take minutes
+        peers.append(CLE(lambda image: cle.gaussian_blur(image, None, sigma, sigma, sigma)))
         peers.append(ITK(lambda image: sitk.DiscreteGaussian(image, sigma**2)))
     return Case(f"gaussian {sigma}vox", peers, tolerance=0.04 if sigma <= 2 else 0.1)
 
