@@ -39,6 +39,11 @@ INLINE long offset_along(const Brick* in, Line line, int position, int border) {
 }
 
 #ifdef CPU_SCHEDULE
+#include <vectors.cl>
+
+#define LANES LANES_OF(OUTPUT_BITS)
+DEFINE_VECTOR(Inputs, INPUT, LANES)
+DEFINE_VECTOR(Outputs, OUTPUT, LANES)
 
 // The host's tiles hold at most BLOCK * BLOCK voxels along x or, where rows are turned, BLOCK along each axis.
 #define BLOCK 64
@@ -75,6 +80,26 @@ INLINE void read_line(global const Input* input, const Brick* in, const Rearrang
     }
 }
 
+// The usual case of `read_line`, straight into the output: a row runs forwards, and a vector of it or more lies
+// within the input. Returns false for any other.
+INLINE bool copy_row(global const Input* input, const Brick* in, const Rearrangement* how, int begin, int end,
+                     long offset, long other_offset, global Output* to) {
+    const int low = greater(-how->x.first, begin);
+    const int high = lesser(in->volume_extent[0] - how->x.first, end);
+    if ((offset | other_offset) < 0 || how->x.direction < 0 || high - low < LANES) return false;
+    global const Input* row = input + offset + other_offset;
+    global const Input* from = row + index_of(in, 0, how->x.first + low, BORDER_NEAREST);
+    for (int next = 0; next < high - low; next += LANES) {
+        const int i = lesser(next, high - low - LANES);  // a whole last vector, over the one before
+        store_Outputs(CONVERT(load_Inputs(from + i), Outputs, OUTPUT, LANES), to + (low - begin) + i);
+    }
+    for (int x = begin == low ? high : begin; x < end; x = x + 1 == low ? high : x + 1) {
+        const long beyond = offset_along(in, how->x, x, how->border);
+        to[x - begin] = beyond < 0 ? fill_of(how) : (Output)row[beyond];
+    }
+    return true;
+}
+
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void rearrange(
     global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
     int3 tile, Rearrangement how) {
@@ -87,9 +112,11 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void rearrange(
     if (how.x.axis == 0) {
         for (int z = first.z; z < end.z; ++z) {
             for (int y = first.y; y < end.y; ++y) {
-                read_line(input, &in, &how, how.x, first.x, end.x, offset_along(&in, how.y, y, how.border),
-                          offset_along(&in, how.z, z, how.border), block);
+                const long row = offset_along(&in, how.y, y, how.border);
+                const long slice = offset_along(&in, how.z, z, how.border);
                 global Output* to = output + (y - first.y) * out.row_pitch + (z - first.z) * out.slice_pitch;
+                if (copy_row(input, &in, &how, first.x, end.x, row, slice, to)) continue;
+                read_line(input, &in, &how, how.x, first.x, end.x, row, slice, block);
                 for (int x = 0; x < width; ++x) to[x] = block[x];
             }
         }
