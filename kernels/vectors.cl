@@ -3,6 +3,12 @@
 #pragma once
 #include <types.cl>
 
+// POCL reports the processor's width, even where it was told to compile for an older one.
+#if VECTOR_BYTES > 32 && defined(__AVX2__) && !defined(__AVX512F__)
+#undef VECTOR_BYTES
+#define VECTOR_BYTES 32
+#endif
+
 #if defined(__has_builtin) && VECTOR_BYTES > 16
 #if __has_builtin(__builtin_convertvector) && __has_builtin(__builtin_elementwise_min)
 #define CLANG_VECTORS
