@@ -16,7 +16,7 @@ class Case:
     peers: Sequence[Peer] = ()
     """Others' ways to do the same. The fastest counts."""
     tolerance: float = 0
-    """By how much of the range of its result a peer may differ."""
+    """By how much of the range of its result a peer may differ. Above 0, it may truncate integers too."""
     outliers: float = 0
     """The share of voxels that may differ by more."""
     margin: int = 0

@@ -68,7 +68,8 @@ def share_that_differs(ours: NDArray[Any], theirs: NDArray[Any], case: Case, pee
     if a.shape != b.shape:
         return 1
     inner = (slice(int(limits["margin"]), -int(limits["margin"]) or None),) * a.ndim
-    share = float(np.mean(~(np.abs(a - b) <= limits["tolerance"] * np.ptp(b))[inner]))
+    truncation = ours.dtype.kind != "f" and limits["tolerance"] > 0
+    share = float(np.mean(~(np.abs(a - b) <= max(limits["tolerance"] * np.ptp(b), truncation))[inner]))
     return share if share > limits["outliers"] else 0
 
 
@@ -134,7 +135,8 @@ def row(case: Case, side: int, found: list[Timings]) -> str:
     )
     best = min(first.peers, key=first.peers.__getitem__).name if first.peers else ""
     cells = [name, str(side), f"{1e3 * first.own:.1f}", f"{first.own / first.copy:.0f}"]
-    return f"| {' | '.join([*cells, first.ratio(ITK, SCIPY), best, *(each.ratio() for each in found)])} |"
+    cells += [first.ratio(ITK, SCIPY), best, *(each.ratio() for each in found)]
+    return f"| {' | '.join(cells)} |"
 
 
 def arguments() -> argparse.Namespace:

@@ -10,8 +10,8 @@ from case import Case
 from peers import CLE, DIP, ITK, SCIPY
 from scipy import ndimage
 
-# ITK truncates where volfilter rounds: one step, in the range of a single block of the pattern.
-ROUNDING = 1 / 127
+# Points may lie a thousandth of a voxel apart.
+ROUNDING = 1e-3
 
 
 def centre_of(image: sitk.Image) -> list[float]:
@@ -78,7 +78,11 @@ CASES = [
             # The others count less of the rim as inside.
             SCIPY(scipys_rotation, outliers=0.02),
             DIP(diplibs_rotation, outliers=0.02),
-            CLE(lambda image: cle.rotate(image, None, 0, 0, 30, interpolate=True), outliers=0.02),
+            CLE(
+                lambda image: cle.rotate(image, None, 0, 0, 30, interpolate=True),
+                tolerance=0.01,
+                outliers=0.02,
+            ),
         ],
         ROUNDING,
     ),

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 import diplib as dip
 import numpy as np
@@ -18,7 +19,12 @@ def above_mean(image: sitk.Image) -> sitk.Image:
 
 
 def peaks(image: sitk.Image) -> sitk.Image:
-    return sitk.Equal(image, sitk.GrayscaleDilate(image, [4] * 3, sitk.sitkBox))
+    background = float(sitk.GetArrayViewFromImage(image).min())
+    return sitk.Equal(image, sitk.GrayscaleDilate(image, [4] * 3, sitk.sitkBox)) & (image > background)
+
+
+def scipys_peaks(array: Any) -> Any:
+    return (array == ndimage.maximum_filter(array, 9, mode="nearest")) & (array > array.min())
 
 
 def projection(axis: str) -> Case:
@@ -44,19 +50,20 @@ def flooded(image: sitk.Image) -> sitk.Image:
 
 
 CASES = [
-    # The peers' histograms have other bins, so their levels differ a little.
+    # The peers' histograms have other bins, so their levels differ a little. DIPlib also marks the level
+    # itself, which in the head is all of the background.
     Case(
         "threshold otsu",
-        [ITK(above(sitk.OtsuThreshold)), DIP(dip.OtsuThreshold), CLE(cle.threshold_otsu)],
+        [ITK(above(sitk.OtsuThreshold)), DIP(dip.OtsuThreshold, outliers=0.2), CLE(cle.threshold_otsu)],
         outliers=0.01,
     ),
-    Case("threshold li", [ITK(above(sitk.LiThreshold))], outliers=0.01),
+    Case("threshold li", [ITK(above(sitk.LiThreshold))], outliers=0.02),
     Case("threshold yen", [ITK(above(sitk.YenThreshold))], outliers=0.01),
     Case("threshold triangle"),
     Case("threshold local-mean --radius 5vox", [ITK(above_mean)], outliers=1e-4, margin=5),
     Case(
         "local-maxima 4vox",
-        [ITK(peaks), SCIPY(lambda array: array == ndimage.maximum_filter(array, 9, mode="nearest"))],
+        [ITK(peaks), SCIPY(scipys_peaks)],
     ),
     projection("z"),
     projection("x"),

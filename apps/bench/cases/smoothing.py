@@ -7,7 +7,7 @@ from scipy import ndimage
 
 
 def gaussian(sigma: int) -> Case:
-    """Recursive filters only approximate a Gaussian, and SciPy truncates integers after each axis."""
+    """ITK's filters only approximate this Gaussian, and SciPy truncates integers after each axis."""
     peers = [
         ITK(lambda image: sitk.SmoothingRecursiveGaussian(image, sigma), tolerance=0.1),
         SCIPY(lambda array: ndimage.gaussian_filter(array, sigma, mode="nearest")),
@@ -15,7 +15,7 @@ def gaussian(sigma: int) -> Case:
     ]
     if sigma <= 2:  # these would take minutes
         peers.append(CLE(lambda image: cle.gaussian_blur(image, None, sigma, sigma, sigma)))
-        peers.append(ITK(lambda image: sitk.DiscreteGaussian(image, sigma**2)))
+        peers.append(ITK(lambda image: sitk.DiscreteGaussian(image, sigma**2), tolerance=0.1))
     return Case(f"gaussian {sigma}vox", peers, tolerance=0.04 if sigma <= 2 else 0.1)
 
 
@@ -43,12 +43,12 @@ def itks_unsharp(image: sitk.Image) -> sitk.Image:
 CASES = [
     *map(gaussian, (1, 2, 4, 16)),
     *map(mean, (1, 4, 16)),
+    # pyclesperanto's takes minutes.
     Case(
         "variance 2vox",
         [
             ITK(itks_variance, margin=2),
             DIP(lambda image: dip.VarianceFilter(image, cube(2), NEAREST) * (124 / 125)),
-            CLE(lambda image: cle.variance_filter(image, None, 2, 2, 2)),
         ],
         tolerance=1e-4,
     ),
