@@ -36,7 +36,7 @@ def column(heading: str) -> list[float]:
 def main() -> None:
     series = {
         "Two CPU cores, beside the faster of ITK and SciPy": column("Beside SimpleITK and SciPy"),
-        "Two CPU cores, beside the fastest of seven libraries": column("noise, `uint8`"),
+        "Two CPU cores, beside the fastest other library": column("noise, `uint8`"),
         "An H100, beside the faster of CuPy and clEsperanto": column("Times as fast"),
     }
     figure, axes = plt.subplots(figsize=(8, 5.5), layout="constrained")

@@ -53,7 +53,7 @@ def head(command: str, folder: Path) -> None:
 
     tools = {"volfilter": volfilters, "niimath": niimaths, "c3d": c3ds, "SimpleITK": simpleitks}
     files = [folder / f"{name}.nii.gz" for name in tools]
-    times = median_seconds([partial(*job) for job in zip(tools.values(), files, strict=True)], runs=15)
+    times = median_seconds([partial(tools[name], folder / f"{name}.nii.gz") for name in tools], runs=15)
     ours = sitk.GetArrayFromImage(sitk.ReadImage(files[0])).astype(np.int16)
     print(
         "| `gaussian 1mm`, ch2better.nii.gz to .nii.gz | Time | Times as long | Output |\n|---|---|---|---|"
