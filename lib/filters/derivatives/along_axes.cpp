@@ -40,10 +40,12 @@ Node axis_by_axis(const Filter& filter, Graph& graph, const Node& input, int ord
     // The derivative of a constant border is 0.
     const double fill = filter.fill;
     const Node across = along(input, 0, smooth, fill);
-    const skeletons::Expression x = along(along(along(input, 0, derivative, fill), 1, smooth, 0), 2, smooth, 0);
+    const skeletons::Expression x =
+        along(along(along(input, 0, derivative, fill), 1, smooth, 0), 2, smooth, 0);
     const skeletons::Expression y = along(along(across, 1, derivative, fill), 2, smooth, 0);
     const skeletons::Expression z = along(along(across, 1, smooth, fill), 2, derivative, fill);
-    const auto result = order == 1 ? skeletons::Expression::function("sqrt", x * x + y * y + z * z) : x + y + z;
+    const auto result =
+        order == 1 ? skeletons::Expression::function("sqrt", x * x + y * y + z * z) : x + y + z;
     return skeletons::voxelwise(graph, result, input, PixelType::float32);
 }
 
