@@ -6,7 +6,8 @@
 
 #define ROWS ROW_MULTIPLE
 
-#ifdef BOX
+// Not for a GPU's schedule, in which POCL 3.1 crashes on these loops.
+#if defined(BOX) && defined(CPU_SCHEDULE)
 
 // The outputs of a box share all but a few of their rows, so each load serves several. It is at least three rows high,
 // and a slice of it has at most 255 voxels.
