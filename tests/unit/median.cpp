@@ -64,6 +64,13 @@ TEST_CASE("any radius and shape, past the volume's size too") {
     }
 }
 
+std::function<double(test::Values&)> percentile_at(double percent) {
+    return [percent](test::Values& window) {
+        const auto rank = static_cast<std::size_t>(static_cast<double>(window.size()) * percent / 100);
+        return test::ranked(window, std::min(rank, window.size() - 1));
+    };
+}
+
 TEST_CASE("percentiles of large windows, which a CPU slides") {
     test::Random random(7);
     for (const auto& pair : test::sample_of({uint8, uint16, float32}, float32, int16)) {
@@ -76,13 +83,9 @@ TEST_CASE("percentiles of large windows, which a CPU slides") {
             const vf::Volume input = test::noise({{test::between(random, 20, 50), 12, 10}, type}, random);
             const vf::Pipeline filter =
                 vf::Percentile{{radius, vf::Unit::vox}, percent, test::borders[round], 0, shape};
-            const auto pick = [&](test::Values& window) {
-                return test::ranked(window, std::min(static_cast<std::size_t>(window.size() * percent / 100),
-                                                     window.size() - 1));
-            };
             INFO(schedule.name, " ", to_string(type), " ", percent);
             CHECK(test::values_of(filter(input, schedule.options)) ==
-                  test::windowed(input, radius, shape, test::borders[round], 0, pick));
+                  test::windowed(input, radius, shape, test::borders[round], 0, percentile_at(percent)));
             if (round == 0 && schedule.name == "own")
                 CHECK(test::is_same_in_bricks(filter, input, schedule.options));
         }
@@ -103,13 +106,9 @@ TEST_CASE("percentiles of large boxes of bytes, which a CPU finds in histograms"
                 return std::abs(at.x - 17) * 8 + test::between(random, 0, 79) - round % 2 * 128;
             });
         const vf::Pipeline filter = vf::Percentile{{radii[round], vf::Unit::vox}, percent, border, fill};
-        const auto pick = [&](test::Values& window) {
-            return test::ranked(
-                window, std::min(static_cast<std::size_t>(window.size() * percent / 100), window.size() - 1));
-        };
         INFO("round ", round);
         CHECK(test::values_of(filter(input)) ==
-              test::windowed(input, radii[round], vf::Shape::box, border, fill, pick));
+              test::windowed(input, radii[round], vf::Shape::box, border, fill, percentile_at(percent)));
         if (round == 0) CHECK(test::is_same_in_bricks(filter, input, {}));
     }
 }
@@ -129,13 +128,9 @@ TEST_CASE("percentiles of windows within 5x5x5, which a GPU keeps as bits") {
             const double fill = border == vf::Border::constant ? 77 : 0;
             const vf::Volume input = test::noise({{test::between(random, 33, 40), 35, 7}, type}, random);
             const vf::Pipeline filter = vf::Percentile{{radius, vf::Unit::vox}, percent, border, fill, shape};
-            const auto pick = [&](test::Values& window) {
-                return test::ranked(window, std::min(static_cast<std::size_t>(window.size() * percent / 100),
-                                                     window.size() - 1));
-            };
             INFO(schedule.name, " ", to_string(type), " round ", round);
             CHECK(test::values_of(filter(input, schedule.options)) ==
-                  test::windowed(input, radius, shape, border, fill, pick));
+                  test::windowed(input, radius, shape, border, fill, percentile_at(percent)));
             if (round == 1) CHECK(test::is_same_in_bricks(filter, input, schedule.options));
         }
     }
