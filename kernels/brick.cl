@@ -95,3 +95,32 @@ INLINE Input read_input(INPUT_MEMORY input, const Brick* brick, int x, int y, in
 }
 
 #endif
+
+// For a stage that `writes_textures`. As for reading, x, y and z are indices.
+#ifdef OUTPUT_TEXTURE
+
+#define OUTPUT_MEMORY write_only image3d_t
+
+INLINE void write_output(OUTPUT_MEMORY output, const Brick* brick, int x, int y, int z, Output value) {
+    const int4 at = (int4)(x, y, z, 0);
+#if OUTPUT_FLOAT
+    write_imagef(output, at, (float4)value);
+#elif OUTPUT_NORMALIZED
+    // A quarter more, so that a device may round or truncate.
+    write_imagef(output, at, (float4)(((float)value + 0.25f) * (1.0f / OUTPUT_HIGHEST)));
+#elif OUTPUT_SIGNED
+    write_imagei(output, at, (int4)value);
+#else
+    write_imageui(output, at, (uint4)value);
+#endif
+}
+
+#else
+
+#define OUTPUT_MEMORY global OUTPUT* restrict
+
+INLINE void write_output(OUTPUT_MEMORY output, const Brick* brick, int x, int y, int z, Output value) {
+    (output + z * brick->slice_pitch)[y * (int)brick->row_pitch + x] = value;
+}
+
+#endif

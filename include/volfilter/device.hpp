@@ -51,6 +51,7 @@ struct DeviceInfo {
     bool rounds_division = false;  ///< whether it offers correctly rounded division and square roots
     Extent max_texture;            ///< zero if the device has no 3D images
     bool red_textures = false;     ///< whether textures may be CL_R, and not only CL_A
+    bool writes_textures = false;  ///< whether kernels can write 3D images
 };
 
 /// An OpenCL device with a context and an in-order queue. Copies share them, and any thread may use one.

@@ -10,6 +10,11 @@ namespace volfilter {
 
 enum class Unit { vox, mm, um, nm };
 
+/// What results are measured in, unless a step is told otherwise.
+inline Unit default_unit(const Geometry& geometry) {
+    return geometry.spacing_known ? Unit::mm : Unit::vox;
+}
+
 /// A length along each index axis, with its unit. It cannot be made from a bare number.
 class Length {
 public:

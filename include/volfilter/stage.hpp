@@ -95,7 +95,8 @@ public:
     virtual Extent grain() const { return {1, 1, 1}; }
     /// Whether its inputs come as textures on the texture path. Otherwise they are always buffers.
     virtual bool samples() const { return false; }
-    /// Whether they come as textures on every path, because it relies on the sampler's own filter.
+    /// Whether they come as textures on every path, because it relies on the sampler's own filter. Those
+    /// that a run makes of `uint8` and `uint16` are then normalized.
     virtual bool needs_textures() const { return false; }
     /// Device bytes for a launch of `extent`. It must not grow as the extent shrinks.
     virtual std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const { return 0; }
@@ -113,6 +114,8 @@ public:
 class MapStage : public Stage {
 public:
     virtual void run(const Launch& launch) const = 0;
+    /// Whether the GPU's schedule can write into a texture, which spares a run that ends in one a copy.
+    virtual bool writes_textures() const { return false; }
 };
 
 /// Boils volumes down to a value, brick by brick.

@@ -63,6 +63,8 @@ std::string write_choice(std::size_t place, std::string_view choices);
         }                                                                                  \
     }
 
+VOLFILTER_CHOICE_TEXT(Unit, "vox|mm|um|nm");
+
 VOLFILTER_VALUE_TEXT(bool, "flag");
 VOLFILTER_VALUE_TEXT(int, "integer");
 VOLFILTER_VALUE_TEXT(double, "number");

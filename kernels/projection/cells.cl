@@ -16,13 +16,27 @@ INLINE Output of_cell(global const Input* restrict from, long pitch, int length,
     return so_far;
 }
 
-// A row of cells that lie across it, `pitch` from voxel to voxel.
+// A row of cells that lie across it, `pitch` from voxel to voxel. A CPU takes PIECE voxels of several rows at once,
+// which are long enough runs for it to fetch ahead.
+#define PIECE 4096
 INLINE void across_row(global const Input* restrict from, global Output* restrict to, int width, long pitch,
                        int length, bool greatest) {
 #ifdef CPU_SCHEDULE
-    for (int x = 0; x < width; ++x) to[x] = from[x];
-    for (int i = 1; i < length; ++i) {
-        for (int x = 0; x < width; ++x) to[x] = combined(to[x], from[i * pitch + x], greatest);
+    for (int first = 0; first < width; first += PIECE) {
+        const int end = lesser(first + PIECE, width);
+        for (int x = first; x < end; ++x) to[x] = from[x];
+        int i = 1;
+        for (; i + 4 <= length; i += 4) {
+            for (int x = first; x < end; ++x) {
+                Output so_far = to[x];
+#pragma unroll
+                for (int row = i; row < i + 4; ++row) so_far = combined(so_far, from[row * pitch + x], greatest);
+                to[x] = so_far;
+            }
+        }
+        for (; i < length; ++i) {
+            for (int x = first; x < end; ++x) to[x] = combined(to[x], from[i * pitch + x], greatest);
+        }
     }
 #else
     for (int x = FIRST_IN_ROW; x < width; x += GROUP_WIDTH) to[x] = of_cell(from + x, pitch, length, greatest);
@@ -41,7 +55,15 @@ INLINE void along_row(global const Input* restrict from, global Output* restrict
 
 kernel ROW_GROUPS void cells(global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out,
                              int3 start, int3 extent, int axis, int cell, int greatest) {
-    for (int row = get_global_id(1); row < extent.y * extent.z; row += get_global_size(1)) {
+    // Where rows of both bricks follow each other, a CPU takes several as one.
+#ifdef CPU_SCHEDULE
+    const bool adjoin = axis == 2 && extent.z == 1 && in.row_pitch == extent.x && out.row_pitch == extent.x;
+    const int joined = adjoin ? greater(lesser(PIECE / extent.x, extent.y / (int)get_global_size(1)), 1) : 1;
+#else
+    const int joined = 1;
+#endif
+    for (int row = joined * get_global_id(1); row < extent.y * extent.z; row += joined * get_global_size(1)) {
+        const int width = extent.x * lesser(joined, extent.y * extent.z - row);
         const int y = start.y + row % extent.y;
         const int z = start.z + row / extent.y;
         global Output* to = output + offset_of(&out, start.x, y, z);
@@ -56,9 +78,9 @@ kernel ROW_GROUPS void cells(global const INPUT* restrict input, Brick in, globa
         } else if (axis == 0) {
             along_row(from, to, extent.x, left, false);
         } else if (greatest) {
-            across_row(from, to, extent.x, pitch, lesser(cell, left), true);
+            across_row(from, to, width, pitch, lesser(cell, left), true);
         } else {
-            across_row(from, to, extent.x, pitch, lesser(cell, left), false);
+            across_row(from, to, width, pitch, lesser(cell, left), false);
         }
     }
 }

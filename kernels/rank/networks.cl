@@ -4,7 +4,12 @@
 
 INLINE void order(Keys* v, int low, int high) {
     const Keys least = LESSER(v[low], v[high]);
+#if defined(CPU_SCHEDULE) && defined(__AVX512F__)
+    // One instruction too, and Intel's processors run it beside a minimum, as they cannot a maximum.
+    v[high] ^= v[low] ^ least;
+#else
     v[high] = GREATER(v[low], v[high]);
+#endif
     v[low] = least;
 }
 

@@ -36,7 +36,12 @@ INLINE Interior interior_of(const Brick* brick, const Sampling* sampling, int al
         // Bounded, lest it overflow. No brick is so long.
         const long way = (count - 1) * clamp(sampling->step[axis][along], -(1L << 61) / count, (1L << 61) / count);
         interior.low[axis] = ((long)brick->origin[axis] << 32) - (way < 0 ? way : 0);
-        interior.high[axis] = (last << 32) - sampling->span[axis] - (way > 0 ? way : 0);
+#ifdef BY_SAMPLER
+        const long short_of_last = HALF_A_WEIGHT + 1;
+#else
+        const long short_of_last = sampling->span[axis];
+#endif
+        interior.high[axis] = (last << 32) - short_of_last - (way > 0 ? way : 0);
     }
     return interior;
 }
@@ -134,15 +139,20 @@ INLINE float read_field(FIELD_MEMORY field, const Brick* brick, int x, int y, in
 
 // A whole column whose points all lie between voxels of the brick.
 INLINE void sample_interior(INPUT_MEMORY input, const Brick* in, Sampling sampling, int3 span, int3 first,
-                            global Output* to, long slice_pitch) {
+                            OUTPUT_MEMORY output, const Brick* out, int3 to) {
     sampling.span[0] = span.x, sampling.span[1] = span.y, sampling.span[2] = span.z;
     ulong fixed[3];
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
         fixed[axis] = (ulong)sampling.origin[axis] + way_along(&sampling, axis, first.x, first.y, first.z);
     }
+    // Where a point is one fetch and no branch, several are under way at once.
+#if defined(BY_SAMPLER) && !INPUT_FLOAT
+#pragma unroll 4
+#else
 #pragma unroll 1
-    for (int z = 0; z < COLUMN; ++z, to += slice_pitch) {
+#endif
+    for (int z = 0; z < COLUMN; ++z) {
         Point point;
 #pragma unroll
         for (int axis = 0; axis < 3; ++axis) {
@@ -150,32 +160,35 @@ INLINE void sample_interior(INPUT_MEMORY input, const Brick* in, Sampling sampli
             point.axis[axis].is_interior = true;
             fixed[axis] += (ulong)sampling.step[axis][2];
         }
-        *to = finish(interpolate(input, in, &sampling, point));
+        write_output(output, out, to.x, to.y, to.z + z, finish(interpolate(input, in, &sampling, point)));
     }
 }
 
 kernel __attribute__((reqd_work_group_size(16, 2 * GROUP_ROWS, 1))) void resample(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
+    INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 start, int3 extent, int3 tile,
     Sampling sampling FIELD_PARAMETERS) {
     const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2) * COLUMN);
     const int3 end = start + extent;
     if (first.x >= end.x || first.y >= end.y) return;
     const Point to_next = way_for(&sampling, 0, 0, 1);
     Point next = point_for(&sampling, first.x, first.y, first.z);
-    output += offset_of(&out, first.x, first.y, first.z);
+    const int3 to = (int3)(index_within(&out, 0, first.x), index_within(&out, 1, first.y), index_within(&out, 2, first.z));
 
 #if !defined(DISPLACED) && defined(LINEAR)
     const Interior interior = interior_of(&in, &sampling, 2, COLUMN);
     if (first.z + COLUMN <= end.z && holds(&interior, &sampling, first.x, first.y, first.z)) {
+#ifdef BY_SAMPLER
+        return sample_interior(input, &in, sampling, vload3(0, sampling.span), first, output, &out, to);
+#endif
         // With the spans as constants, a turn about an axis reads four voxels and not eight.
         const int spans = sampling.span[0] * 100 + sampling.span[1] * 10 + sampling.span[2];
-        if (spans == 111) return sample_interior(input, &in, sampling, (int3)(1, 1, 1), first, output, out.slice_pitch);
-        if (spans == 110) return sample_interior(input, &in, sampling, (int3)(1, 1, 0), first, output, out.slice_pitch);
-        if (spans == 101) return sample_interior(input, &in, sampling, (int3)(1, 0, 1), first, output, out.slice_pitch);
-        if (spans == 11) return sample_interior(input, &in, sampling, (int3)(0, 1, 1), first, output, out.slice_pitch);
+        if (spans == 111) return sample_interior(input, &in, sampling, (int3)(1, 1, 1), first, output, &out, to);
+        if (spans == 110) return sample_interior(input, &in, sampling, (int3)(1, 1, 0), first, output, &out, to);
+        if (spans == 101) return sample_interior(input, &in, sampling, (int3)(1, 0, 1), first, output, &out, to);
+        if (spans == 11) return sample_interior(input, &in, sampling, (int3)(0, 1, 1), first, output, &out, to);
     }
 #endif
-    for (int z = first.z; z < lesser(first.z + COLUMN, end.z); ++z, output += out.slice_pitch) {
+    for (int z = first.z; z < lesser(first.z + COLUMN, end.z); ++z) {
         Point point = next;
         next = moved(next, to_next);
 #ifdef DISPLACED
@@ -183,7 +196,8 @@ kernel __attribute__((reqd_work_group_size(16, 2 * GROUP_ROWS, 1))) void resampl
                                              read_field(field_y, &brick_y, first.x, first.y, z),
                                              read_field(field_z, &brick_z, first.x, first.y, z)));
 #endif
-        *output = is_inside(&sampling, point) ? finish(interpolate(input, &in, &sampling, point)) : fill_of(&sampling);
+        write_output(output, &out, to.x, to.y, to.z + z - first.z,
+                     is_inside(&sampling, point) ? finish(interpolate(input, &in, &sampling, point)) : fill_of(&sampling));
     }
 }
 

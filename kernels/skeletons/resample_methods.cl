@@ -1,4 +1,4 @@
-// The interpolations. The host defines one of NEAREST, LINEAR, LABEL, CUBIC and HARDWARE, and each gives
+// The interpolations. The host defines one of NEAREST, LINEAR (with or without HARDWARE), LABEL and CUBIC, and each gives
 //
 //     Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Sampling* sampling, Point point)
 //
@@ -78,7 +78,7 @@ INLINE Means blend_slices(INPUT_MEMORY input, const Brick* brick, const Sampling
 }
 
 // Along z, then y, then x, as resample_aligned.cl does.
-INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Sampling* sampling, Point point) {
+INLINE Samples blend_cell(INPUT_MEMORY input, const Brick* brick, const Sampling* sampling, Point point) {
     const Cell cell = cell_of(brick, sampling, point);
     Means means = blend_slices(input, brick, sampling, cell, 0);
     if (sampling->span[1] != 0) {
@@ -88,6 +88,41 @@ INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Samplin
     }
     return blend(means.low, means.high, cell.x.weight);
 }
+
+// A sampler filters only floats and normalized integers.
+#if defined(HARDWARE) && (INPUT_FLOAT || TEXEL_NORMALIZED)
+#define BY_SAMPLER
+
+constant sampler_t linear_sampler = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+
+// Points are rounded to 1/256. A texture coordinate is then exact, so the same in any brick.
+#define HALF_A_WEIGHT (1u << 23)
+
+// A sampler reads all eight neighbours, with weight or without, and a texture may be larger than its brick. So it
+// serves only points that have all eight, and no NaN among them.
+INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Sampling* sampling, Point point) {
+    float at[3];
+    bool has_all = true;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        const Coordinate own = point.axis[axis];
+        const ulong rounded = upsample((uint)own.whole, own.part) + HALF_A_WEIGHT;
+        const int whole = (int)(rounded >> 32);
+        has_all &= own.is_interior || (uint)whole < (uint)sampling->side[axis] - 1;
+        const int index = own.is_interior ? whole - brick->origin[axis] : index_in_brick(brick, axis, whole, 1);
+        at[axis] = fma((float)(int)((uint)index << 8 | (uint)rounded >> 24), 0x1p-8f, 0.5f);
+    }
+    const float texel = read_imagef(input, linear_sampler, (float4)(at[0], at[1], at[2], 0.0f)).TEXEL_CHANNEL;
+#if INPUT_FLOAT
+    return has_all && texel == texel ? texel : blend_cell(input, brick, sampling, point);
+#else
+    return has_all ? texel * ((1 << INPUT_BITS) - 1) : blend_cell(input, brick, sampling, point);
+#endif
+}
+
+#else
+#define interpolate blend_cell
+#endif
 
 #elif defined(LABEL)
 
@@ -194,25 +229,6 @@ INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Samplin
         sum = fma(along_z.weight, slice, sum);
     }
     return sum;
-}
-
-#elif defined(HARDWARE)
-
-constant sampler_t linear_sampler = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
-
-// Added to a weight, this rounds it to 1/256. The sum with an index is then exact, so the same in any brick.
-#define WEIGHT_ROUNDER 49152.0f
-
-INLINE float texture_coordinate(Interval interval) {
-    return (float)interval.index + 0.5f + ((interval.weight + WEIGHT_ROUNDER) - WEIGHT_ROUNDER);
-}
-
-// The input is a float texture.
-INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Sampling* sampling, Point point) {
-    const Cell cell = cell_of(brick, sampling, point);
-    const float4 at =
-        (float4)(texture_coordinate(cell.x), texture_coordinate(cell.y), texture_coordinate(cell.z), 0.0f);
-    return read_imagef(input, linear_sampler, at).TEXEL_CHANNEL;
 }
 
 #endif

@@ -98,6 +98,10 @@ std::shared_ptr<std::byte> allocate(std::size_t bytes) {
     return {static_cast<std::byte*>(pages), [bytes](std::byte* start) { munmap(start, bytes); }};
 }
 
+void offer_back(std::byte* block, std::size_t bytes) {
+    madvise(block, bytes, MADV_FREE);
+}
+
 std::size_t available_memory() {
     const std::optional<std::int64_t> kibibytes = number_in("/proc/meminfo", "MemAvailable:");
     return container_room(kibibytes ? *kibibytes * 1024 : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));

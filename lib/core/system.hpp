@@ -14,6 +14,10 @@ namespace volfilter::system {
 /// Zeroed, aligned memory. Large blocks go back to the system as soon as they are released.
 std::shared_ptr<std::byte> allocate(std::size_t bytes);
 
+/// Lets the system take the pages of a large block from `allocate`, should it need them before they are next
+/// written.
+void offer_back(std::byte* block, std::size_t bytes);
+
 /// Bytes that this process could take without swapping or breaking its container's limit.
 std::size_t available_memory();
 

@@ -44,6 +44,8 @@ DeviceInfo describe(const cl::Device& device) {
                             static_cast<std::int64_t>(property<CL_DEVICE_IMAGE3D_MAX_HEIGHT>(device)),
                             static_cast<std::int64_t>(property<CL_DEVICE_IMAGE3D_MAX_DEPTH>(device))};
         info.red_textures = true;
+        info.writes_textures =
+            property<CL_DEVICE_EXTENSIONS>(device).find("cl_khr_3d_image_writes") != std::string::npos;
     }
     return info;
 }

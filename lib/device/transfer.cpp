@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/system.hpp"
+#include "core/recycling.hpp"
 #include "device/command.hpp"
 #include "device/loans.hpp"
 #include "device/objects.hpp"
@@ -84,8 +84,8 @@ RawBuffer working_buffer(const Device& device, std::size_t bytes) {
     if (bytes == 0) return RawBuffer::allocate(device, 0);
     detail::require_allocatable(device, bytes);
     if (device.info().shares_host_memory && bytes > spares_limit(device)) {
-        // Our own pages are huge ones, and leave the process when they are freed.
-        const auto pages = system::allocate(bytes);
+        // Our own pages are huge ones, and the system can take them back once they are freed.
+        const auto pages = recycling::allocate(bytes);
         if (auto lent = detail::lend_buffer(device, pages.get(), bytes, pages, false)) return {device, lent};
     }
     auto state = std::make_shared<detail::MemoryState>();
@@ -102,18 +102,19 @@ RawBuffer working_buffer(const Device& device, std::size_t bytes) {
     return {device, state};
 }
 
-Texture working_texture(const Device& device, PixelType type, const Extent& extent) {
+Texture working_texture(const Device& device, PixelType type, const Extent& extent, Texels texels) {
     const VolumeInfo info{extent, type};
-    const std::string form =
-        fmt::format("{} {} {}", to_string(extent), to_string(type), device.info().red_textures);
+    const std::string form = fmt::format("{} {} {} {}", to_string(extent), to_string(type),
+                                         static_cast<int>(texels), device.info().red_textures);
     auto state = std::make_shared<detail::MemoryState>();
     if (auto spare = context_of(device).spares.take(info.bytes(), form)) {
         state->handle = std::move(spare->object);
         state->bytes = info.bytes();
         state->image = info;
+        state->texels = texels;
         state->alpha = spare->alpha;
     } else {
-        state = Texture::allocate(device, info).state();
+        state = Texture::allocate(device, info, HostMemory::automatic, texels).state();
         commit_to_device({device, state});
     }
     state->on_release = [device, bytes = info.bytes(), form, alpha = state->alpha](const cl::Memory& handle) {
@@ -143,12 +144,13 @@ void trim_spares(const Device& device, std::size_t limit) {
     context_of(device).spares.trim(limit);
 }
 
-std::optional<Voxels> lend(const Device& device, const Loan<ConstVoxelSpan>& loan, bool as_texture) {
+std::optional<Voxels> lend(const Device& device, const Loan<ConstVoxelSpan>& loan,
+                           std::optional<Texels> texels) {
     const ConstVoxelSpan& span = loan.voxels;
-    auto state = as_texture ? detail::lend_image(device, loan, {span.extent, span.type}, Texels::exact, true)
-                            : detail::lend_buffer(device, span.data, span.covered_bytes(), loan.owner, true);
+    auto state = texels ? detail::lend_image(device, loan, {span.extent, span.type}, *texels, true)
+                        : detail::lend_buffer(device, span.data, span.covered_bytes(), loan.owner, true);
     if (!state) return std::nullopt;
-    return as_texture ? Voxels::of(Texture(device, state)) : over(device, state, span);
+    return texels ? Voxels::of(Texture(device, state)) : over(device, state, span);
 }
 
 std::optional<Voxels> lend(const Device& device, const Loan<VoxelSpan>& loan) {
@@ -162,15 +164,15 @@ void await_return(const ConstVoxelSpan& span) {
     detail::loans::await_return(span.data, span.covered_bytes());
 }
 
-Voxels copy_of(const Device& device, const ConstVoxelSpan& span, bool as_texture) {
+Voxels copy_of(const Device& device, const ConstVoxelSpan& span, std::optional<Texels> texels) {
     const VolumeInfo info{span.extent, span.type};
     const cl_mem_flags flags = CL_MEM_READ_ONLY | (span.is_packed() ? CL_MEM_COPY_HOST_PTR : 0);
     const ConstVoxelSpan host =
         span.is_packed() ? ConstVoxelSpan{span.data, span.type, span.extent} : ConstVoxelSpan{};
-    Voxels copy =
-        as_texture ? Voxels::of(Texture(device, detail::make_image(device, flags, info, Texels::exact, host)))
-                   : Voxels::packed({device, detail::make_buffer(device, flags, info.bytes(), host.data)},
-                                    span.type, span.extent);
+    Voxels copy = texels
+                      ? Voxels::of(Texture(device, detail::make_image(device, flags, info, *texels, host)))
+                      : Voxels::packed({device, detail::make_buffer(device, flags, info.bytes(), host.data)},
+                                       span.type, span.extent);
     if (!span.is_packed()) upload(span, copy, {});
     return copy;
 }

@@ -31,19 +31,21 @@ void commit_to_device(const Memory& memory);
 /// Memory that kernels work in. It may have been used before, so all commands on it must have ended before
 /// it is dropped. The device has really provided it by the time this returns.
 RawBuffer working_buffer(const Device& device, std::size_t bytes);
-Texture working_texture(const Device& device, PixelType type, const Extent& extent);
+Texture working_texture(const Device& device, PixelType type, const Extent& extent, Texels texels);
 /// Page-locked host memory: a CL_MEM_ALLOC_HOST_PTR buffer that stays mapped.
 std::shared_ptr<std::byte> pinned_memory(const Device& device, std::size_t bytes);
 /// Frees what is kept from earlier runs, down to `limit` bytes.
 void trim_spares(const Device& device, std::size_t limit);
 
-/// An object over the span's own memory, or nothing if that is on loan already in another form.
-std::optional<Voxels> lend(const Device& device, const Loan<ConstVoxelSpan>& loan, bool as_texture);
+/// An object over the span's own memory, or nothing if that is on loan already in another form. With
+/// `texels` it is a texture, here and in `copy_of`.
+std::optional<Voxels> lend(const Device& device, const Loan<ConstVoxelSpan>& loan,
+                           std::optional<Texels> texels);
 std::optional<Voxels> lend(const Device& device, const Loan<VoxelSpan>& loan);
 /// Waits a moment for the driver to let go of a span whose object has been dropped.
 void await_return(const ConstVoxelSpan& span);
 /// A CL_MEM_COPY_HOST_PTR object, or one filled by an upload if the span has gaps.
-Voxels copy_of(const Device& device, const ConstVoxelSpan& span, bool as_texture);
+Voxels copy_of(const Device& device, const ConstVoxelSpan& span, std::optional<Texels> texels);
 
 /// The same object, with its mappings on the queue of uploads, where they do not wait for kernels.
 Memory on_upload_queue(const Memory& memory);

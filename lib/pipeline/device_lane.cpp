@@ -1,7 +1,7 @@
 #include <chrono>
 #include <map>
 
-#include "core/system.hpp"
+#include "core/recycling.hpp"
 #include "pipeline/cyclic.hpp"
 #include "pipeline/lane.hpp"
 #include "pipeline/store.hpp"
@@ -28,16 +28,17 @@ class Inlet {
 public:
     Inlet(const Pass::Node& node, const Placement::Node& placement, const Extent& largest,
           const Device& device)
-        : node_(node), feed_(placement.feed), as_texture_(placement.fed_as_texture), device_(device) {
+        : node_(node), feed_(placement.feed), device_(device) {
+        if (placement.fed_as_texture) texels_ = placement.texels;
         const VolumeInfo info{largest, node.info->type};
-        if (feed_ == Feed::lent || feed_ == Feed::copied) host_ = system::allocate(info.bytes());
+        if (feed_ == Feed::lent || feed_ == Feed::copied) host_ = recycling::allocate(info.bytes());
         if (feed_ == Feed::staged) host_ = transfer::pinned_memory(device, info.bytes());
         if (feed_ == Feed::mapped) {
-            object_ = as_texture_ ? Memory(Texture::allocate(device, info, HostMemory::alloc))
-                                  : RawBuffer::allocate(device, info.bytes(), HostMemory::alloc);
+            object_ = texels_ ? Memory(Texture::allocate(device, info, HostMemory::alloc, *texels_))
+                              : RawBuffer::allocate(device, info.bytes(), HostMemory::alloc);
         } else if (feed_ == Feed::staged || feed_ == Feed::direct) {
-            object_ = as_texture_ ? Memory(transfer::working_texture(device, info.type, largest))
-                                  : transfer::working_buffer(device, info.bytes());
+            object_ = texels_ ? Memory(transfer::working_texture(device, info.type, largest, *texels_))
+                              : transfer::working_buffer(device, info.bytes());
         }
     }
 
@@ -56,9 +57,9 @@ public:
         } else if (feed_ == Feed::mapped) {
             const VoxelSpan shape = VoxelSpan::packed(nullptr, node_.info->type, region.extent);
             RawMapping mapping(transfer::on_upload_queue(*object_), MapMode::discard,
-                               as_texture_ ? Region{{}, region.extent} : byte_range(shape.voxel_bytes()));
-            read_into(as_texture_ ? mapping.span()
-                                  : VoxelSpan::packed(mapping.span().data, shape.type, shape.extent));
+                               texels_ ? Region{{}, region.extent} : byte_range(shape.voxel_bytes()));
+            read_into(texels_ ? mapping.span()
+                              : VoxelSpan::packed(mapping.span().data, shape.type, shape.extent));
             mapping.unmap();
         } else if (feed_ != Feed::resident) {
             const VoxelSpan span = VoxelSpan::packed(host_.get(), node_.info->type, region.extent);
@@ -81,9 +82,9 @@ public:
         if (object_) return {own_voxels(), region_};
         const Loan<ConstVoxelSpan>& loan = loans_.front().loan;
         if (feed_ != Feed::copied) {
-            if (auto lent = transfer::lend(device_, loan, as_texture_)) return {*lent, region_};
+            if (auto lent = transfer::lend(device_, loan, texels_)) return {*lent, region_};
         }
-        return {transfer::copy_of(device_, loan.voxels, as_texture_), region_};
+        return {transfer::copy_of(device_, loan.voxels, texels_), region_};
     }
 
     /// Unmaps a file's pages before the next brick's are mapped.
@@ -106,8 +107,8 @@ private:
 
     const Pass::Node& node_;
     Feed feed_;
-    bool as_texture_;
     Device device_;
+    std::optional<Texels> texels_;  // if it is fed as a texture
     std::shared_ptr<std::byte> host_;
     std::optional<Memory> object_;
     Region region_;

@@ -80,7 +80,7 @@ private:
         const Pass::Node& node = pass_.nodes[index];
         const Placement::Node& placement = engine_.placement.nodes[index];
         if (placement.slot) placed_[index] = in_slot(index, *placement.slot);
-        const Brick output = brick_of(index, false);
+        const Brick output = brick_of(index, placed_[index]->voxels.is_texture());
         for (const cyclic::Piece& piece : cyclic::pieces(regions_[index], node.info->extent)) {
             for_each_launch(*node.stage, index, node.inputs, piece.region, placement.launch, &output,
                             [&](const Launch& launch) { node.stage->run(launch); });
@@ -138,8 +138,9 @@ Engine::Engine(const Pass& pass, const Target& target, const Placement& placemen
       small_buffers_(target.device) {
     const Device& device = target.device;
     for (const Placement::Slot& slot : placement.slots) {
-        slots_.push_back(slot.is_texture ? Memory(transfer::working_texture(device, slot.type, slot.extent))
-                                         : transfer::working_buffer(device, slot.bytes));
+        slots_.push_back(slot.is_texture
+                             ? Memory(transfer::working_texture(device, slot.type, slot.extent, slot.texels))
+                             : transfer::working_buffer(device, slot.bytes));
     }
     std::map<const Stage*, std::size_t> first_use;  // the iterations of a filter share a stage
     const auto add_tables = [&](const Stage* stage) {

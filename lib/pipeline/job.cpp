@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/recycling.hpp"
 #include "core/system.hpp"
 #include "core/text.hpp"
 #include "pipeline/collector.hpp"
@@ -226,6 +227,8 @@ private:
         schedule_.pop_front();
         const auto& [pass, plan] = planned;
         const auto start = Monitor::Clock::now();
+        // Stores in memory take up to half of the budget, and are no part of a plan.
+        recycling::trim(resources_.memory / 2 - std::min(plan.memory, resources_.memory / 2));
         if (auto* store = dynamic_cast<Store*>(pass.sink.get())) store->begin(pass.sink_info());
 
         bool begun = false;
@@ -258,6 +261,7 @@ private:
     /// the memory alone would change nothing for bricks that stand on the caller's own.
     bool shrink(const PlannedPass& failed) {
         for (const Target& target : resources_.targets) transfer::trim_spares(target.device, 0);
+        recycling::trim(0);
         Resources smaller = resources_;
         smaller.memory = failed.plan.memory;
         for (std::size_t i = 0; i < failed.plan.placements.size(); ++i) {

@@ -90,6 +90,9 @@ private:
             for (const std::size_t input : inputs) {
                 (reads_textures(stage, target_) ? uses_[input].as_texture : uses_[input].as_buffer) = true;
                 uses_[input].last = when;
+                const PixelType type = pass_.nodes[input].info->type;
+                if (stage.needs_textures() && (type == PixelType::uint8 || type == PixelType::uint16))
+                    result_.nodes[input].texels = Texels::normalized;
             }
         };
         for (std::size_t i = 0; i < pass_.nodes.size(); ++i) {
@@ -176,7 +179,9 @@ private:
         const DeviceStore* store = resident_on(pass_.sink.get(), target_.device);
         if (store != nullptr && (store->voxels().is_texture() || slice_fits(pass_.region.extent))) {
             result_.drain = Drain::resident;
-            if (store->voxels().is_texture()) result_.nodes[node].slot = take_slot(node, false);
+            const bool writes_it = device_.writes_textures && !target_.uses_cpu_schedule() &&
+                                   pass_.nodes[node].stage->writes_textures();
+            if (store->voxels().is_texture() && !writes_it) result_.nodes[node].slot = take_slot(node, false);
         } else if (pass_.sink_layout.is_in_memory() && alone_ && can_stand_on(node, pass_.region.extent)) {
             result_.drain = Drain::in_place;
         } else {
@@ -202,15 +207,16 @@ private:
     /// A slot whose last reader has run before `node` does, or a new one.
     std::size_t take_slot(std::size_t node, bool as_texture) {
         const PixelType type = pass_.nodes[node].info->type;
+        const Texels texels = result_.nodes[node].texels;
         std::size_t index = 0;
         for (; index < result_.slots.size(); ++index) {
             const Placement::Slot& slot = result_.slots[index];
             if (busy_until_[index] < node && slot.is_texture == as_texture &&
-                (!as_texture || slot.type == type))
+                (!as_texture || (slot.type == type && slot.texels == texels)))
                 break;
         }
         if (index == result_.slots.size()) {
-            result_.slots.push_back({as_texture, type});
+            result_.slots.push_back({as_texture, type, texels});
             busy_until_.push_back(0);
         }
         busy_until_[index] = std::max(uses_[node].last, node);

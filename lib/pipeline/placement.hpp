@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "pipeline/survey.hpp"
+#include "volfilter/texture.hpp"
 
 namespace volfilter {
 
@@ -38,14 +39,17 @@ struct Placement {
     struct Slot {
         bool is_texture = false;
         PixelType type = PixelType::uint8;
+        Texels texels = Texels::exact;
         Extent extent{};
         std::size_t bytes = 0;
     };
 
     struct Node {
         Feed feed = Feed::none;
-        /// Whether a source arrives as a texture. Stages always write to buffers.
+        /// Whether a source arrives as a texture. Stages write to buffers, but for a result.
         bool fed_as_texture = false;
+        /// Of any texture that is made for it.
+        Texels texels = Texels::exact;
         /// Where a stage writes, unless it is the result.
         std::optional<std::size_t> slot{};
         /// Where it is copied, if some stage wants it in the other form.

@@ -45,6 +45,16 @@ Extent least_brick(const Pass& pass) {
     return least;
 }
 
+/// Where each voxel stands for many that are read, as in a projection, fewer make a brick worth while.
+std::int64_t least_voxels_of(const Pass& pass) {
+    std::vector<Region> regions;
+    pass.regions_for(pass.region, regions);
+    std::int64_t read = 1;
+    for (const Region& region : regions) read = std::max(read, voxel_count(region.extent));
+    const std::int64_t each = std::max<std::int64_t>(read / voxel_count(pass.region.extent), 32);
+    return std::max<std::int64_t>(32 * least_brick_voxels / each, 64);
+}
+
 class Planner {
 public:
     Planner(const Pass& pass, const Resources& resources) : pass_(pass), resources_(resources) {
@@ -61,13 +71,14 @@ public:
     /// Calls `visit` with bricks from large to small. It returns false once smaller ones are pointless.
     void for_each_brick(const std::function<bool(const Tiling&)>& visit) const {
         const Extent& whole = pass_.region.extent;
+        const std::int64_t least_voxels = least_voxels_of(pass_);
         const auto heights = sides_of(whole.y, chunk_.y, 1);
         const auto depths = sides_of(whole.z, chunk_.z, 1);
         for (const std::int64_t x : sides_of(whole.x, chunk_.x, least_brick_width)) {
             for (const std::int64_t y : heights) {
                 for (const std::int64_t z : depths) {
                     const Tiling bricks{pass_.region, {x, y, z}};
-                    if (bricks.size() > 1 && x * y * z < least_brick_voxels) break;
+                    if (bricks.size() > 1 && x * y * z < least_voxels) break;
                     const bool in_order = is_sequential({{}, bricks.tile}, whole);
                     if (pass_.sink && pass_.sink_layout.access == Access::sequential && !in_order) continue;
                     if (!visit(bricks)) break;

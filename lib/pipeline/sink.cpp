@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/recycling.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter {
@@ -50,7 +51,7 @@ Loan<VoxelSpan> Sink::lend_for_writing(std::int64_t /*frame*/, const Region& /*r
 
 void VolumeSink::begin(const VolumeInfo& info) {
     if (volume_.empty()) {
-        volume_ = Volume(info);
+        volume_ = recycling::volume(info);
         return;
     }
     if (volume_.is_read_only()) throw ArgumentError("the output volume is a view of const memory");

@@ -32,6 +32,11 @@ Kernel Launch::kernel(KernelSource source, const std::string& name) const {
     } else if (target.uses_cpu_schedule()) {
         source.options += fmt::format(" -DCPU_SCHEDULE -DVECTOR_BYTES={}", target.device.info().vector_bytes);
     }
+    if (output != nullptr && output->memory.is_texture()) {
+        const Texture texture(output->memory.device(), output->memory.state());
+        source.options +=
+            fmt::format(" -DOUTPUT_TEXTURE -DOUTPUT_NORMALIZED={:d}", texture.texels() == Texels::normalized);
+    }
     return {source, name, target.device};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/recycling.hpp"
 #include "pipeline/voxel_file.hpp"
 
 namespace volfilter {
@@ -12,7 +13,7 @@ public:
     using Store::Store;
 
     Layout layout() const override { return {.lending = Lending::memory}; }
-    void begin(const VolumeInfo& info) override { volume_ = Volume(info); }
+    void begin(const VolumeInfo& info) override { volume_ = recycling::volume(info); }
 
     void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
         copy_voxels(lend(frame, region).voxels, into);

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "core/recycling.hpp"
 #include "core/text.hpp"
 #include "support/volumes.hpp"
 
@@ -18,6 +19,18 @@ TEST_CASE("lengths carry a unit") {
     for (const char* wrong : {"", "mm", "1x2mm", "1,5mm", "nanmm", "infvox", "-1vox", "2in"}) {
         CHECK_THROWS_AS(vf::Length::parse(wrong).in_voxels(geometry), ArgumentError);
     }
+}
+
+TEST_CASE("a block is recycled only once it is released, and a new volume is zero all the same") {
+    const vf::VolumeInfo info{{100, 100, 30}};
+    vf::Volume first = vf::recycling::volume(info);
+    std::uint8_t* voxels = first.mutable_data<std::uint8_t>();
+    std::fill_n(voxels, info.bytes(), 7);
+    const vf::Volume second = vf::recycling::volume(info);
+    CHECK(second.data<std::uint8_t>() != voxels);
+    first = {};
+    CHECK(test::values_of(vf::Volume(info)) == test::Values(info.bytes()));
+    CHECK(vf::recycling::volume(info).data<std::uint8_t>() == voxels);
 }
 
 TEST_CASE("sizes in bytes") {

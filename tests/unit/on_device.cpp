@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <cmath>
+
 #include "support/volumes.hpp"
 
 namespace on_device {
@@ -33,6 +35,39 @@ TEST_CASE("buffers and textures as either end, on either path, whole and in part
             }
         }
     }
+}
+
+TEST_CASE("a resampling that ends in a texture gives the same voxels, with 3D image writes and without") {
+    test::Random random(7);
+    const vf::Device device = vf::Device::get_default();
+    vf::DeviceInfo plainer = device.info();
+    plainer.writes_textures = false;
+    std::vector kinds{std::pair{uint8, vf::Texels::normalized}};
+    if (test::with_gpu_kernels()) {
+        kinds.insert(
+            kinds.end(),
+            {{uint16, vf::Texels::normalized}, {float32, vf::Texels::exact}, {int16, vf::Texels::exact}});
+    }
+    const vf::Pipeline turn =
+        vf::Rotate{vf::Angle::from_degrees(30), vf::SpatialAxis::z, vf::Interpolation::hardware};
+    for (const auto& [type, texels] : kinds) {
+        const vf::Volume input = test::noise({info.extent, type}, random);
+        const vf::RunOptions options{.path = vf::Path::texture, .region = {{{3, 5, 2}, {40, 30, 21}}}};
+        const vf::Volume expected = turn(input, options);
+        for (const vf::Device& own : {device, device.with_info(plainer)}) {
+            const vf::Texture texture(own, input, vf::HostMemory::automatic, texels);
+            CHECK(test::same_bytes(turn(texture, options).read().get(), expected));
+        }
+    }
+}
+
+TEST_CASE("the sampler's filter passes on no NaN that has no weight") {
+    const vf::Volume input =
+        test::filled({{20, 20, 20}, float32}, [](const vf::Index& at) { return at.z == 9 ? NAN : 5; });
+    const vf::Volume result = vf::Pipeline(
+        vf::Rotate{vf::Angle::from_degrees(30), vf::SpatialAxis::z, vf::Interpolation::hardware})(input);
+    CHECK(test::value_at(result, {10, 10, 8}) == doctest::Approx(5));
+    CHECK(std::isnan(test::value_at(result, {10, 10, 9})));
 }
 
 TEST_CASE("from buffer to buffer, a step takes no memory of its own") {

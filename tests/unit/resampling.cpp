@@ -26,7 +26,7 @@ std::vector<Trial> trials() {
                     method == linear     ? type == uint8 || (own && (type == int16 || type == float32))
                     : method == nearest  ? type == (own ? uint8 : uint32) && schedule.name != "gpu"
                     : method == label    ? type == uint8 && schedule.name != "gpu"
-                    : method == hardware ? type == uint8 && own
+                    : method == hardware ? (type == uint8 || type == float32) && own
                                          : type == float32 && schedule.name != "texture";
                 if (everyday || test::is_long()) all.push_back({schedule, type, method});
             }

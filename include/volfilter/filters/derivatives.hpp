@@ -8,7 +8,6 @@
 #pragma GCC visibility push(default)
 namespace volfilter {
 
-VOLFILTER_CHOICE_TEXT(Unit, "vox|mm|um|nm");
 VOLFILTER_VALUE_TEXT(std::vector<Length>, "length,...");
 
 /// The length of the gradient. With no sigma, by central differences.

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "volfilter/filters/derivatives.hpp"
+#include "volfilter/step.hpp"
 
 #pragma GCC visibility push(default)
 namespace volfilter {

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "volfilter/filters/derivatives.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 #include "volfilter/operand.hpp"
 

@@ -56,7 +56,7 @@ Node along_axes(const Filter& filter, Graph& graph, const Node& input, int order
                 skeletons::SeparableTaps smooth, skeletons::SeparableTaps derivative) {
     const VolumeInfo& info = input->info;
     skeletons::require_fill(filter.border, filter.fill, info.type, false);
-    const Unit unit = filter.unit.value_or(info.geometry.spacing_known ? Unit::mm : Unit::vox);
+    const Unit unit = filter.unit.value_or(default_unit(info.geometry));
     const Vec3<double> voxels_per_unit = Length({1, 1, 1}, unit).in_voxels(info.geometry);
     for (int axis = 0; axis < 3; ++axis) {
         for (double& tap : derivative[axis]) tap *= std::pow(voxels_per_unit[axis], order);

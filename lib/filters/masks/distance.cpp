@@ -160,7 +160,7 @@ void Distance::declare(Declaration<Distance>& step) {
 Node Distance::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     const Extent& extent = info.extent;
-    const Unit own_unit = unit.value_or(info.geometry.spacing_known ? Unit::mm : Unit::vox);
+    const Unit own_unit = unit.value_or(default_unit(info.geometry));
     if (own_unit != Unit::vox && has_sheared_axes(info)) {
         graph.messages().warn(
             "distance takes the axes to be at right angles, and this volume's are sheared; resample it "

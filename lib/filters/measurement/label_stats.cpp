@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "filters/geometry/grids.hpp"
 #include "filters/measurement/by_label.hpp"
 #include "volfilter/filters/measurement.hpp"
 
@@ -26,11 +27,9 @@ double volume_of_voxel(const Geometry& geometry, Unit unit) {
     if (unit == Unit::vox) return 1;
     if (!geometry.spacing_known)
         throw ArgumentError("the volume has no spacing; give one with --spacing, or use --unit vox");
-    const Affine& m = geometry.affine;
-    const double determinant = m[0][0] * (m[1][1] * m[2][2] - m[1][2] * m[2][1]) -
-                               m[0][1] * (m[1][0] * m[2][2] - m[1][2] * m[2][0]) +
-                               m[0][2] * (m[1][0] * m[2][1] - m[1][1] * m[2][0]);
-    return std::abs(determinant) * (unit == Unit::mm ? 1 : unit == Unit::um ? 1e9 : 1e18);
+    return std::abs(grids::determinant(geometry.affine)) * (unit == Unit::mm   ? 1
+                                                            : unit == Unit::um ? 1e9
+                                                                               : 1e18);
 }
 
 }  // namespace
@@ -62,7 +61,7 @@ Node LabelStats::lower(Graph& graph, const Node& input) const {
     const bool placed_by_values =
         values && !input->info.geometry.spacing_known && values->info.geometry.spacing_known;
     const Geometry geometry = (placed_by_values ? values : input)->info.geometry;
-    const Unit volume_unit = unit.value_or(geometry.spacing_known ? Unit::mm : Unit::vox);
+    const Unit volume_unit = unit.value_or(default_unit(geometry));
     const double voxel_volume = volume_of_voxel(geometry, volume_unit);
     std::vector<std::string> names{"label", "voxels",
                                    fmt::format("volume_{}{}", ValueText<Unit>::write(volume_unit).front(),

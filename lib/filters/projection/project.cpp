@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "filters/projection/tallies.hpp"
 #include "filters/skeletons/rows.hpp"
@@ -9,7 +10,10 @@
 namespace volfilter {
 namespace {
 
-constexpr std::int64_t longest_cell = 32;
+/// Along x, where a work-item of a GPU reads neighbours.
+constexpr std::int64_t row_cell = 32;
+/// The sum of so many 16-bit values fits an int32.
+constexpr std::int64_t longest_cell = 32768;
 
 /// Runs cells.cl, which leaves the host one value in `cell`.
 class CellStage final : public MapStage {
@@ -30,8 +34,7 @@ public:
         const Brick& in = launch.inputs.front();
         const Brick& out = *launch.output;
         const Region& region = launch.region;
-        skeletons::built_in(launch, "projection/cells.cl", "cells",
-                            fmt::format("-DROW_CELL={}", longest_cell))(
+        skeletons::built_in(launch, "projection/cells.cl", "cells", fmt::format("-DROW_CELL={}", row_cell))(
             skeletons::row_grid(launch.target, region.extent), in.memory, in.shape, out.memory, out.shape,
             to_int3(region.start), to_int3(region.extent), axis_, cell_, greatest_ ? 1 : 0);
     }
@@ -43,26 +46,43 @@ private:
     bool greatest_;
 };
 
-/// Along z, a brick has to be as thick as a cell. It is kept thin enough for a file of large slices to
-/// stream.
-std::int64_t cell_along(int axis, const VolumeInfo& info) {
-    const std::size_t slices = (std::size_t{32} << 20) / (info.frame_bytes() / info.extent.z);
-    return axis < 2 ? longest_cell : std::clamp<std::int64_t>(std::bit_floor(slices), 1, longest_cell);
+bool has_random_access(const Node& node) {
+    std::set<Node> seen;
+    for (std::vector<Node> open{node}; !open.empty();) {
+        const Node next = open.back();
+        open.pop_back();
+        if (next->source && next->source->layout().access != Access::random) return false;
+        if (seen.insert(next).second) open.insert(open.end(), next->inputs.begin(), next->inputs.end());
+    }
+    return true;
 }
 
-/// The same projection from fewer values, where a kernel can make those exactly.
-Node shortened(Graph& graph, const Node& input, int axis, LineStatistic statistic) {
+/// A brick has to be as long as a cell. It is kept thin enough for a file of large slices to stream, and
+/// an image keeps many rows to share out.
+std::int64_t cell_along(int axis, const Node& input) {
+    const VolumeInfo& info = input->info;
+    const std::int64_t rows = info.extent.y * info.extent.z / info.extent[axis];
+    if (rows < 32) return row_cell;
+    if (has_random_access(input)) return longest_cell;
+    const std::size_t slices = (std::size_t{32} << 20) / (info.frame_bytes() / info.extent.z);
+    return axis == 1 ? row_cell : std::clamp<std::int64_t>(std::bit_floor(slices), 1, row_cell);
+}
+
+/// The same projection from fewer values, where a kernel can make those exactly; else `input`.
+Node shortened(Graph& graph, const Node& input, int axis, LineStatistic statistic, const VolumeInfo& result) {
     VolumeInfo info = input->info;
     const bool is_extreme = statistic == LineStatistic::greatest || statistic == LineStatistic::least;
     const std::int64_t length = info.extent[axis];
-    const std::int64_t cell = cell_along(axis, info);
+    const std::int64_t cell = axis == 0 ? row_cell : std::min(cell_along(axis, input), length);
     if (std::min(cell, length) == 1 ||
         !(is_extreme || (statistic == LineStatistic::sum && size_of(info.type) < 4)))
         return input;
     info.extent[axis] = ceil_div(length, cell);
+    info.geometry = result.geometry;
     if (!is_extreme) info.type = PixelType::int32;
-    return graph.map(std::make_shared<CellStage>(axis, cell, length, statistic == LineStatistic::greatest),
-                     {input}, info);
+    const Node shorter = graph.map(
+        std::make_shared<CellStage>(axis, cell, length, statistic == LineStatistic::greatest), {input}, info);
+    return axis == 0 ? shortened(graph, shorter, axis, statistic, result) : shorter;
 }
 
 /// The one voxel that is left of each line covers all of it.
@@ -118,8 +138,11 @@ Node Project::lower(Graph& graph, const Node& input) const {
                                                                        : LineStatistic::deviation;
     if (index < 3) result.geometry = slab_along(index, info);
     if (axis == Axis::c) result.metadata.erase("info.channel names");
-    return tally_lines(graph, index < 3 ? shortened(graph, input, index, statistic) : input, axis, statistic,
-                       divides_sum ? static_cast<double>(length) : 1, std::move(result));
+    const Node lines = index < 3 ? shortened(graph, input, index, statistic, result) : input;
+    if (lines != input && lines->info.extent == result.extent && lines->info.type == result.type)
+        return lines;
+    return tally_lines(graph, lines, axis, statistic, divides_sum ? static_cast<double>(length) : 1,
+                       std::move(result));
 }
 
 }  // namespace volfilter

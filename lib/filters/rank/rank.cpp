@@ -122,9 +122,9 @@ Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& windo
     const bool is_box = window.is_even_box && window.listed == voxel_count(sides);
     if (is_box && window.weight == 1 && sides.y >= 3 && sides.x * sides.y <= 255)
         kernel = {"rank/select.cl", "-DBOX", passes * window.listed, rank};
-    const bool box_median = window.is_even_box && rank == window.size / 2;
-    const bool of_27 = box_median && window.reach == Extent{1, 1, 1} && window.listed == 27;
-    const bool of_9 = box_median && window.reach == Extent{1, 1, 0} && window.listed == 9;
+    const bool box_median = is_box && rank == window.size / 2;
+    const bool of_27 = box_median && sides == Extent{3, 3, 3};
+    const bool of_9 = box_median && sides == Extent{3, 3, 1};
     if (of_27) {
         kernel = {"rank/median_small.cl", "", 120, 0};
     } else if (of_9) {

@@ -25,6 +25,7 @@ public:
     }
     bool samples() const override { return true; }
     bool needs_textures() const override { return interpolation_ == Interpolation::hardware; }
+    bool writes_textures() const override { return true; }
     Region needs(std::size_t input, const Region& output) const override {
         return input == 0 ? points_.needs(output) : output;
     }
@@ -67,7 +68,7 @@ private:
     }
 
     void enqueue(const Launch& launch, std::string_view file, const Extent& tile) const {
-        constexpr std::array macros{"LINEAR", "NEAREST", "CUBIC", "LABEL", "HARDWARE"};
+        constexpr std::array macros{"LINEAR", "NEAREST", "CUBIC", "LABEL", "LINEAR -DHARDWARE"};
         const std::vector<Brick>& in = launch.inputs;
         const bool displaced = in.size() > 1;
         const bool is_long = in[0].shape.slice_pitch * in[0].shape.extent[2] >= std::int64_t{1} << 31;
@@ -101,20 +102,12 @@ std::vector<double> spline_prefilter() {
     return taps;
 }
 
-/// What the kernel of an interpolation reads in place of the input.
-Node prepared(Graph& graph, const Node& input, const SamplePoints& points, Interpolation interpolation) {
-    VolumeInfo floats = with_values(input->info, PixelType::float32);
-    if (interpolation == Interpolation::cubic) {
-        SeparableTaps taps;
-        for (int axis = 0; axis < 3; ++axis)
-            taps[axis] = points.spans(axis) ? spline_prefilter() : std::vector{1.0};
-        return separable(graph, input, taps, Border::mirror, 0, floats);
-    }
-    if (interpolation != Interpolation::hardware) return input;
-    // A sampler filters no integers. It also reads a neighbour that has no weight, and a texture may be
-    // larger than its brick, so that neighbour has to exist.
-    floats.extent = floats.extent + Extent{1, 1, 1};
-    return rearrange(graph, input, {.border = Border::nearest}, floats);
+/// The coefficients of the cubic B-spline through the input.
+Node spline_of(Graph& graph, const Node& input, const SamplePoints& points) {
+    SeparableTaps taps;
+    for (int axis = 0; axis < 3; ++axis)
+        taps[axis] = points.spans(axis) ? spline_prefilter() : std::vector{1.0};
+    return separable(graph, input, taps, Border::mirror, 0, with_values(input->info, PixelType::float32));
 }
 
 }  // namespace
@@ -124,6 +117,10 @@ Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo
     require_fill(Border::constant, how.fill, output.type, true);
     const VolumeInfo& info = input->info;
     Resampling simplest = how;
+    if (how.interpolation == Interpolation::hardware && info.type != PixelType::uint8 &&
+        info.type != PixelType::uint16 && info.type != PixelType::float32) {
+        simplest.interpolation = Interpolation::linear;  // no sampler filters these
+    }
     SamplePoints points(simplest, info.extent, output);
     if (info.type == output.type && !points.spans(0) && !points.spans(1) && !points.spans(2)) {
         if (const auto moves = points.as_rearrangement())
@@ -141,7 +138,7 @@ Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo
     if (blends || (output.content == Content::mask && how.fill != 0 && how.fill != 1))
         output.content = Content::intensity;
 
-    std::vector<Node> inputs{prepared(graph, input, points, interpolation)};
+    std::vector<Node> inputs{interpolation == Interpolation::cubic ? spline_of(graph, input, points) : input};
     if (how.displacement)
         inputs.insert(inputs.end(), how.displacement->components.begin(), how.displacement->components.end());
     return graph.map(std::make_shared<ResampleStage>(points, interpolation), std::move(inputs),

@@ -148,7 +148,7 @@ Region SamplePoints::needs(const Region& output) const {
         // Voxels around the one below a point.
         std::int64_t before = 0;
         std::int64_t after = argument_.span[axis];
-        std::int64_t side = argument_.side[axis];
+        const std::int64_t side = argument_.side[axis];
         if (interpolation_ == Interpolation::nearest) {
             lowest += one_voxel / 2;
             after = 0;
@@ -157,7 +157,6 @@ Region SamplePoints::needs(const Region& output) const {
             after = 3;
         } else if (interpolation_ == Interpolation::hardware) {
             ++after;
-            ++side;
         }
         std::int64_t length = ((range + one_voxel - 1) >> fraction_bits) + 1 + before + after;
         // Whole rows and slices can be mapped, or read from a stream.
