@@ -24,7 +24,7 @@ int main(int argc, char** argv) try {
     steps->prefix_command();
     std::vector<std::string> served;
     CLI::App* serve = app.add_subcommand("serve", "Times the steps on its standard input, for gpu.py");
-    serve->add_option("words", served, "TYPE INPUT OUTPUT")->expected(3)->required();
+    serve->add_option("words", served, "INPUT OUTPUT")->expected(2)->required();
     CLI11_PARSE(app, argc, argv);
     if (steps->parsed()) {
         time_steps(settings, steps->remaining());

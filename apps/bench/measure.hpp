@@ -38,8 +38,9 @@ double copy_seconds(const Volume& volume, int runs);
 /// and those of a copy.
 void time_steps(const Settings& settings, const std::vector<std::string>& words);
 
-/// For gpu.py. `words` are a type and two headerless files: a cube to read, and a result to write. Each line
-/// of the standard input is "device" or "host", and steps. Each answer is a line of seconds.
+/// For gpu.py. `words` are a file to read, and one to write each result to. Each line of the standard input
+/// is "device", "texture" or "host", and steps. Each answer is a line with the result's type and shape, and
+/// seconds.
 void serve_timings(const Settings& settings, const std::vector<std::string>& words);
 
 /// Each prints a table, and throws if results disagree.

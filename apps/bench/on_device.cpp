@@ -1,27 +1,43 @@
 #include <fmt/core.h>
 
-#include <cstring>
-#include <fstream>
+#include <algorithm>
 #include <iostream>
 
 #include "core/text.hpp"
 #include "device/transfer.hpp"
 #include "measure.hpp"
+#include "volfilter/catalogue.hpp"
+#include "volfilter/outline.hpp"
 
 namespace volfilter::bench {
 namespace {
 
 Pipeline pipeline_of(const std::vector<std::string_view>& words) {
-    return Pipeline::parse({words.begin(), words.end()}, filter_catalogue());
+    return Pipeline::parse({words.begin(), words.end()}, catalogue());
 }
 
-/// A volume in host memory, in a buffer and in a texture.
+/// A row of the volume for each of the table.
+Volume volume_of(const Report& table) {
+    Volume volume({std::ssize(table.columns), std::ssize(table.rows), 1}, PixelType::float64);
+    double* next = volume.mutable_data<double>();
+    for (const std::vector<double>& row : table.rows) next = std::ranges::copy(row, next).out;
+    return volume;
+}
+
+/// Only these can be filtered by a sampler.
+Texels texels_for(const Pipeline& pipeline, PixelType type) {
+    const bool is_sampled = std::ranges::any_of(
+        pipeline.words(), [](const std::string& word) { return word.ends_with("hardware"); });
+    return is_sampled && (type == PixelType::uint8 || type == PixelType::uint16) ? Texels::normalized
+                                                                                 : Texels::exact;
+}
+
+/// A volume in host memory, and on the device.
 class Resident {
 public:
     explicit Resident(Volume volume)
         : volume_(std::move(volume)),
-          buffer_(RawBuffer::copy_of(device_, volume_.frame(0).data, volume_.info().bytes())),
-          texture_(device_, volume_) {}
+          buffer_(RawBuffer::copy_of(device_, volume_.frame(0).data, volume_.info().bytes())) {}
 
     struct Timed {
         Volume result;
@@ -30,21 +46,38 @@ public:
 
     /// From buffer to buffer, and from texture to texture. Throws unless both give what the host is given.
     Timed on_device(const Pipeline& pipeline, int runs) const {
+        const auto from_buffer = as_source(buffer_, volume_.info());
+        const auto from_texture = texture_for(pipeline);
+        const RunOptions sampled{.path = Path::texture};
+        if (pipeline.steps().back().info().measures) {
+            return {volume_of(pipeline.measure(from_buffer).back()),
+                    {median_seconds(runs, [&] { pipeline.measure(from_buffer); }),
+                     median_seconds(runs, [&] { pipeline.measure(from_texture, sampled); })}};
+        }
         const Volume result = pipeline(volume_);
         const VolumeInfo& info = result.info();
         const RawBuffer buffer = RawBuffer::allocate(device_, info.bytes());
         const Texture texture = Texture::allocate(device_, info);
         buffer.zero();
         const std::vector<double> seconds{
-            median_seconds(runs,
-                           [&] { pipeline.run(as_source(buffer_, volume_.info()), as_sink(buffer, info)); }),
-            median_seconds(
-                runs, [&] { pipeline.run(as_source(texture_), as_sink(texture), {.path = Path::texture}); })};
+            median_seconds(runs, [&] { pipeline.run(from_buffer, as_sink(buffer, info)); }),
+            median_seconds(runs, [&] { pipeline.run(from_texture, as_sink(texture), sampled); })};
+        // Only an FFT's last bits depend on the bricks.
+        const double allowed = pipeline.words().front() == "convolve" ? 0.01 : 0;
         for (const auto& source : {as_source(buffer, info), as_source(texture)}) {
-            if (std::memcmp(read(source).frame(0).data, result.frame(0).data, info.bytes()) != 0)
+            if (largest_difference(read(source), result) > allowed)
                 throw Error(fmt::format("{}: the paths disagree", pipeline.words().front()));
         }
         return {result, seconds};
+    }
+
+    /// From a texture to a buffer.
+    Timed out_of_texture(const Pipeline& pipeline, int runs) const {
+        const VolumeInfo info = Outline(pipeline, volume_.info()).result();
+        const RawBuffer buffer = RawBuffer::allocate(device_, info.bytes());
+        const auto source = texture_for(pipeline);
+        const double seconds = median_seconds(runs, [&] { pipeline.run(source, as_sink(buffer, info)); });
+        return {read(as_source(buffer, info)), {seconds}};
     }
 
     /// From a pageable array to a new one.
@@ -58,10 +91,14 @@ public:
     }
 
 private:
+    std::shared_ptr<Source> texture_for(const Pipeline& pipeline) const {
+        return as_source(
+            Texture(device_, volume_, HostMemory::automatic, texels_for(pipeline, volume_.type())));
+    }
+
     Device device_ = Device::get_default();
     Volume volume_;
     RawBuffer buffer_;
-    Texture texture_;
 };
 
 }  // namespace
@@ -94,11 +131,7 @@ void time_paths(const Settings& settings) {
 }
 
 void serve_timings(const Settings& settings, const std::vector<std::string>& words) {
-    Volume volume({settings.side, settings.side, settings.side}, parse_pixel_type(words.at(0)));
-    std::ifstream file(words.at(1), std::ios::binary);
-    if (!file.read(reinterpret_cast<char*>(volume.mutable_frame(0).data),
-                   static_cast<std::streamsize>(volume.info().bytes())))
-        throw Error(fmt::format("cannot read the cube from {}", words[1]));
+    const Volume volume = read(words.at(0));
     const Resident input(volume);
     const DeviceInfo device = Device::get_default().info();
     fmt::print("{} {} (driver {})\n", copy_seconds(volume, settings.runs), device.name, device.driver);
@@ -106,17 +139,14 @@ void serve_timings(const Settings& settings, const std::vector<std::string>& wor
 
     for (std::string line; std::getline(std::cin, line);) {
         const std::vector<std::string_view> asked = text::words(line);
-        const bool on_host = asked.at(0) == "host";
+        const auto time = asked.at(0) == "host"      ? &Resident::on_host
+                          : asked.at(0) == "texture" ? &Resident::out_of_texture
+                                                     : &Resident::on_device;
         const Pipeline pipeline = pipeline_of({asked.begin() + 1, asked.end()});
-        const Resident::Timed timed =
-            on_host ? input.on_host(pipeline, settings.runs) : input.on_device(pipeline, settings.runs);
-        if (!std::ofstream(words.at(2), std::ios::binary)
-                 .write(reinterpret_cast<const char*>(timed.result.frame(0).data),
-                        static_cast<std::streamsize>(timed.result.info().bytes()))
-                 .flush()) {
-            throw Error(fmt::format("cannot write {}", words[2]));
-        }
-        fmt::print("{}", to_string(timed.result.type()));
+        const Resident::Timed timed = (input.*time)(pipeline, settings.runs);
+        write(timed.result, words.at(1));
+        const Extent& extent = timed.result.extent();
+        fmt::print("{} {} {} {}", to_string(timed.result.type()), extent.z, extent.y, extent.x);
         for (const double seconds : timed.seconds) fmt::print(" {}", seconds);
         fmt::print("\n");
         std::fflush(stdout);
