@@ -1,6 +1,8 @@
 // The median of a 3x3x3 box, or with FLAT of a 3x3x1 one, by minima and maxima alone.
 //
-// A column moves along y. The voxels that share a y are sorted once, and serve three outputs.
+// A column moves along y. The voxels that share a y are sorted once, and serve three outputs. Two outputs at a time
+// share the merge of the two layers that they have in common, as in Kopp and Purgathofer, "Efficient 3x3 median
+// filter computations", 1994.
 #include <skeletons/window_types.cl>
 // After the keys.
 #include <rank/networks.cl>
@@ -8,7 +10,7 @@
 #ifdef FLAT
 
 #define LAYER 3
-#define median_of_layers median_of_nine
+#define MERGED 6
 
 INLINE void sorted_layer(Window window, int y, Keys v[LAYER]) {
 #pragma unroll
@@ -16,9 +18,21 @@ INLINE void sorted_layer(Window window, int y, Keys v[LAYER]) {
     order_three(v, 0, 1, 2);
 }
 
+INLINE void merge_layers(const Keys a[LAYER], const Keys b[LAYER], Keys both[MERGED]) {
+#pragma unroll
+    for (int i = 0; i < LAYER; ++i) both[i] = a[i], both[LAYER + i] = b[i];
+}
+
+INLINE Keys median_of_all(const Keys both[MERGED], const Keys third[LAYER]) {
+    return median_of_nine(both, both + LAYER, third);
+}
+
 #else
 
 #define LAYER 9
+#define MERGED 10
+#define merge_layers merge_middle
+#define median_of_all median_with
 
 INLINE void sorted_layer(Window window, int y, Keys v[LAYER]) {
 #pragma unroll
@@ -27,29 +41,21 @@ INLINE void sorted_layer(Window window, int y, Keys v[LAYER]) {
     order_square(v);
 }
 
-INLINE Keys median_of_layers(const Keys a[LAYER], const Keys b[LAYER], const Keys c[LAYER]) {
-    Keys merged[10];
-    merge_middle(a, b, merged);
-    return median_with(merged, c);
-}
-
 #endif
 
 INLINE void filter_column(Window window, int rows, Column column, global const Run* runs, int run_count, uint rank) {
-    Keys a[LAYER], b[LAYER], c[LAYER];
-    sorted_layer(window, -1, a);
-    sorted_layer(window, 0, b);
-    // Three rows to a round, so that each new layer replaces the oldest where it lies.
-    for (int y = 0;; y += 3) {
-        sorted_layer(window, y + 1, c);
-        write_keys(column, y, median_of_layers(a, b, c));
+    Keys outer[LAYER], inner[LAYER], next[LAYER], merged[MERGED];
+    sorted_layer(window, -1, outer);
+    sorted_layer(window, 0, inner);
+    for (int y = 0; y < rows; y += 2) {
+        sorted_layer(window, y + 1, next);
+        merge_layers(inner, next, merged);
+        write_keys(column, y, median_of_all(merged, outer));
         if (y + 1 == rows) break;
-        sorted_layer(window, y + 2, a);
-        write_keys(column, y + 1, median_of_layers(b, c, a));
-        if (y + 2 == rows) break;
-        sorted_layer(window, y + 3, b);
-        write_keys(column, y + 2, median_of_layers(c, a, b));
-        if (y + 3 == rows) break;
+        sorted_layer(window, y + 2, inner);
+        write_keys(column, y + 1, median_of_all(merged, inner));
+#pragma unroll
+        for (int i = 0; i < LAYER; ++i) outer[i] = next[i];
     }
 }
 
