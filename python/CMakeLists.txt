@@ -2,7 +2,11 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS native/arrays.cpp native/interpreter.cpp native/job.cpp native/module.cpp)
+# volfilter-cluster prints as the command does.
+set(command ${PROJECT_SOURCE_DIR}/apps/volfilter)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS native/arrays.cpp native/interpreter.cpp native/job.cpp native/module.cpp
+                    native/plan.cpp ${command}/console.cpp ${command}/reports.cpp)
+target_include_directories(_core PRIVATE ${command})
 volfilter_internal_target(_core)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # the process may hold another volfilter
 if(VOLFILTER_IO)
@@ -15,7 +19,8 @@ else()
 endif()
 
 file(GLOB modules CONFIGURE_DEPENDS volfilter/*.py)
-set(generated ${CMAKE_CURRENT_BINARY_DIR}/_steps.py ${CMAKE_CURRENT_BINARY_DIR}/__init__.pyi)
+set(generated _steps.py _lazysteps.py __init__.pyi)
+list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)
 add_custom_command(
     OUTPUT ${generated}
     COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/generate.py $<TARGET_FILE_DIR:_core>

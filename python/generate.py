@@ -1,4 +1,4 @@
-"""Writes _steps.py and __init__.pyi, with a function and a method for each step that the library declares.
+"""Writes _steps.py, _lazysteps.py and __init__.pyi, with functions and a method for each declared step.
 
 The build runs it on the folder that holds the native module, and the files appear there.
 """
@@ -23,7 +23,7 @@ from volfilter._declarations import (  # noqa: E402
     in_python_terms,
     python_name,
 )
-from volfilter._options import OPTIONS  # noqa: E402
+from volfilter._options import BLOCK_OPTIONS, OPTIONS  # noqa: E402
 
 HEAD = """\
 # Generated from the steps' declarations by python/generate.py.
@@ -52,6 +52,15 @@ class Steps:
     def _then(self, name: str, values: dict[str, object]) -> Self:
         raise NotImplementedError
 """
+LAZY_MODULE = """\
+from dask.array import Array as DaskArray
+from dask.delayed import Delayed
+
+from ._cluster import lazy
+from ._devices import Device
+
+__all__ = {names}
+"""
 IMAGE_HELP = "An array gives an array. A Volume, a path or a File gives a Volume."
 OUT_HELP = "An array of the result's shape and type to write into, or a file to stream the result to."
 OVERLOADS = [
@@ -69,6 +78,14 @@ class Keyword(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.name}: {self.annotation}" + ("" if self.default is None else f" = {self.default}")
+
+
+CHUNKS = Keyword(
+    "chunks",
+    "Sequence[int] | None",
+    "None",
+    "The shape of a block, in array order. Default: the input's chunks.",
+)
 
 
 def keyword_of(name: str, parameter: Parameter) -> Keyword:
@@ -175,6 +192,25 @@ def code_of(declaration: Declaration) -> tuple[str, str, str]:
     return method, function(name, "image: Image", keywords, "Any", text, call), "".join(stubs)
 
 
+def lazy_code_of(declaration: Declaration) -> str:
+    """The function in volfilter.dask."""
+    word, measures = declaration.info.name, declaration.info.measures
+    own = [keyword_of(*item) for item in declaration.parameters.items()]
+    options = {usual: one for usual, one in run_options(declaration).items() if usual in BLOCK_OPTIONS}
+    keywords = [*own, CHUNKS, *options.values()]
+    values = "{" + ", ".join(f"{one.name!r}: {one.name}" for one in own) + "}"
+    passed = "{" + ", ".join(f"{usual!r}: {one.name}" for usual, one in options.items()) + "}"
+    returns = "A Delayed of what the plain function gives." if measures else "A Dask array."
+    return function(
+        python_name(word),
+        "image: DaskArray",
+        [str(one) for one in keywords],
+        "Delayed" if measures else "DaskArray",
+        docstring(declaration, [("image", "A Dask array."), *((k.name, k.help) for k in keywords)], returns),
+        f"return lazy.{'measure' if measures else 'apply'}_step({word!r}, {values}, image, chunks, {passed})",
+    )
+
+
 def stub_head(names: list[str]) -> str:
     """What __init__.py imports and exports, with the steps spelled out."""
     body = ast.parse((PACKAGE / "__init__.py").read_text()).body
@@ -205,6 +241,12 @@ def main(folder: Path) -> None:
         *functions,
     ]
     (folder / "_steps.py").write_text("\n".join(module), encoding="utf-8")
+    lazy_module = [
+        module[0],
+        HEAD + LAZY_MODULE.format(names=names),
+        *map(lazy_code_of, DECLARATIONS.values()),
+    ]
+    (folder / "_lazysteps.py").write_text("\n".join(lazy_module), encoding="utf-8")
     (folder / "__init__.pyi").write_text("\n".join([stub_head(names), *stubs]), encoding="utf-8")
 
 

@@ -32,6 +32,8 @@ struct Room {
     std::size_t tables = 0;
     /// The most that one buffer may hold, on every device of the run.
     std::size_t buffer = 0;
+    /// On a cluster, the blocks that a volume is shared out in. They must then be the filter's cells.
+    std::optional<Extent> cell{};
 };
 
 /// What one run will do. Filters add to it; nothing is read or computed until all of them have.

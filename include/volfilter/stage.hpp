@@ -76,6 +76,8 @@ public:
     virtual void report(const Report& report) = 0;
     /// Throws Cancelled if the caller has asked for that. For long work on the host.
     virtual void check() = 0;
+    /// False if the run computes only a part of the result, so that nothing can be said of all its voxels.
+    virtual bool covers_all() const { return true; }
 };
 
 class Reduction;
@@ -93,6 +95,8 @@ public:
     /// The cells, such as whole lines, that it computes only as a whole. They tile the volume from its
     /// origin. A map is launched on a box of them, and a reduction on one.
     virtual Extent grain() const { return {1, 1, 1}; }
+    /// Whether that grain follows `Room::cell`. No other can run on a cluster.
+    virtual bool takes_any_cell() const { return false; }
     /// Whether its inputs come as textures on the texture path. Otherwise they are always buffers.
     virtual bool samples() const { return false; }
     /// Whether they come as textures on every path, because it relies on the sampler's own filter. Those
@@ -131,6 +135,23 @@ public:
     virtual void merge(std::int64_t time, std::int64_t channel, const Partial& partial) = 0;
     /// Called before any stage that was added to the graph later runs.
     virtual void finish(Messages& /*messages*/) {}
+
+    // On a cluster, each process merges and finishes for itself. These keep what travels small.
+
+    /// Partial values that are given the same number here have one length, and `add` makes one of two.
+    virtual std::optional<std::int64_t> sum_for(std::int64_t /*time*/, std::int64_t /*channel*/) const {
+        return std::nullopt;
+    }
+    virtual void add(std::uint64_t* sum, const Partial& partial) const {
+        for (const std::uint64_t count : partial) *sum++ += count;
+    }
+    /// Whether one process merges instead, and gives each cell of the stages that rely on it its own share.
+    virtual bool has_shares() const { return false; }
+    virtual Partial share_for(std::int64_t /*time*/, std::int64_t /*channel*/, const Region& /*cell*/) {
+        return {};
+    }
+    virtual void take_share(std::int64_t /*time*/, std::int64_t /*channel*/, const Region& /*cell*/,
+                            const Partial& /*share*/) {}
 };
 
 template <class T>

@@ -31,7 +31,7 @@ PassExecutor::PassExecutor(const Pass& pass, const Plan& plan, const std::vector
     : pass_(pass),
       plan_(plan),
       monitor_(monitor),
-      brick_count_(plan.bricks.size() * pass.result_info().frames()),
+      brick_count_(plan.bricks.size() * pass.frames()),
       ordered_sink_(pass.sink && pass.sink_layout.access != Access::random),
       sources_(pass.nodes.size()) {
     for (std::size_t i = 0; i < pass.nodes.size(); ++i) {
@@ -97,7 +97,7 @@ bool PassExecutor::carry_brick(Crew& crew, Lane& lane, Lane::Work& work) {
     if (!number) return false;
     try {
         monitor_.check();
-        work.frame = *number / plan_.bricks.size();
+        work.frame = pass_.only_frame.value_or(*number / plan_.bricks.size());
         work.brick = plan_.bricks[*number % plan_.bricks.size()];
         pass_.regions_for(work.brick, work.regions);
         lane.read(work, sources_);
@@ -108,7 +108,7 @@ bool PassExecutor::carry_brick(Crew& crew, Lane& lane, Lane::Work& work) {
     reading.unlock();
 
     const double share = static_cast<double>(voxel_count(work.brick.extent)) /
-                         static_cast<double>(voxel_count(pass_.region.extent) * pass_.result_info().frames());
+                         static_cast<double>(voxel_count(pass_.region.extent) * pass_.frames());
     double uncounted = plan_.seconds * share;
     const auto pulse = [&](double part) {
         const double counted = 0.9 * part * plan_.seconds * share;

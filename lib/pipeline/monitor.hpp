@@ -27,6 +27,7 @@ public:
     void complete();
 
     void check() override;
+    bool covers_all() const override { return !options_.region; }
 
 private:
     void send(double fraction);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pipeline/cyclic.hpp"
+#include "pipeline/held_source.hpp"
 #include "pipeline/pass.hpp"
 
 namespace volfilter {
@@ -15,39 +16,6 @@ public:
     void report(const Report& /*report*/) override {}
     void check() override {}
 };
-
-class PartialSource final : public Source {
-public:
-    PartialSource(VolumeInfo whole, Volume part, const Index& start)
-        : info_(std::move(whole)), part_(std::move(part)), held_{start, part_.extent()} {}
-
-    const VolumeInfo& info() const override { return info_; }
-
-    void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
-        for (std::int64_t z = 0; z < into.extent.z && !held_.contains(region); ++z) {
-            for (std::int64_t y = 0; y < into.extent.y; ++y)
-                std::fill_n(into.row(y, z), into.row_bytes(), std::byte{});
-        }
-        const Region common = intersection(region, held_);
-        if (common.empty()) return;
-        copy_voxels(part_.frame(frame).part({common.start - held_.start, common.extent}),
-                    into.part({common.start - region.start, common.extent}));
-    }
-
-private:
-    VolumeInfo info_;
-    Volume part_;
-    Region held_;
-};
-
-/// Adds a node to the pass, after all that it comes from, and returns its place.
-std::size_t add_with_inputs(const Node& node, Pass& pass, std::map<Node, std::size_t>& places) {
-    if (const auto found = places.find(node); found != places.end()) return found->second;
-    Pass::Node added{.info = {node, &node->info}, .stage = node->stage};
-    for (const Node& input : node->inputs) added.inputs.push_back(add_with_inputs(input, pass, places));
-    pass.nodes.push_back(std::move(added));
-    return places[node] = pass.nodes.size() - 1;
-}
 
 }  // namespace
 
@@ -66,22 +34,20 @@ Region Outline::needs(const Region& region) const {
         throw ArgumentError("the region " + to_string(region) +
                             " is empty, or does not lie within the result's " + to_string(result().extent));
     }
-    Pass pass;
-    std::map<Node, std::size_t> places;
-    pass.results = {add_with_inputs(result_, pass, places)};
-    if (!is_local_ || !places.contains(input_)) return input_->info.whole();
+    const Pass pass = Pass::over({result_}, [](const Node& node) { return node->source; });
+    const auto input = std::ranges::find(pass.nodes, input_->source, &Pass::Node::source);
+    if (!is_local_ || input == pass.nodes.end()) return input_->info.whole();
     std::vector<Region> regions;
     pass.regions_for(region, regions);
-    return cyclic::unwrapped(regions[places[input_]], input_->info.extent);
+    return cyclic::unwrapped(regions[input - pass.nodes.begin()], input_->info.extent);
 }
 
 std::shared_ptr<Source> partial_source(VolumeInfo whole, Volume part, const Index& start) {
-    if (part.empty() || part.type() != whole.type || part.info().frames() != whole.frames() ||
-        !whole.whole().contains({start, part.extent()})) {
-        throw ArgumentError("a part must lie within its volume, and have the same type and frames");
-    }
-    if (part.extent() == whole.extent) return as_source(part.with_info(std::move(whole)));
-    return std::make_shared<PartialSource>(std::move(whole), std::move(part), start);
+    if (part.info().frames() != whole.frames())
+        throw ArgumentError("a part must have all of its volume's frames");
+    const auto source = std::make_shared<HeldSource>(whole, Access::random);
+    source->hold(part, start, 0);
+    return part.extent() == whole.extent ? as_source(part.with_info(std::move(whole))) : source;
 }
 
 }  // namespace volfilter

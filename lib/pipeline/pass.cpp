@@ -1,5 +1,7 @@
 #include "pipeline/pass.hpp"
 
+#include <algorithm>
+
 #include "core/tiling.hpp"
 #include "pipeline/cyclic.hpp"
 #include "pipeline/store.hpp"
@@ -23,6 +25,36 @@ Pass::Node Pass::source_node(std::shared_ptr<Source> source) {
     node.layout = source->layout();
     node.source = std::move(source);
     return node;
+}
+
+Pass Pass::over(const std::vector<volfilter::Node>& results,
+                const std::function<std::shared_ptr<Source>(const volfilter::Node&)>& source_of) {
+    Pass pass;
+    pass.region = results.front()->info.whole();
+    std::map<volfilter::Node, std::size_t> places;
+    // A chain may be many thousands of stages long, so this keeps its own stack.
+    for (const volfilter::Node& result : results) {
+        for (std::vector open{result}; !open.empty();) {
+            const volfilter::Node node = open.back();
+            if (!places.contains(node)) {
+                std::shared_ptr<Source> source = source_of(node);
+                const auto missing = std::ranges::find_if(
+                    node->inputs, [&](const auto& input) { return !places.contains(input); });
+                if (!source && missing != node->inputs.end()) {
+                    open.push_back(*missing);
+                    continue;
+                }
+                Node added{{node, &node->info}, nullptr, node->stage, {}, node->step};
+                for (std::size_t i = 0; !source && i < node->inputs.size(); ++i)
+                    added.inputs.push_back(places[node->inputs[i]]);
+                places[node] = pass.nodes.size();
+                pass.nodes.push_back(source ? source_node(std::move(source)) : std::move(added));
+            }
+            open.pop_back();
+        }
+        pass.results.push_back(places[result]);
+    }
+    return pass;
 }
 
 Pass Pass::copy(std::shared_ptr<Source> source, std::shared_ptr<Sink> sink) {

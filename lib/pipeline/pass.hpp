@@ -34,12 +34,19 @@ struct Pass {
     std::shared_ptr<Sink> sink;
     Layout sink_layout;
     std::shared_ptr<Reduction> reduction;
+    /// Empty for all frames.
+    std::optional<std::int64_t> only_frame{};
 
     static Node source_node(std::shared_ptr<Source> source);
+    /// Computes the whole of `results`, for no sink and no reduction yet. `source_of` gives what is read in
+    /// place of a node, or null if its stage is to run.
+    static Pass over(const std::vector<volfilter::Node>& results,
+                     const std::function<std::shared_ptr<Source>(const volfilter::Node&)>& source_of);
     /// Moves a whole source into a sink.
     static Pass copy(std::shared_ptr<Source> source, std::shared_ptr<Sink> sink);
 
     const VolumeInfo& result_info() const { return *nodes[results.front()].info; }
+    std::int64_t frames() const { return only_frame ? 1 : result_info().frames(); }
     /// The volume that the sink receives: the result, cut to the region.
     VolumeInfo sink_info() const { return cropped(result_info(), region); }
     /// A brick of the result, in the sink's coordinates.

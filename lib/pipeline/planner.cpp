@@ -92,7 +92,7 @@ public:
                                  bool frugal) const {
         Plan plan{bricks, Survey(pass_, bricks, depth)};
         const std::optional<std::size_t> windows = rolling_window_bytes(plan.survey);
-        const std::int64_t count = bricks.size() * pass_.result_info().frames();
+        const std::int64_t count = bricks.size() * pass_.frames();
         const auto devices = pass_.is_copy() ? 0 : std::min<std::size_t>(resources_.targets.size(), count);
         if (!windows || !place(plan, devices)) return std::nullopt;
 
@@ -212,7 +212,7 @@ std::optional<Plan> plan_pass(const Pass& pass, const Resources& resources) {
     double best = std::numeric_limits<double>::infinity();
     std::int64_t best_width = 0;
     planner.for_each_brick([&](const Tiling& bricks) {
-        const auto count = static_cast<double>(bricks.size() * pass.result_info().frames());
+        const auto count = static_cast<double>(bricks.size() * pass.frames());
         if ((count - 1) * brick_overhead > best || bricks.tile.x * 3 < best_width) return false;
         const auto plan = planner.evaluate(bricks, Survey::Depth::sample, resources.memory, false);
         if (!plan) return true;

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "pipeline/held_source.hpp"
+
 namespace volfilter {
 namespace {
 
@@ -48,35 +50,19 @@ private:
 
     /// `storing` is the node that this pass is to compute for its store.
     void add_pass(const Graph::Action& action, const NodeData* storing) {
-        Pass pass{{},
-                  {},
-                  action.region,
-                  action.sink,
-                  action.sink ? action.sink->layout() : Layout{},
-                  action.reduction};
-        std::map<Node, std::size_t> indices;
-        for (const Node& input : action.inputs)
-            pass.results.push_back(add_node(pass, indices, input, storing));
-        passes.push_back(std::move(pass));
-    }
-
-    std::size_t add_node(Pass& pass, std::map<Node, std::size_t>& indices, const Node& node,
-                         const NodeData* storing) {
-        if (const auto known = indices.find(node); known != indices.end()) return known->second;
-        if (const auto found = stored_.find(node); found != stored_.end() && node.get() != storing) {
+        Pass pass = Pass::over(action.inputs, [&](const Node& node) -> std::shared_ptr<Source> {
+            const auto found = stored_.find(node);
+            if (found == stored_.end() || node.get() == storing) return node->source;
             Stored& stored = found->second;
             if (!std::exchange(stored.has_pass, true))
                 add_pass({{node}, nullptr, stored.store, node->info.whole()}, node.get());
-            pass.nodes.push_back(Pass::source_node(stored.store));
-        } else if (node->source) {
-            pass.nodes.push_back(Pass::source_node(node->source));
-        } else {
-            Pass::Node added{{node, &node->info}, nullptr, node->stage, {}, node->step};
-            for (const Node& input : node->inputs)
-                added.inputs.push_back(add_node(pass, indices, input, storing));
-            pass.nodes.push_back(std::move(added));
-        }
-        return indices[node] = pass.nodes.size() - 1;
+            return stored.store;
+        });
+        pass.region = action.region;
+        pass.sink = action.sink;
+        pass.sink_layout = action.sink ? action.sink->layout() : Layout{};
+        pass.reduction = action.reduction;
+        passes.push_back(std::move(pass));
     }
 
     std::map<Node, Stored> stored_;
@@ -136,7 +122,8 @@ bool reads_halo(const NodeData& node, std::size_t input) {
 std::vector<Pass> with_spills(Pass pass, bool sources, bool sink, Storekeeper& stores) {
     std::vector<Pass> passes;
     for (Pass::Node& node : pass.nodes) {
-        if (!sources || !node.source || node.layout.access == Access::random) continue;
+        const bool is_held = dynamic_cast<const HeldSource*>(node.source.get()) != nullptr;
+        if (!sources || !node.source || node.layout.access == Access::random || is_held) continue;
         const std::shared_ptr<Store> store = stores.make(*node.info);
         passes.push_back(Pass::copy(node.source, store));
         node = Pass::source_node(store);
@@ -146,7 +133,8 @@ std::vector<Pass> with_spills(Pass pass, bool sources, bool sink, Storekeeper& s
         passes.push_back(std::move(pass));
         return passes;
     }
-    if (!pass.sink || pass.sink_layout.access == Access::random || pass.is_copy()) return {};
+    if (!pass.sink || pass.sink_layout.access == Access::random || pass.is_copy() || pass.only_frame)
+        return {};
     const std::shared_ptr<Store> store = stores.make(pass.sink_info());
     Pass last = Pass::copy(store, pass.sink);
     pass.sink = store;

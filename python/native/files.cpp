@@ -1,5 +1,6 @@
 #include "files.hpp"
 
+#include "io/chunked/zarr/metadata.hpp"
 #include "volfilter/catalogue.hpp"
 
 namespace volfilter::python {
@@ -18,6 +19,15 @@ std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& op
 
 std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& options) {
     return create(path, options);
+}
+
+std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk) {
+    return io::zarr_metadata(info, chunk);
+}
+
+std::pair<std::string, std::string> zarr_array(const std::string& path, const ReadOptions& options) {
+    const io::ZarrImage image = io::read_zarr_metadata(path, options);
+    return {image.array.folder, image.axes};
 }
 
 }  // namespace volfilter::python

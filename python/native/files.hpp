@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -13,5 +14,10 @@ Catalogue all_steps(const ReadOptions& options = {});
 RawLayout raw_layout(const std::string& text);
 std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& options);
 std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& options);
+
+/// The files that describe an OME-Zarr store of one level, by their paths.
+std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk);
+/// The folder of the array that a store's options pick, and a letter of "tczyx-" for each of its dimensions.
+std::pair<std::string, std::string> zarr_array(const std::string& path, const ReadOptions& options);
 
 }  // namespace volfilter::python

@@ -19,10 +19,14 @@ MessageHandler Job::collector(std::vector<std::string> News::*list) const {
     };
 }
 
-const VolumeInfo& Job::open_input(const std::string& path, ReadOptions options) {
+void Job::set_read_options(ReadOptions options) {
     options.on_warning = read_options_.on_warning;
     read_options_ = std::move(options);
-    source_ = open_file(path, read_options_);
+}
+
+const VolumeInfo& Job::open_input(const std::string& path, ReadOptions options) {
+    set_read_options(std::move(options));
+    source_ = open_file(folder_ / path, read_options_);
     return source_->info();
 }
 
@@ -32,17 +36,20 @@ void Job::name_volume(const std::string& word, Volume volume) {
 
 void Job::name_file(const std::string& word, const std::string& path, ReadOptions options) {
     options.on_warning = read_options_.on_warning;
-    named_[word] = open_file(path, options);
+    named_[word] = open_file(folder_ / path, options);
 }
 
 Catalogue Job::catalogue() const {
     Catalogue steps = all_steps(read_options_);
     steps.compress = compress_;
-    steps.open = [named = named_, skips = skips_files_,
+    steps.open = [named = named_, skips = skips_files_, folder = folder_,
                   open = std::move(steps.open)](const std::string& word) {
         if (skips) return as_source(Volume(VolumeInfo{}));
         const auto found = named.find(word);
-        return found == named.end() ? open(word) : found->second;
+        return found == named.end() ? open(folder / word) : found->second;
+    };
+    steps.locate = [folder = folder_, located = located_](const std::string& word) {
+        return located->emplace_back(folder / word);
     };
     return steps;
 }
@@ -77,7 +84,7 @@ void Job::create_output(const std::string& path) {
     sink_ = create_file(path, {.on_warning = collector(&News::warnings), .compress = compress_});
 }
 
-void Job::start(RunOptions options, bool logs) {
+RunOptions Job::listening(RunOptions options, bool logs) const {
     options.on_warning = collector(&News::warnings);
     if (logs) options.on_log = collector(&News::log);
     options.on_progress = [mailbox = mailbox_](const Progress& progress) {
@@ -88,7 +95,11 @@ void Job::start(RunOptions options, bool logs) {
         const std::lock_guard lock(mailbox->mutex);
         mailbox->news.reports.push_back(report);
     };
-    future_ = Pipeline(std::move(steps_)).run_async(source_, sink_, std::move(options));
+    return options;
+}
+
+void Job::start(RunOptions options, bool logs) {
+    future_ = Pipeline(std::move(steps_)).run_async(source_, sink_, listening(std::move(options), logs));
     future_->completion()->on_finish([mailbox = mailbox_](const std::exception_ptr& /*failure*/) {
         std::unique_lock lock(mailbox->mutex);
         mailbox->has_ended = true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "pipeline/held_source.hpp"
 #include "volfilter/io.hpp"
 #include "volfilter/pipeline.hpp"
 
@@ -32,11 +34,18 @@ public:
     void skip_files() { skips_files_ = true; }
     void set_input(Volume volume) { source_ = as_source(std::move(volume)); }
     /// Files that steps name are then opened as the command opens them.
+    void set_read_options(ReadOptions options);
+    /// It sets those options too.
     const VolumeInfo& open_input(const std::string& path, ReadOptions options);
+    /// For a Plan: the voxels arrive block by block.
+    void hold_input(VolumeInfo info) { source_ = hold(std::move(info)); }
+    /// Where the relative paths lie that steps read.
+    void set_folder(const std::string& folder) { folder_ = folder; }
 
     /// Lets `word` stand for a volume in later steps.
     void name_volume(const std::string& word, Volume volume);
     void name_file(const std::string& word, const std::string& path, ReadOptions options);
+    void name_held(const std::string& word, VolumeInfo info) { named_[word] = hold(std::move(info)); }
     /// `values` are pairs of a parameter's name and a word. Errors begin with both names.
     void add_step(const std::string& name, const std::vector<std::pair<std::string, std::string>>& values);
     void add_words(const std::vector<std::string>& words);
@@ -60,6 +69,8 @@ public:
     void close() { *this = Job(); }
 
 private:
+    friend class Plan;
+
     struct Mailbox {
         std::mutex mutex;
         News news;
@@ -68,10 +79,19 @@ private:
     };
 
     MessageHandler collector(std::vector<std::string> News::*list) const;
+    /// The options, with all that a run has to say going to the news.
+    RunOptions listening(RunOptions options, bool logs) const;
     Catalogue catalogue() const;
+    std::shared_ptr<HeldSource> hold(VolumeInfo info) {
+        return held_.emplace_back(std::make_shared<HeldSource>(std::move(info)));
+    }
 
     std::shared_ptr<Mailbox> mailbox_;
     ReadOptions read_options_;
+    std::filesystem::path folder_;
+    /// The files that steps have read, other than volumes.
+    std::shared_ptr<std::vector<std::string>> located_ = std::make_shared<std::vector<std::string>>();
+    std::vector<std::shared_ptr<HeldSource>> held_;
     bool skips_files_ = false;
     bool compress_ = false;
     std::map<std::string, std::shared_ptr<Source>> named_;

@@ -11,6 +11,7 @@
 #include "core/text.hpp"
 #include "files.hpp"
 #include "job.hpp"
+#include "plan.hpp"
 #include "volfilter/version.hpp"
 
 namespace volfilter::python {
@@ -84,6 +85,19 @@ void bind_declarations(nb::module_& module) {
 void bind_volumes(nb::module_& module) {
     nb::class_<VolumeInfo>(module, "Info")
         .def(nb::init())
+        .def_prop_rw(
+            "shape",
+            [](const VolumeInfo& self) {
+                return nb::make_tuple(self.channels, self.times, self.extent.z, self.extent.y, self.extent.x);
+            },
+            [](VolumeInfo& self, const std::array<std::int64_t, 5>& shape) {
+                self.channels = shape[0];
+                self.times = shape[1];
+                self.extent = {shape[4], shape[3], shape[2]};
+            })
+        .def_prop_rw(
+            "dtype", [](const VolumeInfo& self) { return std::string(to_string(self.type)); },
+            [](VolumeInfo& self, const std::string& name) { self.type = parse_pixel_type(name); })
         .def_ro("times", &VolumeInfo::times)
         .def_ro("channels", &VolumeInfo::channels)
         .def_rw("time_step", &VolumeInfo::time_step)
@@ -124,9 +138,9 @@ ReadOptions read_options(const std::optional<std::string>& raw, const std::optio
     return options;
 }
 
-void start(Job& job, const std::optional<std::string>& device, const std::string& path,
-           const std::string& host_memory, const std::optional<std::string>& memory,
-           const std::string& scratch, bool force, bool logs) {
+RunOptions run_options(const std::optional<std::string>& device, const std::string& path,
+                       const std::string& host_memory, const std::optional<std::string>& memory,
+                       const std::string& scratch, bool force) {
     RunOptions options{.scratch = scratch, .may_replace_input = force};
     options.path =
         static_cast<Path>(keyword("path", [&] { return detail::read_choice(path, "auto|texture|buffer"); }));
@@ -134,7 +148,7 @@ void start(Job& job, const std::optional<std::string>& device, const std::string
         keyword("host_memory", [&] { return detail::read_choice(host_memory, "auto|use|alloc|copy"); }));
     if (memory) options.memory = keyword("memory", [&] { return text::parse_bytes(*memory); });
     if (device) options.devices = Device::select(*device);
-    job.start(std::move(options), logs);
+    return options;
 }
 
 /// A dict for each row. Whole numbers become ints, so that a label can index and a count can count.
@@ -179,21 +193,31 @@ void close_job(Job& job) {
 }
 
 void bind_jobs(nb::module_& module) {
-    const nb::class_<ReadOptions> opaque(module, "ReadOptions");
+    const nb::class_<ReadOptions> opaque_read_options(module, "ReadOptions");
+    const nb::class_<RunOptions> opaque_run_options(module, "RunOptions");
     module.def("read_options", &read_options);
+    module.def("run_options", &run_options, WithoutGil());
+    module.def("zarr_documents", [](const VolumeInfo& info, const std::array<std::int64_t, 3>& chunk) {
+        return zarr_documents(info, {chunk[2], chunk[1], chunk[0]});
+    });
+    module.def("zarr_array", &zarr_array);
     nb::class_<Job>(module, "Job")
         .def(nb::init())
         .def("skip_files", &Job::skip_files)
         .def("set_compress", &Job::set_compress)
         .def("set_input", &Job::set_input)
         .def("open_input", &Job::open_input, nb::rv_policy::copy, WithoutGil())
+        .def("set_read_options", &Job::set_read_options)
+        .def("hold_input", &Job::hold_input)
+        .def("set_folder", &Job::set_folder)
+        .def("name_held", &Job::name_held)
         .def("name_volume", &Job::name_volume)
         .def("name_file", &Job::name_file, WithoutGil())
         .def("add_step", &Job::add_step, WithoutGil())
         .def("add_words", &Job::add_words, WithoutGil())
         .def("set_output", &Job::set_output)
         .def("create_output", &Job::create_output, WithoutGil())
-        .def("start", &start, WithoutGil())
+        .def("start", &Job::start, WithoutGil())
         .def("wait", &Job::wait, WithoutGil())
         .def("cancel", &Job::cancel)
         .def("take_news", &take_news)
@@ -225,7 +249,10 @@ NB_MODULE(_core, module) {
     nb::module_::import_("atexit").attr("register")(nb::cpp_function(&stop_releasing));
     module.attr("version") = std::string(volfilter::version());
     module.def("devices", &devices);
+    module.def(
+        "best_device", [] { return volfilter::Device::get_default().info().name; }, WithoutGil());
     bind_declarations(module);
     bind_volumes(module);
     bind_jobs(module);
+    bind_plans(module);
 }

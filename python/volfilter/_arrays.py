@@ -21,11 +21,15 @@ def is_array_like(value: object) -> bool:
 def as_array(value: object, name: str) -> Array:
     """With no copy, if it is an array already."""
     array = value if type(value) is np.ndarray else _converted(value, name)
-    if array.dtype.kind not in "buif":
-        raise TypeError(f"{name}: it takes integers, floats or bools, not {array.dtype}")
-    if array.ndim == 0 or array.size == 0:
-        raise ArgumentError(f"{name}: an array of shape {array.shape} holds no volume")
+    require_voxels(array.shape, array.dtype, name)
     return array
+
+
+def require_voxels(shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:
+    if dtype.kind not in "buif":
+        raise TypeError(f"{name}: it takes integers, floats or bools, not {dtype}")
+    if not shape or 0 in shape:
+        raise ArgumentError(f"{name}: an array of shape {shape} holds no volume")
 
 
 def _converted(value: object, name: str) -> Array:
@@ -87,11 +91,14 @@ def expanded(array: Array, axes: str) -> Array:
     return in_order[tuple([slice(None) if axis in axes else None for axis in ORDER])]
 
 
+def result_axes(shape: Sequence[int], axes: str) -> str:
+    """An axis of ORDER that `axes` lacks, and that is longer than 1, comes first."""
+    return "".join([a for a, size in zip(ORDER, shape, strict=True) if size > 1 and a not in axes]) + axes
+
+
 def arranged(full: Array, axes: str) -> Array:
-    """The inverse of `expanded`. An axis that `axes` lacks, and that is longer than 1, comes first."""
-    axes = (
-        "".join([a for a, size in zip(ORDER, full.shape, strict=True) if size > 1 and a not in axes]) + axes
-    )
+    """The inverse of `expanded`, with the axes of `result_axes`."""
+    axes = result_axes(full.shape, axes)
     kept = [axis for axis in ORDER if axis in axes]
     return full[tuple([slice(None) if axis in axes else 0 for axis in ORDER])].transpose(
         [kept.index(axis) for axis in axes]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,23 @@ from ._lengths import Length, spacing_of
 from ._volume import Volume
 
 
+@dataclasses.dataclass(frozen=True)
+class Held:
+    """Stands for an array whose voxels a cluster hands over block by block."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    like: Volume | None = None
+    """One voxel that has the array's geometry and content."""
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __array__(self) -> Array:
+        raise TypeError("a Dask array can stand only for a volume")
+
+
 class Inputs:
     """A job's input, and the further volumes that its steps take."""
 
@@ -22,6 +40,8 @@ class Inputs:
         self._job = job
         self.lent: list[Array] = []
         """The arrays that the job reads."""
+        self.held: list[tuple[Held, str]] = []
+        """With their axes, in the order in which a plan numbers them."""
         self.is_array = not (isinstance(image, Volume | File) or is_path(image))
         if axes is not None and not self.is_array:
             raise ArgumentError("axes: only an array takes it; a Volume or a file knows its own")
@@ -33,13 +53,16 @@ class Inputs:
             )
             job.set_input(self._lend(image._native_array(), info))
         elif self.is_array:
-            array = _arrays.as_array(image, "image")
+            array = image if isinstance(image, Held) else _arrays.as_array(image, "image")
             self.axes = _arrays.letters(axes, array.ndim)
             info = _info_of(array)
             if spacing is not None:
                 x, y, z = spacing_of(spacing, self.axes, spacing_name)
                 info.affine, info.spacing_known = [[x, 0, 0, 0], [0, y, 0, 0], [0, 0, z, 0]], True
-            job.set_input(self._lend(_arrays.packed(_arrays.expanded(array, self.axes)), info))
+            if isinstance(array, Held):
+                job.hold_input(self._hold(array, self.axes, info))
+            else:
+                job.set_input(self._lend(_arrays.packed(_arrays.expanded(array, self.axes)), info))
         else:
             file = image if isinstance(image, File) else File(path_word(image, "image"))
             if spacing is not None:
@@ -55,16 +78,24 @@ class Inputs:
         elif isinstance(value, Volume):
             self._job.name_volume(word, self._lend(value._native_array(), value._native_info()))
         else:
-            array = _arrays.as_array(value, name)
+            array = value if isinstance(value, Held) else _arrays.as_array(value, name)
             axes = self.axes if array.ndim == len(self.axes) else _arrays.spatial(self.axes)[-array.ndim :]
             if len(axes) != array.ndim:
                 raise ArgumentError(
                     f"{name}: an array of {array.ndim} axes does not suit ({', '.join(self.axes)}); "
                     "say which is which with Volume(array, axes=...)"
                 )
-            self._job.name_volume(
-                word, self._lend(_arrays.packed(_arrays.expanded(array, axes)), _info_of(array))
-            )
+            if isinstance(array, Held):
+                self._job.name_held(word, self._hold(array, axes, _info_of(array)))
+            else:
+                full = _arrays.packed(_arrays.expanded(array, axes))
+                self._job.name_volume(word, self._lend(full, _info_of(array)))
+
+    def _hold(self, array: Held, axes: str, info: _core.Info) -> _core.Info:
+        self.held.append((array, axes))
+        info.shape = tuple(array.shape[axes.index(axis)] if axis in axes else 1 for axis in _arrays.ORDER)
+        info.dtype = _arrays.storable(array.dtype).name
+        return info
 
     def _lend(self, full: Array, info: _core.Info) -> _core.Voxels:
         self.lent.append(full)
@@ -80,7 +111,9 @@ class Inputs:
             raise MissingFileError(*error.args) from None
 
 
-def _info_of(array: Array) -> _core.Info:
+def _info_of(array: Array | Held) -> _core.Info:
+    if isinstance(array, Held) and array.like is not None:
+        return array.like._native_info()
     info = _core.Info()
     if array.dtype.kind == "b":
         info.content = "mask"

@@ -29,48 +29,39 @@ class Attendant:
         self._on_report = _callback(options.get("on_report"), "on_report")
         self._continues = False
         self.reports: list[Report] = []
-        self.ends_on_record = False
+        self._ends_on_record = False
         """Whether the last report is of a kind that always has one row."""
+
+    def last_measurement(self) -> Any:
+        rows = self.reports[-1].rows
+        return rows[0] if self._ends_on_record else rows
 
     def run(self) -> _core.Voxels:
         job, stop = self._job, stop_request.get()
         if stop is not None and stop.is_set():
             raise CancelledError
         try:
-            self._start()
+            job.start(run_options(self._options), _logger.isEnabledFor(logging.DEBUG))
             while not job.wait(_PATIENCE):
                 if stop is not None and stop.is_set():
                     job.cancel()
-                self._pass_on_news()
+                self.pass_on_news()
         except BaseException:
             # Until it has stopped, it may write to the caller's array, or have a part of a file on disk.
             job.cancel()
             while not job.wait(_PATIENCE):
                 pass
             raise
-        self._pass_on_news()
+        self.pass_on_news()
         return job.result()
 
-    def _start(self) -> None:
-        options = self._options
-        scratch = options.get("scratch")
-        self._job.start(
-            _device_word(options.get("device")),
-            _choice(options.get("path", "auto"), "path"),
-            _choice(options.get("host_memory", "auto"), "host_memory"),
-            _memory_word(options.get("memory")),
-            "" if scratch is None else path_word(scratch, "scratch"),
-            flag(options.get("force", False), "force"),
-            _logger.isEnabledFor(logging.DEBUG),
-        )
-
-    def _pass_on_news(self) -> None:
+    def pass_on_news(self) -> None:
         messages, log, parts, progress = self._job.take_news()
         for line in log:
             _logger.debug("%s", line)
         for message in messages:
             warnings.warn(in_python_terms(message), VolumeWarning, stacklevel=_callers_level())
-        for step, columns, rows, continues, self.ends_on_record in parts:
+        for step, columns, rows, continues, self._ends_on_record in parts:
             if self._continues:
                 self.reports[-1].rows.extend(rows)
             else:
@@ -80,6 +71,24 @@ class Attendant:
                 self._on_report(self.reports[-1])
         if self._on_progress and progress:
             self._on_progress(Progress(*progress))
+
+
+def run_options(options: Options) -> _core.RunOptions:
+    scratch = options.get("scratch")
+    return _core.run_options(
+        _device_word(options.get("device")),
+        _choice(options.get("path", "auto"), "path"),
+        _choice(options.get("host_memory", "auto"), "host_memory"),
+        _memory_word(options.get("memory")),
+        "" if scratch is None else path_word(scratch, "scratch"),
+        flag(options.get("force", False), "force"),
+    )
+
+
+def check_options(options: Options) -> None:
+    """For a run elsewhere, whose device need not be here."""
+    _device_word(options.get("device"))
+    run_options(options | {"device": None})
 
 
 def _callers_level() -> int:

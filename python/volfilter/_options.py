@@ -60,3 +60,6 @@ OPTIONS: dict[str, tuple[object, str]] = {
     "on_report": (None, "Called with each Report, such as the threshold that a step chose."),
 }
 """Each one's default and help."""
+
+BLOCK_OPTIONS = ("spacing", "axes", "device", "path", "host_memory", "memory", "scratch")
+"""Those that volfilter.dask takes."""

@@ -25,7 +25,7 @@ def check(step: Step | Words) -> None:
     try:
         _add(job, step, None)
     except Error as error:
-        _explain(error, [])
+        explain(error, [])
         raise
 
 
@@ -47,16 +47,12 @@ def run(
         attendant = Attendant(job, options)
         job.set_compress(flag(options.get("compress", False), "compress"))
         inputs = Inputs(job, image, options.get("spacing"), options.get("axes"), spacing_name)
-        for step in steps:
-            if isinstance(step, Step):
-                given += [(step.name, name, word) for name, word in _add(job, step, inputs)]
-            else:
-                job.add_words(step)
+        add_steps(job, steps, inputs, given)
         output = Output(job, out, inputs) if keeps_result or out is not None else None
         voxels = attendant.run()
         return output and output.result(voxels), attendant
     except Error as error:
-        _explain(error, given, spacing_name)
+        explain(error, given, spacing_name)
         raise
     finally:
         job.close()
@@ -70,9 +66,18 @@ def apply(name: str, values: dict[str, object], image: object, out: object, opti
 
 def measure(name: str, values: dict[str, object], image: object, options: Options) -> Any:
     """The body of a measurement's function."""
-    attendant = run([Step(name, values)], image, None, options, keeps_result=False)[1]
-    rows = attendant.reports[-1].rows
-    return rows[0] if attendant.ends_on_record else rows
+    return run([Step(name, values)], image, None, options, keeps_result=False)[1].last_measurement()
+
+
+def add_steps(
+    job: _core.Job, steps: Sequence[Step | Words], inputs: Inputs, given: list[tuple[str, str, str]]
+) -> None:
+    """It adds to `given` what `explain` takes."""
+    for step in steps:
+        if isinstance(step, Step):
+            given += [(step.name, name, word) for name, word in _add(job, step, inputs)]
+        else:
+            job.add_words(step)
 
 
 def _add(job: _core.Job, step: Step, inputs: Inputs | None) -> list[tuple[str, str]]:
@@ -96,7 +101,7 @@ def _add(job: _core.Job, step: Step, inputs: Inputs | None) -> list[tuple[str, s
     return words
 
 
-def _explain(error: Error, given: list[tuple[str, str, str]], spacing_name: str = "spacing") -> None:
+def explain(error: Error, given: list[tuple[str, str, str]], spacing_name: str = "spacing") -> None:
     """Puts a message into Python's terms. Where it names only a value, it gains the name of the parameter.
 
     `given` has the step, the parameter and the word of each value.

@@ -164,8 +164,8 @@ Node KernelFilter::lower(Graph& graph, const Node& input) const {
                      skeletons::with_values(info, declared.output.value_or(info.type)));
 }
 
-void ValueText<KernelSource>::read(KernelSource& value, std::string_view text, const Catalogue& /*from*/) {
-    value = KernelSource::from_file(std::string(text));
+void ValueText<KernelSource>::read(KernelSource& value, std::string_view text, const Catalogue& from) {
+    value = KernelSource::from_file(from.locate(std::string(text)));
 }
 
 std::vector<std::string> ValueText<KernelSource>::write(const KernelSource& value) {

@@ -21,7 +21,7 @@ Geometry flirt_geometry(const VolumeInfo& info) {
 }  // namespace
 
 // A matrix that comes from no file is written as the twelve numbers of its rows, with commas between them.
-void ValueText<Transform::Matrix>::read(Value& value, std::string_view text, const Catalogue& /*from*/) {
+void ValueText<Transform::Matrix>::read(Value& value, std::string_view text, const Catalogue& from) {
     const std::vector<std::string_view> words = text::split(text, ',');
     Affine affine{};
     bool is_numbers = words.size() == 12;
@@ -30,7 +30,7 @@ void ValueText<Transform::Matrix>::read(Value& value, std::string_view text, con
         is_numbers = number.has_value();
         affine[i / 4][i % 4] = number.value_or(0);
     }
-    value = is_numbers ? Value(affine) : Value::read(std::string(text));
+    value = is_numbers ? Value(affine) : Value::read(from.locate(std::string(text)));
 }
 
 std::vector<std::string> ValueText<Transform::Matrix>::write(const Value& value) {

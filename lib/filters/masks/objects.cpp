@@ -1,6 +1,7 @@
 #include "filters/masks/objects.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "filters/skeletons/common.hpp"
 
@@ -24,7 +25,7 @@ public:
           tiling_{input.whole(), input.extent} {}
 
     std::size_t take_room(const Room& room) {
-        tiling_.tile = largest_cell(room);
+        tiling_.tile = room.cell ? intersection(input_.whole(), {{}, *room.cell}).extent : largest_cell(room);
         exchanges_ = exchanges(tiling_.tile);
         if (!exchanges_) return 0;
         const auto useful =
@@ -50,6 +51,15 @@ public:
 
     CellLabeller label(const Launch& launch, const Region& cell, bool watches_values) const {
         return {launch, cell, treatment.connection, exchanges(), watches_values};
+    }
+
+    /// For each piece of a cell, its object's value: from this process's table, or as another sent them.
+    std::vector<std::uint32_t> values_of(std::int64_t frame, const Region& cell) {
+        if (shares_.empty()) return table().values_of(frame, cell);
+        return shares_.at({frame, cell.start.x, cell.start.y, cell.start.z});
+    }
+    void take_share(std::int64_t frame, const Region& cell, const Reduction::Partial& values) {
+        shares_[{frame, cell.start.x, cell.start.y, cell.start.z}].assign(values.begin(), values.end());
     }
 
     const Treatment treatment;
@@ -104,6 +114,7 @@ private:
     Tiling tiling_;
     bool exchanges_ = true;
     std::optional<ObjectTable> table_;
+    std::map<std::array<std::int64_t, 4>, std::vector<std::uint32_t>> shares_;
 };
 
 template <class Base>
@@ -113,6 +124,7 @@ public:
 
     double cost(const Target& /*target*/) const override { return 48; }
     Extent grain() const override { return cells_->tiling().tile; }
+    bool takes_any_cell() const override { return true; }
     Region needs(std::size_t /*input*/, const Region& output) const override { return box_of(output); }
     std::size_t scratch(const Target& target, const Extent& /*extent*/) const override {
         return cells_->scratch(target);
@@ -144,6 +156,16 @@ public:
             cells().treatment.judge(cells().table(), frame, messages);
         }
     }
+
+    bool has_shares() const override { return true; }
+    Partial share_for(std::int64_t time, std::int64_t channel, const Region& cell) override {
+        const std::vector<std::uint32_t> values = cells().values_of(cells().frame_of(time, channel), cell);
+        return {values.begin(), values.end()};
+    }
+    void take_share(std::int64_t time, std::int64_t channel, const Region& cell,
+                    const Partial& share) override {
+        cells().take_share(cells().frame_of(time, channel), cell, share);
+    }
 };
 
 class PaintStage final : public CellStage<MapStage> {
@@ -161,8 +183,11 @@ public:
         for (std::int64_t i = 0; i < own.size(); ++i) {
             const CellLabeller labeller = cells().label(launch, own[i], !treatment.mixed_warning.empty());
             std::vector<std::uint32_t> values;
-            if (cells().exchanges())
-                values = cells().table().values_of(cells().frame_of(launch.time, launch.channel), own[i]);
+            if (cells().exchanges()) {
+                values = cells().values_of(cells().frame_of(launch.time, launch.channel), own[i]);
+                if (values.size() != labeller.count())
+                    throw Error("the input changed while its objects were found");
+            }
             labeller.paint(treatment.gives, values);
         }
     }

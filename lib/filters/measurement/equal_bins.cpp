@@ -99,6 +99,10 @@ public:
         std::transform(partial.begin(), partial.end(), own, own, std::plus());
     }
 
+    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+        return selection_.group_of(time, channel);
+    }
+
     void finish(Messages& messages) override {
         std::uint64_t not_finite = 0;
         for (std::int64_t group = 0; group < selection_.groups(); ++group) {

@@ -44,6 +44,14 @@ public:
         range.greatest = std::max(range.greatest, static_cast<std::uint32_t>(partial[1]));
     }
 
+    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+        return selection_.group_of(time, channel);
+    }
+    void add(std::uint64_t* sum, const Partial& partial) const override {
+        sum[0] = std::min(sum[0], partial[0]);
+        sum[1] = std::max(sum[1], partial[1]);
+    }
+
     void finish(Messages& messages) override {
         if (then_) then_(messages);
     }
@@ -95,6 +103,10 @@ public:
         std::vector<std::uint64_t>& counts = counts_[channel];
         counts.resize(partial.size());
         std::transform(counts.begin(), counts.end(), partial.begin(), counts.begin(), std::plus());
+    }
+
+    std::optional<std::int64_t> sum_for(std::int64_t /*time*/, std::int64_t channel) const override {
+        return channel;
     }
 
     void finish(Messages& messages) override {

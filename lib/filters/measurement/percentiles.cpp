@@ -100,6 +100,10 @@ public:
         std::transform(counts.begin(), counts.end(), partial.begin(), counts.begin(), std::plus());
     }
 
+    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+        return search_->selection.group_of(time, channel);
+    }
+
     void finish(Messages& messages) override {
         for (std::size_t i = 0; i < search_->groups.size(); ++i) {
             GroupSearch& group = search_->groups[i];
@@ -172,7 +176,7 @@ private:
     const Reduction* before_;
 };
 
-/// Two reductions in one pass. The second has no table and relies on nothing.
+/// Two reductions in one pass. The second has the same groups and no table, and relies on nothing.
 class PairedReduction final : public Reduction {
 public:
     PairedReduction(std::shared_ptr<Reduction> first, std::shared_ptr<Reduction> second)
@@ -198,6 +202,15 @@ public:
         const auto middle = both.begin() + static_cast<std::ptrdiff_t>(both.back());
         first_->merge(time, channel, {both.begin(), middle});
         second_->merge(time, channel, {middle, both.end() - 1});
+    }
+
+    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+        return first_->sum_for(time, channel);
+    }
+    void add(std::uint64_t* sum, const Partial& both) const override {
+        const auto middle = both.begin() + static_cast<std::ptrdiff_t>(both.back());
+        first_->add(sum, {both.begin(), middle});
+        second_->add(sum + both.back(), {middle, both.end() - 1});
     }
 
     void finish(Messages& messages) override {

@@ -48,6 +48,13 @@ public:
         program_.shape.add(total_of(selection_.group_of(time, channel)), partial);
     }
 
+    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+        return selection_.group_of(time, channel);
+    }
+    void add(std::uint64_t* sum, const Partial& partial) const override {
+        program_.shape.add({sum, words()}, partial);
+    }
+
     void finish(Messages& /*messages*/) override {
         for (std::int64_t group = 0; group < selection_.groups(); ++group) handler_(group, total_of(group));
         totals_ = Partial();

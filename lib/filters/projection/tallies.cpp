@@ -97,6 +97,7 @@ class Tallies : public Source {
 public:
     Tallies(VolumeInfo info, std::size_t tally_bytes, double divisor, std::filesystem::path scratch)
         : info_(std::move(info)),
+          window_(info_.whole()),
           tally_bytes_(tally_bytes),
           divisor_(divisor),
           scratch_(std::move(scratch)) {}
@@ -113,8 +114,23 @@ public:
         if (!in_memory_ && !file_) file_.emplace(File::scratch(scratch_)).reserve(bytes());
     }
 
-    std::int64_t number_of(std::int64_t frame, const Index& at) const {
-        return ((frame * info_.extent.z + at.z) * info_.extent.y + at.y) * info_.extent.x + at.x;
+    void narrow_to(const Region& lines, std::vector<std::byte>& state) {
+        window_ = lines;
+        frames_ = 1;
+        in_memory_ = true;
+        state.resize(bytes());
+        memory_ = {state.data(), [](std::byte* /*borrowed*/) {}};
+    }
+
+    /// Whether the tallies of a box follow each other.
+    bool are_in_a_row(const Region& box) const {
+        return is_sequential({box.start - window_.start, box.extent}, window_.extent);
+    }
+
+    std::int64_t number_of(std::int64_t frame, const Index& position) const {
+        const Index at = position - window_.start;
+        return ((frame % frames_ * window_.extent.z + at.z) * window_.extent.y + at.y) * window_.extent.x +
+               at.x;
     }
 
     /// Adds the lines of `voxels` along `axis`, which are at most a piece and have neighbouring tallies.
@@ -149,9 +165,11 @@ protected:
     }
 
 private:
-    std::size_t bytes() const { return voxel_count(info_.extent) * info_.frames() * tally_bytes_; }
+    std::size_t bytes() const { return voxel_count(window_.extent) * frames_ * tally_bytes_; }
 
     VolumeInfo info_;
+    Region window_;
+    std::int64_t frames_ = info_.frames();
     std::size_t tally_bytes_;
     double divisor_;
     std::filesystem::path scratch_;
@@ -209,6 +227,10 @@ public:
         : Collector("project", tallies), tallies_(std::move(tallies)), axis_(axis), messages_(messages) {}
 
     void begin(const VolumeInfo& info) override { times_ = info.times; }
+    std::optional<int> line_axis() const override { return static_cast<int>(axis_); }
+    void narrow_to(const Region& lines, std::vector<std::byte>& state) override {
+        tallies_->narrow_to(lines, state);
+    }
     /// Bricks of any shape, in order.
     Layout layout() const override { return {.access = Access::chunked}; }
 
@@ -227,7 +249,7 @@ public:
 private:
     /// A brick holds one voxel of each line. Rows that follow each other in the volume are one long row.
     void add_frame(std::int64_t frame, const Index& start, ConstVoxelSpan voxels, bool begins_lines) {
-        if (voxels.is_packed() && is_sequential({start, voxels.extent}, tallies_->info().extent))
+        if (voxels.is_packed() && tallies_->are_in_a_row({start, voxels.extent}))
             voxels = ConstVoxelSpan::packed(voxels.data, voxels.type, {voxel_count(voxels.extent), 1, 1});
         add_lines(frame, start, voxels, 2, 1, begins_lines);
     }

@@ -138,7 +138,8 @@ public:
     }
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
-        if (flags == wrote_only_zeros_and_ones && !mask_warning_.empty()) messages.warn(mask_warning_);
+        if (flags == wrote_only_zeros_and_ones && !mask_warning_.empty() && messages.covers_all())
+            messages.warn(mask_warning_);
     }
 
 private:

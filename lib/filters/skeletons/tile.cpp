@@ -36,7 +36,7 @@ public:
     }
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
-        if (flags == wrote_only_zeros_and_ones && !kernel_.mask_warning.empty())
+        if (flags == wrote_only_zeros_and_ones && !kernel_.mask_warning.empty() && messages.covers_all())
             messages.warn(kernel_.mask_warning);
     }
 

@@ -215,6 +215,10 @@ bool is_zarr(const std::string& path) {
 }
 
 ZarrNode::ZarrNode(fs::path path) : folder(std::move(path)) {
+    if (is_file(folder / "unfinished/job.json")) {
+        throw FileError(fmt::format("{} is unfinished; run the same volfilter-cluster again, with --resume",
+                                    folder.string()));
+    }
     if (is_file(folder / "zarr.json")) {
         version = 3;
         document = read_json(folder / "zarr.json");

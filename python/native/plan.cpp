@@ -1,0 +1,198 @@
+#include "plan.hpp"
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+
+#include "pipeline/safe_outputs.hpp"
+
+namespace volfilter::python {
+
+Plan::Plan(const Job& job, const std::array<std::int64_t, 3>& block, bool keeps_result)
+    : pipeline_(job.steps_),
+      located_(*job.located_),
+      options_(job.listening({}, false)),
+      plan_(pipeline_, job.source_, job.held_, {block[2], block[1], block[0]}, keeps_result, monitor_) {}
+
+Reduction& Plan::reduction(std::size_t number) const {
+    if (!pass(number).pass.reduction) throw ArgumentError("that pass is no reduction");
+    return *pass(number).pass.reduction;
+}
+
+void Plan::set_options(RunOptions options) {
+    options.on_warning = options_.on_warning;
+    options.on_report = options_.on_report;
+    options_ = std::move(options);
+}
+
+std::vector<std::string> Plan::files_read() const {
+    std::vector<std::string> files = located_;
+    for (const Node& node : plan_.graph().nodes()) {
+        if (node->source) std::ranges::copy(node->source->files(), std::back_inserter(files));
+    }
+    return files;
+}
+
+void Plan::begin_outputs(command::Console& console) {
+    require_safe_outputs(plan_.graph(), options_);
+    options_.on_report =
+        std::bind_front(&command::ReportPrinter::print, &printer_.emplace(console, pipeline_, stdout));
+    for (const std::shared_ptr<Sink>& file : plan_.graph().attached()) file->begin({});
+}
+
+void Plan::commit_outputs() {
+    for (const std::shared_ptr<Sink>& file : plan_.graph().attached()) file->commit();
+}
+
+namespace {
+
+Block block_of(const Box& box) {
+    const Index start{box[4].first, box[3].first, box[2].first};
+    const Index end{box[4].second, box[3].second, box[2].second};
+    return {box[1].first, box[0].first, {start, end - start}};
+}
+
+nb::list listed(const std::vector<BlockPlan::Need>& needs) {
+    nb::list list;
+    for (const auto& [number, block] : needs) {
+        const Index start = block.region.start;
+        const Index end = block.region.end();
+        list.append(nb::make_tuple(
+            number,
+            nb::make_tuple(std::pair(block.channel, block.channel + 1), std::pair(block.time, block.time + 1),
+                           std::pair(start.z, end.z), std::pair(start.y, end.y), std::pair(start.x, end.x))));
+    }
+    return list;
+}
+
+template <class T = std::uint64_t>
+std::vector<T> unpacked(const nb::bytes& bytes) {
+    std::vector<T> values(bytes.size() / sizeof(T));
+    std::copy_n(bytes.c_str(), values.size() * sizeof(T), reinterpret_cast<char*>(values.data()));
+    return values;
+}
+
+template <class T>
+nb::bytes packed(const std::vector<T>& values) {
+    return nb::bytes(values.data(), values.size() * sizeof(T));
+}
+
+template <class Work>
+auto without_gil(Work work) {
+    const Unlocked unlocked;
+    return work();
+}
+
+void bind_passes(nb::module_& module) {
+    nb::class_<BlockPass>(module, "Pass")
+        .def_prop_ro("kind",
+                     [](const BlockPass& self) {
+                         return std::array{"map", "reduce", "fold"}.at(static_cast<std::size_t>(self.kind));
+                     })
+        .def_prop_ro("info", [](const BlockPass& self) { return self.pass.result_info(); })
+        .def_prop_ro("block",
+                     [](const BlockPass& self) {
+                         return nb::make_tuple(1, 1, self.block.z, self.block.y, self.block.x);
+                     })
+        .def_prop_ro("axis", [](const BlockPass& self) { return 4 - self.axis; })
+        .def_ro("after", &BlockPass::after)
+        .def_ro("gives", &BlockPass::gives)
+        .def_ro("has_shares", &BlockPass::has_shares);
+}
+
+void bind_block_work(nb::class_<Plan>& plan) {
+    plan.def("hold",
+             [](Plan& self, std::size_t volume, const Box& box, Volume voxels) {
+                 HeldSource& source = *self.blocks().volumes().at(volume);
+                 const Block block = block_of(box);
+                 source.hold(std::move(voxels), block.region.start,
+                             block.channel * source.info().times + block.time);
+             })
+        .def("map",
+             [](Plan& self, std::size_t pass, const Box& box) {
+                 return without_gil(
+                     [&] { return blocks::map(self.pass(pass), block_of(box), self.options()); });
+             })
+        .def("reduce",
+             [](Plan& self, std::size_t pass, const Box& box) {
+                 return packed(without_gil(
+                     [&] { return blocks::reduce(self.pass(pass), block_of(box), self.options()); }));
+             })
+        .def("fold",
+             [](Plan& self, std::size_t pass, const Box& box, const nb::bytes& before) {
+                 std::vector<std::byte> state = unpacked<std::byte>(before);
+                 without_gil([&] { blocks::fold(self.pass(pass), block_of(box), state, self.options()); });
+                 return packed(state);
+             })
+        .def("outcome", [](Plan& self, std::size_t pass, const Box& box, const nb::bytes& last) {
+            std::vector<std::byte> state = unpacked<std::byte>(last);
+            return blocks::outcome(self.pass(pass), block_of(box), state);
+        });
+}
+
+void bind_reductions(nb::class_<Plan>& plan) {
+    plan.def("sum",
+             [](Plan& self, std::size_t pass, const std::vector<nb::bytes>& parts) {
+                 blocks::Sum sum(self.reduction(pass));
+                 for (const nb::bytes& part : parts) sum.add(unpacked(part));
+                 return packed(sum.partials());
+             })
+        .def("merge",
+             [](Plan& self, std::size_t pass, const nb::bytes& partials) {
+                 const blocks::Partials words = unpacked(partials);
+                 without_gil([&] { blocks::merge(self.reduction(pass), words); });
+             })
+        .def("finish",
+             [](Plan& self, std::size_t pass) {
+                 without_gil([&] { self.reduction(pass).finish(self.messages()); });
+             })
+        .def("share_for",
+             [](Plan& self, std::size_t pass, const Box& box) {
+                 const Block block = block_of(box);
+                 return packed(self.reduction(pass).share_for(block.time, block.channel, block.region));
+             })
+        .def("take_share", [](Plan& self, std::size_t pass, const Box& box, const nb::bytes& share) {
+            const Block block = block_of(box);
+            self.reduction(pass).take_share(block.time, block.channel, block.region, unpacked(share));
+        });
+}
+
+}  // namespace
+
+void bind_plans(nb::module_& module) {
+    nb::class_<command::Console>(module, "Console")
+        .def(nb::init<bool>())
+        .def("warn", &command::Console::warn)
+        .def("log", &command::Console::log)
+        .def(
+            "show",
+            [](command::Console& self, double fraction, std::optional<double> remaining) {
+                Progress progress{fraction};
+                if (remaining) progress.remaining.emplace(*remaining);
+                self.show(progress);
+            },
+            nb::arg(), nb::arg().none());
+    bind_passes(module);
+    nb::class_<Plan> plan(module, "Plan");
+    plan.def(nb::init<const Job&, const std::array<std::int64_t, 3>&, bool>())
+        .def("passes", [](const Plan& self) { return self.blocks().passes(); })
+        .def("volume",
+             [](const Plan& self, std::size_t number) { return self.blocks().volumes().at(number)->info(); })
+        .def("needs",
+             [](const Plan& self, std::size_t pass, const Box& box) {
+                 const BlockPlan::Needs needs = self.blocks().needs(self.pass(pass), block_of(box));
+                 return nb::make_tuple(listed(needs.voxels), listed(needs.shares));
+             })
+        .def("set_options", &Plan::set_options)
+        .def("files_read", &Plan::files_read)
+        .def("writes_files", [](const Plan& self) { return !self.blocks().graph().attached().empty(); })
+        .def("begin_outputs", &Plan::begin_outputs, nb::keep_alive<1, 2>())
+        .def("commit_outputs", &Plan::commit_outputs);
+    bind_block_work(plan);
+    bind_reductions(plan);
+}
+
+}  // namespace volfilter::python

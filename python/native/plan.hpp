@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <utility>
+
+#include "interpreter.hpp"
+#include "job.hpp"
+#include "pipeline/block_runs.hpp"
+#include "reports.hpp"
+
+namespace volfilter::python {
+
+/// The start and the end along c, t, z, y and x. It lies in one frame.
+using Box = std::array<std::pair<std::int64_t, std::int64_t>, 5>;
+
+/// A job's steps as passes over blocks. Passes and volumes go by their numbers, and what it has to say goes
+/// to the job's news.
+class Plan {
+public:
+    /// `block` is z, y and x.
+    Plan(const Job& job, const std::array<std::int64_t, 3>& block, bool keeps_result);
+
+    const BlockPlan& blocks() const { return plan_; }
+    const BlockPass& pass(std::size_t number) const { return plan_.passes().at(number); }
+    Reduction& reduction(std::size_t number) const;
+    Messages& messages() { return monitor_; }
+    /// Those that blocks run with.
+    const RunOptions& options() const { return options_; }
+    void set_options(RunOptions options);
+
+    std::vector<std::string> files_read() const;
+    /// From now on reports are printed as the command prints them, and the steps' own files are written.
+    void begin_outputs(command::Console& console);
+    void commit_outputs();
+
+private:
+    Pipeline pipeline_;
+    std::vector<std::string> located_;
+    RunOptions options_;
+    Monitor monitor_{options_};
+    BlockPlan plan_;
+    std::optional<command::ReportPrinter> printer_;
+};
+
+void bind_plans(nb::module_& module);
+
+}  // namespace volfilter::python

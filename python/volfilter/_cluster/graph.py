@@ -1,0 +1,215 @@
+"""A plan's passes as Dask's tasks."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Container, Mapping, Sequence
+from functools import partial
+from itertools import accumulate, product
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Alias, DataNode, Task, TaskRef
+from dask.typing import Key
+
+from .._arrays import ORDER, Array, arranged, result_axes
+from . import boxes, copies, tasks
+from .boxes import Box
+from .recipe import Planned, Recipe
+
+_FAN_IN = 16
+"""How many partial values one task adds up."""
+
+
+class Chunks:
+    """A volume that lies in a Dask array."""
+
+    def __init__(self, array: da.Array, axes: str) -> None:
+        self.array, self.axes = array, axes
+        self._edges = [[0, *accumulate(sizes)] for sizes in array.chunks]
+
+    def parts(self, box: Box) -> list[tuple[Key, tuple[slice, ...] | None, Box]]:
+        """For each chunk that the box touches: its key, the slices unless it is all, and where they lie."""
+        along = []
+        for axis, edges in zip(self.axes, self._edges, strict=True):
+            start, end = box[ORDER.index(axis)]
+            numbers = range(bisect_right(edges, start) - 1, bisect_left(edges, end))
+            along.append([(i, max(start, edges[i]), min(end, edges[i + 1])) for i in numbers])
+        found = []
+        for parts in product(*along):
+            where, slices, is_all = list(box), [], True
+            for axis, edges, (i, start, end) in zip(self.axes, self._edges, parts, strict=True):
+                where[ORDER.index(axis)] = start, end
+                slices.append(slice(start - edges[i], end - edges[i]))
+                is_all &= (start, end) == (edges[i], edges[i + 1])
+            if boxes.voxels(tuple(where)) > 0:
+                key: Key = (self.array.name, *(part[0] for part in parts))
+                found.append((key, None if is_all else tuple(slices), tuple(where)))
+        return found
+
+
+class Layer:
+    """The tasks of one pass, and the collections that they draw on."""
+
+    def __init__(self, name: str, context: Delayed) -> None:
+        self.name = name
+        self.context = TaskRef(context.key)
+        self.tasks: dict[Key, Any] = {}
+        self.uses: dict[Key, Any] = {context.key: context}
+
+    def add(self, key: Key, function: Callable[..., Any], *arguments: Any) -> TaskRef:
+        self.tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    def graph(self) -> HighLevelGraph:
+        return HighLevelGraph.from_collections(self.name, self.tasks, list(self.uses.values()))
+
+    def array(self, shape: Sequence[int], block: Sequence[int], dtype: str, axes: str) -> Chunks:
+        spans = dict(zip(ORDER, map(boxes.spans, shape, block), strict=True))
+        chunks = tuple(tuple(end - start for start, end in spans[axis]) for axis in axes)
+        return Chunks(da.Array(self.graph(), self.name, chunks, meta=np.empty((0,) * len(axes), dtype)), axes)
+
+
+class Graph:
+    """Each reduction and each fold is computed once. Other voxels are computed again for every pass that
+    needs them, and only once that pass can use them, so that no volume is ever kept whole.
+    """
+
+    def __init__(self, recipe: Recipe, planned: Planned, held: Mapping[int, Chunks], token: str) -> None:
+        self._recipe, self._plan, self._passes = recipe, planned.plan, planned.passes
+        self._held, self._token = held, token
+        self._givers = {one.gives: number for number, one in enumerate(self._passes) if one.kind != "reduce"}
+        self._outcomes: dict[int, Delayed] = {}
+        self._contexts: dict[int, Delayed] = {}
+        self._volumes: dict[tuple[int, int | None], Chunks] = {}
+
+    def result(self, axes: str) -> da.Array:
+        last = len(self._passes) - 1
+        axes = result_axes(self._passes[last].info.shape, axes)
+        return self._map(last, last, axes, partial(_arrange, axes)).array
+
+    def delivered(self, deliver: tasks.Delivery, finished: Container[Box]) -> da.Array:
+        """In place of each block of the result, what `deliver` gives for it; None for those in `finished`."""
+        last = len(self._passes) - 1
+        return self._map(last, last, ORDER, deliver, finished).array
+
+    def totals(self) -> Delayed:
+        """A context that has all that `tasks.conclude` takes."""
+        reports = [n for n, one in enumerate(self._passes) if one.kind == "reduce" and not one.has_shares]
+        return self._gather(reports, f"{self._token}-all")
+
+    def _context(self, number: int) -> Delayed:
+        if number not in self._contexts:
+            shared = [earlier for earlier in range(number) if self._passes[earlier].has_shares]
+            self._contexts[number] = self._gather(
+                self._passes[number].after + shared, f"{self._token}-{number}"
+            )
+        return self._contexts[number]
+
+    def _gather(self, numbers: list[int], suffix: str) -> Delayed:
+        name = f"{copies.KEPT}-{suffix}"
+        outcomes = [self._outcome(number) for number in numbers]
+        task = Task(name, tasks.context, self._recipe, numbers, *(TaskRef(one.key) for one in outcomes))
+        return Delayed(name, HighLevelGraph.from_collections(name, {name: task}, outcomes))
+
+    def _layer(self, kind: str, number: int, leader: int) -> Layer:
+        """`leader` is the pass that this one's voxels are for: itself, or a later one."""
+        return Layer(f"volfilter-{kind}-{self._token}-{number}-{leader}", self._context(leader))
+
+    def _outcome(self, number: int) -> Delayed:
+        if number not in self._outcomes:
+            own, layer = self._passes[number], self._layer("outcome", number, number)
+            each = self._layer("reduce", number, number).name
+            sums = [
+                layer.add(
+                    (each, i),
+                    tasks.reduce_block,
+                    layer.context,
+                    number,
+                    box,
+                    *self._feed(layer, number, number, box),
+                )
+                for i, box in enumerate(boxes.tiles(own.info.shape, own.block))
+            ]
+            while len(sums) > 1:
+                name = f"{self._layer('sum', number, number).name}-{len(sums)}"
+                sums = [
+                    layer.add((name, i), tasks.add_up, layer.context, number, *sums[i : i + _FAN_IN])
+                    for i in range(0, len(sums), _FAN_IN)
+                ]
+            if own.has_shares:
+                layer.add(layer.name, tasks.share_out, layer.context, number, sums[0])
+            else:
+                layer.tasks[layer.name] = Alias(layer.name, sums[0].key)
+            self._outcomes[number] = Delayed(layer.name, layer.graph())
+        return self._outcomes[number]
+
+    def _map(
+        self, number: int, leader: int, axes: str, deliver: tasks.Delivery, finished: Container[Box] = ()
+    ) -> Chunks:
+        own, layer = self._passes[number], self._layer("chain", number, leader)
+        for box in boxes.tiles(own.info.shape, own.block):
+            place = boxes.place(box, own.block)
+            key: Key = (layer.name, *(place[ORDER.index(axis)] for axis in axes))
+            if box in finished:
+                layer.tasks[key] = DataNode(key, None)
+            else:
+                parts = self._feed(layer, number, leader, box)
+                layer.add(key, tasks.map_block, layer.context, number, box, deliver, *parts)
+        return layer.array(own.info.shape, own.block, own.info.dtype, axes)
+
+    def _fold(self, number: int) -> Chunks:
+        """The blocks along a line take their turns, so that floats are summed in the same order as ever."""
+        own, layer = self._passes[number], self._layer("folded", number, number)
+        each, axis = self._layer("fold", number, number).name, own.axis
+        states: dict[tuple[int, ...], TaskRef] = {}
+        for box in boxes.tiles(own.info.shape, own.block):
+            place = boxes.place(box, own.block)
+            line = (*place[:axis], 0, *place[axis + 1 :])
+            parts = self._feed(layer, number, number, box)
+            before = states.get(line, b"")
+            states[line] = layer.add(
+                (each, *place), tasks.fold_block, layer.context, number, box, before, *parts
+            )
+            if box[axis][1] == own.info.shape[axis]:
+                layer.add((layer.name, *line), tasks.fold_outcome, layer.context, number, box, states[line])
+        info = self._plan.volume(own.gives)
+        return layer.array(info.shape, own.block, info.dtype, ORDER)
+
+    def _feed(self, layer: Layer, number: int, leader: int, box: Box) -> list[Any]:
+        """The places, and then the parts, that a block's task is handed."""
+        places, parts = [], []
+        for volume, need in self._plan.needs(number, box)[0]:
+            if volume not in self._held and volume not in self._givers:
+                continue  # the task fetches it
+            chunks = self._volume(volume, leader)
+            layer.uses[chunks.array.name] = chunks.array
+            for key, slices, where in chunks.parts(need):
+                places.append((volume, where, chunks.axes))
+                halo = (f"halo-{layer.name}", len(layer.tasks))
+                parts.append(layer.add(halo, tasks.cut, TaskRef(key), slices) if slices else TaskRef(key))
+        return [tuple(places), *parts]
+
+    def _volume(self, volume: int, leader: int) -> Chunks:
+        giver = self._givers.get(volume)
+        is_folded = giver is not None and self._passes[giver].kind == "fold"
+        key = volume, None if is_folded else leader
+        if key in self._volumes:
+            return self._volumes[key]
+        if giver is not None:
+            chunks = (
+                self._fold(giver) if is_folded else self._map(giver, leader, ORDER, partial(_arrange, ORDER))
+            )
+        elif not any(other == volume for other, _ in self._volumes):
+            chunks = self._held[volume]
+        else:
+            held = self._held[volume]
+            chunks = Chunks(
+                copies.again(held.array, self._context(leader), f"{self._token}-{leader}"), held.axes
+            )
+        return self._volumes.setdefault(key, chunks)
+
+
+def _arrange(axes: str, voxels: Array, _: Box) -> Array:
+    return arranged(voxels, axes)

@@ -1,0 +1,196 @@
+"""volfilter.dask gives the bytes of the plain functions, whatever the chunks."""
+
+import itertools
+import warnings
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from cluster_support import running_cluster
+from conftest import assert_equal, noise
+
+import volfilter
+import volfilter.dask as vd
+from volfilter import Pipeline
+
+ARRAY = volfilter.gaussian(noise(21, 26, 35), sigma=1)
+CHUNKS = (8, 16, 12)
+
+
+def lazy(array=ARRAY, chunks=CHUNKS):
+    return da.from_array(array, chunks)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "median 1vox gaussian 2vox",
+        "gaussian 2vox --border wrap",
+        "gaussian 2vox --border constant median 1vox --border mirror",
+        "gaussian 9vox gaussian 9vox gaussian 9vox --border reflect",
+        "as a gaussian 2vox subtract @a",
+        "threshold otsu",
+        "rescale 0 255 --from 1% 99%",
+        "threshold 62 label",
+        "threshold 62 label --connectivity 26",
+        "threshold otsu fill-holes remove-small 5vox clear-border label dilate 1vox",
+        "threshold 62 keep-largest --count 3",
+        "local-maxima 2vox",
+        "resample --size 60x20x9",
+        "resample --size 5x4x3",
+        "rotate 30deg --axis z",
+        "crop 3:30,:,5:9 pad 4vox flip x",
+        "project z",
+        "project x --mode std",
+        "cast float32 divide 7 project y --mode mean gaussian 1vox",
+    ],
+)
+def test_blocks_give_the_bytes_of_the_whole(words):
+    result = vd.apply(words, lazy())
+    expected = Pipeline(words)(ARRAY)
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    assert_equal(result.compute(), expected)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "stats",
+        "gaussian 1vox histogram",
+        "cast float32 divide 7 stats threshold otsu stats",
+        "threshold 62 label label-stats --intensity @input",
+        "gaussian 1vox compare @input",
+    ],
+)
+def test_measurements_are_those_of_the_whole(words):
+    np.testing.assert_equal(vd.measure(words, lazy()).compute(), Pipeline(words).measure(ARRAY))
+
+
+def test_every_step_has_a_function():
+    assert all(callable(getattr(vd, name)) for name in volfilter._steps.__all__)
+    assert vd.stats(lazy()).compute() == volfilter.stats(ARRAY)
+    expected = volfilter.gaussian(ARRAY, sigma="2mm", spacing=(2, 1, 1))
+    assert_equal(vd.gaussian(lazy(), sigma="2mm", spacing=(2, 1, 1)).compute(), expected)
+
+
+@pytest.mark.parametrize("chunks", [((1, 0, 17, 3), (26,), (2, 33)), (1, 26, 35), -1])
+def test_any_chunks_do(chunks):
+    pipeline = Pipeline("median 1vox threshold otsu label")
+    assert_equal(vd.apply(pipeline, lazy(chunks=chunks)).compute(), pipeline(ARRAY))
+    blocked = vd.apply(pipeline, lazy(chunks=chunks), chunks=(16, 16, 32))
+    assert blocked.chunks == ((16, 5), (16, 10), (32, 3))
+    assert_equal(blocked.compute(), pipeline(ARRAY))
+
+
+@pytest.mark.parametrize(
+    ("axes", "words"),
+    [
+        ("zyxc", "gaussian 2vox threshold otsu"),
+        ("tzyx", "threshold 62 label"),
+        ("tzyx", "as a project t --mode mean as m use @a subtract @m"),
+        ("ctyx", "project c"),
+        ("xy", "median 1vox"),
+    ],
+)
+def test_axes_mean_what_they_do_for_arrays(axes, words):
+    array = noise(*({"c": 3, "t": 4}.get(axis, 14) for axis in axes))
+    result = vd.apply(words, lazy(array, (3, 6, 9, 2)[: len(axes)]), axes=axes)
+    assert_equal(result.compute(), Pipeline(words)(array, axes=axes))
+
+
+@pytest.mark.parametrize("dtype", [bool, np.float64, np.int64, ">u2"])
+def test_types_are_taken_as_for_arrays(dtype):
+    array = (ARRAY // 62).astype(dtype)
+    assert_equal(vd.flip(lazy(array), axis="x").compute(), volfilter.flip(array, axis="x"))
+
+
+def test_operands_may_be_dask_arrays():
+    other = noise(*ARRAY.shape, seed=1)
+    expected = volfilter.subtract(ARRAY, operand=other)
+    assert_equal(vd.subtract(lazy(), operand=lazy(other, 10)).compute(), expected)
+    assert_equal(vd.subtract(lazy(), operand=other).compute(), expected)
+
+
+def counted():
+    """An array whose chunks note each time that they are made."""
+    log = []
+
+    def read(block_info):
+        log.append(block_info[None]["chunk-location"])
+        return ARRAY[tuple(slice(*span) for span in block_info[None]["array-location"])]
+
+    return da.map_blocks(read, chunks=lazy().chunks, meta=ARRAY[:0, :0, :0]), log
+
+
+def test_a_chain_is_one_task_for_each_block_and_reads_only_its_halo():
+    array, log = counted()
+    result = vd.apply("median 1vox gaussian 1vox add 1 multiply 2", array)
+    assert not log
+    assert sum(key[0].startswith("volfilter-chain") for key in result.dask) == array.npartitions
+    result.blocks[0, 0, 0].compute()
+    assert sorted(log) == list(itertools.product((0, 1), repeat=3))
+
+
+def test_a_second_pass_reads_again_rather_than_keep_the_volume():
+    array, log = counted()
+    mask = vd.apply("threshold otsu", array[:, :, :-1] + np.uint8(0))
+    labels = vd.label(mask).compute(scheduler="synchronous")
+    assert_equal(labels, Pipeline("threshold otsu label")(ARRAY[:, :, :-1]))
+    count = array.npartitions
+    assert len(log) == 3 * count
+    assert all(len(set(log[start : start + count])) == count for start in range(0, len(log), count))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("threshold 60 distance", "distance cannot be distributed"),
+        ("watershed @input", "watershed cannot be distributed"),
+        ("save other.nii", "save cannot be distributed"),
+        ("stats --csv table.csv", "writes no file"),
+    ],
+)
+def test_what_cannot_be_distributed_says_so_at_once(words, message):
+    array, log = counted()
+    with pytest.raises(volfilter.ArgumentError, match=message):
+        vd.apply(words, array)
+    assert not log
+
+
+def test_wrong_arguments_are_named():
+    with pytest.raises(TypeError, match="image: it takes a Dask array"):
+        vd.median(ARRAY, radius=1)
+    with pytest.raises(volfilter.ArgumentError, match="chunks"):
+        vd.median(lazy(), radius=1, chunks=(8, 8))
+    with pytest.raises(volfilter.ArgumentError, match="spacing="):
+        vd.median(lazy(), radius="1mm")
+    with pytest.raises(volfilter.ArgumentError, match="compute_chunk_sizes"):
+        vd.median(lazy().ravel()[lazy().ravel() > 60], radius=1)
+    with pytest.raises(volfilter.ArgumentError, match="whole before the work starts"):
+        vd.convolve(lazy(), kernel=da.ones((3, 3, 3)))
+
+
+def test_on_a_cluster(tmp_path):
+    def settings():
+        import os
+
+        from volfilter._cluster import worker
+
+        return worker._claim[0], os.environ["POCL_MAX_PTHREAD_COUNT"]
+
+    (tmp_path / "workers").mkdir()
+    volfilter.write(ARRAY, "beside_the_client.nii")
+    words = "median 1vox threshold otsu label multiply beside_the_client.nii"
+    with running_cluster(tmp_path / "workers") as cluster, cluster.client() as client:
+        kept = lazy().persist()
+        result, row = dask.compute(vd.apply(words, kept), vd.stats(kept))
+        assert_equal(result, Pipeline(words)(ARRAY))
+        assert row == volfilter.stats(ARRAY)
+        (first, threads), (second, _) = client.run(settings).values()
+        assert first != second
+        assert threads == "1"
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            vd.apply("multiply 9 cast uint8", kept).compute()
+        assert any(warning.category is volfilter.VolumeWarning for warning in said)
