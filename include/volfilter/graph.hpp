@@ -47,6 +47,9 @@ public:
         Region region{};
     };
 
+    /// Each iteration of a filter is at least one.
+    static constexpr std::size_t max_stages = 16'384;
+
     explicit Graph(Messages& messages, std::string scratch = {});
 
     /// The source's real values, in a native type.

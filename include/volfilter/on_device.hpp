@@ -23,5 +23,10 @@ std::shared_ptr<Source> as_source(const Texture& texture);
 std::shared_ptr<Sink> as_sink(const RawBuffer& buffer, const VolumeInfo& info);
 std::shared_ptr<Sink> as_sink(const Texture& texture);
 
+/// Streams a source of one frame into a texture, as steps would see its values. `use` lends an array or an
+/// uncompressed file as it lies; `alloc` reads, or inflates, slab by slab straight into the mapped image.
+Texture load_texture(const Device& device, const std::shared_ptr<Source>& source,
+                     HostMemory strategy = HostMemory::automatic, Texels texels = Texels::exact);
+
 }  // namespace volfilter
 #pragma GCC visibility pop

@@ -43,13 +43,6 @@ struct Layout {
     bool is_in_memory() const { return lending == Lending::memory || lending == Lending::pinned; }
 };
 
-/// Voxels that stay valid for as long as the owner is held.
-template <class Span>
-struct Loan {
-    Span voxels;
-    Owner owner;
-};
-
 /// Where voxels come from. A run calls it from one thread at a time, though not always the same one.
 class Source {
 public:

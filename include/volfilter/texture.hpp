@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "volfilter/memory.hpp"
-#include "volfilter/source.hpp"
 
 #pragma GCC visibility push(default)
 namespace volfilter {
@@ -68,11 +67,6 @@ public:
 private:
     RawMapping map(MapMode mode, const Region& region, PixelType type) const;
 };
-
-/// Streams a source of one frame into a texture, as steps would see its values. `use` lends an array or an
-/// uncompressed file as it lies; `alloc` reads, or inflates, slab by slab straight into the mapped image.
-Texture load_texture(const Device& device, const std::shared_ptr<Source>& source,
-                     HostMemory strategy = HostMemory::automatic, Texels texels = Texels::exact);
 
 }  // namespace volfilter
 #pragma GCC visibility pop

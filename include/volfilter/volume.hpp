@@ -18,6 +18,13 @@ namespace volfilter {
 /// owner, that is the caller's duty.
 using Owner = std::shared_ptr<const void>;
 
+/// Voxels that stay valid for as long as the owner is held.
+template <class Span>
+struct Loan {
+    Span voxels;
+    Owner owner;
+};
+
 /// real value = stored value * slope + intercept
 struct Scaling {
     double slope = 1;

@@ -68,6 +68,13 @@ File File::open(const fs::path& path) {
     return file;
 }
 
+File File::create(const fs::path& path, const std::string& name) {
+    File file(-1, name);
+    file.descriptor_ = ::open(path.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
+    if (file.descriptor_ < 0) fail("write", name);
+    return file;
+}
+
 File File::standard_input() {
     return {fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input"};
 }
@@ -95,7 +102,11 @@ File& File::operator=(File&& other) noexcept {
 }
 
 File::~File() {
-    if (descriptor_ >= 0) close(descriptor_);
+    if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::close() {
+    if (::close(std::exchange(descriptor_, -1)) != 0) fail("write", name_);
 }
 
 std::uint64_t File::size() const {
@@ -191,7 +202,8 @@ PendingFile::~PendingFile() {
     if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void PendingFile::commit() {
+void PendingFile::seal() {
+    if (file_.descriptor_ < 0) return;
     if (!target_.empty() && temporary_.empty()) {
         temporary_ = unused_name(target_.parent_path());
         const std::string self = fmt::format("/proc/self/fd/{}", file_.descriptor_);
@@ -199,8 +211,11 @@ void PendingFile::commit() {
             fail("write", file_.name_);
         }
     }
-    // Network file systems report a full disk only now.
-    if (close(std::exchange(file_.descriptor_, -1)) != 0) fail("write", file_.name_);
+    file_.close();
+}
+
+void PendingFile::commit() {
+    seal();
     if (!target_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", file_.name_);
     temporary_.clear();
 }

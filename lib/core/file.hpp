@@ -13,6 +13,8 @@ namespace volfilter {
 class File {
 public:
     static File open(const std::filesystem::path& path);
+    /// For writing, in place of any file of that name. Errors call it `name`.
+    static File create(const std::filesystem::path& path, const std::string& name);
     static File standard_input();
     static File standard_output();
     /// A file with no name, which the system removes however the process ends. Errors call it `name`, if that
@@ -35,6 +37,9 @@ public:
     /// Throws if the file ends first.
     void read_at(std::uint64_t offset, std::span<std::byte> into) const;
     void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
+
+    /// Network file systems report a full disk only here.
+    void close();
 
     /// Sets the size and claims the disk space, so that a full disk shows now.
     void reserve(std::uint64_t bytes);
@@ -62,6 +67,8 @@ public:
     PendingFile& operator=(const PendingFile&) = delete;
 
     File& file() { return file_; }
+    /// Closes the file, and does all else that may fail but for the renaming.
+    void seal();
     void commit();
 
 private:

@@ -10,6 +10,7 @@
 #include <random>
 #include <system_error>
 
+#include "core/file.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter {
@@ -43,11 +44,9 @@ void PendingFolder::write(const fs::path& relative, std::span<const std::byte> b
     std::error_code error;
     fs::create_directories(path.parent_path(), error);
     if (error) fail(error.value());
-    std::FILE* file = std::fopen(path.c_str(), "wbe");
-    if (file == nullptr) fail(errno);
-    const int code = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() ? 0 : errno;
-    if (std::fclose(file) != 0) fail(errno);
-    if (code != 0) fail(code);
+    File file = File::create(path, "the folder " + name_);
+    file.write(bytes);
+    file.close();
 }
 
 void PendingFolder::commit() {

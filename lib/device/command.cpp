@@ -4,6 +4,7 @@
 
 #include "core/system.hpp"
 #include "core/threads.hpp"
+#include "device/command_log.hpp"
 #include "device/context.hpp"
 
 namespace volfilter::detail {
@@ -71,17 +72,17 @@ private:
     bool running_ = false;
 };
 
-/// Whether a command has ended. Throws if it failed: the event alone knows that.
-bool has_ended(const cl::Event& event, const char* call) {
-    const cl_int status = query<CL_EVENT_COMMAND_EXECUTION_STATUS>(event, "clGetEventInfo");
-    if (status < 0) throw device_error(status, call, "after it was enqueued");
-    return status == CL_COMPLETE;
+/// After a call about a command has failed, the command may still be using the caller's memory.
+void outwait(const cl::Event& event) {
+    if (event() != nullptr) event.wait();
 }
 
 class Command final : public Completion {
 public:
     Command(cl::Event event, const char* call, Epilogue epilogue)
-        : event_(std::move(event)), call_(call), epilogue_(std::move(epilogue)) {}
+        : event_(std::move(event)), call_(call), epilogue_(std::move(epilogue)) {
+        CommandLog::note(event_(), call);
+    }
 
     void wait() override {
         settle([this](const cl::Event& event) {
@@ -100,7 +101,7 @@ public:
 
 private:
     void poll() override {
-        settle([this](const cl::Event& event) { return has_ended(event, call_); });
+        settle([this](const cl::Event& event) { return has_ended(event(), call_); });
     }
 
     template <class Ended>
@@ -108,12 +109,18 @@ private:
         if (finished()) return;
         try {
             require_own_process();
+        } catch (...) {
+            return finish(std::current_exception());
+        }
+        try {
             start();
             if (!ended(event_) || (last_() != nullptr && !ended(last_))) return;
-            finish();
+            if (log_) log_->check();
         } catch (...) {
-            finish(std::current_exception());
+            outwait(event_);
+            return finish(std::current_exception());
         }
+        finish();
     }
 
     /// A driver need not begin anything before a flush.
@@ -131,6 +138,7 @@ private:
     const char* call_;
     Epilogue epilogue_;
     cl::Event last_;
+    std::shared_ptr<CommandLog> log_ = CommandLog::current();
     std::mutex start_mutex_;
     bool started_ = false;
 };
@@ -150,9 +158,19 @@ Future<void> finished_future() {
     return when_all();
 }
 
+bool has_ended(cl_event event, const char* call) {
+    cl_int status = CL_COMPLETE;
+    check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr),
+          "clGetEventInfo");
+    if (status < 0) throw device_error(status, call, "after it was enqueued");
+    return status == CL_COMPLETE;
+}
+
 void wait_for_command(const cl::Event& event, const char* call) {
     const cl_int waited = event.wait();
-    if (!has_ended(event, call)) throw device_error(waited, "clWaitForEvents");
+    if (waited != CL_SUCCESS) outwait(event);
+    if (!has_ended(event(), call)) throw device_error(waited, "clWaitForEvents");
+    if (const auto& log = CommandLog::current()) log->check();
 }
 
 }  // namespace volfilter::detail

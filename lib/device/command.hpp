@@ -20,7 +20,10 @@ Future<void> keeping(Future<void> future, Owner owner);
 /// A future with nothing to wait for.
 Future<void> finished_future();
 
-/// Blocks until a command has ended, and throws if it failed.
+/// Whether a command has ended. Throws if it failed: the event alone knows that.
+bool has_ended(cl_event event, const char* call);
+
+/// Blocks until a command has ended, and throws if it, or one in this thread's log, has failed.
 void wait_for_command(const cl::Event& event, const char* call);
 
 }  // namespace volfilter::detail

@@ -94,9 +94,11 @@ Device best_of(const std::vector<Device>& devices) {
 
 std::vector<Device> Device::all() {
     detail::require_own_process();
-    // Never destroyed: at exit, the driver may have gone first.
-    static const auto* const devices = new std::vector<Device>(discover());
-    return *devices;
+    static std::mutex mutex;
+    static auto& devices = *new std::vector<Device>();  // never destroyed: at exit, the driver may go first
+    const std::lock_guard lock(mutex);
+    if (devices.empty()) devices = discover();  // a driver that failed may do better now
+    return devices;
 }
 
 std::vector<Device> Device::select(std::string_view choice) {

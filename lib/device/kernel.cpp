@@ -257,10 +257,15 @@ Future<void> Kernel::launch(const Grid& grid, const Argument* arguments, std::si
         if (code != CL_SUCCESS) throw device_error(code, call, fmt::format("kernel '{}'", kernel.name));
     }
     detail::Epilogue epilogue = binder.epilogue();
-    // A GPU sends borrowed memory back only if the future is asked. Where that costs nothing, it is done at
-    // once.
-    if (epilogue && device_.info().shares_host_memory) epilogue = [last = epilogue()] { return last; };
-    check(clFlush(queue), "clFlush");
+    try {
+        // A GPU sends borrowed memory back only if the future is asked. Where that costs nothing, it is done
+        // at once.
+        if (epilogue && device_.info().shares_host_memory) epilogue = [last = epilogue()] { return last; };
+        check(clFlush(queue), "clFlush");
+    } catch (...) {
+        event.wait();  // the caller gets no future to wait for
+        throw;
+    }
     return detail::future_of(std::move(event), call, std::move(epilogue));
 }
 

@@ -38,8 +38,7 @@ VoxelSpan enqueue_map(const Memory& memory, cl_map_flags flags, const Region& re
 
 cl::Event enqueue_unmap(const Memory& memory, void* data) {
     cl::Event event;
-    check(detail::queue_of(memory.device())
-              .enqueueUnmapMemObject(memory.state()->handle, data, nullptr, &event),
+    check(detail::try_unmap(detail::queue_of(memory.device()), memory.state()->handle, data, event),
           "clEnqueueUnmapMemObject");
     return event;
 }
@@ -63,7 +62,8 @@ void release(MemoryState& state, MapMode mode) {
 namespace detail {
 
 MemoryState::~MemoryState() {
-    if (on_release) on_release(std::move(handle));
+    // One that may still be mapped is no spare.
+    if (on_release && (!unmap_failed || made_by == HostMemory::use)) on_release(std::move(handle));
 }
 
 const char* MemoryState::objection(bool writes) const {
@@ -115,6 +115,22 @@ std::shared_ptr<MemoryState> adopted(const Device& device, cl_mem handle, cl_mem
     return state;
 }
 
+cl_int try_unmap(const cl::CommandQueue& queue, const cl::Memory& object, void* data, cl::Event& event) {
+    if (queue.enqueueUnmapMemObject(object, data, nullptr, &event) == CL_SUCCESS) return CL_SUCCESS;
+    return queue.enqueueUnmapMemObject(object, data, nullptr, &event);
+}
+
+void wait_for_map(const cl::Event& event, const char* call, const cl::CommandQueue& queue,
+                  const cl::Memory& object, void* data) {
+    try {
+        wait_for_command(event, call);
+    } catch (...) {
+        cl::Event undone;
+        if (try_unmap(queue, object, data, undone) == CL_SUCCESS) undone.wait();
+        throw;
+    }
+}
+
 cl::Event update_host(const Memory& memory) {
     cl::Event mapped;
     return enqueue_unmap(memory, enqueue_map(memory, CL_MAP_READ, whole_of(*memory.state()), mapped).data);
@@ -158,7 +174,8 @@ RawMapping::RawMapping(const Memory& memory, MapMode mode, const Region& region)
     try {
         cl::Event event;
         span_ = enqueue_map(memory, flags.at(static_cast<std::size_t>(mode)), region, event);
-        detail::wait_for_command(event, map_call(state));
+        detail::wait_for_map(event, map_call(state), detail::queue_of(memory.device()), state.handle,
+                             span_.data);
     } catch (...) {
         release(state, mode);
         throw;

@@ -50,6 +50,12 @@ void require_allocatable(const Device& device, std::size_t bytes);
 /// The state of an application's own object, which must be of `type` and belong to the device's context.
 std::shared_ptr<MemoryState> adopted(const Device& device, cl_mem handle, cl_mem_object_type type);
 
+/// It tries twice, as a driver never lets go of an object that is mapped, nor of the memory under it.
+cl_int try_unmap(const cl::CommandQueue& queue, const cl::Memory& object, void* data, cl::Event& event);
+/// Waits for a map, and undoes it if that fails.
+void wait_for_map(const cl::Event& event, const char* call, const cl::CommandQueue& queue,
+                  const cl::Memory& object, void* data);
+
 /// Enqueues a map and an unmap, after which lent host memory is current.
 cl::Event update_host(const Memory& memory);
 

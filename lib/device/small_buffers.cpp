@@ -14,8 +14,8 @@ SmallBuffers::SmallBuffers(Device device)
 }
 
 SmallBuffers::~SmallBuffers() {
-    // A failure has nothing left to spoil.
-    if (!written_.empty()) clFinish(device_.native_queue());
+    // A failure has nothing left to spoil, but the page must not be given back while it is being read.
+    if (!written_.empty() && clFinish(device_.native_queue()) != CL_SUCCESS) drain(device_);
 }
 
 RawBuffer SmallBuffers::buffer_of(const std::vector<std::byte>& contents) {
@@ -24,9 +24,7 @@ RawBuffer SmallBuffers::buffer_of(const std::vector<std::byte>& contents) {
     std::byte* staged = pinned_.get() + std::exchange(used_, used_ + contents.size());
     std::ranges::copy(contents, staged);
     const RawBuffer& buffer = written_.emplace_back(working_buffer(device_, contents.size()));
-    check(clEnqueueWriteBuffer(device_.native_queue(), buffer.native(), CL_FALSE, 0, contents.size(), staged,
-                               0, nullptr, nullptr),
-          "clEnqueueWriteBuffer");
+    buffer.write_bytes(staged, contents.size(), nullptr);
     return buffer;
 }
 

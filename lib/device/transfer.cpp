@@ -7,6 +7,7 @@
 
 #include "core/recycling.hpp"
 #include "device/command.hpp"
+#include "device/command_log.hpp"
 #include "device/loans.hpp"
 #include "device/objects.hpp"
 
@@ -131,9 +132,11 @@ std::shared_ptr<std::byte> pinned_memory(const Device& device, std::size_t bytes
         const cl::Buffer buffer(state->handle(), true);
         spare = {buffer, bytes, "pinned", false, nullptr, context.queue(Queue::upload)};
         cl_int code = CL_SUCCESS;
+        cl::Event event;
         spare->host = static_cast<std::byte*>(spare->mapped_on.enqueueMapBuffer(
-            buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, nullptr, &code));
+            buffer, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, &event, &code));
         check(code, "clEnqueueMapBuffer");
+        detail::wait_for_map(event, "clEnqueueMapBuffer", spare->mapped_on, buffer, spare->host);
     }
     return {spare->host, [device, kept = *spare](std::byte*) {
                 device.state().context->spares.put(kept, spares_limit(device));
@@ -239,29 +242,34 @@ void copy(const Voxels& from, const Index& from_at, const Voxels& to, const Inde
     cl_mem source = from.memory.native();
     cl_mem target = to.memory.native();
     const auto size = to_sizes(extent);
+    cl::Event event;
+    const auto logged = [&](cl_int code, const char* call) {
+        check(code, call);
+        detail::CommandLog::note(event(), call);
+    };
     if (from.is_texture() && to.is_texture()) {
-        check(clEnqueueCopyImage(queue, source, target, to_sizes(from_at).data(), to_sizes(to_at).data(),
-                                 size.data(), 0, nullptr, nullptr),
-              "clEnqueueCopyImage");
+        logged(clEnqueueCopyImage(queue, source, target, to_sizes(from_at).data(), to_sizes(to_at).data(),
+                                  size.data(), 0, nullptr, &event()),
+               "clEnqueueCopyImage");
     } else if (from.is_texture()) {
-        check(clEnqueueCopyImageToBuffer(queue, source, target, to_sizes(from_at).data(), size.data(),
-                                         Rectangle(to, to_at).offset, 0, nullptr, nullptr),
-              "clEnqueueCopyImageToBuffer");
+        logged(clEnqueueCopyImageToBuffer(queue, source, target, to_sizes(from_at).data(), size.data(),
+                                          Rectangle(to, to_at).offset, 0, nullptr, &event()),
+               "clEnqueueCopyImageToBuffer");
     } else if (to.is_texture()) {
-        check(clEnqueueCopyBufferToImage(queue, source, target, Rectangle(from, from_at).offset,
-                                         to_sizes(to_at).data(), size.data(), 0, nullptr, nullptr),
-              "clEnqueueCopyBufferToImage");
+        logged(clEnqueueCopyBufferToImage(queue, source, target, Rectangle(from, from_at).offset,
+                                          to_sizes(to_at).data(), size.data(), 0, nullptr, &event()),
+               "clEnqueueCopyBufferToImage");
     } else {
         Rectangle a(from, from_at);
         Rectangle b(to, to_at);
         const auto bytes = joined(a, b, from.type, extent);
-        check(is_one_run(bytes)
-                  ? clEnqueueCopyBuffer(queue, source, target, a.offset, b.offset, bytes[0], 0, nullptr,
-                                        nullptr)
-                  : clEnqueueCopyBufferRect(queue, source, target, a.origin().data(), b.origin().data(),
-                                            bytes.data(), a.row_pitch, a.slice_pitch, b.row_pitch,
-                                            b.slice_pitch, 0, nullptr, nullptr),
-              is_one_run(bytes) ? "clEnqueueCopyBuffer" : "clEnqueueCopyBufferRect");
+        logged(is_one_run(bytes)
+                   ? clEnqueueCopyBuffer(queue, source, target, a.offset, b.offset, bytes[0], 0, nullptr,
+                                         &event())
+                   : clEnqueueCopyBufferRect(queue, source, target, a.origin().data(), b.origin().data(),
+                                             bytes.data(), a.row_pitch, a.slice_pitch, b.row_pitch,
+                                             b.slice_pitch, 0, nullptr, &event()),
+               is_one_run(bytes) ? "clEnqueueCopyBuffer" : "clEnqueueCopyBufferRect");
     }
 }
 

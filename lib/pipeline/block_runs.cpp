@@ -77,6 +77,7 @@ void run_block(Pass pass, const Block& block, RunOptions options) {
     Runner runner(options, !pass.is_copy(), scratch, monitor);
     std::optional<Schedule> schedule = schedule_pass(pass, runner.resources, {0, scratch});
     if (!schedule) {
+        for (const Pass::Node& node : pass.nodes) runner.require_textures(node.stage.get(), node.step);
         const std::size_t least = least_memory_with_spills(pass, runner.resources);
         least == impossible ? runner.refuse_halo(pass.name()) : runner.refuse_budget(least);
     }

@@ -136,6 +136,7 @@ Engine::Engine(const Pass& pass, const Target& target, const Placement& placemen
       pass_(pass),
       scratch_(transfer::working_buffer(target.device, placement.scratch_bytes)),
       small_buffers_(target.device) {
+    const detail::CommandLog::Scope logging(log_);
     const Device& device = target.device;
     for (const Placement::Slot& slot : placement.slots) {
         slots_.push_back(slot.is_texture
@@ -156,6 +157,7 @@ Engine::Engine(const Pass& pass, const Target& target, const Placement& placemen
 
 void Engine::run(std::int64_t frame, const Region& brick, const std::vector<Region>& regions,
                  std::vector<std::optional<Placed>> placed, const Pulse& pulse, const Merge& merge) {
+    const detail::CommandLog::Scope logging(log_);
     try {
         Trip(*this, frame, regions, placed, pulse).run(brick, merge);
     } catch (...) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "device/command_log.hpp"
 #include "device/small_buffers.hpp"
 #include "device/transfer.hpp"
 #include "pipeline/planner.hpp"
@@ -52,6 +53,7 @@ private:
     };
 
     const Pass& pass_;
+    std::shared_ptr<detail::CommandLog> log_ = std::make_shared<detail::CommandLog>();
     std::vector<Memory> slots_;
     RawBuffer scratch_;
     transfer::SmallBuffers small_buffers_;

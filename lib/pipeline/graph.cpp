@@ -32,6 +32,9 @@ Node Graph::map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs,
     if (inputs.empty() || !is_native(output.type)) {
         throw ArgumentError("a stage takes at least one volume, and gives one of a native type");
     }
+    if (nodes_.size() - sources_.size() >= max_stages)
+        throw ArgumentError(
+            fmt::format("a pipeline has at most {} stages, with all its iterations", max_stages));
     for (const Node& input : inputs) {
         const VolumeInfo& info = input->info;
         if ((info.times != 1 && info.times != output.times) ||

@@ -132,6 +132,7 @@ private:
     }
 
     [[noreturn]] void refuse() const {
+        for (const Node& node : graph_->nodes()) runner_.require_textures(node->stage.get(), node->step);
         const auto [name, needed] = hungriest_pass(cuts_every(*graph_, 1));
         if (needed == impossible) runner_.refuse_halo(name);
         const std::size_t least = needed + reserved_;

@@ -1,5 +1,6 @@
 #include "device/texture_loading.hpp"
 #include "pipeline/real_values.hpp"
+#include "volfilter/on_device.hpp"
 
 namespace volfilter {
 

@@ -85,6 +85,15 @@ void Runner::run(Schedule schedule) {
         monitor_.expect(seconds_of(schedule_));
 }
 
+void Runner::require_textures(const Stage* stage, const std::string& step) const {
+    for (const Target& target : resources.targets) {
+        const DeviceInfo& device = target.device.info();
+        if (stage == nullptr || !stage->needs_textures() || device.max_texture != Extent{}) continue;
+        throw DeviceError(
+            fmt::format("{}: {} has no 3D images; use another interpolation", step, device.name));
+    }
+}
+
 void Runner::refuse_halo(const std::string& pass) const {
     const Target& first = resources.targets.front();
     throw DeviceError(

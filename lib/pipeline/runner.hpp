@@ -17,6 +17,7 @@ public:
     void run(Schedule schedule);
 
     /// These say why nothing could be planned.
+    void require_textures(const Stage* stage, const std::string& step) const;
     [[noreturn]] void refuse_halo(const std::string& pass) const;
     [[noreturn]] void refuse_budget(std::size_t least) const;
 

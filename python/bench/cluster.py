@@ -28,7 +28,8 @@ import volfilter
 import volfilter.dask
 
 CHAIN = "median 1vox gaussian 2vox"
-BLOCK = (128, 256, 256)
+BLOCK = (128, 512, 512)
+CHUNK = (128, 128, 128)
 
 
 @contextmanager
@@ -47,7 +48,7 @@ def cluster(workers: int) -> Iterator[Any]:
 def make_store(path: str, shape: tuple[int, int, int]) -> None:
     tile = volfilter.gaussian(np.random.default_rng(0).integers(0, 256, BLOCK, np.uint8), sigma=0.6)
     array = zarr.create_array(
-        path, shape=shape, chunks=(64, 256, 256), dtype="u1", zarr_format=2, compressors=Blosc("zstd", 1)
+        path, shape=shape, chunks=CHUNK, dtype="u1", zarr_format=2, compressors=Blosc("zstd", 1)
     )
     for place in np.ndindex(*np.floor_divide(shape, BLOCK)):
         array[tuple(slice(i * side, (i + 1) * side) for i, side in zip(place, BLOCK, strict=True))] = tile
@@ -55,18 +56,17 @@ def make_store(path: str, shape: tuple[int, int, int]) -> None:
 
 def command(client: Any, store: str, words: str = CHAIN) -> None:
     line = [store, *words.split(), "-o", "ours.zarr", "--force", "--scheduler", client.scheduler.address]
-    block = "x".join(map(str, BLOCK[::-1]))
     program = Path(sys.executable).with_name("volfilter-cluster")
-    subprocess.run([program, *line, "--block", block], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([program, *line], check=True, stdout=subprocess.DEVNULL)
 
 
 def through_arrays(store: str, output: str, filtered: Callable[[Any], Any]) -> None:
     source = da.from_zarr(os.path.abspath(store), chunks=BLOCK)
     result = filtered(source)
-    target = zarr.create_array(
+    target: Any = zarr.create_array(
         os.path.abspath(output),
         shape=result.shape,
-        chunks=(64, 256, 256),
+        chunks=CHUNK,
         dtype=result.dtype,
         zarr_format=2,
         compressors=Blosc("zstd", 1),
@@ -134,19 +134,19 @@ def memory(client: Any) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=1024, help="of a slice; a multiple of 256")
+    parser.add_argument("--side", type=int, default=1024, help="of a slice; a multiple of 512")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        make_store("small.zarr", (384, options.side, options.side))
-        make_store("large.zarr", (3840, options.side, options.side))
+        make_store("small.zarr", (256, options.side, options.side))
+        make_store("large.zarr", (2560, options.side, options.side))
         times = []
         for workers in (1, 2):
             with cluster(workers) as client:
                 command(client, "small.zarr")  # compiles
                 times.append(seconds(lambda: command(client, "large.zarr"), options.runs))
-                rate = 3840 * options.side**2 / times[-1] / 1e6
+                rate = 2560 * options.side**2 / times[-1] / 1e6
                 print(f"{workers} worker(s), the large volume: {times[-1]:.1f} s, {rate:.0f} Mvoxel/s")
                 if workers == 2:
                     print(f"two workers are {times[0] / times[1]:.2f} times as fast as one")

@@ -12,7 +12,12 @@ COMMAND = os.environ.get("VOLFILTER_COMMAND", str(ROOT / "build/bin/volfilter"))
 # POCL compiles a kernel a second time for the program cache. Tests of the cache name their own.
 os.environ.setdefault("VOLFILTER_CACHE", "off")
 
-long = pytest.mark.skipif(not os.environ.get("VOLFILTER_TEST_LONG"), reason="takes gigabytes")
+# The layer in front of the driver and the file system: tests/driver.
+LAYER = str(Path(COMMAND).with_name("libtest_layer.so"))
+IS_SANITIZED = "ASAN_OPTIONS" in os.environ
+IS_LONG = bool(os.environ.get("VOLFILTER_TEST_LONG"))
+
+long = pytest.mark.skipif(not IS_LONG, reason="takes gigabytes or minutes")
 
 
 @pytest.fixture

@@ -118,7 +118,10 @@ def test_urls_with_time_and_channels(cluster):
             output = f"simplecache::file://{os.getcwd()}/out.zarr"
             run(line_for(cluster, f"{url}/series.zarr {words} -o {output} --force", "200x20x4"))
             assert_as_on_one_machine(f"series.zarr {words}")
-            assert volfilter.read("out.zarr", level=1).shape[-4:] == (3, 2, 10, 150)
+            assert_equal(
+                volfilter.read("out.zarr", level=1).array,
+                volfilter.resample("out.zarr", size=(2, 10, 150)).array,
+            )
         assert "there is no Zarr store" in run(line_for(cluster, f"{url}/none.zarr stats"), 1).stderr
         server.shutdown()
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "support/driver.hpp"
+#include "driver/watch.hpp"
 #include "support/volumes.hpp"
 
 using namespace vf::literals;

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <thread>
 
-#include "support/driver.hpp"
+#include "driver/watch.hpp"
 #include "support/volumes.hpp"
 
 using namespace vf::literals;

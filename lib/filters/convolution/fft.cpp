@@ -6,10 +6,28 @@
 #include <deque>
 #include <mutex>
 
+#include "device/command_log.hpp"
 #include "device/opencl.hpp"
 
+namespace {
+
+/// VkFFT asks for no events, without which a launch that fails on the device would go unnoticed.
+cl_int enqueue_logged(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+                      const size_t* size, const size_t* group, cl_uint count, const cl_event* after,
+                      cl_event* /*event*/) {
+    volfilter::cl::Event event;
+    const cl_int code =
+        clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, size, group, count, after, &event());
+    if (code == CL_SUCCESS) volfilter::detail::CommandLog::note(event(), "clEnqueueNDRangeKernel");
+    return code;
+}
+
+}  // namespace
+
 #define VKFFT_BACKEND 3  // OpenCL
+#define clEnqueueNDRangeKernel enqueue_logged
 #include <vkFFT.h>
+#undef clEnqueueNDRangeKernel
 
 namespace volfilter::convolution {
 namespace {

@@ -16,6 +16,7 @@ public:
         append(heading_);
     }
     void write(std::int64_t /*frame*/, const Region& /*region*/, const ConstVoxelSpan& /*voxels*/) override {}
+    void flush() override { file_.value().seal(); }
     void commit() override { file_.value().commit(); }
     void discard() noexcept override { file_.reset(); }
     std::vector<std::string> files() const override { return {path_}; }

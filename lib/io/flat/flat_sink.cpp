@@ -104,6 +104,8 @@ public:
             encoded_.amend(encoded_.header, summary_);
             main_->file().write_at(0, as_bytes(encoded_.header));
         }
+        if (data_) data_->seal();
+        if (main_) main_->seal();
     }
 
     void commit() {

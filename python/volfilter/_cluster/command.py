@@ -14,8 +14,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import dask
 import distributed
+from dask.base import compute
 from dask.graph_manipulation import checkpoint
 
 from .. import _core
@@ -79,7 +79,7 @@ class Run:
             store = self._store(recipe, planned) if self._output else None
             planned.plan.begin_outputs(self._console)
             with self._cluster() as client:
-                client.subscribe_topic(self._progress.topic, self._progress.on_event)  # type: ignore[no-untyped-call]
+                client.subscribe_topic(self._progress.topic, self._progress.on_event)
                 if store:
                     self._write(store, recipe, planned)
                 else:
@@ -130,7 +130,8 @@ class Run:
         )
 
         def write_level(number: int, recipe: Recipe, planned: Planned) -> None:
-            level = store.level(number, shapes[number], planned.passes[-1].block, info.dtype)
+            # The plan's own shape: read by itself, a level of four axes has channels where it had time.
+            level = store.level(number, planned.passes[-1].info.shape, planned.passes[-1].block, info.dtype)
             self._compute(recipe, planned, level, store.finished_blocks(level))
             store.finish_level(level, json.loads(documents["0/.zarray"]))
 
@@ -167,10 +168,10 @@ class Run:
             tiles = boxes.tiles(level.shape, level.block)
             self._log(f"level {level.number}: {len(tiles) - len(finished)} of {len(tiles)} blocks to do")
             blocks += [(len(planned.passes) - 1, box) for box in tiles if box not in finished]
-            wanted.append(checkpoint(graph.delivered(level, finished)))  # type: ignore[no-untyped-call]
+            wanted.append(checkpoint(graph.delivered(level, finished)))
         self._progress.total += sum(boxes.voxels(box) for _, box in blocks)
         self._progress.expect(blocks)
-        tasks.conclude(planned.plan, dask.compute(*wanted)[0][1])  # type: ignore[attr-defined, no-untyped-call]
+        tasks.conclude(planned.plan, compute(*wanted)[0][1])
         if not level or level.number == 0:
             self._pass_on_warnings(planned)
 
@@ -180,7 +181,7 @@ class Run:
         logging.getLogger("distributed").setLevel(logging.WARNING if line.verbose else logging.CRITICAL)
         with ExitStack() as stack:
             address = line.scheduler or stack.enter_context(
-                distributed.LocalCluster(  # type: ignore[no-untyped-call]
+                distributed.LocalCluster(
                     n_workers=line.workers or len(worker.best_gpus()) or None,
                     host="127.0.0.1",
                     dashboard_address=None,
@@ -188,7 +189,7 @@ class Run:
                     silence_logs=logging.WARNING if line.verbose else logging.CRITICAL,
                 )
             )
-            client = stack.enter_context(distributed.Client(address))  # type: ignore[no-untyped-call]
+            client = stack.enter_context(distributed.Client(address))
             threads = client.nthreads()
             self._log(f"{len(threads)} worker(s) with {sum(threads.values())} thread(s)")
             if not threads:

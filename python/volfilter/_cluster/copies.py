@@ -43,8 +43,8 @@ def again(array: da.Array, after: Delayed, seed: str) -> da.Array:
             layer[own] = Task(own, _first, layer[own], TaskRef(after.key))
         waiting += inputs
     name = f"{array.name}-{seed}"
-    graph = HighLevelGraph.from_collections(name, layer, [array, after])
-    return da.Array(graph, name, array.chunks, meta=array._meta)
+    uses: list[Any] = [array, after]
+    return da.Array(HighLevelGraph.from_collections(name, layer, uses), name, array.chunks, meta=array._meta)
 
 
 def _first(value: Any, _: object) -> Any:

@@ -109,7 +109,7 @@ class Graph:
 
     def _gather(self, numbers: list[int], suffix: str) -> Delayed:
         name = f"{copies.KEPT}-{suffix}"
-        outcomes = [self._outcome(number) for number in numbers]
+        outcomes: list[Any] = [self._outcome(number) for number in numbers]
         task = Task(name, tasks.context, self._recipe, numbers, *(TaskRef(one.key) for one in outcomes))
         return Delayed(name, HighLevelGraph.from_collections(name, {name: task}, outcomes))
 

@@ -28,7 +28,7 @@ from .sources import open_url
 
 _JOB = "unfinished/job.json"
 _ATTRIBUTE = "volfilter-cluster"
-_LARGEST_CHUNK = (1, 1, 64, 256, 256)
+_LARGEST_CHUNK = (1, 1, 128, 128, 128)
 
 
 class Store:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import count
 
 import distributed
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 
 from .. import _core
 from .._declarations import in_python_terms
@@ -69,7 +69,7 @@ def _settle(worker: distributed.Worker) -> int:
     with _lock:
         if _claim is None:
             host = get_address_host(worker.address)
-            addresses = distributed.get_client().nthreads()  # type: ignore[no-untyped-call]
+            addresses = distributed.get_client().nthreads()
             peers = sum(get_address_host(address) == host for address in addresses)
             share = (os.cpu_count() or 1) // max(peers, 1)
             cores = max(min(worker.state.nthreads, share, len(os.sched_getaffinity(0))), 1)

@@ -58,7 +58,11 @@ public:
     }
 
     void flush() override {
-        if (!waiting_) return;
+        if (waiting_) write_waiting_slices();
+        if (file_) file_->seal();
+    }
+
+    void write_waiting_slices() {
         if (values_.lowest > values_.highest) values_.lowest = values_.highest = 0;
         const Scaling rescale = choose_rescale();
         std::vector<std::uint16_t> stored(slice_voxels());

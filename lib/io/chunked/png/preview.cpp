@@ -203,6 +203,7 @@ public:
         Canvas canvas;
         for (int i = 0; i < 4; ++i) draw(canvas, i, i < 3 ? slices : projection);
         io::write_png(output_->file(), canvas.pixels(), picture_side, picture_side);
+        output_->seal();
         panels_.clear();
     }
 

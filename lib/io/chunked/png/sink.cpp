@@ -55,6 +55,7 @@ public:
         visit_type(info_.type,
                    [&]<class T>(T) { window(std::span(slice_.data<T>(), pixels.size()), pixels); });
         write_png(output_->file(), pixels, info_.extent[across_], info_.extent[down_]);
+        output_->seal();
         slice_ = {};
     }
 

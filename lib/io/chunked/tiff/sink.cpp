@@ -171,6 +171,7 @@ public:
         }
     }
 
+    void flush() override { output_->seal(); }
     void commit() override {
         output_->commit();
         output_.reset();

@@ -96,6 +96,24 @@ void decode_chunk(const std::vector<Codec>& codecs, Bytes& stored, Bytes& decode
     }
 }
 
+bool decode_part(const std::vector<Codec>& codecs, const Bytes& stored, Bytes& decoded, std::size_t size,
+                 std::size_t first, std::size_t end) {
+    std::size_t whole = 0;
+    if (codecs != std::vector{Codec::blosc} ||
+        blosc_cbuffer_validate(stored.data(), stored.size(), &whole) != 0)
+        return false;
+    std::size_t item = 0;
+    int flags = 0;
+    blosc_cbuffer_metainfo(stored.data(), &item, &flags);
+    if (whole != size || item == 0 || size % item != 0) return false;
+    decoded.reserve(encoded_bound(size));
+    decoded.resize(size);
+    const std::size_t start = first / item;
+    const std::size_t count = (end + item - 1) / item - start;
+    return blosc_getitem(stored.data(), static_cast<int>(start), static_cast<int>(count),
+                         &decoded[start * item]) == static_cast<int>(count * item);
+}
+
 std::span<const std::byte> encode_chunk(std::span<const std::byte> chunk, std::size_t type_size,
                                         Bytes& buffer) {
     buffer.resize(chunk.size() + BLOSC_MAX_OVERHEAD);

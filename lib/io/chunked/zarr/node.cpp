@@ -40,7 +40,12 @@ std::string quote_non_finite(std::string_view text) {
 }
 
 json read_json(const fs::path& path) {
-    json document = json::parse(quote_non_finite(read_small_file(path, 64 << 20)), nullptr, false);
+    // Copying or printing a value takes stack for each level.
+    const auto limit_depth = [&](int depth, json::parse_event_t /*event*/, json& /*value*/) {
+        if (depth > 64) throw FileError(fmt::format("{} nests more than 64 deep", path.string()));
+        return true;
+    };
+    json document = json::parse(quote_non_finite(read_small_file(path, 64 << 20)), limit_depth, false);
     if (!document.is_object()) {
         throw FileError(fmt::format("{} is cut short or damaged: it is not valid JSON", path.string()));
     }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "core/file.hpp"
 #include "io/chunked/chunked_source.hpp"
@@ -30,8 +31,9 @@ public:
         return 2 * encoded_bound(chunk_bytes_) + 2 * index_bytes() + codec;
     }
 
-    /// The chunk at a place in the grid, in the host's byte order; null if it is not stored.
-    const std::byte* chunk(const Shape& place) {
+    /// The chunk at a place in the grid, in the host's byte order; null if it is not stored. Only the bytes
+    /// from `first` to `end` need be right: a halo takes a few slices of its neighbour.
+    const std::byte* chunk(const Shape& place, std::size_t first, std::size_t end) {
         if (place == held_) return decoded_.data();
         held_.clear();
         Shape key = place;
@@ -54,6 +56,10 @@ public:
         stored_.reserve(encoded_bound(chunk_bytes_));
         stored_.resize(range[1]);
         file_->read_at(range[0], stored_);
+        const bool is_sliver = std::exchange(last_, place) != place && 2 * (end - first) <= chunk_bytes_;
+        if (is_sliver && !array_.big_endian &&
+            decode_part(array_.codecs, stored_, decoded_, chunk_bytes_, first, end))
+            return decoded_.data();
         decode_chunk(array_.codecs, stored_, decoded_, chunk_bytes_, file_->name());
         if (array_.big_endian) swap_bytes(decoded_.data(), product(array_.chunk), size_of(array_.type));
         held_ = place;
@@ -93,7 +99,8 @@ private:
     Shape open_key_;
     std::optional<File> file_;
     Bytes index_;
-    Shape held_;
+    Shape last_;
+    Shape held_;  // if all of it is decoded
     Bytes stored_;
     Bytes decoded_;
 };
@@ -132,7 +139,9 @@ private:
             place[i] = index / array_.chunk[i];
             offset += index % array_.chunk[i] * strides_[i];
         }
-        if (const std::byte* chunk = readers_[worker].chunk(place)) {
+        std::size_t end = offset + size_of(array_.type);
+        for (int axis = 0; axis < 3; ++axis) end += (part.extent[axis] - 1) * strides[axis];
+        if (const std::byte* chunk = readers_[worker].chunk(place, offset, end)) {
             gather(chunk + offset, strides, into);
         } else {
             gather(array_.fill.data(), {}, into);

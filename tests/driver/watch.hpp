@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <vector>
 
-/// Stands between the library and the OpenCL loader, to watch and to refuse its allocations.
 namespace test::driver {
 
 struct Allocation {
@@ -25,5 +24,8 @@ public:
     std::vector<Allocation> allocations() const;
     int refusals() const;
 };
+
+/// Whether the watch, if there is one, lets it be made.
+bool admit(const Allocation& allocation);
 
 }  // namespace test::driver

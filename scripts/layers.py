@@ -1,0 +1,65 @@
+"""Checks that includes point one way between the layers of docs/design.md."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BELOW = {
+    "core": set(),
+    "device": {"core"},
+    "pipeline": {"core", "device"},
+    "filters": {"core", "device", "pipeline"},
+    "io": {"core", "device", "pipeline"},
+}
+"""What each layer may include beside itself. Bindings, apps and tests may include any."""
+PUBLIC = {
+    "core": "border error geometry length pixel_type region span version volume",
+    "device": "buffer detail device future kernel memory opencl sampler texture",
+    "pipeline": "graph on_device operand outline pipeline run_options sink source stage step",
+    "filters": "compute filters",
+    "io": "catalogue io preview save",
+}
+"""The layer of each header or folder in include/volfilter. The rest are bindings."""
+BINDINGS = {"itk", "volfilter"}
+JOINS = {"lib/io/catalogue.cpp": "filters", "include/volfilter/catalogue.hpp": "filters"}
+"""The one list of all steps."""
+SPEAKS_OPENCL = ("lib/device/", "include/volfilter/opencl.hpp", "lib/filters/convolution/fft.cpp")
+
+
+def layer_of(name: str) -> str | None:
+    """Of a path as it is included."""
+    first, _, rest = name.partition("/")
+    if first != "volfilter":
+        return first if first in BELOW else None
+    stem = re.split(r"[./]", rest)[0]
+    layers = [layer for layer, stems in PUBLIC.items() if stem in stems.split()]
+    if not layers and stem not in BINDINGS:
+        sys.exit(f"give {name} its layer in scripts/layers.py")
+    return layers[0] if layers else "bindings"
+
+
+def faults_of(path: str) -> list[str]:
+    own = layer_of(path.partition("/")[2])
+    faults = []
+    for name in re.findall(r'^#include ["<](.+)[">]', (ROOT / path).read_text(), re.MULTILINE):
+        other = layer_of(name)
+        if own in BELOW and other not in (None, own, JOINS.get(path), *BELOW[own]):
+            faults.append(f"{path} is of {own}, and includes {name} of {other}")
+        if path.startswith("include/") and other and not name.startswith("volfilter/"):
+            faults.append(f"{path} is public, and includes {name}")
+        if name.startswith(("CL/", "device/opencl")) and own in BELOW and not path.startswith(SPEAKS_OPENCL):
+            faults.append(f"{path} includes OpenCL")
+    return faults
+
+
+def main() -> int:
+    paths = subprocess.check_output(["git", "ls-files", "lib/*pp", "include"], cwd=ROOT, text=True).split()
+    faults = [fault for path in paths for fault in faults_of(path)]
+    print(*faults, sep="\n", end="\n" if faults else "")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,101 @@
+"""Command lines that between them run every kernel, on a CPU's schedule or a GPU's."""
+
+import nibabel as nib
+import numpy as np
+from flat_support import load_nibabel, save_nifti
+from scipy import ndimage
+
+EVERYDAY = [
+    "median 1vox gaussian 1vox",
+    "rotate 30deg --axis z",
+    "threshold otsu label",
+]
+LINES = [
+    *EVERYDAY,
+    "cast float32 gaussian 2vox --border mirror",
+    "gaussian 9vox --border wrap",
+    "gaussian 40x0x0vox",
+    "mean 2vox",
+    "mean 17x1x1vox",
+    "variance 2vox",
+    "unsharp 1vox",
+    "convolve small.nii",
+    "convolve small.nii --method fft",
+    "deconvolve small.nii --iterations 2",
+    "deconvolve small.nii --iterations 2 --method fft",
+    "cast int16 median 1x1x0vox",
+    "median 2vox",
+    "percentile 1vox --rank 20 --shape ball",
+    "median 7x7x2vox",
+    "cast uint16 median 9x9x3vox --shape ball",
+    "dilate 2vox",
+    "erode 9x9x3vox",
+    "close 1vox --shape box",
+    "top-hat 12x3x3vox --shape box",
+    "gradient 1vox",
+    "laplacian",
+    "sobel",
+    "dog 1vox 2vox",
+    "vesselness 1vox",
+    "bilateral 1vox --truncate 2",
+    "nlm --search 1vox",
+    "diffusion --iterations 2",
+    "tv --weight 10 --iterations 2",
+    "calc sqrt(v)+x mask @input",
+    "rescale 0 255 --from 1% 99% cast uint8",
+    "resample --size 20x9x12",
+    "resample --size 20x9x12 --interpolation cubic",
+    "rotate 20deg --axis x --interpolation cubic",
+    "rotate 20deg --axis y --interpolation nearest",
+    "threshold 120 rotate 20deg --axis y --interpolation label",
+    "warp field.nii",
+    "crop 1:30,:,2:8 pad 2vox flip x",
+    "reorient SRA",
+    "threshold 120 fill-holes remove-small 3vox clear-border --axes x keep-largest --count 2",
+    "threshold 120 label --connectivity 26 label-stats --intensity @input",
+    "threshold 100 distance",
+    "threshold 10 distance --signed",
+    "as image local-maxima 2vox label as seeds use @image watershed @seeds --invert",
+    "stats histogram",
+    "cast float32 divide 3 stats histogram threshold otsu",
+    "gaussian 1vox compare @input",
+    "threshold 120 label as found threshold 2 compare @found --labels",
+    "project z",
+    "project x --mode mean",
+    "kernel own.cl",
+]
+OWN = """#pragma volfilter reach 1vox
+float filter(VF_VOLUME) { return vf_at(1, 0, 0) - vf_at(0, -1, 1); }
+"""
+
+
+def prepare(folder, shape):
+    """Writes in.nii, and the files that the lines name."""
+    random = np.random.default_rng(3)
+    smooth = ndimage.gaussian_filter(random.normal(size=shape), 1.2)
+    save_nifti(
+        folder / "in.nii", np.clip(115 + 40 * smooth / smooth.std(), 0, 255).astype("uint8"), np.eye(4)
+    )
+    save_nifti(folder / "small.nii", np.full((3, 3, 3), 1 / 27, "float32"), np.eye(4))
+    field = nib.Nifti1Image(random.normal(size=(*shape, 1, 3)).astype("float32"), np.eye(4))
+    field.header.set_intent("vector")
+    nib.save(field, folder / "field.nii")
+    (folder / "own.cl").write_text(OWN)
+
+
+def outcome(volfilter, folder, line, env=None, name="out.nii"):
+    """The voxels, and the numbers that it printed."""
+    printed = volfilter("in.nii", *line.split(), "-o", name, "--quiet", env=env).stdout
+    numbers = [
+        float(word) for word in printed.replace(",", " ").split() if word[-1].isdigit() and word[0] != "p"
+    ]
+    return load_nibabel(folder / name)[0].copy(), numbers
+
+
+def assert_alike(found, expected):
+    """Devices and schedules agree within the accuracy of linear filters, and so to the next integer."""
+    is_float = expected[0].dtype.kind == "f"
+    tolerance = 1e-5 * 255 if is_float else 1
+    np.testing.assert_allclose(found[0], expected[0], rtol=0, atol=tolerance)
+    assert is_float or np.mean(found[0] != expected[0]) < 0.01
+    np.testing.assert_allclose(found[1], expected[1], rtol=1e-5)

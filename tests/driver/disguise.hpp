@@ -1,0 +1,22 @@
+#pragma once
+
+#include <CL/cl.h>
+
+#include <string>
+
+/// Makes every device pass for a lesser one, and refuse what that would. VOLFILTER_TEST_DISGUISE lists any
+/// of:
+///
+///     no-images, no-3d-writes, no-doubles
+///     small      256 KiB at once of 4 MiB, images of 32^3, groups of 64 and 16 KiB of local memory
+///     cpu, gpu   that kind, with the host's memory or its own
+namespace test::driver::disguise {
+
+cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* size_back);
+bool admits_buffer(size_t bytes);
+bool admits_image(const cl_image_desc& image);
+bool admits_launch(cl_kernel kernel, cl_uint dimensions, const size_t* group);
+/// What stands before each program, so that it does not compile if it uses what the device lacks.
+std::string preamble();
+
+}  // namespace test::driver::disguise

@@ -1,0 +1,84 @@
+"""Writes the first inputs of each target in parsers.cpp: seeds.py COMMAND FOLDER."""
+
+import json
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+import zarr
+
+COMMAND, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
+PHANTOM = Path(__file__).resolve().parents[2] / "data/phantom.nii.gz"
+DOCUMENTS = ["zarr.json", ".zgroup", ".zattrs", "0/zarr.json", "0/.zarray"]
+
+
+def volfilter(*words):
+    return subprocess.run([COMMAND, *words, "--quiet"], check=True, capture_output=True, text=True).stdout
+
+
+def lengths(_):
+    return ["2mm", "1x1x2.5mm", "500um", "1.5vox", "1e-3 nm", "64MiB", "2GB", "8x8x4:uint16:be:skip=12"]
+
+
+def steps(_):
+    for step in json.loads(volfilter("list", "--json")):
+        yield " ".join(word.replace(" ", "") for word in shlex.split(step["example"]))
+        for parameter in step["parameters"]:
+            yield f"{step['example']} --{parameter['name']} {parameter['type'].split('|')[-1]}"
+
+
+def expressions(_):
+    return ["(v - b) / max(b, 1)", "v > 3 and not b <= k or x == y", "-v ** 2 % 7", "where(v, sqrt(z), 1e-3)"]
+
+
+def headers(work):
+    volfilter(PHANTOM, "crop", "30:34,30:33,30:32", "-o", work / "small.nii")
+    names = "nii nii.gz nrrd mha mgh mrc vtk dcm tif ome.tif png".split()
+    for name in (f"a.{name}" for name in names):
+        one_slice = ["crop", ":,:,0:1"] if name.endswith(("png", "dcm")) else []
+        for more in ([], ["--compress"]):
+            volfilter(work / "small.nii", *one_slice, "-o", work / name, *more)
+            yield f"{name}\n".encode() + (work / name).read_bytes()
+    yield "a.nrrd\nNRRD0004\ntype: short\ndimension: 2\nsizes: 2 1\nspacings: 1 2\nencoding: ascii\n\n1 2\n"
+    yield "a.vtk\n# vtk DataFile Version 3.0\na\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 1 1\n" + (
+        "POINT_DATA 2\nSCALARS a float\nLOOKUP_TABLE default\n1 2\n"
+    )
+
+
+def zarr_stores(work):
+    volfilter(PHANTOM, "crop", "0:4,0:3,0:2", "-o", work / "own.zarr")
+    attributes = {"ome": json.loads((work / "own.zarr/.zattrs").read_text())}
+    group = zarr.create_group(work / "sharded.zarr", attributes=attributes)
+    group.create_array(
+        "0", shape=(2, 4, 4), chunks=(1, 2, 2), shards=(2, 4, 4), dtype="f4", fill_value=np.nan
+    )
+    zarr.create_array(work / "plain.zarr", shape=(2, 3), dtype=">u2", dimension_names=["y", "x"])
+    for store in work.glob("*.zarr"):
+        texts = [(store / name).read_text() if (store / name).exists() else "" for name in DOCUMENTS]
+        yield "\f".join(text and json.dumps(json.loads(text), separators=(",", ":")) for text in texts)
+
+
+def transforms(work):
+    yield "1 0 0 3\n0 0.5 0 0\n0 0 1 -2\n0 0 0 1\n"
+    kinds = [
+        sitk.AffineTransform(3),
+        sitk.Euler3DTransform(),
+        sitk.Similarity3DTransform(),
+        sitk.Euler2DTransform(),
+    ]
+    for transform in [*kinds, sitk.CompositeTransform(kinds[:2])]:
+        for name in ("a.tfm", "a.mat"):
+            sitk.WriteTransform(transform, work / name)
+            yield (work / name).read_bytes()
+
+
+for seeds in (lengths, steps, expressions, headers, zarr_stores, transforms):
+    target = FOLDER / seeds.__name__.removesuffix("_stores")
+    target.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as work:
+        for number, seed in enumerate(seeds(Path(work))):
+            (target / f"seed-{number}").write_bytes(seed.encode() if isinstance(seed, str) else seed)
