@@ -29,7 +29,7 @@ int main() try {
     const cl::CommandQueue queue(context);
     const cl::Buffer own(queue, seen.begin(), seen.end(), false);
     const vf::Device device = vf::Device::adopt(queue());
-    vf::Kernel::from_source(source, "negate", device)(3, vf::Buffer<int>::adopt(own(), device));
+    vf::Kernel::from_source(source, "negate", device)(3, vf::Buffer<int>::adopt(device, own()));
     cl::copy(queue, own, seen.begin(), seen.end());
     const bool adopted = seen == std::vector{11, 12, 13};
 

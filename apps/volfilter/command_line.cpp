@@ -24,12 +24,6 @@ Steps run left to right; with none, the file is converted. Lengths carry a unit:
 2mm, 500um, 1.5vox or 1x1x2.5mm. These options may stand anywhere on the line.
 )";
 
-std::int64_t count(const std::string& word) {
-    const std::optional<std::int64_t> number = text::to_integer(word);
-    if (!number || *number < 0) throw ArgumentError(fmt::format("'{}' is not a count from 0", word));
-    return *number;
-}
-
 class Options {
 public:
     Options(CLI::App& app, std::string group) : app_(app), group_(std::move(group)) {}
@@ -62,10 +56,12 @@ void add_input_options(Options options, ReadOptions& read) {
                   [&](const auto& word) { read.spacing = Length::parse(word); });
     options.value("--series", "UID|NUMBER", "Picks a series; counts start at 0",
                   [&](const auto& word) { read.series = word; });
-    options.value("--channel", "N", "Picks a channel", [&](const auto& word) { read.channel = count(word); });
-    options.value("--time", "N", "Picks a time point", [&](const auto& word) { read.time = count(word); });
+    options.value("--channel", "N", "Picks a channel",
+                  [&](const auto& word) { read.channel = text::parse_count(word); });
+    options.value("--time", "N", "Picks a time point",
+                  [&](const auto& word) { read.time = text::parse_count(word); });
     options.value("--level", "N", "Picks a pyramid level",
-                  [&](const auto& word) { read.level = count(word); });
+                  [&](const auto& word) { read.level = text::parse_count(word); });
     options.flag("--even-slices", read.even_slices, "Interpolates uneven DICOM slices onto an even grid");
 }
 

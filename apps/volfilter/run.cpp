@@ -44,7 +44,7 @@ void run_steps(CommandLine line) {
     }
     Console console(line.quiet);
     RunOptions& run = line.run;
-    if (!run.scratch.empty()) system::set_environment("TMPDIR", run.scratch);  // for sources and sinks
+    line.read.scratch = line.write.scratch = run.scratch;
     line.read.on_warning = line.write.on_warning = run.on_warning = std::bind_front(&Console::warn, &console);
     run.on_progress = std::bind_front(&Console::show, &console);
     if (line.verbose) run.on_log = std::bind_front(&Console::log, &console);

@@ -62,7 +62,7 @@ public:
                          const Device& device = Device::get_default()) {
         return Buffer(RawBuffer::borrow(device, data, bytes_for(size), std::move(owner)));
     }
-    static Buffer adopt(_cl_mem* buffer, const Device& device) {
+    static Buffer adopt(const Device& device, _cl_mem* buffer) {
         return Buffer(RawBuffer::adopt(device, buffer));
     }
 

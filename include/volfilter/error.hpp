@@ -21,6 +21,12 @@ public:
     using Error::Error;
 };
 
+/// A volume does not suit a step: it lies on another grid, say, or holds no finite value.
+class VolumeError : public Error {
+public:
+    using Error::Error;
+};
+
 /// A file cannot be read or written, or does not hold what it claims to. The message names it.
 class FileError : public Error {
 public:

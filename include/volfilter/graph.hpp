@@ -50,7 +50,7 @@ public:
     /// Each iteration of a filter is at least one.
     static constexpr std::size_t max_stages = 16'384;
 
-    explicit Graph(Messages& messages, std::string scratch = {});
+    explicit Graph(Messages& messages, const std::string& scratch = {});
 
     /// The source's real values, in a native type.
     Node input(const std::shared_ptr<Source>& source);

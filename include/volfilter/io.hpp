@@ -38,6 +38,8 @@ struct ReadOptions {
     /// Interpolates unevenly spaced DICOM slices onto an even grid, rather than refuse them.
     bool even_slices = false;
     MessageHandler on_warning{};
+    /// As `RunOptions::scratch`, for a compressed file whose time points or channels are interleaved.
+    std::string scratch{};
 };
 
 struct WriteOptions {
@@ -45,6 +47,8 @@ struct WriteOptions {
     MessageHandler on_warning{};
     /// Deflates the voxels of NRRD and MetaImage files, whose names do not say whether to.
     bool compress = false;
+    /// As `RunOptions::scratch`, for a compressed file whose channels are interleaved.
+    std::string scratch{};
 };
 
 /// Opens a file or folder for streaming, and reads only its header. "-" is standard input.

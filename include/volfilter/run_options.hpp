@@ -47,7 +47,8 @@ struct Report {
 };
 
 /// The callbacks are called one at a time, on the calling thread or one of the library's. If one throws,
-/// the run fails with that exception.
+/// the run fails with that exception; except in the last `on_progress`, which comes once the outputs are in
+/// place.
 struct RunOptions {
     /// They share the bricks. None means `Device::select()`, or the device of an input texture.
     std::vector<Device> devices{};

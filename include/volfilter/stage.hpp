@@ -145,6 +145,8 @@ public:
     virtual void add(std::uint64_t* sum, const Partial& partial) const {
         for (const std::uint64_t count : partial) *sum++ += count;
     }
+    /// May shorten some of one frame's partial values, as long as merging all of them gives the same.
+    virtual void condense(std::vector<Partial>& /*partials*/) const {}
     /// Whether one process merges instead, and gives each cell of the stages that rely on it its own share.
     virtual bool has_shares() const { return false; }
     virtual Partial share_for(std::int64_t /*time*/, std::int64_t /*channel*/, const Region& /*cell*/) {

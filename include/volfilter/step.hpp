@@ -24,7 +24,8 @@ struct Catalogue {
     std::function<std::shared_ptr<Source>(const std::string& path)> open{};
     /// Whether steps deflate the files that they write, where a name does not say whether to.
     bool compress = false;
-    /// The path of a file that a step reads and that is no volume, such as a kernel's source.
+    /// The path of a file that a step reads and that is no volume, such as a kernel's source. It is told of
+    /// what that includes too.
     std::function<std::string(const std::string& word)> locate = [](const std::string& word) { return word; };
 
     /// Throws, with the nearest name, if there is no such step.

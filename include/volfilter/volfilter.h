@@ -97,8 +97,8 @@ volfilter_status volfilter_options_name_volume(volfilter_options* options, const
 volfilter_status volfilter_options_on_progress(volfilter_options* options,
                                                volfilter_progress_callback callback, void* context);
 /* Asked between launches. Once it returns non-zero, the run ends as cancelled and leaves no output. */
-volfilter_status volfilter_options_should_cancel(volfilter_options* options,
-                                                 volfilter_cancel_callback callback, void* context);
+volfilter_status volfilter_options_set_cancel_check(volfilter_options* options,
+                                                    volfilter_cancel_callback callback, void* context);
 volfilter_status volfilter_options_on_warning(volfilter_options* options, volfilter_message_callback callback,
                                               void* context);
 /* Told of devices, paths, bricks and timings. */
@@ -167,7 +167,8 @@ volfilter_status volfilter_run_file_async(const volfilter_pipeline* pipeline, co
 
 /* ---- Reports: tables of the values that steps have found. */
 
-/* Runs for the reports alone, and gives the first, or NULL if there is none. Freeing it frees them all. */
+/* Runs for the reports alone, and gives the first; NULL if steps only write files. Freeing it frees them all.
+ */
 volfilter_status volfilter_measure(const volfilter_pipeline* pipeline, const volfilter_volume* input,
                                    const volfilter_options* options, volfilter_report** first);
 void volfilter_report_free(volfilter_report* first);

@@ -11,12 +11,6 @@ bool flag_from(std::string_view word) {
     return detail::read_choice(word, "false|true") == 1;
 }
 
-std::int64_t count_from(std::string_view word) {
-    const std::optional<std::int64_t> number = text::to_integer(word);
-    if (!number || *number < 0) throw ArgumentError(fmt::format("'{}' is not a count from 0", word));
-    return *number;
-}
-
 struct Setter {
     std::string_view name;
     void (*set)(volfilter_options& options, std::string_view word);
@@ -33,14 +27,14 @@ constexpr std::array<Setter, 14> setters{{
          to.run.host_memory = static_cast<HostMemory>(detail::read_choice(word, "auto|use|alloc|copy"));
      }},
     {"memory", [](auto& to, auto word) { to.run.memory = text::parse_bytes(word); }},
-    {"scratch", [](auto& to, auto word) { to.run.scratch = word; }},
+    {"scratch", [](auto& to, auto word) { to.read.scratch = to.write.scratch = to.run.scratch = word; }},
     {"force", [](auto& to, auto word) { to.run.may_replace_input = flag_from(word); }},
     {"raw", [](auto& to, auto word) { to.read.raw = RawLayout::parse(word); }},
     {"spacing", [](auto& to, auto word) { to.read.spacing = Length::parse(word); }},
     {"series", [](auto& to, auto word) { to.read.series = word; }},
-    {"channel", [](auto& to, auto word) { to.read.channel = count_from(word); }},
-    {"time", [](auto& to, auto word) { to.read.time = count_from(word); }},
-    {"level", [](auto& to, auto word) { to.read.level = count_from(word); }},
+    {"channel", [](auto& to, auto word) { to.read.channel = text::parse_count(word); }},
+    {"time", [](auto& to, auto word) { to.read.time = text::parse_count(word); }},
+    {"level", [](auto& to, auto word) { to.read.level = text::parse_count(word); }},
     {"even-slices", [](auto& to, auto word) { to.read.even_slices = flag_from(word); }},
     {"compress", [](auto& to, auto word) { to.write.compress = flag_from(word); }},
 }};
@@ -131,8 +125,8 @@ volfilter_status volfilter_options_on_progress(volfilter_options* options,
     });
 }
 
-volfilter_status volfilter_options_should_cancel(volfilter_options* options,
-                                                 volfilter_cancel_callback callback, void* context) {
+volfilter_status volfilter_options_set_cancel_check(volfilter_options* options,
+                                                    volfilter_cancel_callback callback, void* context) {
     return c::changed(options, [&](auto& to) {
         to.run.should_cancel = nullptr;
         if (callback != nullptr) to.run.should_cancel = [=] { return callback(context) != 0; };

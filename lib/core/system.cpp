@@ -125,7 +125,8 @@ std::optional<std::filesystem::path> user_cache_folder() {
     return std::nullopt;
 }
 
-std::filesystem::path scratch_folder() {
+std::filesystem::path scratch_folder(const std::string& chosen) {
+    if (!chosen.empty()) return chosen;
     return environment("TMPDIR").value_or(access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
 }
 

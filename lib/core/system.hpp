@@ -30,8 +30,9 @@ std::optional<std::string> environment(const char* name);
 /// Empty if there is no home folder.
 std::optional<std::filesystem::path> user_cache_folder();
 
-/// A folder for large temporary files, on disk rather than in memory where the system tells them apart.
-std::filesystem::path scratch_folder();
+/// A folder for large temporary files, on disk rather than in memory where the system tells them apart:
+/// `chosen`, unless that is empty.
+std::filesystem::path scratch_folder(const std::string& chosen = {});
 
 /// Whether files can be made in a folder, or it can itself be made.
 bool can_write_in(std::filesystem::path folder);

@@ -80,6 +80,12 @@ std::optional<std::int64_t> to_integer(std::string_view text) {
     return convert<std::int64_t>(text);
 }
 
+std::int64_t parse_count(std::string_view text) {
+    const std::optional<std::int64_t> number = to_integer(text);
+    if (!number || *number < 0) throw ArgumentError(fmt::format("'{}' is not a count from 0", text));
+    return *number;
+}
+
 std::size_t parse_bytes(std::string_view text) {
     const std::string typed = lower(trim(text));
     const std::size_t digits = std::min(typed.find_first_not_of("0123456789."), typed.size());

@@ -20,6 +20,8 @@ std::vector<std::string_view> words(std::string_view text);
 std::optional<double> to_number(std::string_view text);
 std::optional<std::int64_t> to_integer(std::string_view text);
 
+/// Throws for all but an integer from 0.
+std::int64_t parse_count(std::string_view text);
 /// Reads "64MiB", "1.5GB" and the like.
 std::size_t parse_bytes(std::string_view text);
 /// Rounds up, to a form that `parse_bytes` reads.

@@ -116,6 +116,7 @@ private:
             (std::filesystem::path(from).parent_path() / name).lexically_normal();
         std::error_code ignored;
         if (operand[0] == '"' && std::filesystem::is_regular_file(beside, ignored)) {
+            result.files.push_back(beside.string());
             add_file(beside.string(), read_small_file(beside, max_source_bytes));
             return true;
         }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "volfilter/kernel.hpp"
 
@@ -15,6 +16,8 @@ struct ExpandedSource {
     std::string text;
     /// False if an #include was left to the compiler, so that the text does not say all that it compiles.
     bool complete = true;
+    /// Those that were read from the disk.
+    std::vector<std::string> files;
 };
 
 /// Puts included files in place: `<...>` from the embedded ones, and `"..."` from beside the including file.

@@ -16,10 +16,19 @@ Catalogue catalogue(const ReadOptions& options) {
     all.open = [options](const std::string& path) {
         const std::string name = text::lower(path);
         const bool raw = name.ends_with(".raw") || name.ends_with(".raw.gz");
-        return open(path, {.raw = raw ? options.raw : std::nullopt,
-                           .spacing = options.spacing,
-                           .even_slices = options.even_slices,
-                           .on_warning = options.on_warning});
+        try {
+            return open(path, {.raw = raw ? options.raw : std::nullopt,
+                               .spacing = options.spacing,
+                               .even_slices = options.even_slices,
+                               .on_warning = options.on_warning,
+                               .scratch = options.scratch});
+        } catch (const FileError& error) {
+            const std::string message = error.what();
+            if (message.find("--series") == std::string::npos &&
+                (raw || message.find("--raw") == std::string::npos))
+                throw;
+            throw FileError(message + "\nThat option is for the input, so convert this file first.");
+        }
     };
     return all;
 }

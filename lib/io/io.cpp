@@ -6,7 +6,7 @@
 #include "io/format.hpp"
 #include "io/messages.hpp"
 #include "io/selection.hpp"
-#include "pipeline/copy.hpp"
+#include "volfilter/pipeline.hpp"
 
 namespace volfilter {
 namespace fs = std::filesystem;
@@ -100,7 +100,7 @@ Volume read(const std::string& path, const ReadOptions& options) {
 }
 
 void write(const Volume& volume, const std::string& path, const WriteOptions& options) {
-    convert(as_source(volume), *create(path, options));
+    Pipeline().run(as_source(volume), create(path, options));
 }
 
 }  // namespace volfilter

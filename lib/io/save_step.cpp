@@ -16,8 +16,8 @@ void Save::declare(Declaration<Save>& step) {
 
 Node Save::lower(Graph& graph, const Node& input) const {
     if (file.path == "-") throw ArgumentError("only -o writes to standard output");
-    graph.write(input,
-                create(file.path, {std::bind_front(&Messages::warn, &graph.messages()), file.compress}));
+    graph.write(input, create(file.path, {std::bind_front(&Messages::warn, &graph.messages()), file.compress,
+                                          graph.scratch()}));
     return input;
 }
 

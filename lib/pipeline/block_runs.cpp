@@ -72,8 +72,7 @@ void run_block(Pass pass, const Block& block, RunOptions options) {
     if (pass.sink) pass.sink_layout = pass.sink->layout();
 
     Monitor monitor(options);
-    const std::filesystem::path scratch =
-        options.scratch.empty() ? system::scratch_folder().string() : options.scratch;
+    const std::filesystem::path scratch = system::scratch_folder(options.scratch);
     Runner runner(options, !pass.is_copy(), scratch, monitor);
     std::optional<Schedule> schedule = schedule_pass(pass, runner.resources, {0, scratch});
     if (!schedule) {
@@ -149,6 +148,20 @@ Volume outcome(const BlockPass& pass, const Block& block, std::vector<std::byte>
 
 void merge(Reduction& reduction, std::span<const std::uint64_t> partials) {
     for_each_partial(partials, std::bind_front(&Reduction::merge, &reduction));
+}
+
+Partials condensed(const Reduction& reduction, std::span<const std::uint64_t> partials) {
+    std::map<std::pair<std::int64_t, std::int64_t>, std::vector<Reduction::Partial>> frames;
+    for_each_partial(partials,
+                     [&](std::int64_t time, std::int64_t channel, const Reduction::Partial& partial) {
+                         frames[{time, channel}].push_back(partial);
+                     });
+    Sum sum(reduction);
+    for (auto& [frame, own] : frames) {
+        reduction.condense(own);
+        for (const Reduction::Partial& partial : own) sum.add(frame.first, frame.second, partial);
+    }
+    return sum.partials();
 }
 
 void Sum::add(std::int64_t time, std::int64_t channel, const Reduction::Partial& partial) {

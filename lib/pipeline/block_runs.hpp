@@ -25,6 +25,9 @@ Volume outcome(const BlockPass& pass, const Block& block, std::vector<std::byte>
 
 void merge(Reduction& reduction, std::span<const std::uint64_t> partials);
 
+/// By `Reduction::condense`.
+Partials condensed(const Reduction& reduction, std::span<const std::uint64_t> partials);
+
 /// Gathers partial values, and adds up those that the reduction can.
 class Sum {
 public:

@@ -20,6 +20,13 @@ constexpr std::int64_t most_block_voxels = 1 << 28;
         "{} cannot be distributed, because it {}; run that step with volfilter on one machine", step, why));
 }
 
+void require_random_access(const Source& source) {
+    if (source.layout().access != Access::sequential) return;
+    throw ArgumentError(
+        fmt::format("{} can only be read from start to end; convert it first: volfilter FILE -o NAME.zarr",
+                    source.files().empty() ? "the input" : source.files().front()));
+}
+
 Region middle_block(const Extent& volume, const Extent& block) {
     const Tiling blocks{{{}, volume}, block};
     const Extent counts = blocks.counts();
@@ -55,16 +62,14 @@ Extent block_of(const Pass& pass, const Extent& usual) {
 
 BlockPlan::BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& input,
                      std::vector<std::shared_ptr<HeldSource>> held, const Extent& block, bool keeps_result,
-                     Messages& messages)
-    : block_(block), graph_(messages), volumes_(std::move(held)) {
+                     Messages& messages, const std::string& scratch)
+    : block_(block), graph_(messages, scratch), volumes_(std::move(held)) {
     if (std::min({block.x, block.y, block.z}) < 1 || std::max({block.x, block.y, block.z}) > 1 << 20 ||
         voxel_count(block) > most_block_voxels) {
-        throw ArgumentError(fmt::format("a block holds 1 to 2^28 voxels, unlike {}", to_string(block)));
+        throw ArgumentError(fmt::format(
+            "a block holds 1 to 2^28 voxels, and at most 2^20 along an axis, unlike {}", to_string(block)));
     }
-    if (input->layout().access == Access::sequential) {
-        throw ArgumentError(
-            "the input can only be read from start to end; convert it first: volfilter INPUT -o NAME.zarr");
-    }
+    require_random_access(*input);
     const bool converts = pipeline.steps().empty();
     Node node = converts ? graph_.input_as_it_is(real_values(input)) : graph_.input(input);
     graph_.set_name("input", node);
@@ -86,7 +91,9 @@ BlockPlan::BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& in
     room.cell = block;
     for (const Graph::RoomHandler& handler : graph_.room_handlers()) handler(room);
     graph_.drop_unused_work();
-    if (graph_.actions().empty()) throw ArgumentError("this would produce nothing; name an output with -o");
+    if (graph_.actions().empty())
+        throw ArgumentError(
+            "no step measures or writes, so this would produce nothing; name an output with -o");
 
     for (std::size_t i = 0; i < volumes_.size(); ++i)
         numbers_[(converts ? node : graph_.input(volumes_[i]))->source.get()] = i;
@@ -176,6 +183,7 @@ BlockPass BlockPlan::pass_over(const std::vector<Node>& results, std::shared_ptr
     const Extent cell = intersection(added.pass.region, {{}, block_}).extent;
     bool has_cells = added.pass.reduction && has_grain(*added.pass.reduction);
     for (const Pass::Node& node : added.pass.nodes) {
+        if (node.source) require_random_access(*node.source);
         if (!node.stage || !has_grain(*node.stage)) continue;
         if (!node.stage->takes_any_cell()) refuse_step(node.step, "needs whole lines along every axis");
         has_cells = true;

@@ -50,7 +50,7 @@ public:
     /// cannot work block by block.
     BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& input,
               std::vector<std::shared_ptr<HeldSource>> held, const Extent& block, bool keeps_result,
-              Messages& messages);
+              Messages& messages, const std::string& scratch);
 
     /// Each comes after those that it needs. With `keeps_result`, the last one gives that.
     const std::vector<BlockPass>& passes() const { return passes_; }

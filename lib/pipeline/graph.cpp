@@ -11,9 +11,8 @@
 
 namespace volfilter {
 
-Graph::Graph(Messages& messages, std::string scratch)
-    : messages_(messages),
-      scratch_(scratch.empty() ? system::scratch_folder().string() : std::move(scratch)) {}
+Graph::Graph(Messages& messages, const std::string& scratch)
+    : messages_(messages), scratch_(system::scratch_folder(scratch)) {}
 
 Node Graph::input(const std::shared_ptr<Source>& source) {
     if (!source) throw ArgumentError("the source is a null pointer");
@@ -39,8 +38,9 @@ Node Graph::map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs,
         const VolumeInfo& info = input->info;
         if ((info.times != 1 && info.times != output.times) ||
             (info.channels != 1 && info.channels != output.channels)) {
-            throw Error(
-                fmt::format("{}: a volume of {} time points and {} channels cannot serve one of {} and {}",
+            throw VolumeError(
+                fmt::format("{}: the second volume has {} time point(s) and {} channel(s), and the first {} "
+                            "and {}; it needs as many, or one",
                             step_, info.times, info.channels, output.times, output.channels));
         }
     }

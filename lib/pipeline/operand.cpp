@@ -30,7 +30,7 @@ Node Operand::on_grid_of(Graph& graph, const Node& like) const {
         const auto describe = [](const VolumeInfo& info) {
             return fmt::format("{}, {}", to_string(info.extent), to_string(info.geometry));
         };
-        throw Error(fmt::format(
+        throw VolumeError(fmt::format(
             "{} lies on another grid; 'resample {}' brings one onto the other's:\n{} against {}{}",
             word_.empty() ? "the second volume" : word_, placed ? "--like" : "--size", describe(b),
             describe(a), describe(a) == describe(b) ? " (their axes are turned against each other)" : ""));

@@ -23,6 +23,10 @@ public:
         try {
             for (const Parameter& parameter : info.parameters) argument(parameter, filter.get());
             while (at_option()) option(info, filter.get());
+            if (at_number()) {
+                throw ArgumentError(fmt::format("'{}' is one argument too many; see 'volfilter help {}'",
+                                                words_[next_], info.name));
+            }
         } catch (const ArgumentError& error) {
             throw ArgumentError(fmt::format("{}: {}", info.name, error.what()));
         }

@@ -76,7 +76,9 @@ void Pipeline::run(const std::shared_ptr<Source>& source, const std::shared_ptr<
                             : lower(steps_, graph, source);
     if (sink) graph.write(result, sink, options.region);
     graph.drop_unused_work();
-    if (graph.actions().empty()) throw ArgumentError("this would produce nothing; name an output with -o");
+    if (graph.actions().empty())
+        throw ArgumentError(
+            "no step measures or writes, so this would produce nothing; name an output with -o");
     run_graph(graph, options, monitor);
 }
 

@@ -90,8 +90,9 @@ private:
         const double highest = highest_value(info_.type);
         for (const double value : values) {
             if ((value < lowest || value > highest) && std::isfinite(value)) {
-                throw Error(fmt::format("filters take this {} volume as {}, which cannot hold its value {}",
-                                        to_string(stored_->info().type), to_string(info_.type), value));
+                throw VolumeError(
+                    fmt::format("filters take this {} volume as {}, which cannot hold its value {}",
+                                to_string(stored_->info().type), to_string(info_.type), value));
             }
         }
     }

@@ -96,9 +96,9 @@ void Runner::require_textures(const Stage* stage, const std::string& step) const
 
 void Runner::refuse_halo(const std::string& pass) const {
     const Target& first = resources.targets.front();
-    throw DeviceError(
-        fmt::format("{}: the smallest brick with its halo passes the limits of {}; use {}a smaller reach",
-                    pass, first.device.info().name, first.path == Path::texture ? "--path buffer, or " : ""));
+    throw DeviceError(fmt::format("{}: its window passes the limits of {}; use {}a smaller radius or sigma",
+                                  pass, first.device.info().name,
+                                  first.path == Path::texture ? "--path buffer, or " : ""));
 }
 
 void Runner::refuse_budget(std::size_t least) const {

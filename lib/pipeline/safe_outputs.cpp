@@ -54,8 +54,11 @@ void require_safe_outputs(const Graph& graph, const RunOptions& options) {
         for (const std::string& name : sink->files()) {
             const fs::path output = resolved(name);
             const auto is_covered = [&](const std::string& other) { return covers(output, other); };
-            if (std::any_of(outputs.begin(), outputs.end(), is_covered)) {
-                throw ArgumentError(fmt::format("{} is named as two outputs", name));
+            for (const std::string& other : outputs) {
+                if (is_covered(other) || covers(resolved(other), name)) {
+                    throw ArgumentError(fmt::format(
+                        "the two outputs {} and {} are the same, or one lies within the other", other, name));
+                }
             }
             outputs.push_back(name);
             std::error_code ignored;

@@ -1,7 +1,7 @@
 #include "volfilter/source.hpp"
 
-#include "pipeline/copy.hpp"
 #include "volfilter/error.hpp"
+#include "volfilter/pipeline.hpp"
 #include "volfilter/sink.hpp"
 
 namespace volfilter {
@@ -75,9 +75,9 @@ std::shared_ptr<Source> slice_source(VolumeInfo info, SliceReader read_slice) {
 }
 
 Volume read(const std::shared_ptr<Source>& source) {
-    VolumeSink sink;
-    convert(source, sink);
-    return sink.volume();
+    const auto sink = std::make_shared<VolumeSink>();
+    Pipeline().run(source, sink);
+    return sink->volume();
 }
 
 }  // namespace volfilter

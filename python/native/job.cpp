@@ -21,12 +21,17 @@ MessageHandler Job::collector(std::vector<std::string> News::*list) const {
 
 void Job::set_read_options(ReadOptions options) {
     options.on_warning = read_options_.on_warning;
+    options.scratch = read_options_.scratch;
     read_options_ = std::move(options);
 }
 
 const VolumeInfo& Job::open_input(const std::string& path, ReadOptions options) {
     set_read_options(std::move(options));
-    source_ = open_file(folder_ / path, read_options_);
+    thread_local std::pair<std::string, std::shared_ptr<Source>> last;
+    const bool is_shared = !input_token_.empty();
+    source_ =
+        is_shared && last.first == input_token_ ? last.second : open_file(folder_ / path, read_options_);
+    if (is_shared) last = {input_token_, source_};
     return source_->info();
 }
 
@@ -36,6 +41,7 @@ void Job::name_volume(const std::string& word, Volume volume) {
 
 void Job::name_file(const std::string& word, const std::string& path, ReadOptions options) {
     options.on_warning = read_options_.on_warning;
+    options.scratch = read_options_.scratch;
     named_[word] = open_file(folder_ / path, options);
 }
 
@@ -81,7 +87,9 @@ void Job::set_output(Volume volume) {
 }
 
 void Job::create_output(const std::string& path) {
-    sink_ = create_file(path, {.on_warning = collector(&News::warnings), .compress = compress_});
+    sink_ = create_file(
+        path,
+        {.on_warning = collector(&News::warnings), .compress = compress_, .scratch = read_options_.scratch});
 }
 
 RunOptions Job::listening(RunOptions options, bool logs) const {

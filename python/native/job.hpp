@@ -37,6 +37,9 @@ public:
     void set_read_options(ReadOptions options);
     /// It sets those options too.
     const VolumeInfo& open_input(const std::string& path, ReadOptions options);
+    /// For a task: `open_input` then gives what it gave the last job on this thread, if that had this token
+    /// too.
+    void share_input(std::string token) { input_token_ = std::move(token); }
     /// For a Plan: the voxels arrive block by block.
     void hold_input(VolumeInfo info) { source_ = hold(std::move(info)); }
     /// Where the relative paths lie that steps read.
@@ -56,6 +59,8 @@ public:
 
     /// It holds for the files of steps too, so it comes before them.
     void set_compress(bool compress) { compress_ = compress; }
+    /// For all files that it opens or creates from now on.
+    void set_scratch(std::string folder) { read_options_.scratch = std::move(folder); }
     void start(RunOptions options, bool logs);
     /// Whether the run has ended, or was never started.
     bool wait(double seconds) const;
@@ -89,6 +94,7 @@ private:
     std::shared_ptr<Mailbox> mailbox_;
     ReadOptions read_options_;
     std::filesystem::path folder_;
+    std::string input_token_;
     /// The files that steps have read, other than volumes.
     std::shared_ptr<std::vector<std::string>> located_ = std::make_shared<std::vector<std::string>>();
     std::vector<std::shared_ptr<HeldSource>> held_;

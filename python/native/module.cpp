@@ -47,8 +47,10 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
         raise("DeviceError", error.what());
     } catch (const Cancelled& error) {
         raise("CancelledError", error.what());
-    } catch (const Error& error) {
+    } catch (const VolumeError& error) {
         raise("VolumeError", error.what());
+    } catch (const Error& error) {
+        raise("Error", error.what());
     }
 }
 
@@ -205,9 +207,11 @@ void bind_jobs(nb::module_& module) {
         .def(nb::init())
         .def("skip_files", &Job::skip_files)
         .def("set_compress", &Job::set_compress)
+        .def("set_scratch", &Job::set_scratch)
         .def("set_input", &Job::set_input)
         .def("open_input", &Job::open_input, nb::rv_policy::copy, WithoutGil())
         .def("set_read_options", &Job::set_read_options)
+        .def("share_input", &Job::share_input)
         .def("hold_input", &Job::hold_input)
         .def("set_folder", &Job::set_folder)
         .def("name_held", &Job::name_held)

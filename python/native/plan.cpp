@@ -15,7 +15,8 @@ Plan::Plan(const Job& job, const std::array<std::int64_t, 3>& block, bool keeps_
     : pipeline_(job.steps_),
       located_(*job.located_),
       options_(job.listening({}, false)),
-      plan_(pipeline_, job.source_, job.held_, {block[2], block[1], block[0]}, keeps_result, monitor_) {}
+      plan_(pipeline_, job.source_, job.held_, {block[2], block[1], block[0]}, keeps_result, monitor_,
+            job.read_options_.scratch) {}
 
 Reduction& Plan::reduction(std::size_t number) const {
     if (!pass(number).pass.reduction) throw ArgumentError("that pass is no reduction");
@@ -138,7 +139,7 @@ void bind_reductions(nb::class_<Plan>& plan) {
              [](Plan& self, std::size_t pass, const std::vector<nb::bytes>& parts) {
                  blocks::Sum sum(self.reduction(pass));
                  for (const nb::bytes& part : parts) sum.add(unpacked(part));
-                 return packed(sum.partials());
+                 return packed(blocks::condensed(self.reduction(pass), sum.partials()));
              })
         .def("merge",
              [](Plan& self, std::size_t pass, const nb::bytes& partials) {

@@ -66,7 +66,8 @@ _FLAGS = {"force", "compress", "even_slices"} | {
     if parameter.info.type == "flag"
 }
 _OPTION = re.compile(
-    r"(?<![\w/.-])--([a-z][a-z-]*)(?: (\d[\w.]*\w|\d|buffer\b|[A-Z]+x[\w:]+|[a-z]+(?:\|[a-z]+)+))?"
+    r"(?<![\w/.-])--([a-z][a-z-]*)"
+    r"(?: (\d[\w.]*\w|\d|(?:buffer|constant|label|direct|fft|vox|sato)\b|[A-Z]+x[\w:]+|[a-z]+(?:\|[a-z]+)+))?"
 )
 
 

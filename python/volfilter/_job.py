@@ -73,14 +73,18 @@ class Attendant:
             self._on_progress(Progress(*progress))
 
 
-def run_options(options: Options) -> _core.RunOptions:
+def scratch_of(options: Options) -> str:
     scratch = options.get("scratch")
+    return "" if scratch is None else path_word(scratch, "scratch")
+
+
+def run_options(options: Options) -> _core.RunOptions:
     return _core.run_options(
         _device_word(options.get("device")),
         _choice(options.get("path", "auto"), "path"),
         _choice(options.get("host_memory", "auto"), "host_memory"),
         _memory_word(options.get("memory")),
-        "" if scratch is None else path_word(scratch, "scratch"),
+        scratch_of(options),
         flag(options.get("force", False), "force"),
     )
 

@@ -8,7 +8,7 @@ from ._declarations import DECLARATIONS, JSON_FLAG, Step, in_python_terms, pytho
 from ._ends import Inputs, Output
 from ._errors import ArgumentError, BuildError, Error
 from ._file import flag
-from ._job import Attendant
+from ._job import Attendant, scratch_of
 from ._kinds import Context
 from ._options import OPTIONS, Options
 
@@ -46,6 +46,7 @@ def run(
     try:
         attendant = Attendant(job, options)
         job.set_compress(flag(options.get("compress", False), "compress"))
+        job.set_scratch(scratch_of(options))
         inputs = Inputs(job, image, options.get("spacing"), options.get("axes"), spacing_name)
         add_steps(job, steps, inputs, given)
         output = Output(job, out, inputs) if keeps_result or out is not None else None

@@ -146,6 +146,23 @@ def test_a_reference_keeps_its_spacing_and_gives_its_forms(volfilter, tmp_path):
         np.testing.assert_array_equal(affine, reference.affine)
 
 
+def test_like_the_input_means_the_spacing_that_it_was_given(volfilter, tmp_path):
+    save_nifti(tmp_path / "in.nii", voxels(), np.eye(4))
+    volfilter(*"in.nii --spacing 2mm resample 1mm resample --like @input -o out.nii".split())
+    assert nib.load(tmp_path / "out.nii").header.get_zooms() == (2, 2, 2)
+
+
+@pytest.mark.parametrize("line", ["sobel 1.5mm", "tv 0.1", "median 1vox 2"])
+def test_a_stray_number_is_blamed_on_its_step(volfilter, line):
+    assert "is one argument too many" in volfilter("in.nii", *line.split(), "-o", "out.nii", status=2).stderr
+
+
+@pytest.mark.parametrize("line", ["save a.zarr -o a.zarr/b.nii.gz", "save a.zarr/b.nii.gz -o a.zarr"])
+def test_one_output_may_not_lie_within_another(volfilter, line):
+    volfilter("in.nii", "-o", "a.zarr")
+    assert "two outputs" in volfilter("in.nii", *line.split(), status=2).stderr
+
+
 def test_an_image_that_becomes_a_stack_gets_a_warning(volfilter, tmp_path):
     save_nifti(tmp_path / "in.nii", voxels((9, 9, 1)))
     assert "one slice becomes 5" in volfilter(*"in.nii pad 2vox -o out.nii".split()).stderr

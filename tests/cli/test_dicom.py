@@ -94,6 +94,16 @@ def test_gantry_tilt_shears_the_affine_and_is_written_back(volfilter, load, tmp_
         assert_allclose(load(path)[1][:3, :3], [[-0.75, 0, 0], [0, -0.48, 0], [0, -0.14, 2]], atol=1e-6)
 
 
+def test_gantry_tilt_leaves_every_voxel_where_it_was_seen(load, tmp_path):
+    row, column, heights = np.array([1, 0, 0]), np.array([0, 0.96, -0.28]), [5, 7, 9]
+    stored = write_series(tmp_path / "in", heights, ImageOrientationPatient=[1, 0, 0, 0, 0.96, -0.28])
+    voxels, affine = load("in")
+    assert_array_equal(voxels, stored)
+    for z, y, x in np.ndindex(stored.shape):
+        seen = np.array([10, 20, heights[z]]) + 0.75 * x * row + 0.5 * y * column
+        assert_allclose((affine @ [x, y, z, 1])[:3] * [-1, -1, 1], seen, atol=1e-4)
+
+
 def test_two_series_are_listed(volfilter, load, tmp_path):
     write_series(tmp_path / "in", [0, 1], SeriesDescription="scout")
     stored = write_series(tmp_path / "in", [0, 1, 2], uid="1.2.4", SeriesDescription="lung")
@@ -179,6 +189,7 @@ def test_compressed_frame_cut_short_or_of_a_false_size(volfilter, tmp_path, name
     image.save_as(tmp_path / "in.dcm")
     error = volfilter("in.dcm", "-o", "out.nii", status=1).stderr
     assert "cut short" in error and error.count("\n") == 1
+    assert not (tmp_path / "out.nii").exists()
     assert ("end marker" in error) == ("jpeg_ls" in name)
     image = pydicom.dcmread(SAMPLES / f"{name}.dcm")
     image.Rows = image.Columns = 12000

@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -113,6 +114,7 @@ def test_each_write_fails_in_turn(tmp_path, fault, line):
     assert failures
     for call, error, found in failures:
         assert "No space left on device" in error
+        assert re.search(r"(out|other|look)\.\w+|scratch", error)
         if call != "rename":
             assert found == stage.before
         # No system renames two files at once. Each is whole, and a header that is left behind is named.

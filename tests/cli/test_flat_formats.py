@@ -202,3 +202,19 @@ def test_real_nrrd_and_mrc(volfilter, tmp_path, data):
         assert ours.voxel_size.item() == pytest.approx(given.voxel_size.item())
         for field in ["cellb", "mapc", "mapr", "nystart", "nzstart"]:
             assert ours.header[field].item() == pytest.approx(given.header[field].item())
+
+
+PARTS = {"b.hdr": "b.img", "b.hdr.gz": "b.img.gz", "b.nhdr": "b.raw", "b.mhd": "b.raw"}
+
+
+@pytest.mark.parametrize("name", [*PARTS, "b.raw", "b.raw.gz", "b.tif", "b.ome.tif", "b.png", "b.dcm"])
+def test_other_files_cut_in_half_leave_no_output(volfilter, tmp_path, name):
+    depth = 1 if name in ("b.png", "b.dcm") else 5
+    save_nifti(tmp_path / "a.nii", voxels((40, 40, depth), "uint8"), LPS)
+    volfilter("a.nii", "-o", name)
+    part = tmp_path / PARTS.get(name, name)
+    part.write_bytes(part.read_bytes()[: part.stat().st_size // 2])
+    before = set(tmp_path.iterdir())
+    layout = ["--raw", "40x40x5:uint8"] if ".raw" in name else []
+    assert "cut short" in volfilter(name, *layout, "-o", "out.nii", status=1).stderr
+    assert set(tmp_path.iterdir()) == before

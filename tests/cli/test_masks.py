@@ -104,5 +104,15 @@ def test_a_mask_past_31_bits(volfilter, tmp_path):
     )
     across = ndimage.distance_transform_edt(mask[0, 799:1001, 499:701]).astype("f4")
     assert (distances[:, 799:1001, 499:701] == across).all()
+
+    thinner = ndimage.grey_erosion(
+        mask[around], footprint=ndimage.generate_binary_structure(3, 1), mode="nearest"
+    )
+    assert thinner[-2:].any()
+    for memory in ("512MiB", "12GiB"):
+        volfilter(*f"in.raw --raw 1130x1650x1154:uint8 erode 1vox --memory {memory} -o out.raw".split())
+        np.testing.assert_array_equal(
+            np.memmap(tmp_path / "out.raw", np.uint8, "r", shape=shape)[around], thinner
+        )
     for name in ("in.raw", "out.raw"):
         (tmp_path / name).unlink()

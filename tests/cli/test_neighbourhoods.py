@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import long
 from flat_support import load_nibabel, save_nifti, voxels
 from scipy import ndimage
 from skimage.filters import difference_of_gaussians
@@ -48,3 +49,19 @@ def test_steps_are_scipys(volfilter, tmp_path, words):
         np.testing.assert_allclose(
             load_nibabel(tmp_path / "out.nii")[0], expected, rtol=relative, atol=120e-5
         )
+
+
+KEEPING = ["erode 40vox", "dilate 40vox", "erode 40vox --shape box", "dilate 40vox --shape box"]
+KEEPING += ["convolve box.nii", "bilateral 16vox --range 20"]
+KEEPING += [f"{step} --noise 5" for step in ("nlm", "diffusion", "tv")]
+REMOVING = ["variance 40vox", "top-hat 40vox", "black-hat 40vox"]
+
+
+@pytest.mark.parametrize("depth", [pytest.param(1, marks=long), 2, pytest.param(3, marks=long)])
+@pytest.mark.parametrize("words", KEEPING + REMOVING)
+def test_a_constant_in_thin_volumes(volfilter, tmp_path, words, depth):
+    save_nifti(tmp_path / "box.nii", np.full((5, 5, 5), 1 / 125, "float32"), np.eye(4))
+    save_nifti(tmp_path / "in.nii", np.full((32, 32, depth), 7, "uint8"), np.eye(4))
+    volfilter("in.nii", *words.split(), "-o", "out.nii")
+    found = load_nibabel(tmp_path / "out.nii")[0]
+    np.testing.assert_allclose(found, 7 if words in KEEPING else 0, rtol=0, atol=1e-4)

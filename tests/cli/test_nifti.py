@@ -51,9 +51,9 @@ def test_metadata_is_kept(volfilter, tmp_path, steps):
     nib.save(image, tmp_path / "a.nii")
     volfilter("a.nii", *steps, "-o", "b.nii.gz")
     kept = nib.load(tmp_path / "b.nii.gz").header
-    for (
-        field
-    ) in "qform_code sform_code pixdim xyzt_units descrip intent_code srow_x qoffset_x quatern_d".split():
+    np.testing.assert_array_equal(kept.get_qform(), header.get_qform())
+    np.testing.assert_array_equal(kept.get_sform(), header.get_sform())
+    for field in "qform_code sform_code pixdim xyzt_units descrip intent_code".split():
         np.testing.assert_array_equal(kept[field], header[field])
     assert kept.extensions[0].get_content() == b"a remark"
     assert info(volfilter, "b.nii.gz")["time_step"] == 2.5

@@ -7,11 +7,12 @@ import resource
 import select
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 from conftest import COMMAND
-from flat_support import load_nibabel, save_nifti, voxels
+from flat_support import PEAK_KIB, load_nibabel, save_nifti, voxels
 
 STEPS = "median 1vox --border wrap gaussian 2vox".split()
 
@@ -78,3 +79,40 @@ def test_the_bar_shows_on_a_terminal_and_ctrl_c_keeps_the_old_output(tmp_path, e
     assert b"cancelled" in os.read(terminal, 4096)
     assert sorted(os.listdir(tmp_path)) == ["in.nii.gz", "out.nii"]
     assert (tmp_path / "out.nii").read_text() == "old"
+
+
+def test_a_crop_of_a_huge_file_touches_what_that_of_a_small_one_does(tmp_path):
+    patch = voxels((16, 16, 16), "uint8")
+
+    def peak_kib(side):
+        header = f"NRRD0004\ntype: uchar\ndimension: 3\nsizes: {side} {side} {side}\nencoding: raw\n\n"
+        (tmp_path / "in.nrrd").write_text(header)
+        sparse = np.memmap(tmp_path / "in.nrrd", np.uint8, "r+", len(header), (side,) * 3)
+        sparse[-16:, -16:, -16:] = patch.T
+        sparse.flush()
+        line = [
+            sys.executable,
+            "-S",
+            "-c",
+            PEAK_KIB,
+            COMMAND,
+            *"in.nrrd crop -16:,-16:,-16: -o out.nii".split(),
+        ]
+        done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+        np.testing.assert_array_equal(load_nibabel(tmp_path / "out.nii")[0], patch, done.stderr)
+        for name in ("in.nrrd", "out.nii"):
+            (tmp_path / name).unlink()
+        return int(done.stdout)
+
+    small = peak_kib(32)
+    assert peak_kib(8192) < small + (256 << 10)  # 512 GiB, nearly all of it a hole
+
+
+def test_formats_that_need_a_scratch_file_put_it_where_they_are_told(volfilter, tmp_path):
+    save_nifti(tmp_path / "in.nii", voxels((5, 4, 3, 1, 6), "uint8"))
+    (tmp_path / "here").mkdir()
+    nowhere = {"TMPDIR": str(tmp_path / "nowhere")}
+    for line in ("in.nii -o a.mha --compress", "in.nii save b.mha --compress", "a.mha -o c.nii"):
+        assert "see --scratch" in volfilter(*line.split(), "--scratch", "nowhere", status=1).stderr
+        volfilter(*line.split(), "--scratch", "here", env=nowhere)
+    np.testing.assert_array_equal(load_nibabel(tmp_path / "c.nii")[0], load_nibabel(tmp_path / "in.nii")[0])

@@ -58,6 +58,7 @@ def test_encodings_and_detached_forms(volfilter, tmp_path, name):
     if body:
         (tmp_path / name).write_bytes(header.encode() + body[: len(body) // 2])
         assert "cut short" in volfilter(name, "-o", "cut.nii", status=1).stderr
+        assert not (tmp_path / "cut.nii").exists()
 
 
 @pytest.mark.parametrize("name", DETACHED)

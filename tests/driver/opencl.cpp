@@ -167,6 +167,7 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
     std::array<char, 256> name{};
     NEXT(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, name.size() - 1, name.data(), nullptr);
     log(std::string("launched ") + name.data());
+    count_launch();
     return NEXT(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, size, group, count, after, event);
 }
 

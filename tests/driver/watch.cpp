@@ -10,6 +10,7 @@ struct Record {
     std::size_t limit;
     std::vector<Allocation> allocations{};
     int refusals = 0;
+    int launches = 0;
 };
 
 std::mutex mutex;
@@ -26,6 +27,11 @@ bool admit(const Allocation& allocation) {
     }
     ++record->refusals;
     return false;
+}
+
+void count_launch() {
+    const std::lock_guard lock(mutex);
+    if (record) ++record->launches;
 }
 
 Watch::Watch(std::size_t limit) {
@@ -46,6 +52,11 @@ std::vector<Allocation> Watch::allocations() const {
 int Watch::refusals() const {
     const std::lock_guard lock(mutex);
     return record->refusals;
+}
+
+int Watch::launches() const {
+    const std::lock_guard lock(mutex);
+    return record->launches;
 }
 
 }  // namespace test::driver

@@ -13,7 +13,8 @@ struct Allocation {
     const void* host;
 };
 
-/// Records allocations for as long as it lives. One of more than `limit` bytes fails, as on a full device.
+/// Records allocations and launches for as long as it lives. An allocation of more than `limit` bytes fails,
+/// as on a full device.
 class Watch {
 public:
     explicit Watch(std::size_t limit = SIZE_MAX);
@@ -23,9 +24,11 @@ public:
 
     std::vector<Allocation> allocations() const;
     int refusals() const;
+    int launches() const;
 };
 
 /// Whether the watch, if there is one, lets it be made.
 bool admit(const Allocation& allocation);
+void count_launch();
 
 }  // namespace test::driver

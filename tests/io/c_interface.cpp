@@ -160,10 +160,35 @@ TEST_CASE("C: runs read and write the caller's memory, and take regions and name
     CHECK(volfilter_volume_data(result) == pair.data());
     CHECK(progress == 1);
 
-    CHECK_OK(volfilter_options_should_cancel(
+    CHECK_OK(volfilter_options_set_cancel_check(
         options, [](void* /*context*/) { return 1; }, nullptr));
     CHECK_FAILS(VOLFILTER_CANCELLED, "cancelled",
                 volfilter_run(Steps{"add", "@twin"}, ramp.volume, options, result.fresh()));
+}
+
+TEST_CASE("C: warnings and the log reach their callbacks, and a future can be cancelled") {
+    Ramp ramp;
+    HeldOptions options;
+    HeldVolume result;
+    std::string warned;
+    std::string logged;
+    const auto append = [](const char* message, void* to) { *static_cast<std::string*>(to) += message; };
+    CHECK_OK(volfilter_options_new(options.fresh()));
+    CHECK_OK(volfilter_options_on_warning(options, append, &warned));
+    CHECK_OK(volfilter_options_on_log(options, append, &logged));
+    CHECK_OK(volfilter_run(Steps{"add", "300", "cast", "uint8"}, ramp.volume, options, result.fresh()));
+    CHECK(warned.find("saturated") != std::string::npos);
+    CHECK(logged.find("brick") != std::string::npos);
+
+    std::atomic<int> gate{0};
+    HeldFuture future;
+    CHECK_OK(volfilter_options_set_cancel_check(
+        options, [](void* open) { return soon_reaches(*static_cast<std::atomic<int>*>(open), 1) ? 0 : 1; },
+        &gate));
+    CHECK_OK(volfilter_run_async(Steps{"add", "1"}, ramp.volume, options, future.fresh()));
+    CHECK_OK(volfilter_future_cancel(future));
+    gate = 1;
+    CHECK_FAILS(VOLFILTER_CANCELLED, "cancelled", volfilter_future_get(future, result.fresh()));
 }
 
 TEST_CASE("C: files keep geometry, and stream through a future") {
@@ -210,7 +235,7 @@ TEST_CASE("C: work keeps what it needs when its handles are freed, and then rele
         const auto wait = [](void* open) {
             return soon_reaches(*static_cast<std::atomic<int>*>(open), 1) ? 0 : 1;
         };
-        CHECK_OK(volfilter_options_should_cancel(options, wait, &gate));
+        CHECK_OK(volfilter_options_set_cancel_check(options, wait, &gate));
         CHECK_OK(volfilter_run_async(Steps{"add", "1"}, view, options, future.fresh()));
     }
     int ready = 1;

@@ -81,6 +81,45 @@ def test_passes_across_blocks(cluster, words):
     assert printed == assert_as_on_one_machine(f"in.zarr {words}") != ""
 
 
+def test_the_levels_of_a_turned_volume_keep_their_place(cluster):
+    affine = np.array([[0, -2, 0, 10], [-0.6, 0, 0.8, 20], [0.8, 0, 0.6, -30], [0, 0, 0, 1]])
+    volfilter.write(volfilter.Volume(noise(6, 8, 300), affine=affine), "turned.nii")
+    run(line_for(cluster, "turned.nii -o out.zarr"))
+    smaller = volfilter.resample("turned.nii", size=(3, 8, 150))
+    np.testing.assert_allclose(volfilter.read("out.zarr", level=1).affine, smaller.affine, atol=1e-6)
+
+
+def test_ids_past_32_bits_are_kept_in_one_level(cluster):
+    ids = noise(4, 8, 300).astype(np.uint64) << 40
+    zarr.save_array("ids.zarr", ids)
+    assert "64-bit" in run(line_for(cluster, "ids.zarr -o out.zarr")).stderr
+    assert_equal(zarr.open_array("out.zarr/0")[:], ids)
+
+
+def test_a_job_that_cannot_start_leaves_the_old_store(cluster):
+    run([COMMAND, "in.zarr", "-o", "out.zarr"])
+    Path("own.cl").write_text("float filter(VF_VOLUME) { return unknown; }")
+    assert "unknown" in run(line_for(cluster, "in.zarr kernel own.cl -o out.zarr --force"), 1).stderr
+    assert_as_on_one_machine("in.zarr")
+
+
+def test_resuming_notices_what_a_kernel_includes(cluster):
+    Path("own.cl").write_text('#include "gain.h"\nfloat filter(VF_VOLUME) { return GAIN * vf_at(0, 0, 0); }')
+    Path("gain.h").write_text("#define GAIN 1")
+    line = line_for(cluster, "in.zarr kernel own.cl -o out.zarr --resume")
+    run(line)
+    Path("gain.h").write_text("#define GAIN 0.5f")
+    assert "different input files" in run(line, 1).stderr
+
+
+def test_a_folder_of_slices(cluster):
+    Path("slices").mkdir()
+    for number, one in enumerate(volfilter.read("in.zarr").array):
+        volfilter.write(one, f"slices/z{number}.tif")
+    run(line_for(cluster, f"slices {CHAIN} -o out.zarr"))
+    assert_as_on_one_machine(f"slices {CHAIN}")
+
+
 def test_labels_are_not_blended_in_the_pyramid(cluster):
     run(line_for(cluster, "in.zarr threshold 62 label -o out.zarr --quiet"))
     levels = [zarr.open_array(f"out.zarr/{level}")[:] for level in (0, 1)]
@@ -122,6 +161,8 @@ def test_urls_with_time_and_channels(cluster):
                 volfilter.read("out.zarr", level=1).array,
                 volfilter.resample("out.zarr", size=(2, 10, 150)).array,
             )
+        run(line_for(cluster, f"{url}/series.zarr/0 gaussian 10um -o out.zarr --force"))
+        assert_as_on_one_machine("series.zarr gaussian 10um")
         assert "there is no Zarr store" in run(line_for(cluster, f"{url}/none.zarr stats"), 1).stderr
         server.shutdown()
 
@@ -180,6 +221,8 @@ def test_a_store_that_workers_do_not_share_is_never_complete(cluster):
     [
         ("in.zarr threshold 60 distance -o out.zarr", 2, "distance cannot be distributed"),
         (f"{PHANTOM} median 1vox -o out.zarr", 2, "convert it first"),
+        ("in.zarr mask in.nii.gz -o out.zarr", 2, "in.nii.gz can only be read from start to end"),
+        ("in.zarr -o simplecache::file://in.zarr --force", 2, "would replace an input"),
         ("in.zarr median 1vox", 2, "would produce nothing"),
         ("in.zarr median 1vox -o out.nii", 2, "ends in .zarr"),
         ("in.zarr median 1vox -o in.zarr --force", 2, "would replace an input"),
@@ -192,6 +235,7 @@ def test_a_store_that_workers_do_not_share_is_never_complete(cluster):
 def test_refusals_come_before_any_work(cluster, words, status, message):
     Path("photos.zarr").mkdir()
     Path("photos.zarr/one.jpg").touch()
+    volfilter.write(volfilter.read("in.zarr"), "in.nii.gz")
     before = sorted(Path().rglob("*"))
     error = run(line_for(cluster, words), status).stderr
     assert message in error and error.count("\n") == 1

@@ -84,6 +84,8 @@ TEST_CASE("little noise on a large value") {
         test::filled({{40, 40, 40}, float32}, [&](const vf::Index&) { return noise(random); });
     test::Values variances = test::values_of(vf::Pipeline(vf::Variance{2_vox, vf::Border::wrap})(input));
     CHECK(mean(variances) == doctest::Approx(9 * 124.0 / 125).epsilon(0.02));
+    CHECK(std::ranges::min(variances) > 3);
+    CHECK(std::ranges::max(variances) < 18);
 }
 
 TEST_CASE("a NaN touches only the means whose box holds it") {

@@ -212,7 +212,7 @@ TEST_CASE("wrong kernels are named") {
     const auto run = [&](const vf::Pipeline& step) { step(input); };
     CHECK_REFUSED(vf::ArgumentError, "is a number", run(vf::Convolve{3}));
     CHECK_REFUSED(vf::ArgumentError, "limit", run(vf::Convolve{vf::Volume({1500, 30, 30}, uint8)}));
-    CHECK_REFUSED(vf::Error, "cannot serve", run(vf::Convolve{vf::Volume({{3, 3, 3}, uint8, {}, 2})}));
+    CHECK_REFUSED(vf::VolumeError, "needs as many", run(vf::Convolve{vf::Volume({{3, 3, 3}, uint8, {}, 2})}));
     CHECK_REFUSED(vf::Error, "no value above 0", run(vf::Deconvolve{vf::Volume({3, 3, 3}, uint8)}));
 
     std::string warning;

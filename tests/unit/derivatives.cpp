@@ -94,6 +94,11 @@ TEST_CASE("constants, ramps and parabolas have their exact derivatives") {
         CHECK(std::abs(at_centre(vf::Gradient{vf::vox(sigma)}, 2, -3) - 3) < 1e-3);
         CHECK(std::abs(at_centre(vf::Laplacian{vf::vox(sigma)}, 0, 0)) < 1e-3);
         CHECK(std::abs(at_centre(vf::Laplacian{vf::vox(sigma)}, 2, -3) - 4) < 1e-3);
+        CHECK(std::abs(at_centre(vf::Laplacian{vf::vox(sigma)}, 0, -3)) < 1e-3);
+        const vf::Volume bowl = test::filled(
+            {{21, 21, 25}, float32}, [](const vf::Index& at) { return 1000 + 2 * std::pow(at.z - 10, 2); });
+        CHECK(std::abs(test::value_at(vf::Pipeline(vf::Gradient{vf::vox(sigma)})(bowl), {10, 10, 12}) - 8) <
+              1e-3);
     }
     CHECK(at_centre(vf::Sobel{}, 0, 3) == 96);
     CHECK(at_centre(vf::Sobel{true}, 0, 3) == 3);

@@ -181,7 +181,7 @@ TEST_CASE("an application hands over its own context, queue, buffer and image") 
     const cl::Image3D image(context, CL_MEM_COPY_HOST_PTR, {CL_R, CL_FLOAT}, 3, 3, 3, 0, 0, host.data());
 
     const vf::Device device = vf::Device::adopt(queue());
-    const auto values = vf::Buffer<float>::adopt(own(), device);
+    const auto values = vf::Buffer<float>::adopt(device, own());
     divide(device)(values.size(), counted(values), 4.0F, values);
     queue.enqueueReadBuffer(own, CL_TRUE, 0, sizeof(float) * host.size(), host.data());
     CHECK(host == Floats(27, 2));
@@ -189,6 +189,6 @@ TEST_CASE("an application hands over its own context, queue, buffer and image") 
     CHECK(cl_image_of(median).getInfo<CL_MEM_CONTEXT>()() == context());
     CHECK(median.map_read<float>()(1, 1, 1) == 8);
     CHECK_REFUSED(ArgumentError, "another context",
-                  vf::Buffer<float>::adopt(own(), vf::Device::get_default()));
+                  vf::Buffer<float>::adopt(vf::Device::get_default(), own()));
     CHECK_REFUSED(ArgumentError, "not a 3D image", vf::Texture::adopt(device, own()));
 }

@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "driver/watch.hpp"
 #include "support/budgets.hpp"
 
 using namespace vf::literals;
@@ -188,4 +190,25 @@ TEST_CASE("a radius in millimetres reaches what the stored spacing just misses")
           test::median_of(input, {1, 2, 0}, vf::Shape::box, vf::Border::nearest));
     CHECK_REFUSED(vf::ArgumentError, "reaches no neighbour", vf::Pipeline(vf::Median{1_mm})(input));
     CHECK_REFUSED(vf::ArgumentError, "limit", vf::Pipeline(vf::Median{801_vox})(input));
+}
+
+TEST_CASE("a large median runs in launches that a watchdog allows, and the next call works") {
+    const vf::Extent extent = test::is_long() ? vf::Extent{1536, 1536, 134} : vf::Extent{1536, 1536, 14};
+    const std::int64_t count = voxel_count(extent);
+    vf::Volume input(extent, uint8);
+    auto* voxels = input.mutable_data<std::uint8_t>();
+    std::fill_n(voxels, count / 2, 0);
+    std::fill_n(voxels + count / 2, count / 2, 9);  // a step, which a median keeps
+    voxels[count - 1] = 200;                        // and a speck, which it removes
+    const test::driver::Watch watch;
+    const vf::Volume output = vf::Pipeline(vf::Median{vf::vox(6, 6, 2)})(input);
+    voxels[count - 1] = 9;
+    CHECK(test::same_bytes(output, input));
+    // A core, or a unit of a GPU, gets through 10^10 voxels of windows in about a second.
+    const double units = vf::Device::get_default().info().compute_units;
+    CHECK(static_cast<double>(count) * 13 * 13 * 5 / watch.launches() / units < 1e10);
+
+    test::Random random(7);
+    check_median(test::noise({{20, 15, 6}, uint8}, random), {6, 6, 2}, vf::Shape::box, vf::Border::nearest,
+                 test::own_schedule());
 }

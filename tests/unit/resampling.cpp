@@ -309,7 +309,7 @@ TEST_CASE("resampling that makes no sense is refused") {
     const auto run = [](const vf::Pipeline& steps, const vf::Volume& input) { steps(input); };
     const auto ras = vf::Transform::Convention::ras;
     const vf::Affine far{{{1, 0, 0, 1e12}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
-    CHECK_REFUSED(Refusal, "give one of", run(vf::Resample{}, placed));
+    CHECK_REFUSED(Refusal, "give exactly one of", run(vf::Resample{}, placed));
     CHECK_REFUSED(Refusal, "--spacing", run(vf::Resample{1_mm}, bare));
     CHECK_REFUSED(Refusal, "--spacing", run(vf::Resample{.like = bare}, placed));
     CHECK_REFUSED(Refusal, "limit", run(vf::Resample{vf::mm(1e-12)}, placed));

@@ -93,14 +93,18 @@ TEST_CASE("a second volume must lie on the same grid") {
             .with_geometry(vf::Geometry::from_affine({{{1, 0, 0, origin}, {0, 1, 0, 0}, {0, 0, 1, 0}}}));
     };
     CHECK(Outcome(vf::Subtract{at(1e-5)}, at(0)).values == Values{0, 0});
-    CHECK_REFUSED(vf::Error, "origin (3, 0, 0) against", Outcome(vf::Subtract{at(3)}, at(0)));
+    CHECK(Outcome(vf::Add{at(1e-5)}, at(0)).values == Values{2, 4});
+    CHECK_REFUSED(vf::Error,
+                  "2x1x1, spacing 1x1x1mm, RAS, origin (3, 0, 0) against "
+                  "2x1x1, spacing 1x1x1mm, RAS, origin (0, 0, 0)",
+                  Outcome(vf::Add{at(3)}, at(0)));
     CHECK_REFUSED(vf::Error, "3x1x1", Outcome(vf::Subtract{row(uint8, {1, 2, 3})}, at(0)));
 }
 
 TEST_CASE("one frame serves every time point and channel") {
     const vf::Volume series = test::volume_of({{2, 1, 1}, uint8, {}, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8});
     CHECK(Outcome(vf::Subtract{row(uint8, {1, 2})}, series).values == Values{0, 0, 2, 2, 4, 4, 6, 6});
-    CHECK_REFUSED(vf::Error, "cannot serve", Outcome(vf::Subtract{series}, row(uint8, {1, 2})));
+    CHECK_REFUSED(vf::VolumeError, "needs as many", Outcome(vf::Subtract{series}, row(uint8, {1, 2})));
 }
 
 TEST_CASE("threshold marks what is above the level, and never NaN") {

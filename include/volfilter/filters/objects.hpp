@@ -16,7 +16,7 @@ struct ObjectSize {
 /// Some of the index axes.
 using Axes = Vec3<bool>;
 
-VOLFILTER_VALUE_TEXT(ObjectSize, "size");
+VOLFILTER_VALUE_TEXT(ObjectSize, "object size");
 VOLFILTER_VALUE_TEXT(Axes, "axes");
 
 /// Numbers the objects that non-zero voxels form, from 1, in the order in which they first appear.

@@ -95,7 +95,7 @@ public:
     }
 
     void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
-        throw Error(
+        throw VolumeError(
             fmt::format("{}: the FFT met NaN or an infinity, and would spread it; replace those first, or "
                         "use --method direct",
                         footprint.weights->step));

@@ -66,13 +66,14 @@ private:
 void require_suitable(const VolumeInfo& kernel, const VolumeInfo& input, const std::string& step,
                       Messages& messages) {
     if (voxel_count(kernel.extent) * kernel.frames() > max_weights) {
-        throw Error(fmt::format("{}: a kernel of {} is past the limit of {} voxels in all", step,
-                                to_string(kernel.extent), max_weights));
+        throw VolumeError(fmt::format("{}: a kernel of {} is past the limit of {} voxels in all", step,
+                                      to_string(kernel.extent), max_weights));
     }
     if ((kernel.times != 1 && kernel.times != input.times) ||
         (kernel.channels != 1 && kernel.channels != input.channels)) {
-        throw Error(
-            fmt::format("{}: a kernel of {} time points and {} channels cannot serve a volume of {} and {}",
+        throw VolumeError(
+            fmt::format("{}: the kernel has {} time point(s) and {} channel(s), and the volume {} and {}; it "
+                        "needs as many, or one",
                         step, kernel.times, kernel.channels, input.times, input.channels));
     }
     if (!kernel.geometry.spacing_known || !input.geometry.spacing_known) return;
@@ -102,7 +103,7 @@ std::shared_ptr<const Weights> Weights::fetch(Graph& graph, const Operand& opera
     const auto take = [weights, prepare = std::move(prepare)](const Volume& volume, Messages& messages) {
         std::vector<float>& values = weights->values = floats_of(volume);
         if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
-            throw Error(fmt::format("{}: the kernel holds NaN or an infinity", weights->step));
+            throw VolumeError(fmt::format("{}: the kernel holds NaN or an infinity", weights->step));
         const auto count = static_cast<std::size_t>(voxel_count(volume.extent()));
         for (std::size_t first = 0; prepare && first < values.size(); first += count)
             prepare(std::span(values).subspan(first, count), messages);

@@ -116,7 +116,7 @@ public:
     }
 
     void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
-        throw Error(
+        throw VolumeError(
             fmt::format("kernel: {} reads beyond its reach of {} voxels; declare a larger one with '#pragma "
                         "volfilter reach'",
                         source_.file_name, to_string(reach())));
@@ -166,6 +166,7 @@ Node KernelFilter::lower(Graph& graph, const Node& input) const {
 
 void ValueText<KernelSource>::read(KernelSource& value, std::string_view text, const Catalogue& from) {
     value = KernelSource::from_file(from.locate(std::string(text)));
+    for (const std::string& included : detail::expand_includes(value).files) from.locate(included);
 }
 
 std::vector<std::string> ValueText<KernelSource>::write(const KernelSource& value) {

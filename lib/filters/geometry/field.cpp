@@ -66,7 +66,7 @@ void widen_bounds(const ConstVoxelSpan& piece, double& least, double& most) {
     const double low = std::bit_cast<float>(lowest);
     const double high = std::bit_cast<float>(highest);
     if (!std::isfinite(low) || !std::isfinite(high))
-        throw Error("warp: the displacement field holds values that are not finite");
+        throw VolumeError("warp: the displacement field holds values that are not finite");
     least = std::min(least, low);
     most = std::max(most, high);
 }
@@ -78,7 +78,7 @@ Field survey_field(const std::shared_ptr<Source>& source, const std::string& scr
     const Layout layout = source->layout();
     std::shared_ptr<Store> aside;
     if (layout.access == Access::sequential) {
-        aside = file_store(info, scratch.empty() ? system::scratch_folder() : std::filesystem::path(scratch));
+        aside = file_store(info, scratch);
         aside->begin(info);
     }
 

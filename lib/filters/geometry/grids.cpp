@@ -10,9 +10,11 @@ void require_placed(const VolumeInfo& volume, std::string_view name) {
         fmt::format("{} has no spacing, so it has no place in the world; give it one with --spacing", name));
 }
 
-Geometry own_geometry(const Node& node) {
+Geometry own_geometry(const Graph& graph, const Node& node) {
     const auto own = node->info.metadata.find("info.own spacing");
-    const bool overridden = node->source && own != node->info.metadata.end();
+    const bool is_second_file =
+        node->source && !node->source->files().empty() && node != graph.named("input");
+    const bool overridden = is_second_file && own != node->info.metadata.end();
     return overridden ? node->info.geometry.with_spacing(Length::parse(own->second).in_millimetres())
                       : node->info.geometry;
 }
@@ -24,7 +26,7 @@ VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optiona
     const Node other = like->volume(graph);
     require_placed(other->info, "the volume of --like");
     result.extent = other->info.extent;
-    result.geometry = own_geometry(other);
+    result.geometry = own_geometry(graph, other);
     // What a file says of its world, such as NIfTI's two forms, goes with the grid.
     const auto of_grid = [](const auto& entry) { return entry.first.starts_with("grid."); };
     std::erase_if(result.metadata, of_grid);
@@ -46,7 +48,7 @@ void warn_of_thickening(Graph& graph, std::string_view step, const Extent& befor
 Affine world_to_index(const Geometry& geometry) {
     const std::optional<Affine> inverted = inverse(geometry.affine);
     if (!inverted)
-        throw ArgumentError(fmt::format("the axes of a volume span no space: {}", to_string(geometry)));
+        throw ArgumentError(fmt::format("the affine of a volume is singular: {}", to_string(geometry)));
     return *inverted;
 }
 

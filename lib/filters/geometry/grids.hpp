@@ -38,7 +38,7 @@ Affine rotation_of(double x, double y, double z, double w);
 
 /// Where a reference or a field lies. A --spacing that is meant for the input does not move one that has its
 /// own.
-Geometry own_geometry(const Node& node);
+Geometry own_geometry(const Graph& graph, const Node& node);
 
 /// An image is a volume one voxel deep, so a length for all axes makes a stack of it.
 void warn_of_thickening(Graph& graph, std::string_view step, const Extent& before, const Extent& after);

@@ -90,7 +90,7 @@ void Resample::declare(Declaration<Resample>& step) {
 
 Node Resample::lower(Graph& graph, const Node& input) const {
     if (int{spacing.has_value()} + int{size.has_value()} + int{like.has_value()} != 1)
-        throw ArgumentError("give one of a spacing, such as 1mm, --size and --like");
+        throw ArgumentError("give exactly one of these: a spacing such as 1mm, --size, --like");
     if (antialias && (interpolation == Interpolation::nearest || interpolation == Interpolation::label))
         throw ArgumentError("--antialias makes new values, which nearest and label interpolation must not");
 

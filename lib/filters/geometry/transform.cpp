@@ -70,7 +70,8 @@ Node Transform::lower(Graph& graph, const Node& input) const {
     if (matrix.convention() && matrix.convention() != meaning)
         throw ArgumentError(fmt::format("{} is an ITK transform; leave out --convention", name));
     const std::optional<Affine> inverted = volfilter::inverse(matrix.affine());
-    if (!inverted) throw Error(fmt::format("transform: {} is not finite, or flattens the volume", name));
+    if (!inverted)
+        throw VolumeError(fmt::format("transform: {} is not finite, or flattens the volume", name));
 
     const VolumeInfo& info = input->info;
     VolumeInfo result = grids::result_like(graph, info, like);

@@ -13,7 +13,7 @@ void require_field(const Node& field, const VolumeInfo& result) {
     const VolumeInfo& info = field->info;
     const bool is_flat = info.channels == 2 && info.extent.z == 1 && result.extent.z == 1;
     if (info.times != 1 || (info.channels != 3 && !is_flat)) {
-        throw Error(
+        throw VolumeError(
             fmt::format("warp: an ITK displacement field has 3 channels (2 for an image) and 1 time point, "
                         "not {} and {}{}",
                         info.channels, info.times,
@@ -56,7 +56,7 @@ Node Warp::lower(Graph& graph, const Node& input) const {
     require_field(vectors, result);
     const Affine to_index = grids::world_to_index(info.geometry);
     const Affine to_field =
-        product(grids::world_to_index(grids::own_geometry(vectors)), result.geometry.affine);
+        product(grids::world_to_index(grids::own_geometry(graph, vectors)), result.geometry.affine);
 
     const Field parts = survey_field(vectors->source, graph.scratch());
     Affine to_ras = has_ras_vectors(vectors->info) ? grids::identity : flip_lps(grids::identity);

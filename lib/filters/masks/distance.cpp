@@ -176,7 +176,7 @@ Node Distance::lower(Graph& graph, const Node& input) const {
         return extent[axis] > 1 ? static_cast<float>(std::pow(finest / per_unit[axis], 2)) : 1;
     };
     if (!(std::max({weight(0), weight(1), weight(2)}) <= 1e18F))
-        throw Error("distance: the spacing of one axis is over 10^9 times that of another");
+        throw VolumeError("distance: the spacing of one axis is over 10^9 times that of another");
 
     const auto edges = std::make_shared<EdgeStage>(extent.x);
     VolumeInfo records = skeletons::with_values(info, PixelType::uint32);

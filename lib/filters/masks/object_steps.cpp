@@ -116,7 +116,7 @@ Node Label::lower(Graph& graph, const Node& input) const {
         std::uint32_t count = 0;
         table.assign(frame, messages, [&](const Object& /*object*/) {
             if (count == UINT32_MAX)
-                throw Error("label: there are more objects than uint32 can number; remove-small first");
+                throw VolumeError("label: there are more objects than uint32 can number; remove-small first");
             return ++count;
         });
     };
@@ -150,8 +150,7 @@ void RemoveSmall::declare(Declaration<RemoveSmall>& step) {
     step.summary = "Sets the objects below a size to zero";
     step.definition = "An object of exactly that size stays.";
     step.example = "threshold 120 remove-small 20mm3";
-    step.argument("size", &RemoveSmall::size, "Voxels (50vox), or a volume (20mm3, 500um3)").type =
-        "object size";
+    step.argument("size", &RemoveSmall::size, "Voxels (50vox), or a volume (20mm3, 500um3)");
     declare_objects(step);
 }
 

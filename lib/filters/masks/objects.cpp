@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include "filters/masks/faces.hpp"
 
 #include "filters/skeletons/common.hpp"
 
@@ -157,6 +158,9 @@ public:
         }
     }
 
+    void condense(std::vector<Partial>& partials) const override {
+        condense_faces(cells().tiling(), partials);
+    }
     bool has_shares() const override { return true; }
     Partial share_for(std::int64_t time, std::int64_t channel, const Region& cell) override {
         const std::vector<std::uint32_t> values = cells().values_of(cells().frame_of(time, channel), cell);

@@ -151,7 +151,7 @@ private:
 
     void hand_over(const std::vector<std::uint32_t>& words, const Launch& launch, Partial& partial) const {
         if (words[has_wrong_label] != 0) {
-            throw Error(
+            throw VolumeError(
                 fmt::format("{}: {:.9g} is no label, as those are whole numbers from 0 to 4294967295; "
                             "'threshold' and 'label' "
                             "make labels, and '--interpolation label' keeps them",

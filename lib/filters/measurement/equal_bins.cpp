@@ -232,7 +232,7 @@ Node Histogram::lower(Graph& graph, const Node& input) const {
             const double low = ends.low.is_percentile ? ranked.values.front() : ends.low.value;
             const double high = ends.high.is_percentile ? ranked.values.back() : ends.high.value;
             if (ranked.count > 0 && !(low <= high && std::isfinite(high - low))) {
-                throw Error(fmt::format(
+                throw VolumeError(fmt::format(
                     "histogram: --range comes to {} and {}, which cannot hold bins; give others", low, high));
             }
             (*found)[group] =

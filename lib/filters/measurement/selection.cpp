@@ -40,7 +40,7 @@ bool serves_frames(const VolumeInfo& operand, const VolumeInfo& input) {
 
 void require_frames(const VolumeInfo& operand, const VolumeInfo& input, const std::string& name) {
     if (serves_frames(operand, input)) return;
-    throw Error(fmt::format(
+    throw VolumeError(fmt::format(
         "the {} has {} time point(s) and {} channel(s), and the volume {} and {}; it needs as many, or one",
         name, operand.times, operand.channels, input.times, input.channels));
 }

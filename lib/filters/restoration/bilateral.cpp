@@ -88,7 +88,7 @@ Node Bilateral::lower(Graph& graph, const Node& input) const {
         std::int32_t tap_count;
     };
     const auto count = static_cast<std::int32_t>(taps.size());
-    const denoising::Level level(graph, input, "bilateral", range, noise, range_per_noise);
+    const denoising::Level level(graph, input, "bilateral", "--range", range, noise, range_per_noise);
     skeletons::Stencil stencil{"restoration/bilateral.cl", info.extent, reach, border, fill, 8.0 * count};
     stencil.taps = [taps = std::move(taps)] { return taps; };
     const auto parameters = [level, count](const Launch& launch) {

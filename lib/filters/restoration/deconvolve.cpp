@@ -30,7 +30,7 @@ public:
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
         if ((flags & saw_non_finite) != 0)
-            throw Error("deconvolve: the volume holds NaN or an infinity; replace those first");
+            throw VolumeError("deconvolve: the volume holds NaN or an infinity; replace those first");
         messages.warn("deconvolve: negative values are taken as 0; add an offset first if they matter");
     }
 
@@ -44,7 +44,7 @@ void normalise_psf(std::span<float> psf, Messages& messages) {
     if (std::ranges::min(psf) < 0) messages.warn("deconvolve: negative values of the PSF are taken as 0");
     for (float& weight : psf) weight = std::max(weight, 0.0F);
     const double sum = std::accumulate(psf.begin(), psf.end(), 0.0);
-    if (sum == 0) throw Error("deconvolve: the PSF has no value above 0");
+    if (sum == 0) throw VolumeError("deconvolve: the PSF has no value above 0");
     for (float& weight : psf) weight = static_cast<float>(weight / sum);
 }
 

@@ -8,7 +8,6 @@
 #include <limits>
 #include <numeric>
 
-#include "core/text.hpp"
 #include "filters/measurement/chosen.hpp"
 #include "filters/measurement/histogram.hpp"
 #include "filters/skeletons/stencil.hpp"
@@ -61,11 +60,11 @@ void estimate_noise(Graph& graph, const Node& input, const std::string& step,
 
 }  // namespace
 
-Level::Level(Graph& graph, const Node& input, const std::string& step, std::optional<double> given,
-             std::optional<double> noise, double per_noise)
+Level::Level(Graph& graph, const Node& input, const std::string& step, const char* option,
+             std::optional<double> given, std::optional<double> noise, double per_noise)
     : values_(std::make_shared<std::vector<double>>(input->info.channels, given.value_or(noise.value_or(0)))),
       factor_(given ? 1 : per_noise) {
-    if (given && noise) throw ArgumentError("--noise has no effect when the level that it sets is given too");
+    if (given && noise) throw ArgumentError(fmt::format("give --noise or {}, not both", option));
     if (!given && !noise) estimate_noise(graph, input, step, values_);
 }
 
@@ -82,7 +81,7 @@ Vec3<double> closeness(const VolumeInfo& info) {
     for (int axis = 0; axis < 3; ++axis) {
         if (info.extent[axis] > 1) finest = std::min(finest, spacing[axis]);
     }
-    if (finest == 0) throw Error("the spacing is zero along an axis; give it with --spacing");
+    if (finest == 0) throw VolumeError("the spacing is zero along an axis; give it with --spacing");
     Vec3<double> result;
     for (int axis = 0; axis < 3; ++axis) result[axis] = info.extent[axis] > 1 ? finest / spacing[axis] : 0;
     return result;

@@ -18,8 +18,8 @@ class Level {
 public:
     /// `given`, or else `per_noise` times the noise. If neither is known, a pass is added that estimates the
     /// noise and reports it in the name of `step`.
-    Level(Graph& graph, const Node& input, const std::string& step, std::optional<double> given,
-          std::optional<double> noise, double per_noise);
+    Level(Graph& graph, const Node& input, const std::string& step, const char* option,
+          std::optional<double> given, std::optional<double> noise, double per_noise);
 
     /// Valid once a stage that was added later runs.
     double of(const Launch& launch) const { return factor_ * (*values_)[launch.channel]; }

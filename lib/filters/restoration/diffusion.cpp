@@ -46,7 +46,7 @@ Node Diffusion::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     const VolumeInfo result = denoising::result_for(graph, "diffusion", info, border, fill);
     const bool rational = conduction == Conduction::rational;
-    const denoising::Level level(graph, input, "diffusion", contrast, noise,
+    const denoising::Level level(graph, input, "diffusion", "--contrast", contrast, noise,
                                  rational ? rational_contrast_per_noise : exponential_contrast_per_noise);
     const Vec3<double> w = denoising::closeness(info);
     const double time_step = 1 / (1 + 2 * (w.x * w.x + w.y * w.y + w.z * w.z));

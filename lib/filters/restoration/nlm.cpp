@@ -68,7 +68,7 @@ Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
         float allowance;
         float scale;
     };
-    const denoising::Level level(graph, input, "nlm", std::nullopt, noise, 1);
+    const denoising::Level level(graph, input, "nlm", "", std::nullopt, noise, 1);
     const double per_variance = std::numbers::log2e / (strength * strength);
     const auto parameters = [=](const Launch& launch) {
         const double variance = level.of(launch) * level.of(launch);

@@ -120,7 +120,7 @@ void TotalVariation::declare(Declaration<TotalVariation>& step) {
 Node TotalVariation::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     const VolumeInfo result = denoising::result_for(graph, "tv", info, border, fill);
-    const denoising::Level level(graph, input, "tv", weight, noise, weight_per_noise);
+    const denoising::Level level(graph, input, "tv", "--weight", weight, noise, weight_per_noise);
     if (border != Border::mirror && border != Border::constant)
         return chambolle(graph, input, level, iterations, border == Border::wrap, result);
 

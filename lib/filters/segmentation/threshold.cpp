@@ -104,7 +104,7 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
             [ranges, method = *method, below = below, type = info.type, report](
                 std::int64_t channel, const LevelCounts& histogram, Messages& messages) mutable {
                 const std::optional<double> chosen = choose_level(method, histogram, type);
-                if (!chosen) throw Error("threshold: there is no finite value to choose a level from");
+                if (!chosen) throw VolumeError("threshold: there is no finite value to choose a level from");
                 (*ranges)[channel] = side_of(*chosen, below, type);
                 report.add(*chosen, messages);
             },

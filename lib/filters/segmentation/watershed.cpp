@@ -121,7 +121,7 @@ private:
         for (const std::uint32_t seed : row) greatest = std::max(greatest, seed + 1);
         has_marker_ = has_marker_ || greatest > 1;
         if (greatest != bad_marker + 1) return;
-        throw Error(fmt::format(
+        throw VolumeError(fmt::format(
             "watershed: the marker at voxel {},{},{} is not a whole number from 0 to {}; "
             "'label' makes markers of a mask",
             std::find(row.begin(), row.end(), bad_marker) - row.begin(), start.y, start.z, bad_marker - 1));

@@ -61,13 +61,14 @@ Ends ends_of(Graph& graph, const Node& input, const IntensityRange& range, const
     if (percents.empty()) return ends;
 
     const auto take = [=, pairs = ends.pairs](std::int64_t channel, const Percentiles& found, Messages&) {
-        if (found.count == 0) throw Error(fmt::format("{}: there is only NaN to take a percentile of", step));
+        if (found.count == 0)
+            throw VolumeError(fmt::format("{}: there is only NaN to take a percentile of", step));
         auto& [low, high] = (*pairs)[channel];
         if (range.low.is_percentile) low = found.values.front();
         if (range.high.is_percentile) high = found.values.back();
         if (low <= high && (!finite || std::isfinite(high - low))) return;
-        throw Error(fmt::format("{}: {} to {} is {} to {} here; give a finite range from low to high", step,
-                                word_of(range.low), word_of(range.high), low, high));
+        throw VolumeError(fmt::format("{}: {} to {} is {} to {} here; give a finite range from low to high",
+                                      step, word_of(range.low), word_of(range.high), low, high));
     };
     ends.reduction = add_percentiles(graph, input, std::move(percents), take, Purpose::serves_stages);
     return ends;
@@ -78,7 +79,7 @@ Ends finite_ends_of(Graph& graph, const Node& input) {
     ends.reduction = add_finite_range(
         graph, input,
         [pairs = ends.pairs](std::int64_t channel, double least, double greatest, Messages& /*messages*/) {
-            if (least > greatest) throw Error("rescale: there is no finite value to take a range from");
+            if (least > greatest) throw VolumeError("rescale: there is no finite value to take a range from");
             (*pairs)[channel] = {least, greatest};
         },
         Purpose::serves_stages);

@@ -10,6 +10,7 @@
 #include "core/system.hpp"
 #include "core/threads.hpp"
 #include "core/tiling.hpp"
+#include "io/selection.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter::io {
@@ -41,11 +42,7 @@ void Workers::run(std::int64_t tasks, const std::function<void(int, std::int64_t
 
 ChunkedSource::ChunkedSource(VolumeInfo info, std::vector<std::string> files)
     : info_(std::move(info)), files_(std::move(files)) {
-    try {
-        info_.validate();
-    } catch (const ArgumentError& error) {
-        throw FileError(fmt::format("{} is damaged: {}", files_.front(), error.what()));
-    }
+    validate_header(info_, files_.front());
 }
 
 int ChunkedSource::set_chunks(const Extent& chunk, std::size_t bytes_each) {

@@ -117,10 +117,10 @@ void BodyReader::verify() {
     }
 }
 
-void BodyReader::spill(std::span<std::byte> buffer) {
+void BodyReader::spill(std::span<std::byte> buffer, const std::string& folder) {
     if (spilled_) return;
     const std::uint64_t total = piece_bytes_ * body_.pieces.size();
-    auto scratch = std::make_shared<File>(File::scratch(system::scratch_folder()));
+    auto scratch = std::make_shared<File>(File::scratch(system::scratch_folder(folder)));
     for (std::uint64_t done = 0; done < total; done += buffer.size()) {
         const auto part = buffer.first(std::min<std::uint64_t>(buffer.size(), total - done));
         read_at(done, part);

@@ -55,7 +55,7 @@ public:
     /// Reads the open piece on to its end, if a checksum or a surplus matters.
     void verify();
     /// Decodes everything into a scratch file, from which it is read from then on.
-    void spill(std::span<std::byte> buffer);
+    void spill(std::span<std::byte> buffer, const std::string& folder);
 
 private:
     void check_size(Piece& piece, const std::shared_ptr<File>& file, const MessageHandler& on_warning) const;

@@ -154,7 +154,7 @@ private:
         }
         // Channels arrive one after another, so a stream that interleaves them is put together on disk.
         if (interleaves_ && placed_ == nullptr)
-            placed_ = &scratch_.emplace(File::scratch(system::scratch_folder()));
+            placed_ = &scratch_.emplace(File::scratch(system::scratch_folder(destination_.scratch)));
         if (placed_ != nullptr) placed_->reserve(offset_ + stored_.bytes());
     }
 
@@ -294,7 +294,9 @@ private:
 
 }  // namespace
 
-std::shared_ptr<Sink> flat_sink(Destination destination, std::function<Encoded(const VolumeInfo&)> encode) {
+std::shared_ptr<Sink> flat_sink(Destination destination, const WriteOptions& options,
+                                std::function<Encoded(const VolumeInfo&)> encode) {
+    destination.scratch = options.scratch;
     return std::make_shared<FlatSink>(std::move(destination), std::move(encode));
 }
 

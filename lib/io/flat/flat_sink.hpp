@@ -8,6 +8,7 @@
 
 #include "io/flat/bytes.hpp"
 #include "io/flat/deflater.hpp"
+#include "volfilter/io.hpp"
 #include "volfilter/sink.hpp"
 
 namespace volfilter::io::flat {
@@ -44,9 +45,12 @@ struct Destination {
     /// Where the voxels go, if not after the header.
     std::string data_path{};
     bool holds_scaling = false;
+    /// `flat_sink` fills it in.
+    std::string scratch{};
 };
 
 /// A sink that calls `encode` in `begin`, before it creates anything.
-std::shared_ptr<Sink> flat_sink(Destination destination, std::function<Encoded(const VolumeInfo&)> encode);
+std::shared_ptr<Sink> flat_sink(Destination destination, const WriteOptions& options,
+                                std::function<Encoded(const VolumeInfo&)> encode);
 
 }  // namespace volfilter::io::flat

@@ -25,6 +25,7 @@ public:
     FlatSource(std::string path, VolumeInfo info, Body body, const AxisOrder& order,
                const ReadOptions& options)
         : path_(std::move(path)),
+          scratch_(options.scratch),
           info_(std::move(info)),
           reader_(std::move(body), info_.type, info_.bytes(), options.on_warning) {
         const Extent& n = info_.extent;
@@ -69,7 +70,7 @@ public:
     }
 
     void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
-        if (spills_) reader_.spill(window());
+        if (spills_) reader_.spill(window(), scratch_);
         const std::uint64_t first = frame / info_.times * steps_[channel_axis] +
                                     frame % info_.times * steps_[time_axis] +
                                     region.start.z * steps_[z_axis] + region.start.y * steps_[y_axis] +
@@ -142,6 +143,7 @@ private:
     }
 
     std::string path_;
+    std::string scratch_;
     VolumeInfo info_;
     BodyReader reader_;
     std::array<std::uint64_t, 5> steps_{};  // bytes between neighbours in the file, by Axis

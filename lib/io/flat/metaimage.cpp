@@ -283,7 +283,7 @@ std::shared_ptr<Sink> create_metaimage(const std::string& path, const WriteOptio
     const Destination destination = has_extension(path, ".mhd")
                                         ? detached(path, 4, options.compress ? ".zraw" : ".raw")
                                         : Destination{path};
-    return flat_sink(destination,
+    return flat_sink(destination, options,
                      [=](const VolumeInfo& info) { return encode_metaimage(info, destination, options); });
 }
 

@@ -274,7 +274,8 @@ std::shared_ptr<Source> open_mrc(const std::string& path, const ReadOptions& opt
 }
 
 std::shared_ptr<Sink> create_mrc(const std::string& path, const WriteOptions& options) {
-    return flat_sink({path}, [=](const VolumeInfo& info) { return encode_mrc(info, path, options); });
+    return flat_sink({path}, options,
+                     [=](const VolumeInfo& info) { return encode_mrc(info, path, options); });
 }
 
 }  // namespace volfilter::io::flat

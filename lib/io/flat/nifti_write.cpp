@@ -222,7 +222,7 @@ std::shared_ptr<Sink> create_nifti(const std::string& path, const WriteOptions& 
         destination.path = nifti::pair_member(path, ".hdr");
         destination.data_path = nifti::pair_member(path, ".img");
     }
-    return flat_sink(std::move(destination),
+    return flat_sink(std::move(destination), options,
                      [=](const VolumeInfo& info) { return encode_nifti(info, path, options); });
 }
 

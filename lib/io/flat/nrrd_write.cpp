@@ -90,7 +90,7 @@ std::shared_ptr<Sink> create_nrrd(const std::string& path, const WriteOptions& o
     const bool attached = !has_extension(path, ".nhdr");
     const Destination destination =
         attached ? Destination{path} : detached(path, 5, options.compress ? ".raw.gz" : ".raw");
-    return flat_sink(destination, [=](const VolumeInfo& info) {
+    return flat_sink(destination, options, [=](const VolumeInfo& info) {
         warn_of_lost_metadata(info, "nrrd.", path, options);
         Encoded encoded{.compression = options.compress ? Compression::gzip : Compression::none};
         std::string& header = encoded.header;

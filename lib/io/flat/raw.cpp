@@ -63,7 +63,7 @@ std::shared_ptr<Source> open_raw(const std::string& path, const ReadOptions& opt
 }
 
 std::shared_ptr<Sink> create_raw(const std::string& path, const WriteOptions& options) {
-    return flat_sink({path}, [=](const VolumeInfo& info) {
+    return flat_sink({path}, options, [=](const VolumeInfo& info) {
         if (info.geometry.spacing_known || info.frames() > 1) {
             const Extent stacked{info.extent.x, info.extent.y, info.extent.z * info.frames()};
             warn(options.on_warning, "{} holds no size, type or geometry; read it with --raw {}:{}", path,

@@ -17,6 +17,7 @@ from typing import Any
 import distributed
 from dask.base import compute
 from dask.graph_manipulation import checkpoint
+from fsspec.implementations.local import LocalFileSystem
 
 from .. import _core
 from .._arrays import ORDER
@@ -38,7 +39,9 @@ def main(words: Sequence[str]) -> int:
     except ArgumentError as error:
         return _fail(str(error), 2)
     except KeyboardInterrupt:
-        return _fail("interrupted; the same line with --resume goes on from here", 1)
+        return _fail(
+            "interrupted; an output that was begun goes on with --resume, in place of any --force", 1
+        )
     except distributed.KilledWorker:
         return _fail("one block has ended several workers; give them more memory, or a smaller --block", 1)
     except Exception as error:  # also those of Dask, and of whichever file system a URL brings in
@@ -81,6 +84,8 @@ class Run:
             with self._cluster() as client:
                 client.subscribe_topic(self._progress.topic, self._progress.on_event)
                 if store:
+                    if store.replaces_another:
+                        client.submit(tasks.rehearse, recipe).result()
                     self._write(store, recipe, planned)
                 else:
                     self._compute(recipe, planned, None, set())
@@ -92,7 +97,9 @@ class Run:
         self, source: File | sources.Remote, words: tuple[str, ...], block: tuple[int, ...]
     ) -> Recipe:
         options = self._options | {"axes": ORDER if isinstance(source, sources.Remote) else None}
-        return Recipe([words], source, block, self._output is not None, options, self._progress.topic)
+        # To open a folder of slices is to read the header of each.
+        token = os.urandom(8).hex() if isinstance(source, File) and os.path.isdir(source.path) else ""
+        return Recipe([words], source, block, self._output is not None, options, self._progress.topic, token)
 
     def _store(self, recipe: Recipe, planned: Planned) -> Store:
         assert self._output
@@ -104,10 +111,12 @@ class Run:
             raise ArgumentError(
                 f"{self._output} would replace an input, or lie within one; name another output"
             )
+        result = planned.passes[-1].info
         steps = json.dumps([self._line.words[1:], self._picks, self._line.path])
         job = {
             "input files": sources.fingerprint(inputs),
             "steps": hashlib.sha256(steps.encode()).hexdigest(),
+            "grids": hashlib.sha256(repr((result.shape, result.dtype, result.affine)).encode()).hexdigest(),
             "blocks": "x".join(map(str, reversed(recipe.block))),
             "versions of volfilter": _core.version,
         }
@@ -119,6 +128,11 @@ class Run:
         info = planned.passes[-1].info
         documents = _core.zarr_documents(info, (1, 1, 1))
         attributes, shapes = json.loads(documents[".zattrs"]), pyramid.shapes(info)
+        if info.dtype.endswith("int64") and len(shapes) > 1:
+            self._progress.warn(
+                "a pyramid cannot be made of 64-bit integers; add 'cast uint32' if they fit that"
+            )
+            del shapes[1:]
         if "volfilter" in attributes:
             self._progress.warn(
                 f"OME-Zarr holds no rotation or orientation: other programs see the spacing of {store.url}, "
@@ -206,4 +220,6 @@ class Run:
 
 
 def _resolved(location: str) -> str:
-    return (os.path.realpath(location) if location.startswith("/") else location) + "/"
+    """One spelling for each place, whatever caches and links lie before it."""
+    fs, path = sources.open_url(location if location.startswith("/") else location.split("::")[-1])
+    return f"{type(fs).__name__}:{os.path.realpath(path) if isinstance(fs, LocalFileSystem) else path}/"

@@ -8,6 +8,7 @@ from .._declarations import Step
 from .._ends import Held, Inputs
 from .._errors import Error
 from .._file import File, read_options
+from .._job import scratch_of
 from .._options import Options
 from .sources import Remote
 
@@ -32,6 +33,8 @@ class Recipe:
     options: Options
     topic: str | None = None
     """Where the command listens for progress and warnings. With none, messages are put in Python's terms."""
+    input_token: str = ""
+    """If there is one, each thread opens the input once for all of its tasks."""
     folder: str = field(default_factory=os.getcwd)
     version: str = _core.version
 
@@ -43,6 +46,8 @@ class Recipe:
         given: list[tuple[str, str, str]] = []
         try:
             job.set_folder(self.folder)
+            job.set_scratch(scratch_of(self.options))
+            job.share_input(self.input_token)
             image = self.source
             if isinstance(image, Remote):
                 job.set_read_options(read_options(image.file))

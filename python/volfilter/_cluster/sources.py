@@ -4,9 +4,11 @@ import dataclasses
 import hashlib
 import json
 import os
+import posixpath
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -51,16 +53,20 @@ def open_url(url: str) -> tuple[Any, str]:
 
 def fingerprint(locations: Iterable[str]) -> str:
     """It changes with the name, size or time of any file that lies there."""
-    digest = hashlib.sha256()
+    digest = 0  # a sum, as folders are listed in any order
     for url in locations:
         fs, path = open_url(url)
         if url.startswith("/"):
             path = os.path.realpath(path)
-        for name, details in sorted(fs.find(path, detail=True).items()):
-            if details.get("islink") and url.startswith("/") and os.path.exists(name):
-                details = fs.info(os.path.realpath(name))
-            digest.update(repr((name, [str(details.get(sign)) for sign in _SIGNS_OF_CHANGE])).encode())
-    return digest.hexdigest()
+        for _, _, files in fs.walk(path, detail=True):
+            for details in files.values():
+                name = details["name"]
+                if details.get("islink") and url.startswith("/") and os.path.exists(name):
+                    details = fs.info(os.path.realpath(name))
+                signs = repr((name, [str(details.get(sign)) for sign in _SIGNS_OF_CHANGE]))
+                digest += int.from_bytes(hashlib.sha256(signs.encode()).digest())
+            fs.invalidate_cache()  # which would else keep every listing
+    return f"{digest:x}"
 
 
 @dataclass(frozen=True)
@@ -100,9 +106,15 @@ def source_of(file: File, warn: Callable[[str], object]) -> File | Remote:
         return file
     job = _core.Job()
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.zarr")
-        if not _copy_documents(*open_url(url), copy, depth=3):
+        fs, path = open_url(url)
+        above, name = posixpath.split(path)
+        may_be_level = "." not in name and name != ""  # whose axes and spacing are in the group above
+        copy = Path(folder, "above.zarr", name if may_be_level else "copy.zarr")
+        if not _copy_documents(fs, path, copy, depth=3):
             raise FileError(f"there is no Zarr store at {url}; other formats are read from paths only")
+        if may_be_level:
+            with suppress(PermissionError):
+                _copy_documents(fs, above, copy.parent, depth=0)
         try:
             info = job.open_input(str(copy), read_options(file))
             array, dimensions = _core.zarr_array(str(copy), read_options(file))

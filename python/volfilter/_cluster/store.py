@@ -37,7 +37,7 @@ class Store:
         self.url, self._job = url, job
         self._fs, self._path = open_url(url)
         self._name = uuid.uuid4().hex
-        self.is_complete = False
+        self.is_complete = self.replaces_another = False
 
     def inspect(self, resume: bool, force: bool) -> None:
         """Refuses what must not be overwritten or taken up, and changes nothing."""
@@ -61,6 +61,7 @@ class Store:
         elif not force:
             state = "is unfinished; --resume goes on with it, and" if begun else "exists;"
             raise FileError(f"{self.url} {state} --force replaces it")
+        self.replaces_another = self._is_new
 
     def begin(self) -> None:
         if not self._is_new:
@@ -191,6 +192,8 @@ def _put(url: str, files: dict[str, bytes], workshop: str) -> None:
             draft = f"{root}/{workshop}/draft-{uuid.uuid4().hex}"
             with open(draft, "wb") as file:
                 file.write(data)
+                file.flush()
+                os.fsync(file.fileno())  # or a block's mark could outlast its chunks when a node crashes
             os.makedirs(os.path.dirname(f"{root}/{name}"), exist_ok=True)
             os.replace(draft, f"{root}/{name}")
     except FileNotFoundError:

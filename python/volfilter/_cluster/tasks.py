@@ -64,6 +64,17 @@ def share_out(context: Context, number: int, partials: bytes) -> dict[Box, bytes
         return {box: plan.share_for(number, box) for box in boxes.tiles(own.info.shape, own.block)}
 
 
+def rehearse(recipe: Recipe) -> None:
+    """Computes one block for nothing, which shows that the input, the device and the first kernels work."""
+    with recipe.planned() as planned:
+        kind, box = planned.passes[0].kind, tuple((0, side) for side in planned.passes[0].block)
+    with _fed((recipe, {}), 0, box, (), ()) as plan:
+        if kind == "fold":
+            plan.fold(0, box, b"")
+        else:
+            (plan.map if kind == "map" else plan.reduce)(0, box)
+
+
 def conclude(plan: _core.Plan, outcomes: Mapping[int, bytes]) -> None:
     """Finishes reductions from their partial values, which makes them report."""
     for number in sorted(outcomes):

@@ -28,8 +28,8 @@ public:
                             path_, to_string(extent)));
         }
         if (info.times > 1 || info.channels == 2 || info.channels > 4) {
-            throw ArgumentError(fmt::format("{} can hold one grey or colour picture; pick one with {}", path_,
-                                            info.times > 1 ? "--time" : "--channel"));
+            throw FileError(fmt::format("{} can hold one grey or colour picture; pick one with {}", path_,
+                                        info.times > 1 ? "--time" : "--channel"));
         }
         across_ = extent.z == 1 || extent.y == 1 ? 0 : 1;
         down_ = extent.z == 1 ? 1 : 2;

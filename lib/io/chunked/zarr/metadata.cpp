@@ -115,21 +115,25 @@ void read_calibration(const json& multiscale, const json& dataset, ZarrImage& im
 }
 
 /// The full affine that volfilter's own stores add holds only while the standard attributes agree with it.
-void read_own_affine(const json& attributes, VolumeInfo& info) {
-    if (!attributes.contains("volfilter") || !info.geometry.spacing_known) return;
+/// It is that of the first level, which has `finest`.
+void read_own_affine(const json& attributes, const Geometry& finest, VolumeInfo& info) {
+    if (!attributes.contains("volfilter") || !info.geometry.spacing_known || !finest.spacing_known) return;
     Affine affine{};
     for (int row = 0; row < 3; ++row) {
         for (int column = 0; column < 4; ++column) {
             affine[row][column] = attributes["volfilter"].at("affine").at(row).at(column).get<double>();
         }
     }
-    const Geometry own = Geometry::from_affine(affine);
+    const Vec3<double> own = Geometry::from_affine(affine).spacing();
     for (int axis = 0; axis < 3; ++axis) {
-        const double spacing = info.geometry.spacing()[axis];
-        if (std::abs(own.spacing()[axis] - spacing) > 1e-6 * spacing || info.geometry.affine[axis][3] != 0)
-            return;
+        const double spacing = finest.spacing()[axis];
+        if (std::abs(own[axis] - spacing) > 1e-6 * spacing || finest.affine[axis][3] != 0) return;
+        for (auto& row : affine) {
+            row[3] += row[axis] * (info.geometry.affine[axis][3] / spacing);
+            row[axis] *= info.geometry.spacing()[axis] / spacing;
+        }
     }
-    info.geometry = own;
+    info.geometry = Geometry::from_affine(affine);
     info.metadata.erase(unoriented_zarr);
 }
 
@@ -139,8 +143,10 @@ ZarrImage read_multiscale(const ZarrNode& group, std::size_t level, const ReadOp
     const json& dataset = multiscale.at("datasets").at(level);
     const ZarrNode node(group.folder / dataset.at("path").get<std::string>());
     ZarrImage image = describe(node, multiscale.value("axes", json()), options);
+    ZarrImage finest = image;
     read_calibration(multiscale, dataset, image, options);
-    read_own_affine(group.attributes, image.info);
+    read_calibration(multiscale, multiscale["datasets"].at(0), finest, {});
+    read_own_affine(group.attributes, finest.info.geometry, image.info);
 
     auto& metadata = image.info.metadata;
     metadata["info.format"] = text::trim("OME-Zarr " + ome.value("version", multiscale.value("version", "")));

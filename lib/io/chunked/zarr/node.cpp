@@ -9,7 +9,6 @@
 #include <numeric>
 
 #include "core/file.hpp"
-#include "core/text.hpp"
 #include "io/chunked/zarr/zarr.hpp"
 
 namespace volfilter::io {
