@@ -40,7 +40,8 @@ def pattern(side: int, kind: str, head: Path | None) -> cp.ndarray:
 def write_cube(volume: cp.ndarray, file: Path) -> None:
     kind = {"uint8": "UCHAR", "int16": "SHORT", "float32": "FLOAT"}[volume.dtype.name]
     sides = " ".join(map(str, volume.shape))
-    header = f"NDims = 3\nDimSize = {sides}\nElementSpacing = 1 1 1\nElementType = MET_{kind}\nElementDataFile = LOCAL\n"
+    header = f"NDims = 3\nDimSize = {sides}\nElementSpacing = 1 1 1\nElementType = MET_{kind}\n"
+    header += "ElementDataFile = LOCAL\n"
     file.write_bytes(header.encode() + volume.get().tobytes())
 
 

@@ -60,8 +60,7 @@ Length Length::parse(std::string_view text) {
         }
     }
     if (parse_values(typed)) {
-        throw ArgumentError(
-            fmt::format("the length '{0}' has no unit; write {0}mm, {0}um or, for voxels, {0}vox", typed));
+        throw ArgumentError(fmt::format("the length '{0}' has no unit; write {0}mm or {0}vox", typed));
     }
     throw ArgumentError(fmt::format(
         "'{}' is not a length; write it like 2mm, 500um, 1.5vox or, with a value per axis, 1x1x2.5mm", text));

@@ -370,8 +370,7 @@ TEST_CASE("denoisers name wrong parameters") {
     CHECK_REFUSED(vf::ArgumentError, "limit", run(vf::Bilateral{50_vox}));
     CHECK_REFUSED(vf::ArgumentError, "limit", run(vf::Bilateral{1e9_vox}));
     CHECK_REFUSED(vf::ArgumentError, "range must be", run(vf::Bilateral{1_vox, -1}));
-    CHECK_REFUSED(vf::ArgumentError, "--noise has no effect",
-                  run(vf::Bilateral{.sigma = 1_vox, .range = 1, .noise = 1}));
+    CHECK_REFUSED(vf::ArgumentError, "not both", run(vf::Bilateral{.sigma = 1_vox, .range = 1, .noise = 1}));
     CHECK_REFUSED(vf::ArgumentError, "limit of 4", run(vf::NonLocalMeans{.patch = 5_vox}));
     CHECK_REFUSED(vf::ArgumentError, "no neighbour", run(vf::NonLocalMeans{.search = 0.5_vox}));
     CHECK_REFUSED(vf::ArgumentError, "iterations must be", run(vf::Diffusion{.iterations = 0}));
