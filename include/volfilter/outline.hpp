@@ -28,7 +28,7 @@ private:
 
 /// The volume `whole`, of which only `part` is at hand, from voxel `start` on. The rest reads as zero, so
 /// `part` must hold all that `Outline::needs` names for the run's region.
-std::shared_ptr<Source> partial_source(VolumeInfo whole, Volume part, const Index& start);
+std::shared_ptr<Source> partial_source(VolumeInfo whole, const Volume& part, const Index& start);
 
 }  // namespace volfilter
 #pragma GCC visibility pop

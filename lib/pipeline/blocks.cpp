@@ -47,7 +47,7 @@ Extent block_of(const Pass& pass, const Extent& usual) {
         const auto excess = [&](int axis) {
             return block[axis] == 1 ? 0 : static_cast<double>(need[axis]) / static_cast<double>(usual[axis]);
         };
-        const int axis = std::ranges::max({2, 1, 0}, {}, excess);
+        const int axis = std::ranges::max(std::array{2, 1, 0}, {}, excess);
         Extent half = block;
         half[axis] = ceil_div(block[axis], 2);
         const Extent less = largest_need(pass, half);

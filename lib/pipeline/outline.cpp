@@ -42,7 +42,7 @@ Region Outline::needs(const Region& region) const {
     return cyclic::unwrapped(regions[input - pass.nodes.begin()], input_->info.extent);
 }
 
-std::shared_ptr<Source> partial_source(VolumeInfo whole, Volume part, const Index& start) {
+std::shared_ptr<Source> partial_source(VolumeInfo whole, const Volume& part, const Index& start) {
     if (part.info().frames() != whole.frames())
         throw ArgumentError("a part must have all of its volume's frames");
     const auto source = std::make_shared<HeldSource>(whole, Access::random);

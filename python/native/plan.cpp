@@ -106,11 +106,10 @@ void bind_passes(nb::module_& module) {
 
 void bind_block_work(nb::class_<Plan>& plan) {
     plan.def("hold",
-             [](Plan& self, std::size_t volume, const Box& box, Volume voxels) {
+             [](Plan& self, std::size_t volume, const Box& box, const Volume& voxels) {
                  HeldSource& source = *self.blocks().volumes().at(volume);
                  const Block block = block_of(box);
-                 source.hold(std::move(voxels), block.region.start,
-                             block.channel * source.info().times + block.time);
+                 source.hold(voxels, block.region.start, block.channel * source.info().times + block.time);
              })
         .def("map",
              [](Plan& self, std::size_t pass, const Box& box) {

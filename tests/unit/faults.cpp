@@ -155,12 +155,13 @@ TEST_CASE("many small jobs from eight threads leave memory, handles and threads 
                                pipeline_from("threshold otsu")};
     const vf::Volume input = input_of_run(0, {12, 10, 8});
     std::vector<vf::Volume> expected;
+    expected.reserve(pipelines.size());
     for (const vf::Pipeline& pipeline : pipelines) expected.push_back(pipeline(input));
     std::atomic<int> wrong{0};
     const auto run_jobs = [&](int count) {
-        std::vector<std::jthread> threads;
-        for (int thread = 0; thread < 8; ++thread) {
-            threads.emplace_back([&] {
+        std::array<std::jthread, 8> threads;
+        for (std::jthread& thread : threads) {
+            thread = std::jthread([&] {
                 for (int i = 0; i < count / 8; ++i) {
                     const vf::Pipeline& pipeline = pipelines[i % 3];
                     const vf::Volume result = i % 2 == 0 ? pipeline(input) : pipeline.run_async(input).get();

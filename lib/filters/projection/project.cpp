@@ -138,7 +138,7 @@ Node Project::lower(Graph& graph, const Node& input) const {
                                                                        : LineStatistic::deviation;
     if (index < 3) result.geometry = slab_along(index, info);
     if (axis == Axis::c) result.metadata.erase("info.channel names");
-    const Node lines = index < 3 ? shortened(graph, input, index, statistic, result) : input;
+    Node lines = index < 3 ? shortened(graph, input, index, statistic, result) : input;
     if (lines != input && lines->info.extent == result.extent && lines->info.type == result.type)
         return lines;
     return tally_lines(graph, lines, axis, statistic, divides_sum ? static_cast<double>(length) : 1,
