@@ -87,11 +87,17 @@ def rotation(side: int, interpolation: str, tolerance: float, order: int = 1) ->
     centre = np.full(3, (side - 1) / 2)
     affine = cp.asarray(np.column_stack([matrix, centre - matrix @ centre]))
     peer = partial(ndimage.affine_transform, matrix=affine, order=order)
+
+    def clamped(volume: cp.ndarray) -> cp.ndarray:
+        """A cubic overshoots."""
+        exact = in_floats(peer)(volume)
+        return cp.clip(exact, 0, 255) if volume.dtype == cp.uint8 else exact
+
     # The rim differs: volfilter counts half a voxel beyond the outermost centres as inside.
     return Row(
         f"rotate 30deg --axis z --interpolation {interpolation}",
         peer,
-        in_floats(peer),
+        clamped,
         tolerance,
         4 / side,
         clesperanto=(lambda image: cle.rotate(image, None, 0, 0, 30, interpolate=True))

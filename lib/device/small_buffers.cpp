@@ -9,13 +9,14 @@ namespace volfilter::transfer {
 
 SmallBuffers::SmallBuffers(Device device)
     : device_(std::move(device)),
+      queue_(device_.native_queue()),
       page_bytes_(std::min<std::size_t>(16 << 10, device_.info().max_allocation)) {
     if (!device_.info().shares_host_memory) pinned_ = pinned_memory(device_, page_bytes_);
 }
 
 SmallBuffers::~SmallBuffers() {
     // A failure has nothing left to spoil, but the page must not be given back while it is being read.
-    if (!written_.empty() && clFinish(device_.native_queue()) != CL_SUCCESS) drain(device_);
+    if (!written_.empty() && clFinish(queue_) != CL_SUCCESS) drain(device_);
 }
 
 RawBuffer SmallBuffers::buffer_of(const std::vector<std::byte>& contents) {

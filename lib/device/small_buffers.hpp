@@ -24,6 +24,7 @@ public:
 
 private:
     Device device_;
+    _cl_command_queue* queue_;  // made on first use, which must not fall to the destructor
     std::size_t page_bytes_;
     std::shared_ptr<std::byte> pinned_;  // null where the device shares the host's memory
     std::size_t used_ = 0;

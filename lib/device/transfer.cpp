@@ -298,8 +298,9 @@ bool has_ptx_pairs(const Device& device) {
         std::strtol(device.info().driver.c_str(), nullptr, 10) < 525)
         return false;
     cl_uint major = 0;
-    return context_of(device).device().getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major) == CL_SUCCESS &&
-           major >= 9;
+    check(context_of(device).device().getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major),
+          "clGetDeviceInfo");
+    return major >= 9;
 }
 
 void require_readable(const Memory& memory) {

@@ -17,7 +17,8 @@ SETTINGS = {
     "OCLGRIND_DATA_RACES": "1",
     "OCLGRIND_NUM_THREADS": "1",
     "OCLGRIND_MAX_ERRORS": "1000000",
-    "OCLGRIND_BUILD_OPTIONS": "-Drestrict=",  # it cannot run an inlined restrict parameter
+    # It cannot run the note on aliasing that inlining leaves of a restrict parameter or a returned struct.
+    "OCLGRIND_BUILD_OPTIONS": "-Drestrict= -Dalways_inline=noinline",
     "VOLFILTER_DEVICE": "0",
 }
 SCHEDULES = [("cpu", ""), ("gpu", ""), ("gpu", " --path texture"), ("gpu small", "")]

@@ -1,6 +1,7 @@
 // libFuzzer's entry into each parser. VOLFILTER_FUZZ names one, and seeds.py writes its first inputs.
 // Any input must give a result or a volfilter::Error.
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <map>

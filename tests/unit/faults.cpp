@@ -47,8 +47,9 @@ std::int64_t settled_handles(std::int64_t expected) {
     }
 }
 
-/// Every day, only each `stride`th call fails.
-void fail_in_turn(const std::function<test::Values(const vf::Volume&)>& job, std::int64_t stride = 1) {
+/// Every day, only each `stride`th call fails after the `first` ones.
+void fail_in_turn(const std::function<test::Values(const vf::Volume&)>& job, std::int64_t stride = 1,
+                  std::int64_t first = 0) {
     const std::array inputs{input_of_run(0), input_of_run(1)};
     const std::array expected{job(inputs[0]), job(inputs[1])};
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
@@ -56,7 +57,7 @@ void fail_in_turn(const std::function<test::Values(const vf::Volume&)>& job, std
     for (const Fault::Kind kind : {Fault::Kind::call, Fault::Kind::device, Fault::Kind::command}) {
         int errors = 0;
         const std::int64_t step = test::is_long() || kind == Fault::Kind::command ? 1 : stride;
-        for (std::int64_t number = 0;; number += step) {
+        for (std::int64_t number = 0;; number += number < first ? 1 : step) {
             std::optional<test::Values> result;
             std::string message;
             std::string call;
@@ -142,12 +143,16 @@ TEST_CASE("textures, buffers and kernels survive every fault") {
 }
 
 TEST_CASE("a device's first job survives every fault") {
-    fail_in_turn(
-        [](const vf::Volume& input) {
+    for (const bool across_bus : {false, true}) {
+        const auto job = [&](const vf::Volume& input) {
             const vf::Device fresh = test::twin_of(vf::Device::get_default());
-            return outcome_of(pipeline_from("flip x"), input, {.devices = {fresh}});
-        },
-        17);
+            vf::DeviceInfo info = fresh.info();
+            info.shares_host_memory = info.shares_host_memory && !across_bus;
+            return outcome_of(pipeline_from("mean 1vox"), input, {.devices = {fresh.with_info(info)}});
+        };
+        // Queues are made among the first calls.
+        fail_in_turn(job, 29, across_bus ? 30 : 0);
+    }
 }
 
 TEST_CASE("many small jobs from eight threads leave memory, handles and threads flat") {

@@ -26,21 +26,26 @@ std::int64_t block_side(std::int64_t length, std::int64_t taps, std::int64_t amp
     return best;
 }
 
-/// Larger blocks waste less on their overlap, but four of them must fit any budget.
-Extent block_for(const Footprint& footprint) {
+/// Larger blocks waste less on their overlap, but four of the usual ones must fit any budget.
+Extent block_for(const Footprint& footprint, bool large) {
     const Extent size = footprint.size();
     const bool flat = size.z == 1;
     Extent block{1, 1, 1};
     for (int axis = 0; axis < (flat ? 2 : 3); ++axis) {
         const std::int64_t usual = flat ? 512 : std::clamp<std::int64_t>(3 * size[axis], 64, 128);
-        block[axis] = block_side(footprint.volume[axis], size[axis], std::max(usual, 2 * size[axis]));
+        const std::int64_t ample = !large ? usual : flat ? 2048 : 256;
+        block[axis] = block_side(footprint.volume[axis], size[axis], std::max(ample, 2 * size[axis]));
     }
     return block;
 }
 
+/// A GPU takes as long to launch a block's kernels as to transform so many voxels.
+constexpr std::int64_t voxels_of_launches = 3'000'000;
+
 class OverlapSaveStage final : public MapStage, private Blocks {
 public:
-    explicit OverlapSaveStage(Blocks blocks) : Blocks(std::move(blocks)) {}
+    explicit OverlapSaveStage(Blocks blocks)
+        : Blocks(std::move(blocks)), large_(block_for(footprint, true)) {}
 
     double cost(const Target& target) const override {
         return (target.uses_cpu_schedule() ? 200 : 600) * static_cast<double>(voxel_count(block)) /
@@ -52,8 +57,10 @@ public:
         in_pairs::extend_table(*this, values);
         return to_table(values);
     }
-    std::size_t scratch(const Target& target, const Extent& /*extent*/) const override {
-        return target.uses_cpu_schedule() ? in_pairs::scratch(*this) : 2 * Fft::bytes_for(block);
+    std::size_t scratch(const Target& target, const Extent& extent) const override {
+        if (target.uses_cpu_schedule()) return in_pairs::scratch(*this);
+        const bool is_ample = 3 * voxel_count(extent) >= voxel_count(large_);
+        return 2 * std::max(Fft::bytes_for(block), is_ample ? Fft::bytes_for(large_) : 0);
     }
     Region needs(std::size_t /*input*/, const Region& output) const override {
         return with_halo(output, footprint.reach, footprint.border, footprint.volume);
@@ -61,26 +68,46 @@ public:
 
     void run(const Launch& launch) const override {
         if (launch.target.uses_cpu_schedule()) return in_pairs::run(*this, launch);
+        const auto work = [&](const Extent& shape) {
+            return pieces_of(launch, shape).size() * std::max(voxel_count(shape), voxels_of_launches);
+        };
+        const bool has_room = launch.scratch.bytes() >= 2 * Fft::bytes_for(large_);
+        run_in_blocks(launch, has_room && work(large_) < work(block) ? large_ : block);
+    }
+
+    void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
+        throw VolumeError(
+            fmt::format("{}: the FFT met NaN or an infinity, and would spread it; replace those first, or "
+                        "use --method direct",
+                        footprint.weights->step));
+    }
+
+private:
+    Tiling pieces_of(const Launch& launch, const Extent& shape) const {
+        return {launch.region, shape - footprint.reach - footprint.reach};
+    }
+
+    void run_in_blocks(const Launch& launch, const Extent& shape) const {
         const auto kernel = [&](const char* name) {
             return skeletons::built_in(launch, "convolution/blocks.cl", name);
         };
         const Device& device = launch.target.device;
-        const std::shared_ptr<Fft> fft = Fft::of(device, block);
-        const Grid grid = skeletons::row_grid(launch.target, block);
-        const Int3 sides = to_int3(block);
+        const std::shared_ptr<Fft> fft = Fft::of(device, shape);
+        const Grid grid = skeletons::row_grid(launch.target, shape);
+        const Int3 sides = to_int3(shape);
         const RawBuffer& scratch = launch.scratch;
 
         const Extent size = footprint.size();
         kernel("place_weights")(grid, launch.table, footprint.weights->frame_for(launch) * voxel_count(size),
                                 to_int3(size), sides, scratch);
         fft->forward(device, scratch);
-        kernel("keep_spectrum")(grid, 1 / static_cast<float>(voxel_count(block)), sides, scratch);
+        kernel("keep_spectrum")(grid, 1 / static_cast<float>(voxel_count(shape)), sides, scratch);
 
         const Kernel place_input = kernel("place_input");
         const Kernel multiply = kernel("multiply");
         const Kernel take_output = kernel("take_output");
         const Brick& in = launch.inputs.front();
-        const Tiling pieces{launch.region, piece};
+        const Tiling pieces = pieces_of(launch, shape);
         for (std::int64_t i = 0; i < pieces.size(); ++i) {
             const Region own = pieces[i];
             const Region read = own.grown(footprint.reach);
@@ -94,18 +121,13 @@ public:
         }
     }
 
-    void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
-        throw VolumeError(
-            fmt::format("{}: the FFT met NaN or an infinity, and would spread it; replace those first, or "
-                        "use --method direct",
-                        footprint.weights->step));
-    }
+    Extent large_;
 };
 
 }  // namespace
 
 std::shared_ptr<const MapStage> fft_stage(const Footprint& footprint, double fill) {
-    const Extent block = block_for(footprint);
+    const Extent block = block_for(footprint, false);
     return std::make_shared<OverlapSaveStage>(
         Blocks{footprint, static_cast<float>(fill), block, block - footprint.reach - footprint.reach});
 }
