@@ -126,7 +126,7 @@ def test_each_write_fails_in_turn(tmp_path, fault, line):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda one: one.name)
 @pytest.mark.parametrize("output", ["out.zarr", pytest.param("out.nii.gz", marks=long)])
 def test_a_signal_at_any_moment_leaves_whole_files(tmp_path, ending, output):
-    stage = Stage(tmp_path, f"as a threshold otsu multiply @a -o {output} --memory 8MiB", (250, 200, 150))
+    stage = Stage(tmp_path, f"as a threshold otsu multiply @a -o {output} --memory 16MiB", (250, 200, 150))
     moments = random.Random(int(ending))
     statuses = set()
     for _ in range(100 if IS_LONG else 6):

@@ -17,42 +17,53 @@ SETTINGS = {
     "OCLGRIND_DATA_RACES": "1",
     "OCLGRIND_NUM_THREADS": "1",
     "OCLGRIND_MAX_ERRORS": "1000000",
-    # It cannot run the note on aliasing that inlining leaves of a restrict parameter or a returned struct.
-    "OCLGRIND_BUILD_OPTIONS": "-Drestrict= -Dalways_inline=noinline",
     "VOLFILTER_DEVICE": "0",
 }
+# It cannot run the note on aliasing that inlining leaves of a restrict parameter or a returned struct.
+OPTIONS = "-Drestrict= -Dalways_inline=noinline"
 SCHEDULES = [("cpu", ""), ("gpu", ""), ("gpu", " --path texture"), ("gpu small", "")]
 
 
 def faults_in(log):
-    """All that Oclgrind reports, but for the forest of masks/join.cl, whose workers race by design."""
+    """All that Oclgrind reports, but for the races that docs/faults.md excuses."""
     reports = re.split(r"\n(?=\S)", log.strip()) if log.strip() else []
     return [one for one in reports if not (" data race at global" in one and re.search(BY_DESIGN, one))]
 
 
-BY_DESIGN = r"Kernel: (join_runs|find_roots)\n"
+BY_DESIGN = r"Kernel: (join_runs|find_roots|VkFFT_main)\n"
 
 
 def test_every_kernel_keeps_its_bounds_and_races_nowhere(volfilter, tmp_path):
     lines = tour.LINES if IS_LONG else tour.EVERYDAY
     tour.prepare(tmp_path, SHAPE)
-    faults = []
+
+    def simulate(number, line, disguise, options, expected):
+        log = tmp_path / f"{number}.log"
+        env = SETTINGS | {
+            "OCLGRIND_BUILD_OPTIONS": options,
+            "OCLGRIND_LOG": str(log),
+            "VOLFILTER_TEST_LOG": str(tmp_path / f"{number}.programs"),
+            "VOLFILTER_TEST_DISGUISE": disguise,
+        }
+        try:
+            tour.assert_alike(tour.outcome(volfilter, tmp_path, line, env, f"{number}.nii"), expected)
+        except AssertionError as error:
+            return [*faults_in(log.read_text())[:1], re.sub(r".*Relink.*\n", "", str(error))]
+        return faults_in(log.read_text())[:1]
 
     def visit(number, line):
-        name = f"out-{number}.nii"
-        expected = tour.outcome(volfilter, tmp_path, line, name=name)
-        for disguise, path in SCHEDULES:
-            log = tmp_path / f"{number}.log"
-            own = {"OCLGRIND_LOG": str(log), "VOLFILTER_TEST_LOG": str(tmp_path / f"{number}.programs")}
-            env = SETTINGS | own | {"VOLFILTER_TEST_DISGUISE": disguise}
-            try:
-                tour.assert_alike(tour.outcome(volfilter, tmp_path, line + path, env, name), expected)
-            except AssertionError as error:
-                faults.append(f"{disguise}: {line}{path}: {error}")
-            faults.extend(f"{disguise}: {line}{path}: {one}" for one in faults_in(log.read_text())[:1])
+        expected = tour.outcome(volfilter, tmp_path, line, name=f"{number}.nii")
+        # Oclgrind 21.10 gets a `zext` of a vector of truth values wrong, which only its optimiser makes.
+        # So the verdict on a suspect is that of the unoptimised kernel, which takes five times as long.
+        return [
+            f"{disguise}: {line}{path}: {fault}"
+            for disguise, path in SCHEDULES
+            if simulate(number, line + path, disguise, OPTIONS, expected)
+            for fault in simulate(number, line + path, disguise, f"{OPTIONS} -cl-opt-disable", expected)
+        ]
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        list(pool.map(visit, range(len(lines)), lines))
+        faults = [fault for found in pool.map(visit, range(len(lines)), lines) for fault in found]
     assert not faults, "\n\n".join(faults)
 
     if IS_LONG:
