@@ -1,7 +1,7 @@
 // Exchanges lanes and vectors in a square of a CPU's `Floats`, which must be defined first.
 #pragma once
 
-INLINE void transpose(Floats rows[LANES]) {
+INLINE void transpose(Floats* rows) {
 #pragma unroll
     for (int round = 1; round < LANES; round *= 2) {
         Floats dealt[LANES];

@@ -26,7 +26,7 @@ class Stage:
         (self.folder / "scratch").mkdir(parents=True)
         self.line = [COMMAND, "in.nii.gz", *line.split(), "--scratch", "scratch", "--quiet"]
         array = voxels(shape, "uint8")
-        save_nifti(self.folder / "in.nii.gz", array // 2)
+        save_nifti(self.folder / "in.nii.gz", array[::-1] // 2)
         subprocess.run(self.line, cwd=self.folder, check=True, capture_output=True)
         save_nifti(self.folder / "in.nii.gz", array)
         shutil.copytree(self.folder, self._kept)
@@ -126,7 +126,7 @@ def test_each_write_fails_in_turn(tmp_path, fault, line):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda one: one.name)
 @pytest.mark.parametrize("output", ["out.zarr", pytest.param("out.nii.gz", marks=long)])
 def test_a_signal_at_any_moment_leaves_whole_files(tmp_path, ending, output):
-    stage = Stage(tmp_path, f"as a threshold otsu multiply @a -o {output} --memory 16MiB", (250, 200, 150))
+    stage = Stage(tmp_path, f"as a threshold otsu multiply @a -o {output} --memory 20MiB", (250, 200, 150))
     moments = random.Random(int(ending))
     statuses = set()
     for _ in range(100 if IS_LONG else 6):

@@ -1,5 +1,7 @@
 """Command lines that between them run every kernel, on a CPU's schedule or a GPU's."""
 
+import re
+
 import nibabel as nib
 import numpy as np
 from flat_support import load_nibabel, save_nifti
@@ -86,9 +88,7 @@ def prepare(folder, shape):
 def outcome(volfilter, folder, line, env=None, name="out.nii"):
     """The voxels, and the numbers that it printed."""
     printed = volfilter("in.nii", *line.split(), "-o", name, "--quiet", env=env).stdout
-    numbers = [
-        float(word) for word in printed.replace(",", " ").split() if word[-1].isdigit() and word[0] != "p"
-    ]
+    numbers = [float(word) for word in re.split(r"[\s,]+", printed) if re.fullmatch(r"-?\d[\d.e+-]*", word)]
     return load_nibabel(folder / name)[0].copy(), numbers
 
 
