@@ -4,6 +4,9 @@
 #pragma once
 #include <skeletons/floats.cl>
 
+// POCL 7.1 miscompiles the loops over lines if they are inlined into a work-group of one item.
+#define OUT_OF_LINE static __attribute__((noinline))
+
 // The roots of unity of some multiple of every length.
 typedef struct {
     global const float2* restrict at;
@@ -68,7 +71,7 @@ INLINE void sweep(Floats* real, Floats* imaginary, int count, int length, int ra
     }
 }
 
-INLINE void forward(Floats* real, Floats* imaginary, int count, Roots roots) {
+OUT_OF_LINE void forward(Floats* real, Floats* imaginary, int count, Roots roots) {
     int length = count % 3 == 0 ? count / 3 : count;
     if (length < count) sweep(real, imaginary, count, count, 3, false, roots);
     for (; length >= 4; length /= 4) sweep(real, imaginary, count, length, 4, false, roots);
@@ -76,7 +79,7 @@ INLINE void forward(Floats* real, Floats* imaginary, int count, Roots roots) {
 }
 
 // The same sweeps in reverse. Exchanging the two parts makes a transform its own inverse.
-INLINE void backward(Floats* real, Floats* imaginary, int count, Roots roots) {
+OUT_OF_LINE void backward(Floats* real, Floats* imaginary, int count, Roots roots) {
     const int power = count % 3 == 0 ? count / 3 : count;
     const bool has_two = (power & 0x55555555) == 0;
     if (has_two) sweep(imaginary, real, count, 2, 2, true, roots);

@@ -35,13 +35,13 @@ INLINE global float* slice_of(global float* scratch, const Block* block, int par
 }
 
 // `first` lies in the real part.
-INLINE void load_lines(const Block* block, global const float* first, long stride, int count, Lines* lines) {
+OUT_OF_LINE void load_lines(const Block* block, global const float* first, long stride, int count, Lines* lines) {
     for (int part = 0; part < 2; ++part, first += block->sides[2] * block->slice_pitch) {
         for (int i = 0; i < count; ++i) lines->parts[part][i] = load_Floats(first + i * stride);
     }
 }
 
-INLINE void store_lines(const Block* block, const Lines* lines, int count, global float* first, long stride) {
+OUT_OF_LINE void store_lines(const Block* block, const Lines* lines, int count, global float* first, long stride) {
     for (int part = 0; part < 2; ++part, first += block->sides[2] * block->slice_pitch) {
         for (int i = 0; i < count; ++i) store_Floats(lines->parts[part][i], first + i * stride);
     }

@@ -69,7 +69,9 @@ def test_every_kernel_keeps_its_bounds_and_races_nowhere(volfilter, tmp_path):
     if IS_LONG:
         seen = "".join(path.read_text() for path in tmp_path.glob("*.programs"))
         files = {str(path.relative_to(ROOT / "kernels")): path for path in (ROOT / "kernels").rglob("*.cl")}
-        assert [name for name in files if f'{name}"' not in seen] == []
+        assert [name for name in files if f'"<{name}>"' not in seen] == []
         text = "".join(path.read_text() for path in files.values())
-        kernels = set(re.findall(r"^(?:kernel|\w*KERNEL)\b[^;{]*?\bvoid (\w+)\(", text, re.MULTILINE))
+        kernels = set(
+            re.findall(r"^(?:kernel|\w*KERNEL|ONE_ITEM)\b[^;{]*?\bvoid (\w+)\(", text, re.MULTILINE)
+        )
         assert kernels - set(re.findall(r"^launched (\w+)", seen, re.MULTILINE)) == set()

@@ -42,23 +42,27 @@ Extent block_for(const Footprint& footprint, bool large) {
 /// A GPU takes as long to launch a block's kernels as to transform so many voxels.
 constexpr std::int64_t voxels_of_launches = 3'000'000;
 
+/// On either path, since POCL neither vectorises VkFFT's kernels nor, in version 7.1, compiles them right.
+bool is_cpu(const Target& target) {
+    return target.device.info().kind == DeviceKind::cpu;
+}
+
 class OverlapSaveStage final : public MapStage, private Blocks {
 public:
     explicit OverlapSaveStage(Blocks blocks)
         : Blocks(std::move(blocks)), large_(block_for(footprint, true)) {}
 
     double cost(const Target& target) const override {
-        return (target.uses_cpu_schedule() ? 200 : 600) * static_cast<double>(voxel_count(block)) /
+        return (is_cpu(target) ? 200 : 600) * static_cast<double>(voxel_count(block)) /
                static_cast<double>(voxel_count(piece));
     }
-    bool samples() const override { return true; }
     std::vector<std::byte> table() const override {
         std::vector<float> values = footprint.values();
         in_pairs::extend_table(*this, values);
         return to_table(values);
     }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        if (target.uses_cpu_schedule()) return in_pairs::scratch(*this);
+        if (is_cpu(target)) return in_pairs::scratch(*this);
         const bool is_ample = 3 * voxel_count(extent) >= voxel_count(large_);
         return 2 * std::max(Fft::bytes_for(block), is_ample ? Fft::bytes_for(large_) : 0);
     }
@@ -67,7 +71,12 @@ public:
     }
 
     void run(const Launch& launch) const override {
-        if (launch.target.uses_cpu_schedule()) return in_pairs::run(*this, launch);
+        if (is_cpu(launch.target)) {
+            const Target by_pointers{launch.target.device, Path::buffer};
+            return in_pairs::run(
+                *this, {by_pointers, launch.region, launch.time, launch.channel, launch.inputs, launch.output,
+                        launch.scratch, launch.table, launch.flags});
+        }
         const auto work = [&](const Extent& shape) {
             return pieces_of(launch, shape).size() * std::max(voxel_count(shape), voxels_of_launches);
         };
