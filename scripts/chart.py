@@ -37,7 +37,7 @@ def main() -> None:
     series = {
         "Two CPU cores, beside the faster of ITK and SciPy": column("Beside SimpleITK and SciPy"),
         "Two CPU cores, beside the fastest other library": column("noise, `uint8`"),
-        "An H100, beside the faster of CuPy and clEsperanto": column("Times as fast"),
+        "An H200, beside the faster of CuPy and clEsperanto": column("Times as fast"),
     }
     figure, axes = plt.subplots(figsize=(8, 5.5), layout="constrained")
     for number, (name, ratios) in enumerate(series.items()):
