@@ -2,6 +2,13 @@
 // sum if the output's type is the wider. NaN is skipped, unless the cell holds nothing else.
 #include <skeletons/rows.cl>
 
+// There are few rows, of long cells, so on a GPU each cell has a work-item.
+#ifdef CPU_SCHEDULE
+#define FOR_OWN_CELLS(x, width) for (int x = 0; x < (width); ++x)
+#else
+#define FOR_OWN_CELLS(x, width) for (int x = get_global_id(0); x < (width); x += get_global_size(0))
+#endif
+
 INLINE Output combined(Output so_far, Input value, bool greatest) {
 #if OUTPUT_BITS > INPUT_BITS
     return so_far + value;
@@ -12,6 +19,9 @@ INLINE Output combined(Output so_far, Input value, bool greatest) {
 
 INLINE Output of_cell(global const Input* restrict from, long pitch, int length, bool greatest) {
     Output so_far = OUTPUT_BITS > INPUT_BITS ? 0 : from[0];
+#ifndef CPU_SCHEDULE
+#pragma unroll 16
+#endif
     for (int i = 0; i < length; ++i) so_far = combined(so_far, from[i * pitch], greatest);
     return so_far;
 }
@@ -39,14 +49,14 @@ INLINE void across_row(global const Input* restrict from, global Output* restric
         }
     }
 #else
-    for (int x = FIRST_IN_ROW; x < width; x += GROUP_WIDTH) to[x] = of_cell(from + x, pitch, length, greatest);
+    FOR_OWN_CELLS(x, width) to[x] = of_cell(from + x, pitch, length, greatest);
 #endif
 }
 
 // A row of cells that lie along it, in the `left` voxels up to its end.
 INLINE void along_row(global const Input* restrict from, global Output* restrict to, int width, int left,
                       bool greatest) {
-    for (int x = FIRST_IN_ROW; x < width; x += GROUP_WIDTH) {
+    FOR_OWN_CELLS(x, width) {
         const int first = x * ROW_CELL;
         to[x] = first + ROW_CELL <= left ? of_cell(from + first, 1, ROW_CELL, greatest)
                                          : of_cell(from + first, 1, left - first, greatest);

@@ -140,6 +140,13 @@ TEST_CASE("a projection's sums neither overflow nor drift") {
     CHECK(along_x(float32, Values(5, 3e38F), Mode::mean) == 3e38F);
     CHECK(along_x(float32, {1e8, 1, -1e8}, Mode::sum) == 1);
     CHECK(along_x(int32, {2e9 - 3, 2e9 + 3}, Mode::std) == 3);
+
+    // Sums past 2^24, which no float holds.
+    test::Random random(4);
+    const vf::Volume deep = test::noise({{9, 33, 3001}, uint16}, random);
+    for (const Mode mode : {Mode::mean, Mode::sum})
+        CHECK(test::values_of(vf::Pipeline(vf::Project{Axis::z, mode})(deep)) ==
+              projected(deep, Axis::z, mode));
 }
 
 TEST_CASE("a projection covers the space that its volume did") {

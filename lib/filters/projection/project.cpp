@@ -6,6 +6,7 @@
 
 #include "filters/projection/tallies.hpp"
 #include "filters/skeletons/rows.hpp"
+#include "filters/skeletons/voxelwise.hpp"
 
 namespace volfilter {
 namespace {
@@ -34,9 +35,14 @@ public:
         const Brick& in = launch.inputs.front();
         const Brick& out = *launch.output;
         const Region& region = launch.region;
+        const Extent& extent = region.extent;
+        const Grid grid = launch.target.uses_cpu_schedule()
+                              ? skeletons::row_grid(launch.target, extent)
+                              : Grid(round_up(extent.x, skeletons::group_width),
+                                     round_up(extent.y * extent.z, skeletons::group_rows(launch.target)));
         skeletons::built_in(launch, "projection/cells.cl", "cells", fmt::format("-DROW_CELL={}", row_cell))(
-            skeletons::row_grid(launch.target, region.extent), in.memory, in.shape, out.memory, out.shape,
-            to_int3(region.start), to_int3(region.extent), axis_, cell_, greatest_ ? 1 : 0);
+            grid, in.memory, in.shape, out.memory, out.shape, to_int3(region.start), to_int3(extent), axis_,
+            cell_, greatest_ ? 1 : 0);
     }
 
 private:
@@ -139,10 +145,11 @@ Node Project::lower(Graph& graph, const Node& input) const {
     if (index < 3) result.geometry = slab_along(index, info);
     if (axis == Axis::c) result.metadata.erase("info.channel names");
     Node lines = index < 3 ? shortened(graph, input, index, statistic, result) : input;
-    if (lines != input && lines->info.extent == result.extent && lines->info.type == result.type)
-        return lines;
-    return tally_lines(graph, lines, axis, statistic, divides_sum ? static_cast<double>(length) : 1,
-                       std::move(result));
+    const double divisor = divides_sum ? static_cast<double>(length) : 1;
+    if (lines == input || lines->info.extent != result.extent)
+        return tally_lines(graph, lines, axis, statistic, divisor, std::move(result));
+    if (lines->info.type == result.type) return lines;
+    return skeletons::voxelwise(graph, skeletons::Expression(lines) / divisor, lines, result.type);
 }
 
 }  // namespace volfilter
