@@ -87,14 +87,10 @@ void Convolve::declare(Declaration<Convolve>& step) {
     step.summary = "Convolution with a volume of weights";
     step.definition =
         "As scipy.ndimage.convolve: the kernel is applied voxel for voxel and is not normalised, and along "
-        "an axis "
-        "of n voxels its centre is voxel floor(n / 2). If it has one time point or channel, that serves for "
-        "all. "
-        "Gives float32, within 1e-5 of the input's largest magnitude times the sum of the kernel's "
-        "magnitudes. "
-        "Kernels past 11x11x11 voxels in all go through an FFT, which refuses NaN and infinities, and whose "
-        "last "
-        "bits depend on the memory budget.";
+        "an axis of n voxels its centre is voxel floor(n / 2). If it has one time point or channel, that "
+        "serves for all. Gives float32, within 1e-5 of the input's largest magnitude times the sum of the "
+        "kernel's magnitudes. Kernels past 11x11x11 voxels in all go through an FFT, which refuses NaN and "
+        "infinities, and whose last bits depend on the memory budget.";
     step.example = "convolve kernel.nii";
     step.argument("kernel", &Convolve::kernel, "The volume of weights");
     step.option("method", &Convolve::method,

@@ -83,8 +83,7 @@ void require_suitable(const VolumeInfo& kernel, const VolumeInfo& input, const s
         if (kernel.extent[axis] == 1 || std::abs(own[axis] - other[axis]) <= 0.01 * other[axis]) continue;
         return messages.warn(
             fmt::format("{}: the kernel's spacing is {:g}x{:g}x{:g}mm and the volume's {:g}x{:g}x{:g}mm; it "
-                        "is applied voxel "
-                        "for voxel, so resample it if that is not meant",
+                        "is applied voxel for voxel, so resample it if that is not meant",
                         step, own.x, own.y, own.z, other.x, other.y, other.z));
     }
 }

@@ -138,10 +138,9 @@ void KernelFilter::declare(Declaration<KernelFilter>& step) {
     step.summary = "Run your own OpenCL function on each voxel's neighbourhood";
     step.definition =
         "The file defines 'float filter(VF_VOLUME)', with a further float for each parameter, and reads "
-        "neighbours with "
-        "vf_at(dx, dy, dz). Lines of '#pragma volfilter' declare 'reach LENGTH', 'parameter NAME DEFAULT', "
-        "'output TYPE' (else the type stays) and 'values long'. The result is rounded to nearest and "
-        "saturated.";
+        "neighbours with vf_at(dx, dy, dz). Lines of '#pragma volfilter' declare 'reach LENGTH', 'parameter "
+        "NAME DEFAULT', 'output TYPE' (else the type stays) and 'values long'. The result is rounded to "
+        "nearest and saturated.";
     step.example = "kernel sharpen.cl --set amount=2";
     step.argument("source", &KernelFilter::source, "The OpenCL C file");
     step.option("set", &KernelFilter::values, "A value for one of its parameters; may be repeated");

@@ -11,10 +11,8 @@ namespace {
 
 constexpr const char* taps_definition =
     "Gives float32. The taps are a Gaussian's, to 4 sigma, corrected to be exact on constants, ramps and "
-    "parabolas; with "
-    "no sigma, or a small one, they are central differences. The error, per voxel, is within 1e-5 of the "
-    "input's "
-    "largest magnitude.";
+    "parabolas; with no sigma, or a small one, they are central differences. The error, per voxel, is within "
+    "1e-5 of the input's largest magnitude.";
 constexpr const char* sigma_help = "The scale; 0 on some axes leaves those out";
 
 template <class Filter>
@@ -113,8 +111,7 @@ void Sobel::declare(Declaration<Sobel>& step) {
     step.summary = "The length of the gradient by Sobel's operator";
     step.definition =
         "As scipy.ndimage.generic_gradient_magnitude with scipy.ndimage.sobel, per millimetre. Like SciPy's, "
-        "it is 32 "
-        "times the slope of a ramp. Gives float32.";
+        "it is 32 times the slope of a ramp. Gives float32.";
     step.example = "sobel";
     step.option("normalize", &Sobel::normalize, "Divide by 32, which gives the slope itself");
     declare_unit_and_border(step);

@@ -72,15 +72,11 @@ void Vesselness::declare(Declaration<Vesselness>& step) {
     step.summary = "Enhance tubes, at several scales";
     step.definition =
         "The greatest, over the sigmas, of a measure of the eigenvalues of the Hessian times sigma squared. "
-        "frangi is "
-        "ITK's objectness for tubes, unscaled, from 0 to 1. sato is ITK's Hessian3DToVesselnessMeasure, in "
-        "the input's "
-        "units, with alpha and beta for its alpha1 and alpha2. In one slice, or with a sigma of 0 on one "
-        "axis, tubes are "
-        "lines in a plane. Gives float32, within 0.002 of the measure's range. Unless gamma is given, it is "
-        "half of "
-        "the greatest norm of a Hessian in the channel, or 1e-5 of its largest magnitude if that is more, "
-        "and is reported.";
+        "frangi is ITK's objectness for tubes, unscaled, from 0 to 1. sato is ITK's "
+        "Hessian3DToVesselnessMeasure, in the input's units, with alpha and beta for its alpha1 and alpha2. "
+        "In one slice, or with a sigma of 0 on one axis, tubes are lines in a plane. Gives float32, within "
+        "0.002 of the measure's range. Unless gamma is given, it is half of the greatest norm of a Hessian "
+        "in the channel, or 1e-5 of its largest magnitude if that is more, and is reported.";
     step.example = "vesselness 1mm,2mm,3mm";
     step.argument("sigmas", &Vesselness::sigmas,
                   "The scales; a tube shows best at about 0.7 times its radius");

@@ -15,8 +15,7 @@ inline constexpr Affine identity = Geometry{}.affine;
 inline constexpr const char* interpolation_definition =
     " Values are those of ITK's ResampleImageFilter: points within half a voxel of the outermost centres are "
     "inside, and the rest get the fill. Points are within 0.001 voxel. Keeps the type, rounded to nearest "
-    "once "
-    "at the end; before that, linear and cubic are within 1e-5 of the input's largest magnitude.";
+    "once at the end; before that, linear and cubic are within 1e-5 of the input's largest magnitude.";
 
 /// Throws if `volume`, which the message calls `name`, does not say where it lies.
 void require_placed(const VolumeInfo& volume, std::string_view name);

@@ -33,9 +33,8 @@ void Reorient::declare(Declaration<Reorient>& step) {
     step.summary = "Swaps and reverses axes to point the given ways";
     step.definition =
         "Swaps and reverses the index axes until each points as nearly as it can to its letter, and changes "
-        "the "
-        "affine to match, so nothing moves in the world. An oblique volume stays oblique. Exact; keeps the "
-        "type.";
+        "the affine to match, so nothing moves in the world. An oblique volume stays oblique. Exact; keeps "
+        "the type.";
     step.example = "reorient RAS";
     step.argument("orientation", &Reorient::orientation,
                   "Where x, y and z point to: R or L, A or P, and S or I, in any order");

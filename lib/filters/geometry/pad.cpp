@@ -15,8 +15,7 @@ void Pad::declare(Declaration<Pad>& step) {
     step.summary = "Adds voxels at both ends of each axis";
     step.definition =
         "Adds the length, rounded to the nearest whole voxel, at both ends of each axis. The voxels stay "
-        "where they "
-        "are in the world. Exact; keeps the type.";
+        "where they are in the world. Exact; keeps the type.";
     step.example = "pad 10mm";
     step.argument("length", &Pad::length, "What to add at each end; 0 on an axis leaves that axis alone");
     skeletons::declare_border(step);

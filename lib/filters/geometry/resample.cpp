@@ -74,10 +74,8 @@ void Resample::declare(Declaration<Resample>& step) {
     step.summary = "Samples the volume on another grid";
     step.definition = std::string(
                           "A spacing gives round(side * old / new) voxels along each axis, and --size as "
-                          "many as it says over the "
-                          "same field of view; both keep the axes and the centre. --like takes another "
-                          "volume's grid. Nothing moves in "
-                          "the world.") +
+                          "many as it says over the same field of view; both keep the axes and the centre. "
+                          "--like takes another volume's grid. Nothing moves in the world.") +
                       grids::interpolation_definition;
     step.example = "resample 1mm";
     step.argument("spacing", &Resample::spacing, "The new spacing; 0 on an axis leaves that axis alone");

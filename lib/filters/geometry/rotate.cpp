@@ -32,8 +32,8 @@ void Rotate::declare(Declaration<Rotate>& step) {
     step.summary = "Turns the contents about the volume's centre";
     step.definition = std::string(
                           "A rigid rotation in millimetres about an index axis through the centre, on the "
-                          "input's grid. A positive "
-                          "angle turns x towards y about z, y towards z about x, and z towards x about y.") +
+                          "input's grid. A positive angle turns x towards y about z, y towards z about x, "
+                          "and z towards x about y.") +
                       grids::interpolation_definition;
     step.example = "rotate 30deg --axis z";
     step.argument("angle", &Rotate::angle, "In deg or rad");

@@ -48,10 +48,9 @@ void Transform::declare(Declaration<Transform>& step) {
     step.summary = "Applies a linear transform from ITK, ANTs or FLIRT";
     step.definition = std::string(
                           "An ITK or ANTs transform (.tfm, .txt or .mat) takes each point of the result to "
-                          "the point of the input that "
-                          "it shows. So does a 4x4 matrix as text, in RAS millimetres with --convention ras "
-                          "and in LPS with itk; "
-                          "with fsl it is FLIRT's, whose reference is the result's grid.") +
+                          "the point of the input that it shows. So does a 4x4 matrix as text, in RAS "
+                          "millimetres with --convention ras and in LPS with itk; with fsl it is FLIRT's, "
+                          "whose reference is the result's grid.") +
                       grids::interpolation_definition;
     step.example = "transform rigid.tfm --like fixed.nii.gz";
     step.argument("matrix", &Transform::matrix, "An ITK or ANTs transform, or a 4x4 matrix as text");

@@ -37,10 +37,8 @@ void Warp::declare(Declaration<Warp>& step) {
     step.summary = "Applies a displacement field from ITK or ANTs";
     step.definition = std::string(
                           "As ITK's DisplacementFieldTransform: the point p of the result shows the input at "
-                          "p + field(p). The "
-                          "field's channels are LPS millimetres. It may lie on any grid, is interpolated "
-                          "linearly, and is zero "
-                          "outside.") +
+                          "p + field(p). The field's channels are LPS millimetres. It may lie on any grid, "
+                          "is interpolated linearly, and is zero outside.") +
                       grids::interpolation_definition;
     step.example = "warp 1Warp.nii.gz --like fixed.nii.gz";
     step.argument("field", &Warp::field, "A volume with three channels");

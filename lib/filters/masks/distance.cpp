@@ -148,9 +148,8 @@ void Distance::declare(Declaration<Distance>& step) {
     step.summary = "Each non-zero voxel's distance to the nearest zero";
     step.definition =
         "As scipy.ndimage.distance_transform_edt with the volume's spacing: Euclidean, from centre to "
-        "centre, "
-        "at any distance. Gives float32, within 1e-6 of each value, and infinity where there is no zero. "
-        "Nothing beyond the border counts.";
+        "centre, at any distance. Gives float32, within 1e-6 of each value, and infinity where there is no "
+        "zero. Nothing beyond the border counts.";
     step.example = "threshold 60 distance";
     step.option("signed", &Distance::is_signed,
                 "Also give each zero minus its distance to the nearest non-zero voxel");
@@ -164,8 +163,7 @@ Node Distance::lower(Graph& graph, const Node& input) const {
     if (own_unit != Unit::vox && has_sheared_axes(info)) {
         graph.messages().warn(
             "distance takes the axes to be at right angles, and this volume's are sheared; resample it "
-            "--like "
-            "an upright one first");
+            "--like an upright one first");
     }
 
     // In steps of the finest axis, the squares of an isotropic volume are whole numbers, and so exact.

@@ -102,8 +102,7 @@ void Label::declare(Declaration<Label>& step) {
     step.summary = "Numbers the connected objects";
     step.definition =
         "As scipy.ndimage.label, exactly. Gives uint32: 0 where the input is zero, and elsewhere the number "
-        "of "
-        "the voxel's object, from 1, in x-fastest order of first appearance. NaN is not zero.";
+        "of the voxel's object, from 1, in x-fastest order of first appearance. NaN is not zero.";
     step.example = "threshold 120 label";
     step.option("connectivity", &Label::connectivity, connectivity_help);
     step.option("by-value", &Label::by_value, "Join only equal neighbours, as skimage.measure.label does");
@@ -183,8 +182,7 @@ void FillHoles::declare(Declaration<FillHoles>& step) {
     step.summary = "Fills the enclosed hollows of a mask";
     step.definition =
         "As scipy.ndimage.binary_fill_holes, exactly. Gives uint8: 1 where the input is not zero, and where "
-        "no "
-        "path of zeros leads to the border. An axis that is one voxel long has no border.";
+        "no path of zeros leads to the border. An axis that is one voxel long has no border.";
     step.example = "threshold 120 fill-holes";
     step.option("axes", &FillHoles::axes, axes_help);
     step.option("connectivity", &FillHoles::connectivity, "Of the zeros: 6, 18 or 26 neighbours");

@@ -153,8 +153,7 @@ private:
         if (words[has_wrong_label] != 0) {
             throw VolumeError(
                 fmt::format("{}: {:.9g} is no label, as those are whole numbers from 0 to 4294967295; "
-                            "'threshold' and 'label' "
-                            "make labels, and '--interpolation label' keeps them",
+                            "'threshold' and 'label' make labels, and '--interpolation label' keeps them",
                             table_.step, std::bit_cast<float>(words[wrong_label])));
         }
         for (std::size_t slot = header_words; slot < words.size(); slot += slot_words()) {

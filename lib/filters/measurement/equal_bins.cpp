@@ -195,11 +195,9 @@ void Histogram::declare(Declaration<Histogram>& step) {
     step.summary = "Count the voxels in equal bins";
     step.definition =
         "As numpy.histogram in double precision, for each channel and pooled over time: a bin holds its low "
-        "edge, "
-        "and the last one its high edge too. With neither --bins nor --range, integers get bins of a whole "
-        "width. "
-        "Values outside the range are left out; so are NaN and infinities, with a warning. Passes its volume "
-        "on.";
+        "edge, and the last one its high edge too. With neither --bins nor --range, integers get bins of a "
+        "whole width. Values outside the range are left out; so are NaN and infinities, with a warning. "
+        "Passes its volume on.";
     step.example = "histogram --bins 16";
     step.option("bins", &Histogram::bins, "How many; else 256, or for integers at most that")
         .within(1, 65536);

@@ -39,11 +39,9 @@ void LabelStats::declare(Declaration<LabelStats>& step) {
     step.summary = "Size, place and intensity of each label";
     step.definition =
         "A row for each label but 0, in ascending order, of each channel and time point: its voxels, its "
-        "volume, "
-        "its centroid in RAS millimetres, and its bounding box in voxels, half-open as 'crop' takes it. "
-        "--intensity adds what 'stats' gives of that volume within the label, without percentiles. Labels "
-        "are "
-        "whole numbers from 0 to 4294967295, of any type. Passes its volume on.";
+        "volume, its centroid in RAS millimetres, and its bounding box in voxels, half-open as 'crop' takes "
+        "it. --intensity adds what 'stats' gives of that volume within the label, without percentiles. "
+        "Labels are whole numbers from 0 to 4294967295, of any type. Passes its volume on.";
     step.example = "threshold otsu label-stats --intensity @input";
     step.option("intensity", &LabelStats::intensity, "The volume to measure within each label").type =
         "volume";

@@ -16,8 +16,7 @@ void Stats::declare(Declaration<Stats>& step) {
     step.definition =
         "A row for each channel, pooled over time. NaN is skipped, and counted apart. The standard deviation "
         "divides by the count, and percentiles interpolate, both as in NumPy. Sums are exact, and rounded "
-        "once "
-        "to double precision. Passes its volume on.";
+        "once to double precision. Passes its volume on.";
     step.example = "stats --mask brain.nii.gz";
     step.option("percentiles", &Stats::percentiles,
                 "Up to 101, each from 0 to 100; or none, which is faster");

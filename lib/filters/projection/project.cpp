@@ -112,10 +112,8 @@ void Project::declare(Declaration<Project>& step) {
     step.definition =
         "As numpy.nanmax, nanmin, nanmean, nansum and nanstd along an index axis, the time points (t) or the "
         "channels (c), which become one. max and min keep the type. The others give float32, rounded once "
-        "from "
-        "sums in double precision. Along x, y or z the one voxel that is left is as thick as the volume and "
-        "lies "
-        "at its middle. A result that is one slice can be written as a PNG.";
+        "from sums in double precision. Along x, y or z the one voxel that is left is as thick as the volume "
+        "and lies at its middle. A result that is one slice can be written as a PNG.";
     step.example = "project z --mode mean";
     step.argument("axis", &Project::axis, "What to project along");
     step.option("mode", &Project::mode, "The value that stands for a line");

@@ -10,9 +10,8 @@ void Median::declare(Declaration<Median>& step) {
     step.summary = "The median of each voxel's neighbourhood";
     step.definition =
         "As scipy.ndimage.median_filter, exactly. A box holds every voxel within the radius along each axis, "
-        "and a "
-        "ball the offsets with sum((offset / radius)^2) <= 1. Keeps the type. NaN counts as the greatest "
-        "value.";
+        "and a ball the offsets with sum((offset / radius)^2) <= 1. Keeps the type. NaN counts as the "
+        "greatest value.";
     step.example = "median 1vox";
     step.argument("radius", &Median::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");

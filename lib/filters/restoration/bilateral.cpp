@@ -40,11 +40,10 @@ void Bilateral::declare(Declaration<Bilateral>& step) {
     step.summary = "Smoothing that keeps edges";
     step.definition =
         "As Tomasi and Manduchi (1998) and ITK define it: the mean of a box that reaches ceil(truncate * "
-        "sigma) "
-        "voxels along each axis, weighted by exp(-distance^2 / 2 sigma^2) * exp(-difference^2 / 2 range^2). "
-        "An axis that is one voxel long is left alone, and the box may hold 262,144 voxels. Keeps the type, "
-        "rounded to nearest. Before rounding it is within 1e-4 of the input's largest magnitude of the exact "
-        "result.";
+        "sigma) voxels along each axis, weighted by exp(-distance^2 / 2 sigma^2) * exp(-difference^2 / 2 "
+        "range^2). An axis that is one voxel long is left alone, and the box may hold 262,144 voxels. Keeps "
+        "the type, rounded to nearest. Before rounding it is within 1e-4 of the input's largest magnitude of "
+        "the exact result.";
     step.example = "bilateral 1mm --range 20";
     step.argument("sigma", &Bilateral::sigma,
                   "The standard deviation in space; 0 on an axis leaves that axis alone");
@@ -89,8 +88,13 @@ Node Bilateral::lower(Graph& graph, const Node& input) const {
     };
     const auto count = static_cast<std::int32_t>(taps.size());
     const denoising::Level level(graph, input, "bilateral", "--range", range, noise, range_per_noise);
-    skeletons::Stencil stencil{"restoration/bilateral.cl", info.extent, reach, border, fill, 8.0 * count};
-    stencil.taps = [taps = std::move(taps)] { return taps; };
+    skeletons::Stencil stencil{.file = "restoration/bilateral.cl",
+                               .volume = info.extent,
+                               .reach = reach,
+                               .border = border,
+                               .fill = fill,
+                               .cost = 8.0 * count,
+                               .taps = [taps = std::move(taps)] { return taps; }};
     const auto parameters = [level, count](const Launch& launch) {
         return Parameters{denoising::bounded_quotient(std::sqrt(std::numbers::log2e / 2), level.of(launch)),
                           count};

@@ -58,10 +58,8 @@ void Deconvolve::declare(Declaration<Deconvolve>& step) {
         "Starts from the input, as ITK does, and in each iteration multiplies the estimate by "
         "correlate(input / convolve(estimate, psf), psf). The PSF is scaled to a sum of 1 and centred as for "
         "convolve. The ratio is 0 where either side is, at most 65,536, and 1 beyond a constant border. "
-        "Negative "
-        "values count as 0, with a warning; NaN and infinities are refused. Gives float32. Each convolution "
-        "has "
-        "the accuracy of convolve.";
+        "Negative values count as 0, with a warning; NaN and infinities are refused. Gives float32. Each "
+        "convolution has the accuracy of convolve.";
     step.example = "deconvolve psf.tif --iterations 20";
     step.argument("psf", &Deconvolve::psf, "The point spread function, at the volume's spacing");
     step.option("iterations", &Deconvolve::iterations, "More sharpen further, and raise the noise")

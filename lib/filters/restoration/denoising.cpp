@@ -41,9 +41,13 @@ void estimate_noise(Graph& graph, const Node& input, const std::string& step,
         Int3 reach;
     };
     // With a border of 0, a box that passes the edge is left out.
-    const auto bins =
-        skeletons::stencil_stage({"restoration/noise.cl", info.extent, reach, Border::constant, 0, 60},
-                                 [reach](const Launch& /*launch*/) { return Parameters{to_int3(reach)}; });
+    const skeletons::Stencil stencil{.file = "restoration/noise.cl",
+                                     .volume = info.extent,
+                                     .reach = reach,
+                                     .border = Border::constant,
+                                     .cost = 60};
+    const auto bins = skeletons::stencil_stage(
+        stencil, [reach](const Launch& /*launch*/) { return Parameters{to_int3(reach)}; });
 
     ChosenValues chosen(step, "noise", info.channels);
     add_histogram(graph, graph.map(bins, {input}, skeletons::with_values(info, PixelType::uint16)),

@@ -19,15 +19,11 @@ void Diffusion::declare(Declaration<Diffusion>& step) {
     step.summary = "Perona-Malik diffusion, which smooths within regions";
     step.definition =
         "As Perona and Malik (1990). In each iteration a voxel gains t * w^2 * d * c(w * d / contrast) from "
-        "each "
-        "of its six neighbours, where d is their difference, w is the finest spacing over that axis's, and "
-        "t = 1 / (1 + 2 * the sum of the axes' w^2). c(s) is 1 / (1 + s^2), or exp(-s^2). An axis that is "
-        "one "
-        "voxel long is left alone. NaN and infinities stay, and nothing flows to or from them. Keeps the "
-        "type, "
-        "rounded to nearest once at the end. Each iteration is within 1e-5 of the input's largest magnitude "
-        "of "
-        "the exact one.";
+        "each of its six neighbours, where d is their difference, w is the finest spacing over that axis's, "
+        "and t = 1 / (1 + 2 * the sum of the axes' w^2). c(s) is 1 / (1 + s^2), or exp(-s^2). An axis that "
+        "is one voxel long is left alone. NaN and infinities stay, and nothing flows to or from them. Keeps "
+        "the type, rounded to nearest once at the end. Each iteration is within 1e-5 of the input's largest "
+        "magnitude of the exact one.";
     step.example = "diffusion --iterations 10";
     step.option(
             "contrast", &Diffusion::contrast,
@@ -64,16 +60,16 @@ Node Diffusion::lower(Graph& graph, const Node& input) const {
         return all;
     };
     const skeletons::Stencil::Block block{4, info.extent.z == 1 ? 1 : 2};
-    const auto iteration = skeletons::stencil_stage({"restoration/diffusion.cl",
-                                                     info.extent,
-                                                     {1, 1, 1},
-                                                     border,
-                                                     fill,
-                                                     50,
-                                                     rational ? "" : "-DEXPONENTIAL",
-                                                     block,
-                                                     block},
-                                                    parameters);
+    const skeletons::Stencil stencil{.file = "restoration/diffusion.cl",
+                                     .volume = info.extent,
+                                     .reach = {1, 1, 1},
+                                     .border = border,
+                                     .fill = fill,
+                                     .cost = 50,
+                                     .options = rational ? "" : "-DEXPONENTIAL",
+                                     .cpu_block = block,
+                                     .gpu_block = block};
+    const auto iteration = skeletons::stencil_stage(stencil, parameters);
 
     Node node = input;
     for (int i = 1; i < iterations; ++i)

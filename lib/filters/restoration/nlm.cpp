@@ -24,11 +24,9 @@ void NonLocalMeans::declare(Declaration<NonLocalMeans>& step) {
     step.family = "Restoration";
     step.summary = "Non-local means denoising";
     step.definition =
-        "As Buades, Coll and Morel (2011): the mean of the search box, in which a voxel weighs "
-        "exp(-max(d - 2 noise^2, 0) / (strength * noise)^2), where d is the mean squared difference between "
-        "the "
-        "patch around it and the patch around the centre. An axis that is one voxel long is left alone. "
-        "Keeps the "
+        "As Buades, Coll and Morel (2011): the mean of the search box, in which a voxel weighs exp(-max(d - "
+        "2 noise^2, 0) / (strength * noise)^2), where d is the mean squared difference between the patch "
+        "around it and the patch around the centre. An axis that is one voxel long is left alone. Keeps the "
         "type, rounded to nearest. Before rounding it is within 1e-4 of the input's largest magnitude of the "
         "exact result.";
     step.example = "nlm --search 3vox";

@@ -95,17 +95,12 @@ void TotalVariation::declare(Declaration<TotalVariation>& step) {
     step.summary = "Total-variation denoising, which flattens regions";
     step.definition =
         "Approaches the u that minimises sum((u - input)^2) / 2 + weight * sum(|gradient u|) by a fixed "
-        "number of "
-        "Chambolle's (2004) iterations, as skimage.restoration.denoise_tv_chambolle does with eps=0 and one "
-        "more "
-        "max_num_iter. Gradients are forward differences per finest spacing. With the border nearest or "
-        "reflect "
-        "there is none across the edge; mirror and constant first extend the volume by 16 voxels. An axis "
-        "that "
-        "is one voxel long is left alone. NaN and infinities stay, and no gradient is taken to them. Keeps "
-        "the "
-        "type, rounded to nearest once at the end. Before rounding it is within 1e-4 of the input's largest "
-        "magnitude of the exact result.";
+        "number of Chambolle's (2004) iterations, as skimage.restoration.denoise_tv_chambolle does with "
+        "eps=0 and one more max_num_iter. Gradients are forward differences per finest spacing. With the "
+        "border nearest or reflect there is none across the edge; mirror and constant first extend the "
+        "volume by 16 voxels. An axis that is one voxel long is left alone. NaN and infinities stay, and no "
+        "gradient is taken to them. Keeps the type, rounded to nearest once at the end. Before rounding it "
+        "is within 1e-4 of the input's largest magnitude of the exact result.";
     step.example = "tv --weight 10";
     step.option("weight", &TotalVariation::weight,
                 fmt::format("Higher values flatten more; {} times the noise by default", weight_per_noise))

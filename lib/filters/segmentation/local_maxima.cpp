@@ -29,10 +29,8 @@ void LocalMaxima::declare(Declaration<LocalMaxima>& step) {
     step.definition =
         "Gives uint8: 1 where no voxel within the radius is greater, and the value is above the background. "
         "That is the channel's least finite value unless --above gives it, so a flat background and a "
-        "constant "
-        "volume have no maxima. Equal voxels are all marked, and 'label --connectivity 26' makes one marker "
-        "of "
-        "a plateau. NaN is skipped. These are the peaks of skimage.feature.peak_local_max with "
+        "constant volume have no maxima. Equal voxels are all marked, and 'label --connectivity 26' makes "
+        "one marker of a plateau. NaN is skipped. These are the peaks of skimage.feature.peak_local_max with "
         "exclude_border=False, before it thins out equal ones.";
     step.example = "gaussian 2mm local-maxima 6mm";
     step.argument("radius", &LocalMaxima::radius,

@@ -61,18 +61,13 @@ void Threshold::declare(Declaration<Threshold>& step) {
     step.summary = "A mask of the voxels above a level";
     step.definition =
         "Gives uint8: 1 above the level, or within the range with both ends included, and 0 elsewhere and "
-        "for NaN. "
-        "otsu, li, yen and triangle choose a level as skimage.filters does, and report it. They pool time "
-        "points, "
-        "treat each channel alone, and skip NaN and infinities. A constant volume gets its value as the "
-        "level, and "
-        "one with no finite value is an error. Integers have a bin each (up to 65,536 bins). Floats have 256 "
-        "bins, "
-        "and 65,536 for li, which scikit-image takes from the values themselves. "
-        "local-mean gives each voxel the mean of the finite values in its box, less the offset, as "
-        "threshold_local with method='mean'. A voxel within a millionth of the mean's size of its level "
-        "counts as "
-        "equal to it, so flat regions are not marked.";
+        "for NaN. otsu, li, yen and triangle choose a level as skimage.filters does, and report it. They "
+        "pool time points, treat each channel alone, and skip NaN and infinities. A constant volume gets its "
+        "value as the level, and one with no finite value is an error. Integers have a bin each (up to "
+        "65,536 bins). Floats have 256 bins, and 65,536 for li, which scikit-image takes from the values "
+        "themselves. local-mean gives each voxel the mean of the finite values in its box, less the offset, "
+        "as threshold_local with method='mean'. A voxel within a millionth of the mean's size of its level "
+        "counts as equal to it, so flat regions are not marked.";
     step.example = "threshold otsu";
     step.argument("level", &Threshold::level, "A value, a range, or the method that chooses the value");
     step.option("below", &Threshold::below, "Mark what is at or below the level instead");

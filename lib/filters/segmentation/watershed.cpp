@@ -152,19 +152,15 @@ void Watershed::declare(Declaration<Watershed>& step) {
     step.summary = "Grow markers over the volume, lowest values first";
     step.definition =
         "Gives uint32: the label of the marker whose flood reaches each voxel first, with no lines between "
-        "them, "
-        "and 0 outside the mask or where none does. Labelled voxels wait in a queue, lowest value first, and "
-        "each "
-        "in turn labels its unlabelled neighbours and queues them, never below its own level. Ties go to the "
-        "voxel "
-        "that was queued first, and markers are queued in x-fastest order. NaN comes last. This is ITK's "
-        "MorphologicalWatershedFromMarkers without lines, and skimage.segmentation.watershed up to ties. "
-        "It runs on the host, and counts 4 bytes for each voxel, and 9 more for each of one time point and "
-        "channel, against --memory.";
+        "them, and 0 outside the mask or where none does. Labelled voxels wait in a queue, lowest value "
+        "first, and each in turn labels its unlabelled neighbours and queues them, never below its own "
+        "level. Ties go to the voxel that was queued first, and markers are queued in x-fastest order. NaN "
+        "comes last. This is ITK's MorphologicalWatershedFromMarkers without lines, and "
+        "skimage.segmentation.watershed up to ties. It runs on the host, and counts 4 bytes for each voxel, "
+        "and 9 more for each of one time point and channel, against --memory.";
     step.example =
         "gaussian 2mm as smooth local-maxima 10mm label as seeds use @smooth watershed @seeds --invert "
-        "--mask "
-        "brain.nii.gz";
+        "--mask brain.nii.gz";
     step.argument("markers", &Watershed::markers, "Labels to grow, and 0 elsewhere").type = "volume";
     step.option("mask", &Watershed::mask, "Flood only where this is not 0").type = "volume";
     step.option("invert", &Watershed::invert, "Highest values first, as for distances or bright objects");

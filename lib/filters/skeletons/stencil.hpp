@@ -30,7 +30,9 @@ struct Stencil {
     Border border = Border::nearest;
     /// For the first field. The others have 0.
     double fill = 0;
+    /// As Stage::cost().
     double cost = 8;
+    /// For the kernel's compiler.
     std::string options{};
     Block cpu_block{};
     Block gpu_block{};

@@ -56,10 +56,8 @@ void Mean::declare(Declaration<Mean>& step) {
     step.summary = "The mean of a box around each voxel";
     step.definition =
         "As scipy.ndimage.uniform_filter, at a cost that hardly grows past a radius of 16. Keeps the type, "
-        "rounded to "
-        "nearest "
-        "once at the end. Before rounding it is within 1e-5 of the input's largest magnitude of the exact "
-        "result.";
+        "rounded to nearest once at the end. Before rounding it is within 1e-5 of the input's largest "
+        "magnitude of the exact result.";
     step.example = "mean 2vox";
     step.argument("radius", &Mean::radius, "How far the box reaches; 0 on an axis leaves that axis alone");
     skeletons::declare_border(step);
@@ -89,8 +87,7 @@ void Variance::declare(Declaration<Variance>& step) {
     step.summary = "The variance of a box around each voxel";
     step.definition =
         "The mean squared deviation from the box's mean, as numpy.var. Gives float32. No large sums cancel: "
-        "its square "
-        "root is within 1e-6 of the input's largest magnitude of the exact one.";
+        "its square root is within 1e-6 of the input's largest magnitude of the exact one.";
     step.example = "variance 2vox";
     step.argument("radius", &Variance::radius,
                   "How far the box reaches; 0 on an axis leaves that axis alone");

@@ -13,10 +13,8 @@ void Gaussian::declare(Declaration<Gaussian>& step) {
     step.summary = "Gaussian smoothing";
     step.definition =
         "As scipy.ndimage.gaussian_filter: a sampled, normalised Gaussian that reaches floor(truncate * "
-        "sigma + 0.5) "
-        "voxels along each axis. Keeps the type, rounded to nearest once at the end. Before rounding it is "
-        "within "
-        "1e-5 of the input's largest magnitude of the exact result.";
+        "sigma + 0.5) voxels along each axis. Keeps the type, rounded to nearest once at the end. Before "
+        "rounding it is within 1e-5 of the input's largest magnitude of the exact result.";
     step.example = "gaussian 1.5mm";
     step.argument("sigma", &Gaussian::sigma, "The standard deviation; 0 on an axis leaves that axis alone");
     step.option("fwhm", &Gaussian::fwhm, "The full width at half maximum, in place of sigma");

@@ -10,8 +10,7 @@ void Unsharp::declare(Declaration<Unsharp>& step) {
     step.summary = "Sharpen by unsharp masking";
     step.definition =
         "v + amount * (v - gaussian(v)), as ITK's UnsharpMask with no threshold. Keeps the type, rounded to "
-        "nearest and "
-        "saturated once at the end.";
+        "nearest and saturated once at the end.";
     step.example = "unsharp 1mm --amount 1.5";
     step.argument("sigma", &Unsharp::sigma, "The Gaussian's standard deviation");
     step.option("amount", &Unsharp::amount, "How much of the detail to add").within(-1000, 1000);

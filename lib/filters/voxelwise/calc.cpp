@@ -16,11 +16,9 @@ void Calc::declare(Declaration<Calc>& step) {
         "Gives float32. The voxel is v; @NAME, and the names that --with gives, are others on the same grid. "
         "It knows + - * / ^ < <= > >= == != && || ! and ?:, the numbers pi, inf and nan, and the functions "
         "abs, min, max, clamp, where, isnan, isinf, isfinite, pow, atan2, {}. Integers are added, "
-        "subtracted, "
-        "multiplied and compared exactly; other arithmetic rounds once to float32, as IEEE 754 says. Powers, "
-        "roots, logarithms and trigonometry are within 16 ulp. At most {} characters, {} levels of nesting "
-        "and "
-        "{} volumes.",
+        "subtracted, multiplied and compared exactly; other arithmetic rounds once to float32, as IEEE 754 "
+        "says. Powers, roots, logarithms and trigonometry are within 16 ulp. At most {} characters, {} "
+        "levels of nesting and {} volumes.",
         fmt::join(skeletons::Expression::function_names(), ", "), max_expression_length, max_expression_depth,
         skeletons::max_voxelwise_inputs);
     step.example = "calc \"(v - b) / max(b, 1)\" --with b=baseline.nii";

@@ -14,8 +14,7 @@ void As::declare(Declaration<As>& step) {
     step.summary = "Name the volume so far";
     step.definition =
         "Passes its volume on. In later steps, @NAME stands for it wherever a volume may. A name has "
-        "letters, "
-        "digits, _ and -, and may be given again.";
+        "letters, digits, _ and -, and may be given again.";
     step.example = "gaussian 1mm as fine gaussian 3mm subtract @fine";
     step.argument("name", &As::name, "The name, without @");
 }

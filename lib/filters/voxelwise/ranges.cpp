@@ -174,9 +174,8 @@ void Rescale::declare(Declaration<Rescale>& step) {
     step.summary = "Map the values linearly to a new range";
     step.definition = fmt::format(
         "Gives float32. The ends of the old range, and all beyond them, become exactly LOW and HIGH; the "
-        "rest "
-        "is within 1e-6 of the larger of those, in magnitude. NaN stays. If the old range is one value, that "
-        "becomes LOW. {}",
+        "rest is within 1e-6 of the larger of those, in magnitude. NaN stays. If the old range is one value, "
+        "that becomes LOW. {}",
         percentile_definition);
     step.example = "rescale 0 255 --from 1% 99% cast uint8";
     step.argument("low", &Rescale::low, "What the lower end becomes");

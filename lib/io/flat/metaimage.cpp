@@ -28,10 +28,9 @@ bool is_structural(std::string_view name) {
     constexpr std::string_view names =
         " objecttype objectsubtype transformtype ndims dimsize headersize binarydata binarydatabyteordermsb "
         "elementbyteordermsb compresseddata compresseddatasize offset position origin transformmatrix "
-        "rotation "
-        "orientation centerofrotation anatomicalorientation distanceunits elementspacing elementsize "
-        "elementmin "
-        "elementmax elementnumberofchannels elementnbits elementtype elementdatafile sequenceid ";
+        "rotation orientation centerofrotation anatomicalorientation distanceunits elementspacing "
+        "elementsize elementmin elementmax elementnumberofchannels elementnbits elementtype elementdatafile "
+        "sequenceid ";
     const std::string lower = text::lower(name);
     return names.find(" " + lower + " ") != none || lower.starts_with("itk_");
 }
