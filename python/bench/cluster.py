@@ -1,7 +1,7 @@
 """volfilter-cluster beside dask-image, with one worker and with two, and the workers' memory.
 
-Run it with the Python that has volfilter[cluster] and dask-image installed. Each worker is a process with one
-thread, and is held to a core of its own. Stores lie in a temporary folder, and hold smoothed noise.
+Each worker is a process with one thread, and is held to a core of its own. Stores lie in a temporary folder,
+and hold smoothed noise.
 """
 
 import argparse
@@ -36,10 +36,10 @@ CHUNK = (128, 128, 128)
 def cluster(workers: int) -> Iterator[Any]:
     cores = sorted(os.sched_getaffinity(0))
     with (
-        distributed.LocalCluster(workers, threads_per_worker=1, dashboard_address=None) as local,
+        distributed.LocalCluster(n_workers=workers, threads_per_worker=1, dashboard_address=None) as local,
         distributed.Client(local) as client,
     ):
-        for core, pid in zip(cores, client.run(os.getpid).values(), strict=False):
+        for core, pid in zip(cores[:workers], client.run(os.getpid).values(), strict=True):
             for thread in os.listdir(f"/proc/{pid}/task"):
                 os.sched_setaffinity(int(thread), {core})
         yield client
@@ -112,6 +112,13 @@ def against_the_peer(client: Any, runs: int) -> None:
     print(f"volfilter.dask: {lazy:.2f} s, {peer / lazy:.1f} times as fast")
 
 
+def without_filters(client: Any, voxels: int, runs: int) -> None:
+    """What is left for a worker's cores when a GPU does the filtering."""
+    copy = seconds(lambda: command(client, "large.zarr", "cast uint8"), runs)
+    stored = sum(path.stat().st_size for path in Path("ours.zarr").rglob("*") if path.is_file())
+    print(f"with no filter: {copy:.1f} s, {voxels / copy / 1e6:.0f} Mvoxel/s, {stored / voxels:.2f} bytes each")
+
+
 def memory(client: Any) -> None:
     jobs: dict[str, Callable[[str], None]] = {
         f"volfilter-cluster {CHAIN}": lambda store: command(client, store),
@@ -148,6 +155,8 @@ def main() -> None:
                 times.append(seconds(lambda: command(client, "large.zarr"), options.runs))
                 rate = 2560 * options.side**2 / times[-1] / 1e6
                 print(f"{workers} worker(s), the large volume: {times[-1]:.1f} s, {rate:.0f} Mvoxel/s")
+                if workers == 1:
+                    without_filters(client, 2560 * options.side**2, options.runs)
                 if workers == 2:
                     print(f"two workers are {times[0] / times[1]:.2f} times as fast as one")
                     against_the_peer(client, options.runs)
