@@ -5,6 +5,7 @@ and hold smoothed noise.
 """
 
 import argparse
+import math
 import os
 import re
 import statistics
@@ -112,11 +113,18 @@ def against_the_peer(client: Any, runs: int) -> None:
     print(f"volfilter.dask: {lazy:.2f} s, {peer / lazy:.1f} times as fast")
 
 
+def decoding_rate(chunk: bytes) -> float:
+    return math.prod(CHUNK) / seconds(lambda: Blosc().decode(chunk), 101)
+
+
 def without_filters(client: Any, voxels: int, runs: int) -> None:
     """What is left for a worker's cores when a GPU does the filtering."""
     copy = seconds(lambda: command(client, "large.zarr", "cast uint8"), runs)
     stored = sum(path.stat().st_size for path in Path("ours.zarr").rglob("*") if path.is_file())
-    print(f"with no filter: {copy:.1f} s, {voxels / copy / 1e6:.0f} Mvoxel/s, {stored / voxels:.2f} bytes each")
+    print(f"with no filter: {copy:.1f} s, {voxels / copy / 1e6:.0f} Mvoxel/s")
+    print(f"the store has {stored / voxels:.2f} bytes for each voxel")
+    rates = client.run(decoding_rate, Path("large.zarr/0.0.0").read_bytes())
+    print(f"decoding alone: {min(rates.values()) / 1e6:.0f} Mvoxel/s")
 
 
 def memory(client: Any) -> None:
