@@ -13,8 +13,7 @@ void Flip::declare(Declaration<Flip>& step) {
     step.summary = "Mirrors the voxels along an axis";
     step.definition =
         "Reverses the voxels along an index axis and leaves the affine, so the contents are mirrored in the "
-        "world. "
-        "Exact; keeps the type.";
+        "world. Exact; keeps the type.";
     step.example = "flip x";
     step.argument("axis", &Flip::axis, "The index axis to reverse");
 }
