@@ -61,12 +61,15 @@ T& per_process() {
     struct Slot {
         int depth = fork_depth();
         T value;
+        Slot* earlier = nullptr;
     };
     static std::atomic<Slot*> current{nullptr};
+    static std::atomic<Slot*> latest{nullptr};  // of all that were made, so that leak checkers find them
     Slot* slot = current.load();
     while (slot == nullptr || slot->depth != fork_depth()) {
         // The loser of a race stays allocated: its constructor may have registered it somewhere.
         auto* fresh = new Slot;
+        fresh->earlier = latest.exchange(fresh);
         if (current.compare_exchange_strong(slot, fresh)) slot = fresh;
     }
     return slot->value;
