@@ -4,6 +4,11 @@
 // texels are exact or normalized. Each uses the read function and the sampler that OpenCL allows for it.
 #pragma once
 
+// The work-item's position in a 3D grid.
+int3 vf_global_position(void) {
+    return (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2));
+}
+
 #ifdef __IMAGE_SUPPORT__
 
 // The only kind of sampler that integer positions may go through.
@@ -21,11 +26,6 @@ float vf_texel_scale(int channel_type) {
 
 bool vf_is_signed(int channel_type) {
     return channel_type == CLK_SIGNED_INT8 || channel_type == CLK_SIGNED_INT16 || channel_type == CLK_SIGNED_INT32;
-}
-
-// The work-item's position in a 3D grid.
-int3 vf_global_position(void) {
-    return (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2));
 }
 
 // A voxel of an integer texture, exactly. Outside the texture, the nearest voxel.

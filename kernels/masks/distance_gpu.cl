@@ -1,11 +1,9 @@
-// The GPU's schedule of lines.cl. A work-group searches a strip in local memory, a segment at a time. Then a work-item
-// takes each line that has voxels left.
+// The GPU's schedule of lines.cl. A work-group searches a strip in local memory, SEGMENT rows at a time. Then a
+// work-item takes each line that has voxels left.
 //
 // The scratch begins with the first and the last such voxel of each line, and the work-items' stacks follow.
 #define TILE_IN_LOCAL_MEMORY
 #include <masks/lines.cl>
-
-#define SEGMENT 128
 
 WORKER_KERNEL void search_strips(global const INPUT* restrict input, Brick in, global float* restrict output,
                                  Brick out, int3 start, int3 extent, Sweep sweep, global int* restrict scratch) {

@@ -32,8 +32,6 @@ void blank_out(char* extensions, const char* name) {
 
 void shrink(cl_device_info name, void* value) {
     switch (name) {
-        case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer(value, most_bytes);
-        case CL_DEVICE_GLOBAL_MEM_SIZE: return answer(value, 16 * most_bytes);
         case CL_DEVICE_LOCAL_MEM_SIZE: return answer(value, most_local_bytes);
         case CL_DEVICE_MAX_WORK_GROUP_SIZE: return answer(value, most_group);
         case CL_DEVICE_IMAGE3D_MAX_WIDTH:
@@ -49,6 +47,8 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* 
     const cl_int code = NEXT(clGetDeviceInfo)(device, name, size, value, size_back);
     if (code != CL_SUCCESS || value == nullptr) return code;
     if (wears("small")) shrink(name, value);
+    if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && wears("little-memory")) answer(value, most_bytes);
+    if (name == CL_DEVICE_GLOBAL_MEM_SIZE && wears("little-memory")) answer(value, 16 * most_bytes);
     if (wears("cpu") || wears("gpu")) {
         if (name == CL_DEVICE_TYPE)
             answer<cl_device_type>(value, wears("cpu") ? CL_DEVICE_TYPE_CPU : CL_DEVICE_TYPE_GPU);
@@ -64,7 +64,7 @@ cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* 
 }
 
 bool admits_buffer(size_t bytes) {
-    return !wears("small") || bytes <= most_bytes;
+    return !wears("little-memory") || bytes <= most_bytes;
 }
 
 bool admits_image(const cl_image_desc& image) {

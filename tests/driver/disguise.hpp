@@ -8,8 +8,9 @@
 /// of:
 ///
 ///     no-images, no-3d-writes, no-doubles
-///     small      256 KiB at once of 4 MiB, images of 32^3, groups of 64 and 16 KiB of local memory
-///     cpu, gpu   that kind, with the host's memory or its own
+///     small          images of 32^3, groups of 64 and 16 KiB of local memory
+///     little-memory  256 KiB at once, of 4 MiB
+///     cpu, gpu       that kind, with the host's memory or its own
 namespace test::driver::disguise {
 
 cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* size_back);

@@ -106,10 +106,13 @@ private:
         const Extent& extent = launch.region.extent;
         Sweep sweep = sweep_;
         sweep.sign = sign;
+        // With its halo, a segment takes 24 KiB of local memory, or else 12.
+        const char* segment =
+            target.device.info().local_memory >= 32 << 10 ? "-DSEGMENT=128" : "-DSEGMENT=32";
         const auto enqueue = [&](const char* file, const char* name, const Grid& grid, const auto&... more) {
-            skeletons::built_in(launch, file, name)(grid, in.memory, in.shape, out.memory, out.shape,
-                                                    to_int3(launch.region.start), to_int3(extent), sweep,
-                                                    launch.scratch, more...);
+            skeletons::built_in(launch, file, name, segment)(grid, in.memory, in.shape, out.memory, out.shape,
+                                                             to_int3(launch.region.start), to_int3(extent),
+                                                             sweep, launch.scratch, more...);
         };
         const std::int64_t count = workers(target, extent);
         if (target.uses_cpu_schedule()) {
