@@ -21,7 +21,7 @@ SETTINGS = {
 }
 # It cannot run the note on aliasing that inlining leaves of a restrict parameter or a returned struct.
 OPTIONS = "-Drestrict= -Dalways_inline=noinline"
-SCHEDULES = [("cpu", ""), ("gpu", ""), ("gpu", " --path texture"), ("gpu small", "")]
+SCHEDULES = [("cpu", ""), ("gpu", ""), ("gpu", " --path texture"), ("gpu small little-memory", "")]
 
 
 def faults_in(log):
