@@ -108,7 +108,7 @@ private:
         sweep.sign = sign;
         // With its halo, a segment takes 24 KiB of local memory, or else 12.
         const char* segment =
-            target.device.info().local_memory >= 32 << 10 ? "-DSEGMENT=128" : "-DSEGMENT=32";
+            skeletons::usable_local_memory(target) >= 30 << 10 ? "-DSEGMENT=128" : "-DSEGMENT=32";
         const auto enqueue = [&](const char* file, const char* name, const Grid& grid, const auto&... more) {
             skeletons::built_in(launch, file, name, segment)(grid, in.memory, in.shape, out.memory, out.shape,
                                                              to_int3(launch.region.start), to_int3(extent),

@@ -71,17 +71,15 @@ StencilStage::Work StencilStage::work_for(const Target& target, const Extent& vo
         const std::int64_t workers = cpu_workers(target, voxels);
         return {workers, tile, 0, static_cast<std::size_t>(workers * tile.worker_pitch)};
     }
-    const DeviceInfo& device = target.device.info();
     const Extent extent = gpu_tile(target);
     const std::int64_t tiles = Tiling{{{}, voxels}, extent}.size();
     Tile tile = tile_of(extent);
     const auto floats = static_cast<std::size_t>(tile.worker_pitch);
-    // The driver takes some of the local memory.
-    if (floats * sizeof(float) <= std::min<std::size_t>(device.local_memory, 64 << 10) / 16 * 15) {
+    if (floats * sizeof(float) <= usable_local_memory(target)) {
         tile.worker_pitch = 0;
         return {{tiles * group_width, group_rows(target)}, tile, floats, 0};
     }
-    const std::int64_t workers = std::min<std::int64_t>(tiles, 4 * device.compute_units);
+    const std::int64_t workers = std::min<std::int64_t>(tiles, 4 * target.device.info().compute_units);
     return {{workers * group_width, group_rows(target)}, tile, 0, floats * workers};
 }
 
