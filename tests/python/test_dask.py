@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+import weakref
 
 import dask
 import dask.array as da
@@ -140,6 +141,29 @@ def test_a_second_pass_reads_again_rather_than_keep_the_volume():
     count = array.npartitions
     assert len(log) == 3 * count
     assert all(len(set(log[start : start + count])) == count for start in range(0, len(log), count))
+
+
+class Store:
+    """Notes how many of the chunks that it has given are alive at once."""
+
+    def __init__(self, array):
+        self.array, self.shape, self.dtype, self.ndim = array, array.shape, array.dtype, array.ndim
+        self.given, self.most_alive = [], 0
+
+    def __getitem__(self, slices):
+        chunk = self.array[slices].copy()
+        self.given.append(weakref.ref(chunk))
+        self.most_alive = max(self.most_alive, sum(one() is not None for one in self.given))
+        return chunk
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[1:, :-1]])
+@pytest.mark.parametrize("words", ["median 1vox", "median 1vox threshold otsu"])
+def test_chunks_of_a_store_are_not_kept_for_their_neighbours(words, part):
+    store = Store(noise(24, 48, 48))
+    array = da.from_array(store, 8, name=False, meta=ARRAY[:0, :0, :0])[part]
+    assert_equal(vd.apply(words, array).compute(scheduler="synchronous"), Pipeline(words)(store.array[part]))
+    assert store.most_alive <= 2
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Computing a Dask array a second time, rather than keeping all of it between two passes.
+"""Computing a Dask array a second time, rather than keeping it between two uses.
 
 dask.graph_manipulation.bind is meant for this, but does not rename what a Task object refers to.
 """
@@ -15,6 +15,12 @@ from dask.typing import Key
 
 KEPT = "volfilter-context"
 """Tasks whose keys begin so are not repeated: they are small, and took whole passes to find."""
+
+
+def is_only_read(array: da.Array) -> bool:
+    """Whether it is `from_zarr` or `from_array` of a store, or a slice of that: cheap to have again."""
+    others = [name for name in array.dask.layers if not name.startswith("getitem-")]
+    return len(others) == 2 and any(f"original-{name}" in others for name in others)
 
 
 def again(array: da.Array, after: Delayed, seed: str) -> da.Array:

@@ -29,8 +29,8 @@ class Chunks:
         self.array, self.axes = array, axes
         self._edges = [[0, *accumulate(sizes)] for sizes in array.chunks]
 
-    def parts(self, box: Box) -> list[tuple[Key, tuple[slice, ...] | None, Box]]:
-        """For each chunk that the box touches: its key, the slices unless it is all, and where they lie."""
+    def parts(self, box: Box) -> list[tuple[tuple[int, ...], tuple[slice, ...] | None, Box]]:
+        """For each chunk that the box touches: its index, the slices unless it is all, and where they lie."""
         along = []
         for axis, edges in zip(self.axes, self._edges, strict=True):
             start, end = box[ORDER.index(axis)]
@@ -44,8 +44,8 @@ class Chunks:
                 slices.append(slice(start - edges[i], end - edges[i]))
                 is_all &= (start, end) == (edges[i], edges[i + 1])
             if boxes.voxels(tuple(where)) > 0:
-                key: Key = (self.array.name, *(part[0] for part in parts))
-                found.append((key, None if is_all else tuple(slices), tuple(where)))
+                index = tuple(part[0] for part in parts)
+                found.append((index, None if is_all else tuple(slices), tuple(where)))
         return found
 
 
@@ -83,6 +83,7 @@ class Graph:
         self._outcomes: dict[int, Delayed] = {}
         self._contexts: dict[int, Delayed] = {}
         self._volumes: dict[tuple[int, int | None], Chunks] = {}
+        self._cut_from: dict[tuple[int, int], da.Array] = {}
 
     def result(self, axes: str) -> da.Array:
         last = len(self._passes) - 1
@@ -184,12 +185,25 @@ class Graph:
             if volume not in self._held and volume not in self._givers:
                 continue  # the task fetches it
             chunks = self._volume(volume, leader)
-            layer.uses[chunks.array.name] = chunks.array
-            for key, slices, where in chunks.parts(need):
+            for index, slices, where in chunks.parts(need):
                 places.append((volume, where, chunks.axes))
-                halo = (f"halo-{layer.name}", len(layer.tasks))
-                parts.append(layer.add(halo, tasks.cut, TaskRef(key), slices) if slices else TaskRef(key))
+                array = self._to_cut(volume, leader) if slices else chunks.array
+                layer.uses[array.name] = array
+                chunk, halo = TaskRef((array.name, *index)), (f"halo-{layer.name}", len(layer.tasks))
+                parts.append(layer.add(halo, tasks.cut, chunk, slices) if slices else chunk)
         return [tuple(places), *parts]
+
+    def _to_cut(self, volume: int, leader: int) -> da.Array:
+        """Where halos come from. Were it the blocks' own chunks, Dask would keep each of them from the first
+        of its neighbours' turns until its own, and that is a whole slab of the volume.
+        """
+        key = volume, leader
+        if key not in self._cut_from:
+            array = self._volume(volume, leader).array
+            if volume in self._held and copies.is_only_read(held := self._held[volume].array):
+                array = copies.again(held, self._context(leader), f"{self._token}-{leader}-halos")
+            self._cut_from[key] = array
+        return self._cut_from[key]
 
     def _volume(self, volume: int, leader: int) -> Chunks:
         giver = self._givers.get(volume)
