@@ -85,7 +85,7 @@ void check_at_any_budget(const vf::Pipeline& pipeline, const vf::Volume& input, 
 template <class Check>
 void for_random_volumes(std::uint64_t seed, int rounds, Check check) {
     test::Random random(seed);
-    for (const auto& pair : test::sample_of({uint8, float32}, uint8, uint8)) {
+    for (const auto& pair : test::sample_of({uint8, float32, uint32}, uint8, uint8)) {
         for (int round = 0; round < rounds; ++round) {
             const vf::Extent most = round % 4 == 3 ? vf::Extent{3, 60, 60} : vf::Extent{100, 18, 18};
             vf::Extent extent = test::random_extent(random, most);
@@ -113,7 +113,8 @@ TEST_CASE("objects are kept by size and by the border, and holes are filled") {
     for_random_volumes(
         2, 5, [](const vf::Volume& input, int connectivity, bool by_value, const auto& options) {
             const test::Values values = test::values_of(input);
-            const Flood flood(values, input.extent(), connectivity, by_value);
+            const bool are_labels = by_value || input.info().type == uint32;
+            const Flood flood(values, input.extent(), connectivity, are_labels);
             check_at_any_budget(
                 vf::RemoveSmall{{4, vf::Unit::vox}, connectivity, by_value}, input,
                 flood.sifted(values, [&](std::size_t label) { return flood.sizes[label] >= 4; }), options);
@@ -137,7 +138,7 @@ TEST_CASE("objects are kept by size and by the border, and holes are filled") {
                                 options);
 
             // The same objects, as the hollows of the inverse.
-            if (by_value) return;
+            if (are_labels) return;
             test::Values inverse = values;
             for (double& value : inverse) value = value == 0 ? 5 : 0;
             check_at_any_budget(
