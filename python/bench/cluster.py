@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -129,14 +130,12 @@ def without_filters(client: Any, voxels: int, runs: int) -> None:
 
 def memory(client: Any) -> None:
     jobs: dict[str, Callable[[str], None]] = {
-        f"volfilter-cluster {CHAIN}": lambda store: command(client, store),
-        "volfilter-cluster threshold otsu stats": lambda store: command(
-            client, store, "threshold otsu stats"
-        ),
-        f"volfilter.dask {CHAIN} threshold otsu": lambda store: through_arrays(
-            store, "lazy.zarr", lambda array: volfilter.dask.apply(f"{CHAIN} threshold otsu", array)
-        ),
+        f"volfilter-cluster {words}": partial(command, client, words=words)
+        for words in (CHAIN, "threshold otsu stats", "gaussian 2vox threshold otsu fill-holes dilate 1vox")
     }
+    jobs[f"volfilter.dask {CHAIN} threshold otsu"] = lambda store: through_arrays(
+        store, "lazy.zarr", lambda array: volfilter.dask.apply(f"{CHAIN} threshold otsu", array)
+    )
     for name, job in jobs.items():
         job("small.zarr")  # compiles
         peaks = []

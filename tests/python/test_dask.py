@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from cluster_support import running_cluster
 from conftest import assert_equal, noise
+from dask.callbacks import Callback
 
 import volfilter
 import volfilter.dask as vd
@@ -157,13 +158,43 @@ class Store:
         return chunk
 
 
-@pytest.mark.parametrize("part", [np.s_[:], np.s_[1:, :-1]])
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[8:, :-1]])
 @pytest.mark.parametrize("words", ["median 1vox", "median 1vox threshold otsu"])
 def test_chunks_of_a_store_are_not_kept_for_their_neighbours(words, part):
     store = Store(noise(24, 48, 48))
     array = da.from_array(store, 8, name=False, meta=ARRAY[:0, :0, :0])[part]
     assert_equal(vd.apply(words, array).compute(scheduler="synchronous"), Pipeline(words)(store.array[part]))
     assert store.most_alive <= 2
+
+
+@pytest.mark.parametrize("words", ["fill-holes dilate 1vox", "remove-small 3vox label"])
+def test_blocks_between_passes_are_not_kept_for_their_neighbours(words):
+    class Watcher(Callback):
+        most = 0
+
+        def _posttask(self, key, result, graph, state, worker):
+            arrays = [one for one in state["cache"].values() if isinstance(one, np.ndarray)]
+            self.most = max(self.most, sum(one.size == 8**3 for one in arrays))
+
+    mask = (noise(32, 32, 32) > 128).astype(np.uint8)
+    result = vd.apply(words, da.from_array(Store(mask), 8, name=False, meta=mask[:0, :0, :0]))
+    target = np.zeros(result.shape, result.dtype)
+    with Watcher() as watcher:
+        da.store(result, target, scheduler="synchronous")
+    assert_equal(target, Pipeline(words)(mask))
+    assert watcher.most <= 3
+
+
+@pytest.mark.parametrize("chunks", [None, (5, 12, 7)])
+@pytest.mark.parametrize(
+    "words",
+    ["gaussian 1vox", "gaussian 4vox", "median 1vox threshold otsu fill-holes remove-small 3vox erode 1vox"],
+)
+def test_a_result_may_be_stored_over_its_input(words, chunks):
+    store = Store(ARRAY.copy())
+    result = vd.apply(words, da.from_array(store, 8, name=False, meta=ARRAY[:0, :0, :0]), chunks=chunks)
+    da.store(result, store.array, scheduler="synchronous")
+    assert_equal(store.array, Pipeline(words)(ARRAY))
 
 
 @pytest.mark.parametrize(

@@ -23,3 +23,11 @@ def place(box: Box, block: Sequence[int]) -> tuple[int, ...]:
 
 def voxels(box: Box) -> int:
     return math.prod(end - start for start, end in box)
+
+
+def overlap(one: Box, other: Box) -> bool:
+    return all(a[0] < b[1] and b[0] < a[1] for a, b in zip(one, other, strict=True))
+
+
+def contains(outer: Box, inner: Box) -> bool:
+    return all(a[0] <= b[0] and b[1] <= a[1] for a, b in zip(outer, inner, strict=True))

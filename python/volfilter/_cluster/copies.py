@@ -46,12 +46,13 @@ def again(array: da.Array, after: Delayed, seed: str) -> da.Array:
         inputs = [other for other in nodes[key].dependencies if is_repeated(other)]
         layer[own] = nodes[key].substitute({other: renamed(other) for other in inputs}, key=own)
         if not inputs:
-            layer[own] = Task(own, _first, layer[own], TaskRef(after.key))
+            layer[own] = Task(own, first, layer[own], TaskRef(after.key))
         waiting += inputs
     name = f"{array.name}-{seed}"
     uses: list[Any] = [array, after]
     return da.Array(HighLevelGraph.from_collections(name, layer, uses), name, array.chunks, meta=array._meta)
 
 
-def _first(value: Any, _: object) -> Any:
+def first(value: Any, _: object) -> Any:
+    """As a task, it makes a value wait for another."""
     return value

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -62,6 +62,11 @@ class Layer:
         self.tasks[key] = Task(key, function, *arguments)
         return TaskRef(key)
 
+    def take(self, chunks: Chunks, index: tuple[int, ...], slices: tuple[slice, ...] | None) -> TaskRef:
+        self.uses[chunks.array.name] = chunks.array
+        chunk = TaskRef((chunks.array.name, *index))
+        return self.add((f"halo-{self.name}", len(self.tasks)), tasks.cut, chunk, slices) if slices else chunk
+
     def graph(self) -> HighLevelGraph:
         return HighLevelGraph.from_collections(self.name, self.tasks, list(self.uses.values()))
 
@@ -71,29 +76,46 @@ class Layer:
         return Chunks(da.Array(self.graph(), self.name, chunks, meta=np.empty((0,) * len(axes), dtype)), axes)
 
 
+class Use(NamedTuple):
+    """What voxels are computed for."""
+
+    leader: int
+    """The pass that takes them in the end: their own, or a later one."""
+    halos_of: int | None = None
+    """The volume whose halos they lead to, if that is all."""
+
+    def __str__(self) -> str:
+        return f"{self.leader}" if self.halos_of is None else f"{self.leader}-halos{self.halos_of}"
+
+
 class Graph:
     """Each reduction and each fold is computed once. Other voxels are computed again for every pass that
     needs them, and only once that pass can use them, so that no volume is ever kept whole.
+
+    Halos are cut from a copy of their own. Else Dask would keep each chunk from the first of its neighbours'
+    turns until its own, and that is whole slabs of the volume.
     """
 
     def __init__(self, recipe: Recipe, planned: Planned, held: Mapping[int, Chunks], token: str) -> None:
         self._recipe, self._plan, self._passes = recipe, planned.plan, planned.passes
         self._held, self._token = held, token
+        # What the caller's own tasks cost is not known, so they are not repeated for halos.
+        self._costly = {volume for volume, one in held.items() if not copies.is_only_read(one.array)}
         self._givers = {one.gives: number for number, one in enumerate(self._passes) if one.kind != "reduce"}
         self._outcomes: dict[int, Delayed] = {}
         self._contexts: dict[int, Delayed] = {}
-        self._volumes: dict[tuple[int, int | None], Chunks] = {}
-        self._cut_from: dict[tuple[int, int], da.Array] = {}
+        self._haloed: dict[int, set[int]] = {}
+        self._volumes: dict[tuple[int, Use | None], Chunks] = {}
 
     def result(self, axes: str) -> da.Array:
         last = len(self._passes) - 1
         axes = result_axes(self._passes[last].info.shape, axes)
-        return self._map(last, last, axes, partial(_arrange, axes)).array
+        return self._map(last, Use(last), axes, partial(_arrange, axes)).array
 
     def delivered(self, deliver: tasks.Delivery, finished: Container[Box]) -> da.Array:
         """In place of each block of the result, what `deliver` gives for it; None for those in `finished`."""
         last = len(self._passes) - 1
-        return self._map(last, last, ORDER, deliver, finished).array
+        return self._map(last, Use(last), ORDER, deliver, finished).array
 
     def totals(self) -> Delayed:
         """A context that has all that `tasks.conclude` takes."""
@@ -114,14 +136,14 @@ class Graph:
         task = Task(name, tasks.context, self._recipe, numbers, *(TaskRef(one.key) for one in outcomes))
         return Delayed(name, HighLevelGraph.from_collections(name, {name: task}, outcomes))
 
-    def _layer(self, kind: str, number: int, leader: int) -> Layer:
-        """`leader` is the pass that this one's voxels are for: itself, or a later one."""
-        return Layer(f"volfilter-{kind}-{self._token}-{number}-{leader}", self._context(leader))
+    def _layer(self, kind: str, number: int, use: Use) -> Layer:
+        return Layer(f"volfilter-{kind}-{self._token}-{number}-{use}", self._context(use.leader))
 
     def _outcome(self, number: int) -> Delayed:
         if number not in self._outcomes:
-            own, layer = self._passes[number], self._layer("outcome", number, number)
-            each = self._layer("reduce", number, number).name
+            own, use = self._passes[number], Use(number)
+            layer = self._layer("outcome", number, use)
+            each = self._layer("reduce", number, use).name
             sums = [
                 layer.add(
                     (each, i),
@@ -129,12 +151,12 @@ class Graph:
                     layer.context,
                     number,
                     box,
-                    *self._feed(layer, number, number, box),
+                    *self._feed(layer, number, use, box),
                 )
                 for i, box in enumerate(boxes.tiles(own.info.shape, own.block))
             ]
             while len(sums) > 1:
-                name = f"{self._layer('sum', number, number).name}-{len(sums)}"
+                name = f"{self._layer('sum', number, use).name}-{len(sums)}"
                 sums = [
                     layer.add((name, i), tasks.add_up, layer.context, number, *sums[i : i + _FAN_IN])
                     for i in range(0, len(sums), _FAN_IN)
@@ -147,28 +169,29 @@ class Graph:
         return self._outcomes[number]
 
     def _map(
-        self, number: int, leader: int, axes: str, deliver: tasks.Delivery, finished: Container[Box] = ()
+        self, number: int, use: Use, axes: str, deliver: tasks.Delivery, finished: Container[Box] = ()
     ) -> Chunks:
-        own, layer = self._passes[number], self._layer("chain", number, leader)
+        own, layer = self._passes[number], self._layer("chain", number, use)
         for box in boxes.tiles(own.info.shape, own.block):
             place = boxes.place(box, own.block)
             key: Key = (layer.name, *(place[ORDER.index(axis)] for axis in axes))
             if box in finished:
                 layer.tasks[key] = DataNode(key, None)
             else:
-                parts = self._feed(layer, number, leader, box)
+                parts = self._feed(layer, number, use, box)
                 layer.add(key, tasks.map_block, layer.context, number, box, deliver, *parts)
         return layer.array(own.info.shape, own.block, own.info.dtype, axes)
 
     def _fold(self, number: int) -> Chunks:
         """The blocks along a line take their turns, so that floats are summed in the same order as ever."""
-        own, layer = self._passes[number], self._layer("folded", number, number)
-        each, axis = self._layer("fold", number, number).name, own.axis
+        own, use = self._passes[number], Use(number)
+        layer = self._layer("folded", number, use)
+        each, axis = self._layer("fold", number, use).name, own.axis
         states: dict[tuple[int, ...], TaskRef] = {}
         for box in boxes.tiles(own.info.shape, own.block):
             place = boxes.place(box, own.block)
             line = (*place[:axis], 0, *place[axis + 1 :])
-            parts = self._feed(layer, number, number, box)
+            parts = self._feed(layer, number, use, box)
             before = states.get(line, b"")
             states[line] = layer.add(
                 (each, *place), tasks.fold_block, layer.context, number, box, before, *parts
@@ -178,49 +201,57 @@ class Graph:
         info = self._plan.volume(own.gives)
         return layer.array(info.shape, own.block, info.dtype, ORDER)
 
-    def _feed(self, layer: Layer, number: int, leader: int, box: Box) -> list[Any]:
+    def _feed(self, layer: Layer, number: int, use: Use, box: Box) -> list[Any]:
         """The places, and then the parts, that a block's task is handed."""
         places, parts = [], []
-        for volume, need in self._plan.needs(number, box)[0]:
-            if volume not in self._held and volume not in self._givers:
-                continue  # the task fetches it
-            chunks = self._volume(volume, leader)
+        for volume, need in self._needs(number, box):
+            chunks, for_halos = self._volume(volume, use), Use(use.leader, volume)
+            halos = self._volume(volume, for_halos) if volume in self._with_halos(number) else chunks
             for index, slices, where in chunks.parts(need):
                 places.append((volume, where, chunks.axes))
-                array = self._to_cut(volume, leader) if slices else chunks.array
-                layer.uses[array.name] = array
-                chunk, halo = TaskRef((array.name, *index)), (f"halo-{layer.name}", len(layer.tasks))
-                parts.append(layer.add(halo, tasks.cut, chunk, slices) if slices else chunk)
+                is_own = boxes.overlap(where, box)
+                part: TaskRef | Task = layer.take(chunks if is_own else halos, index, slices)
+                if is_own and halos is not chunks:
+                    # Both copies are read before this block is done, so that it may be stored over its input.
+                    part = Task(None, copies.first, part, layer.take(halos, index, (slice(0),)))
+                parts.append(part)
         return [tuple(places), *parts]
 
-    def _to_cut(self, volume: int, leader: int) -> da.Array:
-        """Where halos come from. Were it the blocks' own chunks, Dask would keep each of them from the first
-        of its neighbours' turns until its own, and that is a whole slab of the volume.
-        """
-        key = volume, leader
-        if key not in self._cut_from:
-            array = self._volume(volume, leader).array
-            if volume in self._held and copies.is_only_read(held := self._held[volume].array):
-                array = copies.again(held, self._context(leader), f"{self._token}-{leader}-halos")
-            self._cut_from[key] = array
-        return self._cut_from[key]
+    def _needs(self, number: int, box: Box) -> list[tuple[int, Box]]:
+        """Without the volumes that a task fetches itself."""
+        needs = self._plan.needs(number, box)[0]
+        return [(volume, need) for volume, need in needs if volume in self._held or volume in self._givers]
 
-    def _volume(self, volume: int, leader: int) -> Chunks:
+    def _with_halos(self, number: int) -> set[int]:
+        """The volumes of which some block of that pass needs its own place, and more."""
+        if number not in self._haloed:
+            own = self._passes[number]
+            self._haloed[number] = {
+                volume
+                for box in boxes.tiles(own.info.shape, own.block)
+                for volume, need in self._needs(number, box)
+                if need != box and boxes.contains(need, box)
+            }
+        return self._haloed[number]
+
+    def _volume(self, volume: int, use: Use) -> Chunks:
+        if volume in self._costly:
+            use = Use(use.leader)
         giver = self._givers.get(volume)
         is_folded = giver is not None and self._passes[giver].kind == "fold"
-        key = volume, None if is_folded else leader
+        key = volume, None if is_folded else use
         if key in self._volumes:
             return self._volumes[key]
         if giver is not None:
             chunks = (
-                self._fold(giver) if is_folded else self._map(giver, leader, ORDER, partial(_arrange, ORDER))
+                self._fold(giver) if is_folded else self._map(giver, use, ORDER, partial(_arrange, ORDER))
             )
         elif not any(other == volume for other, _ in self._volumes):
             chunks = self._held[volume]
         else:
             held = self._held[volume]
             chunks = Chunks(
-                copies.again(held.array, self._context(leader), f"{self._token}-{leader}"), held.axes
+                copies.again(held.array, self._context(use.leader), f"{self._token}-{use}"), held.axes
             )
         return self._volumes.setdefault(key, chunks)
 
