@@ -254,6 +254,38 @@ def test_zarr_arrays(volfilter, load, tmp_path, options):
     assert sorted(os.listdir(tmp_path)) == ["in.zarr", "loaded.zarr"]
 
 
+def write_empty_zarr(folder, **fields):
+    folder.mkdir()
+    array = dict(zarr_format=2, shape=[2, 3, 4], chunks=[2, 2, 2], dtype="|u1", order="C", compressor=None)
+    (folder / ".zarray").write_text(json.dumps(array | fields))
+
+
+@pytest.mark.parametrize(
+    "dtype, fill", [("|u1", 255.0), ("|i1", -128), ("<u8", 2**64 - 1), ("<u8", 2.0**63), ("<i8", -(2.0**63))]
+)
+def test_zarr_whole_numbers(load, tmp_path, dtype, fill):
+    write_empty_zarr(tmp_path / "in.zarr", shape=[2.0, 3, 4], dtype=dtype, fill_value=fill)
+    assert_array_equal(load("in.zarr"), np.full((2, 3, 4), int(fill), dtype), strict=True)
+
+
+@pytest.mark.parametrize(
+    "fields, cause",
+    [
+        (dict(shape=[2, 3.5, 4]), "3.5 in its shape"),
+        (dict(shape=[2, 3, 2**63]), f"{2**63} in its shape"),
+        (dict(chunks=[2, 2, 1e30]), "1e+30 in its chunks"),
+        (dict(fill_value=256), "256 in its fill_value is no whole number that uint8 holds"),
+        (dict(fill_value=-1), "-1 in its fill_value"),
+        (dict(fill_value=0.5), "0.5 in its fill_value"),
+        (dict(fill_value=np.nan), '"NaN" in its fill_value'),
+        (dict(fill_value=2.0**63, dtype="<i8"), "in its fill_value is no whole number that int64 holds"),
+    ],
+)
+def test_zarr_numbers_that_do_not_fit(volfilter, tmp_path, fields, cause):
+    write_empty_zarr(tmp_path / "in.zarr", **fields)
+    assert cause in volfilter("in.zarr", "-o", "out.nii", status=1).stderr
+
+
 def test_zarr_checksum(volfilter, tmp_path):
     zarr.create_array(tmp_path / "in.zarr", data=ZYX, chunks=ZYX.shape, compressors=zarr.codecs.Crc32cCodec())
     with open(tmp_path / "in.zarr/c/0/0/0", "r+b") as chunk:

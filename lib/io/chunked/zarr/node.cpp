@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "core/file.hpp"
 #include "io/chunked/zarr/zarr.hpp"
@@ -61,6 +63,30 @@ json read_json(const fs::path& path) {
     throw FileError(fmt::format("the metadata of {} is damaged: {}", array.folder.string(), reason));
 }
 
+/// nlohmann's own conversion would truncate or wrap a number that T cannot hold.
+template <class T>
+T whole_number(const ZarrArray& array, const json& value, std::string_view what) {
+    if (value.is_number_unsigned()) {
+        if (std::in_range<T>(value.get<std::uint64_t>())) return value.get<T>();
+    } else if (value.is_number_integer()) {
+        if (std::in_range<T>(value.get<std::int64_t>())) return value.get<T>();
+    } else if (value.is_number_float()) {
+        using Limits = std::numeric_limits<T>;
+        const double number = value;
+        if (number == std::floor(number) && number >= Limits::min() && number < std::ldexp(1, Limits::digits))
+            return static_cast<T>(number);
+    }
+    damaged(array, fmt::format("{:.40} in its {} is no whole number that {} holds", value.dump(-1, ' ', true),
+                               what, to_string(pixel_type_of<T>())));
+}
+
+Shape whole_numbers(const ZarrArray& array, const json& owner, const char* key) {
+    Shape numbers;
+    for (const json& value : owner.at(key).get_ref<const json::array_t&>())
+        numbers.push_back(whole_number<std::int64_t>(array, value, key));
+    return numbers;
+}
+
 PixelType type_named(const ZarrArray& array, const std::string& name) {
     try {
         return name == "bool" ? PixelType::uint8 : parse_pixel_type(name);
@@ -96,23 +122,24 @@ void read_fill(const json& value, ZarrArray& array) {
         std::uint64_t bits = 0;
         std::from_chars(word.data() + 2, word.data() + word.size(), bits, 16);
         std::memcpy(array.fill.data(), &bits, sizeof bits);
-    } else if (is_integer(array.type)) {
-        const std::int64_t number = value.is_boolean() ? value.get<bool>() : value.get<std::int64_t>();
-        std::memcpy(array.fill.data(), &number, sizeof number);
-    } else {
-        constexpr double infinity = std::numeric_limits<double>::infinity();
-        const double number = word == "NaN"         ? std::numeric_limits<double>::quiet_NaN()
-                              : word == "Infinity"  ? infinity
-                              : word == "-Infinity" ? -infinity
-                                                    : value.get<double>();
-        const auto narrow = static_cast<float>(number);
-        std::memcpy(array.fill.data(), &number, sizeof number);
-        if (array.type == PixelType::float32) std::memcpy(array.fill.data(), &narrow, sizeof narrow);
+        return;
     }
+    visit_type(array.type, [&]<class T>(T fill) {
+        using Limits = std::numeric_limits<T>;
+        if constexpr (Limits::is_integer) {
+            fill = value.is_boolean() ? value.get<bool>() : whole_number<T>(array, value, "fill_value");
+        } else {
+            fill = word == "NaN"         ? Limits::quiet_NaN()
+                   : word == "Infinity"  ? Limits::infinity()
+                   : word == "-Infinity" ? -Limits::infinity()
+                                         : static_cast<T>(value.get<double>());
+        }
+        std::memcpy(array.fill.data(), &fill, sizeof fill);
+    });
 }
 
 void read_version_2(const json& document, ZarrArray& array) {
-    array.chunk = document.at("chunks").get<Shape>();
+    array.chunk = whole_numbers(array, document, "chunks");
     const std::string dtype =
         document.at("dtype").is_string() ? document["dtype"].get<std::string>() : "record";
     array.type = type_named(array, name_of_dtype(dtype));
@@ -138,7 +165,7 @@ json settings_of(const json& extension) {
 void read_codecs(const json& codecs, ZarrArray& array);
 
 void read_sharding(const json& settings, ZarrArray& array) {
-    const auto inner = settings.at("chunk_shape").get<Shape>();
+    const Shape inner = whole_numbers(array, settings, "chunk_shape");
     if (inner.size() != array.chunk.size()) damaged(array, "its shards and chunks differ in rank");
     for (std::size_t i = 0; i < inner.size(); ++i) {
         if (inner[i] < 1 || array.chunk[i] < 1 || array.chunk[i] % inner[i] != 0) {
@@ -165,7 +192,7 @@ void read_codecs(const json& codecs, ZarrArray& array) {
         if (name == "bytes") {
             array.big_endian = settings.value("endian", "little") == "big";
         } else if (name == "transpose") {
-            Shape order = settings.at("order").get<Shape>();
+            Shape order = whole_numbers(array, settings, "order");
             if (!std::ranges::is_permutation(order, array.order))
                 damaged(array, "its transpose is no permutation");
             for (std::int64_t& dimension : order) dimension = array.order[dimension];
@@ -183,7 +210,7 @@ void read_version_3(const json& document, ZarrArray& array) {
     array.type = type_named(array, name_of(document.at("data_type")));
     const json& grid = document.at("chunk_grid");
     if (name_of(grid) != "regular") unsupported(array, "chunk grid", name_of(grid));
-    array.chunk = settings_of(grid).at("chunk_shape").get<Shape>();
+    array.chunk = whole_numbers(array, settings_of(grid), "chunk_shape");
 
     const json& keys = document.at("chunk_key_encoding");
     const bool is_default = name_of(keys) == "default";
@@ -243,7 +270,7 @@ ZarrNode::ZarrNode(fs::path path) : folder(std::move(path)) {
 ZarrArray ZarrNode::array() const {
     ZarrArray array;
     array.folder = folder;
-    array.shape = document.at("shape").get<Shape>();
+    array.shape = whole_numbers(array, document, "shape");
     array.order.resize(array.shape.size());
     std::iota(array.order.begin(), array.order.end(), 0);
     (version == 3 ? read_version_3 : read_version_2)(document, array);
