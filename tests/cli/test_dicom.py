@@ -148,6 +148,25 @@ def test_time_points_and_repeated_slices(volfilter, load, tmp_path):
     assert "repeated" in volfilter("odd", "-o", "out.nii", status=1).stderr
 
 
+@pytest.mark.parametrize(
+    "dates, times",
+    [
+        (["20251231", "20260101"], ["235958", "000000.5"]),
+        (["2025.12.31", "2026.01.01"], ["23:59:58", "00:00:00.5"]),
+        (["1e300101", "1e300101"], ["120000", "120002.5"]),
+    ],
+)
+def test_time_step_from_the_clock(volfilter, tmp_path, dates, times):
+    with pydicom.config.disable_value_validation():
+        write_series(
+            tmp_path / "in",
+            [0, 1, 0, 1],
+            each=lambda z: dict(AcquisitionDate=dates[z // 2], AcquisitionTime=times[z // 2]),
+        )
+    volfilter("in", "-o", "out.nii")
+    assert nib.load(tmp_path / "out.nii").header.get_zooms()[3] == 2.5
+
+
 @pytest.mark.parametrize("kept", [0, 0.2, 0.3, 0.5, 0.7, 0.99])
 def test_last_slice_cut_short(volfilter, tmp_path, kept):
     write_series(tmp_path / "in", [0, 1, 2])

@@ -99,6 +99,17 @@ TEST_CASE("a preview shows the patient's right on the left, at true proportions"
     CHECK(width == height);  // the bright half is 20 mm each way
 }
 
+TEST_CASE("a preview colours the greatest label") {
+    const test::TemporaryFolder folder;
+    vf::Volume volume(
+        vf::VolumeInfo{.extent = {2, 2, 2}, .type = vf::PixelType::uint64, .content = vf::Content::labels});
+    std::fill_n(volume.mutable_data<std::uint64_t>(), 8, ~std::uint64_t{0});
+    write_in_pieces(volume, *vf::create_preview(folder / "p.png"), volume.extent());
+    const vf::Volume picture = vf::read(folder / "p.png");
+    const std::int64_t side = picture.extent().x;
+    CHECK(picture.data<std::uint8_t>()[side / 4 * side + side / 4] >= 64);
+}
+
 TEST_CASE("a preview of a huge volume takes little memory") {
     const test::TemporaryFolder folder;
     const auto sink = vf::create_preview(folder / "p.png");

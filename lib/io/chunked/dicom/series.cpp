@@ -37,17 +37,24 @@ bool any_file(const fs::path& folder, int depth, const std::function<bool(const 
     });
 }
 
-/// From "YYYYMMDDHHMMSS.FFFFFF", in which either half may be missing.
-double seconds_of(std::string_view date, std::string_view time) {
+/// From "YYYYMMDD" and "HHMMSS.FFFFFF", or ACR-NEMA's "YYYY.MM.DD" and "HH:MM:SS". Either may be missing.
+double seconds_of(std::string_view date_text, std::string_view time_text) {
+    std::string date(date_text);
+    std::string time(time_text.substr(0, time_text.find_first_of("+-")));
+    std::erase(date, '.');
+    std::erase(time, ':');
     const auto part = [](std::string_view text, std::size_t at, std::size_t count) {
-        return text::to_number(text.substr(std::min(at, text.size()), count)).value_or(0);
+        return text.substr(std::min(at, text.size()), count);
     };
-    time = time.substr(0, time.find_first_of("+-"));
-    const std::chrono::year_month_day day{std::chrono::year(static_cast<int>(part(date, 0, 4))),
-                                          std::chrono::month(static_cast<int>(part(date, 4, 2))),
-                                          std::chrono::day(static_cast<int>(part(date, 6, 2)))};
+    const auto whole = [&](std::string_view text, std::size_t at, std::size_t count) {
+        return static_cast<int>(text::to_integer(part(text, at, count)).value_or(0));
+    };
+    const std::chrono::year_month_day day{std::chrono::year(whole(date, 0, 4)),
+                                          std::chrono::month(whole(date, 4, 2)),
+                                          std::chrono::day(whole(date, 6, 2))};
     const double days = day.ok() ? std::chrono::sys_days(day).time_since_epoch().count() : 0;
-    return (days * 24 + part(time, 0, 2)) * 3600 + part(time, 2, 2) * 60 + part(time, 4, 9);
+    return (days * 24 + whole(time, 0, 2)) * 3600 + whole(time, 2, 2) * 60 +
+           text::to_number(part(time, 4, 9)).value_or(0);
 }
 
 /// Header text as one line of UTF-8.

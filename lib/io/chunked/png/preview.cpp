@@ -120,7 +120,8 @@ std::pair<double, double> window_of(std::span<const Panel> panels) {
 
 Colour colour_of(float value, const std::pair<double, double>& window, bool is_label) {
     if (is_label && value != 0 && std::isfinite(value)) {
-        const auto hash = static_cast<std::uint32_t>(static_cast<std::int64_t>(value)) * 0x9E37'79B1U;
+        const auto low_bits = static_cast<std::int64_t>(std::fmod(value, 0x1p32F));
+        const auto hash = static_cast<std::uint32_t>(low_bits) * 0x9E37'79B1U;
         return {static_cast<std::uint8_t>(64 + (hash >> 24) % 192),
                 static_cast<std::uint8_t>(64 + (hash >> 16 & 255) % 192),
                 static_cast<std::uint8_t>(64 + (hash >> 8 & 255) % 192)};
