@@ -118,6 +118,26 @@ def decoding_rate(chunk: bytes) -> float:
     return math.prod(CHUNK) / seconds(lambda: Blosc().decode(chunk), 101)
 
 
+def encoding_rate(chunk: bytes) -> float:
+    """Chunks in a second. It shows what a second core is worth, which may be a thread of the first."""
+    codec, voxels = Blosc("zstd", 1), Blosc().decode(chunk)
+    start, count = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < 10:
+        codec.encode(voxels)
+        count += 1
+    return count / elapsed
+
+
+def beside_bare_work(client: Any, runs: int) -> tuple[float, float]:
+    """The large job's time, and all workers' rate of bare work, taken in turns."""
+    chunk = Path("large.zarr/0.0.0").read_bytes()
+    times, rates = [], []
+    for _ in range(runs):
+        times.append(seconds(lambda: command(client, "large.zarr"), 1))
+        rates.append(sum(client.run(encoding_rate, chunk).values()))
+    return statistics.median(times), statistics.median(rates)
+
+
 def without_filters(client: Any, voxels: int, runs: int) -> None:
     """What is left for a worker's cores when a GPU does the filtering."""
     copy = seconds(lambda: command(client, "large.zarr", "cast uint8"), runs)
@@ -155,17 +175,18 @@ def main() -> None:
         os.chdir(folder)
         make_store("small.zarr", (256, options.side, options.side))
         make_store("large.zarr", (2560, options.side, options.side))
-        times = []
+        times, bare = {}, {}
         for workers in (1, 2):
             with cluster(workers) as client:
                 command(client, "small.zarr")  # compiles
-                times.append(seconds(lambda: command(client, "large.zarr"), options.runs))
-                rate = 2560 * options.side**2 / times[-1] / 1e6
-                print(f"{workers} worker(s), the large volume: {times[-1]:.1f} s, {rate:.0f} Mvoxel/s")
+                times[workers], bare[workers] = beside_bare_work(client, options.runs)
+                rate = 2560 * options.side**2 / times[workers] / 1e6
+                print(f"{workers} worker(s), the large volume: {times[workers]:.1f} s, {rate:.0f} Mvoxel/s")
                 if workers == 1:
                     without_filters(client, 2560 * options.side**2, options.runs)
                 if workers == 2:
-                    print(f"two workers are {times[0] / times[1]:.2f} times as fast as one")
+                    print(f"two workers are {times[1] / times[2]:.2f} times as fast as one")
+                    print(f"at bare encoding, they are {bare[2] / bare[1]:.2f} times as fast")
                     against_the_peer(client, options.runs)
                     memory(client)
 
