@@ -49,7 +49,7 @@ function(volfilter_internal_target target)
     # A unity build compiles each folder as one file, so private names must differ within a folder. The small
     # folders of a target count as one: alone, each would spend most of its time on the same headers.
     set(small_folders convolution custom derivatives filters morphology projection rank restoration segmentation
-                      smoothing c chunked io png)
+                      smoothing vetting c chunked io png)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")

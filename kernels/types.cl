@@ -32,6 +32,14 @@ typedef OUTPUT Output;
 
 #define INLINE static inline __attribute__((always_inline))
 
+// Begins a kernel whose work-groups have this size. Intel's CPU runtime would also build a form of it that runs many
+// work-items in one vector. For unrolled kernels that takes minutes, and work-groups of one never use it.
+#ifdef cl_intel_vec_len_hint
+#define KERNEL(x, y, z) kernel __attribute__((reqd_work_group_size(x, y, z), intel_vec_len_hint(1)))
+#else
+#define KERNEL(x, y, z) kernel __attribute__((reqd_work_group_size(x, y, z)))
+#endif
+
 // Added to a float of under 2^22, this leaves the nearest integer, ties to even, in the low bits.
 #define ROUNDER 12582912.0f
 

@@ -19,7 +19,7 @@
 
 #define LANES LANES_OF(LANE_BITS)
 #define WORKER_ROWS 1
-#define WORKER_KERNEL kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+#define WORKER_KERNEL KERNEL(1, 1, 1)
 #define own_row() 0
 #define sync_worker()
 
@@ -27,7 +27,7 @@
 
 #define LANES 32
 #define WORKER_ROWS GROUP_ROWS
-#define WORKER_KERNEL kernel __attribute__((reqd_work_group_size(32, GROUP_ROWS, 1)))
+#define WORKER_KERNEL KERNEL(32, GROUP_ROWS, 1)
 #define own_row() ((int)get_local_id(1))
 #define own_lane() ((int)get_local_id(0))
 #define sync_worker() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)

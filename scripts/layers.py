@@ -11,6 +11,7 @@ BELOW = {
     "device": {"core"},
     "pipeline": {"core", "device"},
     "filters": {"core", "device", "pipeline"},
+    "vetting": {"core", "device", "pipeline", "filters"},
     "io": {"core", "device", "pipeline"},
 }
 """What each layer may include beside itself. Bindings, apps and tests may include any."""

@@ -15,6 +15,7 @@ constexpr const char* usage = R"(Filters 3D volumes of any size on an OpenCL dev
   volfilter INPUT [STEP [ARGUMENTS]]... [-o OUTPUT] [OPTIONS]
   volfilter info INPUT [--json]     size, type, spacing, orientation
   volfilter devices [--json]        devices and their limits
+  volfilter devices --check         tries each device on known answers
   volfilter list [--json]           every step
   volfilter help STEP               parameters, definition, an example
 
@@ -63,13 +64,16 @@ void add_input_options(Options options, ReadOptions& read) {
     options.value("--level", "N", "Picks a pyramid level",
                   [&](const auto& word) { read.level = text::parse_count(word); });
     options.flag("--even-slices", read.even_slices, "Interpolates uneven DICOM slices onto an even grid");
+    options.flag("--trust-paths", read.trust_paths, "Lets a header name data outside its own folder");
 }
 
 void add_output_options(Options options, CommandLine& line) {
     options.value("-o,--output", "FILE", "Its name picks the format; - is standard output",
                   [&](const auto& word) { line.output = word; });
-    options.flag("--force", line.run.may_replace_input, "Allows the output to replace the input");
+    options.flag("--force", line.run.may_replace_input, "Replaces an input, or a file that you did not name");
     options.flag("--compress", line.write.compress, "Deflates the voxels of NRRD and MetaImage files");
+    options.flag("--strip-metadata", line.write.strip_metadata,
+                 "Writes no text, extension, patient or study");
 }
 
 void add_run_options(Options options, CommandLine& line) {

@@ -35,6 +35,10 @@ void Console::log(const std::string& message) {
     print("volfilter: " + message);
 }
 
+void Console::tell_waiter(const std::string& message) {
+    if (!quiet_ && on_terminal_) log(message);
+}
+
 void Console::write(std::FILE* stream, const std::string& text) {
     const std::lock_guard lock(mutex_);
     erase_bar();

@@ -19,6 +19,8 @@ public:
 
     void warn(const std::string& message);
     void log(const std::string& message);
+    /// Says why there will be a wait, if someone is watching.
+    void tell_waiter(const std::string& message);
     void write(std::FILE* stream, const std::string& text);
     void show(const Progress& progress);
 

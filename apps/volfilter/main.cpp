@@ -4,11 +4,12 @@
 #include "completion.hpp"
 #include "console.hpp"
 #include "devices.hpp"
-#include "driver_cache.hpp"
 #include "info.hpp"
+#include "interrupts.hpp"
 #include "man_page.hpp"
 #include "run.hpp"
 #include "steps.hpp"
+#include "trials.hpp"
 #include "volfilter/catalogue.hpp"
 #include "volfilter/version.hpp"
 
@@ -45,17 +46,18 @@ void dispatch(CommandLine line) {
         print_help(catalogue().find(line.words[1]));
     } else if (first == "devices") {
         const bool as_json = take("--json");
-        require_words(line, 1, "devices [--json]");
-        const DriverCache cache;
-        print_devices(as_json);
+        const bool checks = take("--check");
+        require_words(line, 1, "devices [--check] [--json]");
+        Console console(line.quiet);
+        try_devices_apart(console);
+        print_devices(as_json, checks);
     } else {
-        const DriverCache cache;
         run_steps(std::move(line));
     }
 }
 
 int fail(const char* message, int status) {
-    std::fputs(("volfilter: " + harmless(message) + '\n').c_str(), stderr);
+    if (may_tell_failure()) std::fputs(("volfilter: " + harmless(message) + '\n').c_str(), stderr);
     return status;
 }
 
@@ -67,6 +69,8 @@ int main(int argc, char** argv) {
     try {
         if (argc > 1 && argv[1] == std::string_view("--complete")) {
             print_completions({argv + 2, argv + argc}, volfilter::catalogue());
+        } else if (argc > 1 && argv[1] == trial_flag) {
+            run_trial({argv + 2, argv + argc});
         } else {
             dispatch(parse_command_line(argc, argv));
         }

@@ -2,20 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <filesystem>
 
 #include "console.hpp"
 #include "core/system.hpp"
 #include "core/text.hpp"
+#include "interrupts.hpp"
 #include "reports.hpp"
+#include "trials.hpp"
 #include "volfilter/catalogue.hpp"
 #include "volfilter/pipeline.hpp"
 
 namespace volfilter::command {
 namespace {
-
-std::atomic<bool> interrupted{false};
 
 /// Otherwise the words after a misplaced first one would be blamed.
 void require_input_first(const std::string& word, const Catalogue& steps) {
@@ -51,17 +50,19 @@ void run_steps(CommandLine line) {
 
     Catalogue steps = catalogue(line.read);
     steps.compress = line.write.compress;
+    steps.strip_metadata = line.write.strip_metadata;
     require_input_first(line.words.front(), steps);
     const Pipeline pipeline = Pipeline::parse({line.words.begin() + 1, line.words.end()}, steps);
     ReportPrinter printer(console, pipeline, to_standard_output ? stderr : stdout);
     run.on_report = std::bind_front(&ReportPrinter::print, &printer);
     const std::shared_ptr<Sink> sink = line.output ? create(*line.output, line.write) : nullptr;
     const std::shared_ptr<Source> source = open(line.words.front(), line.read);
-    if (line.device && !pipeline.steps().empty()) run.devices = Device::select(*line.device);
 
     // Until here nothing has been written, and a signal may simply end the process.
-    system::on_interrupt([](int /*signal*/) { interrupted = true; });
-    run.should_cancel = [] { return interrupted.load(); };
+    heed_interrupts();
+    run.should_cancel = is_interrupted;
+    try_devices_apart(console);
+    if (line.device && !pipeline.steps().empty()) run.devices = Device::select(*line.device);
     pipeline.run(source, sink, run);
     const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
     if (line.verbose) console.log(fmt::format("done in {:.3f} s", took.count()));

@@ -54,13 +54,26 @@ struct DeviceInfo {
     bool writes_textures = false;  ///< whether kernels can write 3D images
 };
 
+/// Whether a device and its driver compute rightly.
+struct Verdict {
+    enum class Outcome {
+        tested,  ///< this release was tested on them
+        passed,  ///< they gave the known answers
+        failed,
+    };
+
+    Outcome outcome = Outcome::tested;
+    std::string reason{};  ///< why they failed
+};
+
 /// An OpenCL device with a context and an in-order queue. Copies share them, and any thread may use one.
 class Device {
 public:
     /// Every device of every platform; none if there is no driver.
     static std::vector<Device> all();
     /// The devices that "INDEX", a part of a name, "cpu", "gpu" or "all" stands for. With no text:
-    /// VOLFILTER_DEVICE, else the best GPU, else the CPU. Throws rather than return none.
+    /// VOLFILTER_DEVICE, else the best GPU, else the CPU. Those whose `verdict` is a failure are passed
+    /// over. Throws rather than return none.
     static std::vector<Device> select(std::string_view choice = {});
     /// The first of `select()`.
     static Device get_default();
@@ -73,6 +86,11 @@ public:
     /// The same device and queue, treated as `info` describes it: to hold back memory for other work, or to
     /// try code against smaller limits or another kind of device.
     Device with_info(DeviceInfo info) const;
+
+    /// A device or driver that this release was not tested on is first tried on known answers, through each
+    /// kind of kernel. That takes some seconds, once: the verdict is cached. Pipelines refuse a device that
+    /// fails. Kernels that read textures have a verdict of their own.
+    Verdict verdict(bool with_textures = false) const;
 
     /// A volume in page-locked memory, which a GPU reads and writes at the full speed of the bus.
     /// Its voxels start undefined.

@@ -63,6 +63,9 @@ public:
     /// An output that a step fills itself, such as a table's file. It gets no voxels, but begins, is kept
     /// from replacing an input, and is committed or discarded with the run's other sinks.
     void attach(std::shared_ptr<Sink> sink) { attached_.push_back(std::move(sink)); }
+    /// A file that a step has read for itself, such as a transform. It is then an input, which no output
+    /// replaces.
+    void note_input_file(std::string path) { input_files_.push_back(std::move(path)); }
     /// Before the run is planned, `handler` is offered room, and returns the host bytes that it will keep all
     /// through the run. If no plan fits, it is offered less, and at last none. Results must not depend on it.
     using RoomHandler = std::function<std::size_t(const Room&)>;
@@ -83,6 +86,7 @@ public:
     const std::vector<Node>& nodes() const { return nodes_; }
     const std::vector<Action>& actions() const { return actions_; }
     const std::vector<std::shared_ptr<Sink>>& attached() const { return attached_; }
+    const std::vector<std::string>& input_files() const { return input_files_; }
     const std::vector<RoomHandler>& room_handlers() const { return room_handlers_; }
 
 private:
@@ -92,6 +96,7 @@ private:
     std::vector<Node> nodes_;
     std::vector<Action> actions_;
     std::vector<std::shared_ptr<Sink>> attached_;
+    std::vector<std::string> input_files_;
     std::vector<RoomHandler> room_handlers_;
     std::map<std::shared_ptr<Source>, Node> sources_;
     std::map<std::string, Node> names_;

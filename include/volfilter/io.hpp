@@ -8,6 +8,7 @@
 
 #include "volfilter/error.hpp"
 #include "volfilter/length.hpp"
+#include "volfilter/run_options.hpp"
 #include "volfilter/sink.hpp"
 #include "volfilter/source.hpp"
 
@@ -38,8 +39,10 @@ struct ReadOptions {
     /// Interpolates unevenly spaced DICOM slices onto an even grid, rather than refuse them.
     bool even_slices = false;
     MessageHandler on_warning{};
-    /// As `RunOptions::scratch`, for a compressed file whose time points or channels are interleaved.
+    /// As `RunOptions::scratch`, for a file whose time points or channels are stored together.
     std::string scratch{};
+    /// Lets a header name data outside its own folder. A header from elsewhere could name any file of yours.
+    bool trust_paths = false;
 };
 
 struct WriteOptions {
@@ -47,8 +50,10 @@ struct WriteOptions {
     MessageHandler on_warning{};
     /// Deflates the voxels of NRRD and MetaImage files, whose names do not say whether to.
     bool compress = false;
-    /// As `RunOptions::scratch`, for a compressed file whose channels are interleaved.
+    /// As `RunOptions::scratch`, for a file whose channels are interleaved.
     std::string scratch{};
+    /// Writes voxels, geometry and content alone: no text, extension, patient or study.
+    bool strip_metadata = false;
 };
 
 /// Opens a file or folder for streaming, and reads only its header. "-" is standard input.
@@ -60,7 +65,9 @@ std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& option
 /// Reads a whole file into memory, with its scaling applied.
 Volume read(const std::string& path, const ReadOptions& options = {});
 
-void write(const Volume& volume, const std::string& path, const WriteOptions& options = {});
+/// `run` has `may_replace_input`, and the callbacks for progress and cancelling.
+void write(const Volume& volume, const std::string& path, const WriteOptions& options = {},
+           const RunOptions& run = {});
 
 }  // namespace volfilter
 #pragma GCC visibility pop

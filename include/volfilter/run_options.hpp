@@ -66,7 +66,9 @@ struct RunOptions {
     std::optional<Region> region{};
     /// The memory to write into, for the calls that return a Volume.
     std::optional<Volume> output{};
-    /// Lets a sink replace a file that the run reads. It is replaced only once the result is whole.
+    /// The command's `--force`. It lets a sink replace a file that the run reads, or one that the sink's name
+    /// does not stand for, such as someone's labels in a store. Nothing is replaced until the result is
+    /// whole.
     bool may_replace_input = false;
 
     std::function<void(const Progress&)> on_progress{};

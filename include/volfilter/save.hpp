@@ -14,6 +14,8 @@ struct Save {
         std::string path{};
         /// As `WriteOptions::compress`. Words take it from `Catalogue::compress`.
         bool compress = false;
+        /// Likewise.
+        bool strip_metadata = false;
     };
 
     File file{};

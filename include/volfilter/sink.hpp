@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,8 +32,11 @@ public:
     /// Puts the output in place. It flushes, if that has not been done.
     virtual void commit() {}
     virtual void discard() noexcept {}
-    /// The files or folders that it would replace.
+    /// The files or folders that it would create, replace or delete.
     virtual std::vector<std::string> files() const { return {}; }
+    /// One of those, or a file within one, that exists and is no part of an earlier output of this name. A
+    /// run replaces such a file only by force.
+    virtual std::optional<std::string> foreign_file() const { return std::nullopt; }
 };
 
 /// Collects a result in memory.

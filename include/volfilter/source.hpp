@@ -54,7 +54,7 @@ public:
     virtual void read(std::int64_t frame, const Region& region, const VoxelSpan& into) = 0;
     /// Called only where the layout offers lending.
     virtual Loan<ConstVoxelSpan> lend(std::int64_t frame, const Region& region);
-    /// The files or folders that it reads.
+    /// The files that it reads, or would read if they were there. A folder stands for all that is in it.
     virtual std::vector<std::string> files() const { return {}; }
 };
 

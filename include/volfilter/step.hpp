@@ -24,9 +24,10 @@ struct Catalogue {
     std::function<std::shared_ptr<Source>(const std::string& path)> open{};
     /// Whether steps deflate the files that they write, where a name does not say whether to.
     bool compress = false;
-    /// The path of a file that a step reads and that is no volume, such as a kernel's source. It is told of
-    /// what that includes too.
+    /// The path of a file that a step reads and that is no volume, such as a kernel's source.
     std::function<std::string(const std::string& word)> locate = [](const std::string& word) { return word; };
+    /// Whether the files that steps write hold voxels, geometry and content alone.
+    bool strip_metadata = false;
 
     /// Throws, with the nearest name, if there is no such step.
     const StepInfo& find(std::string_view name) const;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -36,6 +37,16 @@ struct Scaling {
 /// What the values are known to mean.
 enum class Content { intensity, mask, labels };
 
+/// Who may read a file that is made from a volume, besides the file's owner: nobody who could not read the
+/// files that the volume came from.
+struct Readers {
+    bool everyone = true;
+    /// Otherwise the members of this group, if there is one,
+    std::optional<std::uint32_t> group{};
+    /// under this access control list, if there is one.
+    std::string access_list{};
+};
+
 /// Everything about a volume but its voxels.
 ///
 /// A *frame* is the 3D volume of one time point and channel. Frame `channel * times + time` follows the
@@ -52,6 +63,7 @@ struct VolumeInfo {
     /// What the file held besides. Keys begin with the format ("nifti.", "nrrd."); values are any bytes.
     /// Where the grid was taken from another volume, "grid." holds "" and that volume's keys follow it.
     std::map<std::string, std::string> metadata{};
+    Readers readers{};
 
     static constexpr std::int64_t max_side = std::int64_t{1} << 28;
     static constexpr std::int64_t max_bytes = std::int64_t{1} << 56;

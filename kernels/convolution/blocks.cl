@@ -7,7 +7,7 @@ INLINE global float* block_row(global float* scratch, int3 block, int row) {
 }
 
 // The weights fill a box of `size` in the block's corner.
-kernel ROW_GROUPS void place_weights(global const float* restrict table, long first, int3 size, int3 block,
+ROW_KERNEL void place_weights(global const float* restrict table, long first, int3 size, int3 block,
                                      global float* restrict scratch) {
     for (int row = get_global_id(1); row < block.y * block.z; row += get_global_size(1)) {
         const int y = row % block.y, z = row / block.y;
@@ -20,7 +20,7 @@ kernel ROW_GROUPS void place_weights(global const float* restrict table, long fi
 }
 
 // `scale` makes up for the transforms, which do not normalise.
-kernel ROW_GROUPS void keep_spectrum(float scale, int3 block, global float* scratch) {
+ROW_KERNEL void keep_spectrum(float scale, int3 block, global float* scratch) {
     for (int row = get_global_id(1); row < block.y * block.z; row += get_global_size(1)) {
         global const float* from = block_row(scratch, block, row);
         global float* to = block_row(scratch, block, block.y * block.z + row);
@@ -29,7 +29,7 @@ kernel ROW_GROUPS void keep_spectrum(float scale, int3 block, global float* scra
 }
 
 // The input from `corner` on fills a box of `size`, and zeros the rest.
-kernel ROW_GROUPS void place_input(INPUT_MEMORY input, Brick in, int3 corner, int3 size, int border, float fill,
+ROW_KERNEL void place_input(INPUT_MEMORY input, Brick in, int3 corner, int3 size, int border, float fill,
                                    int3 block, global float* restrict scratch) {
     for (int row = get_global_id(1); row < block.y * block.z; row += get_global_size(1)) {
         const int y = row % block.y, z = row / block.y;
@@ -42,7 +42,7 @@ kernel ROW_GROUPS void place_input(INPUT_MEMORY input, Brick in, int3 corner, in
 }
 
 // By the conjugate, which correlates: the outputs then begin in the block's corner.
-kernel ROW_GROUPS void multiply(int3 block, global float* scratch) {
+ROW_KERNEL void multiply(int3 block, global float* scratch) {
     for (int row = get_global_id(1); row < block.y * block.z; row += get_global_size(1)) {
         global float* restrict values = block_row(scratch, block, row);
         global const float* restrict weights = block_row(scratch, block, block.y * block.z + row);
@@ -55,7 +55,7 @@ kernel ROW_GROUPS void multiply(int3 block, global float* scratch) {
 }
 
 // Raises a flag for a value that is not finite: one such input spoils the whole block.
-kernel ROW_GROUPS void take_output(global float* restrict output, Brick out, int3 start, int3 extent, int3 block,
+ROW_KERNEL void take_output(global float* restrict output, Brick out, int3 start, int3 extent, int3 block,
                                    global float* restrict scratch, global uint* flags) {
     output += offset_of(&out, start.x, start.y, start.z);
     uint raised = 0;

@@ -7,7 +7,7 @@
 #include <skeletons/staging.cl>
 #include <skeletons/transpose.cl>
 
-#define ONE_ITEM kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+#define ONE_ITEM KERNEL(1, 1, 1)
 
 // pairs.cpp has the same.
 typedef struct {

@@ -53,7 +53,7 @@ INLINE void paint_word(global const uint* restrict scratch, const Cell* cell, co
 #endif
 
 // `start` is the first voxel to write, and lies `halo` into the box.
-kernel ROW_GROUPS void paint(global const OUTPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out,
+ROW_KERNEL void paint(global const OUTPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out,
                              int3 start, int3 halo, Painting how, Cell cell, global const uint* restrict scratch) {
     const int3 box = box_of(&cell);
     const int height = box.y - halo.y;

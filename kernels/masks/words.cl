@@ -10,7 +10,7 @@
 #define WORKER_SIZE (32 * GROUP_ROWS)
 #endif
 
-#define WORD_KERNEL kernel __attribute__((reqd_work_group_size(WORKER_SIZE, 1, 1)))
+#define WORD_KERNEL KERNEL(WORKER_SIZE, 1, 1)
 #define own_item() (WORKER_SIZE == 1 ? 0 : (int)get_local_id(0))
 
 typedef struct {

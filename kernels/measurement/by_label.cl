@@ -77,7 +77,7 @@ INLINE int end_of_run(global const LabelBits* labels, long step, int at, int len
     return at;
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1))) void tally_labels(
+KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void tally_labels(
     global const INPUT* restrict input, Brick in, global const SECOND* restrict second, Brick second_in, int3 start,
     int3 extent, int parameter, int slot_bits, int resumes, int first_cursor, global uint* restrict words) {
     const int item = get_global_id(1) * GROUP_WIDTH + get_local_id(0);

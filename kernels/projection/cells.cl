@@ -63,7 +63,7 @@ INLINE void along_row(global const Input* restrict from, global Output* restrict
     }
 }
 
-kernel ROW_GROUPS void cells(global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out,
+ROW_KERNEL void cells(global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out,
                              int3 start, int3 extent, int axis, int cell, int greatest) {
     // Where rows of both bricks follow each other, a CPU takes several as one.
 #ifdef CPU_SCHEDULE

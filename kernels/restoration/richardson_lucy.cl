@@ -22,7 +22,7 @@ INLINE float apply(int part, float own, float other, uint* flags) {
     return own > 0.0f && other > 0.0f ? result : 0.0f;
 }
 
-kernel ROW_GROUPS void richardson_lucy(global const INPUT* first_input, Brick first, global const SECOND* second_input,
+ROW_KERNEL void richardson_lucy(global const INPUT* first_input, Brick first, global const SECOND* second_input,
                                        Brick second, global float* restrict output, Brick out, int3 start, int3 extent,
                                        int part, global uint* flags) {
     uint raised = 0;

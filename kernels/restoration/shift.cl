@@ -2,7 +2,7 @@
 // whole rows.
 #include <skeletons/rows.cl>
 
-kernel ROW_GROUPS void shifted(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start,
+ROW_KERNEL void shifted(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start,
                                int3 extent, int3 shift, int border, float fill) {
     for (int row = get_global_id(1); row < extent.y * extent.z; row += get_global_size(1)) {
         const int3 first = start + (int3)(0, row % extent.y, row / extent.y);

@@ -104,7 +104,7 @@ INLINE uint write_column(const WORD results[PER_ITEM], int which_half, int rows,
     return written;
 }
 
-kernel __attribute__((reqd_work_group_size(WIDTH, GROUP_ROWS, 1))) void march(
+KERNEL(WIDTH, GROUP_ROWS, 1) void march(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 lead, int lag,
     int tile_depth, int border, VOXEL fill, Parameters parameters, global uint* flags, local WORD* staged) {
     // The last run of a row may read past its end.

@@ -11,8 +11,9 @@ typedef int Keys;
 #if INPUT_BITS == 32
 
 #define HALVES 1
-#define LESSER min
-#define GREATER max
+// Long chains of min and max crash the compiler of Intel's CPU runtime 2026.2.
+#define LESSER lesser
+#define GREATER greater
 
 INLINE Keys keys_of(const Input voxels[1]) {
     return key_of(voxels[0]);

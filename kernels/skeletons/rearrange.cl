@@ -100,7 +100,7 @@ INLINE bool copy_row(global const Input* input, const Brick* in, const Rearrange
     return true;
 }
 
-kernel __attribute__((reqd_work_group_size(1, 1, 1))) void rearrange(
+KERNEL(1, 1, 1) void rearrange(
     global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
     int3 tile, Rearrangement how) {
     const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
@@ -145,7 +145,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void rearrange(
 
 #else
 
-kernel __attribute__((reqd_work_group_size(16, 2 * GROUP_ROWS, 1))) void rearrange(
+KERNEL(16, 2 * GROUP_ROWS, 1) void rearrange(
     global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
     int3 tile, Rearrangement how) {
     const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2) * tile.z);

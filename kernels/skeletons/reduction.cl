@@ -17,7 +17,7 @@ INLINE long offset_of_row(const Brick* brick, int3 start, int y, int z) {
     return offset_of(brick, start.x, start.y, start.z) + y * brick->row_pitch + z * brick->slice_pitch;
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1))) void reduction(
+KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void reduction(
     global const INPUT* restrict input, Brick in, global const SECOND* restrict second, Brick second_in,
     global const uchar* restrict mask, Brick mask_in, int3 start, int3 extent, Parameters parameters,
     global const float* restrict table, global uint* result) {

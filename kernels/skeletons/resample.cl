@@ -79,7 +79,7 @@ INLINE bool any_lane(Ints mask) {
     return both != 0;
 }
 
-kernel __attribute__((reqd_work_group_size(1, 1, 1))) void resample(
+KERNEL(1, 1, 1) void resample(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
     Sampling sampling FIELD_PARAMETERS) {
     const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
@@ -164,7 +164,7 @@ INLINE void sample_interior(INPUT_MEMORY input, const Brick* in, Sampling sampli
     }
 }
 
-kernel __attribute__((reqd_work_group_size(16, 2 * GROUP_ROWS, 1))) void resample(
+KERNEL(16, 2 * GROUP_ROWS, 1) void resample(
     INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 start, int3 extent, int3 tile,
     Sampling sampling FIELD_PARAMETERS) {
     const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2) * COLUMN);

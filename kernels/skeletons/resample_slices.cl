@@ -77,7 +77,7 @@ INLINE void write_lanes(const float* samples, const int* inside, int slice_insid
     }
 }
 
-kernel __attribute__((reqd_work_group_size(1, 1, 1))) void resample(
+KERNEL(1, 1, 1) void resample(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
     Sampling sampling) {
     const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;

@@ -11,7 +11,7 @@
 #define FIRST_IN_ROW (int)get_local_id(0)
 #endif
 
-#define ROW_GROUPS __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1)))
+#define ROW_KERNEL KERNEL(GROUP_WIDTH, GROUP_ROWS, 1)
 
 // At a position within the volume or beyond its border.
 INLINE float read_anywhere(INPUT_MEMORY input, const Brick* brick, int3 position, int border, float fill) {

@@ -5,7 +5,7 @@
 
 #define RUN 8
 
-kernel __attribute__((reqd_work_group_size(32, GROUP_ROWS, 1))) void separable(
+KERNEL(32, GROUP_ROWS, 1) void separable(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
     global const float* restrict all_taps, int radius, int border, float fill, global uint* flags, float scale) {
     local uint group_flags;

@@ -139,7 +139,7 @@ INLINE void do_block(Around around, int3 position, const Parameters* parameters,
 
 #ifdef CPU_SCHEDULE
 
-kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stencil(
+KERNEL(1, 1, 1) void stencil(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
     int border, float fill, Parameters parameters, global const Tap* restrict taps, Tile tile,
     global float* restrict scratch) {
@@ -180,7 +180,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void stencil(
 
 #else
 
-kernel __attribute__((reqd_work_group_size(32, GROUP_ROWS, 1))) void stencil(
+KERNEL(32, GROUP_ROWS, 1) void stencil(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
     int border, float fill, Parameters parameters, global const Tap* restrict taps, Tile tile,
     TILE_SPACE float* restrict scratch) {

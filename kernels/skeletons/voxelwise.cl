@@ -28,7 +28,7 @@ INLINE long offset_in(Place place, int x, int y, int z) {
 #define FIND_PIECE(type, name) global const type* name##_piece = name + offset_in(name##_place, x, y, z);
 #define VOXEL(type, name) name##_piece[i],
 
-kernel __attribute__((reqd_work_group_size(GROUP_WIDTH, GROUP_ROWS, 1))) void voxelwise(
+KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void voxelwise(
     FOR_EACH_INPUT(PARAMETERS) global OUTPUT* restrict output, Place output_place, int3 extent, int piece_length,
     global const long* restrict table, long channel, global uint* flags) {
     long numbers[NUMBERS + 1];  // an array cannot be empty

@@ -41,7 +41,7 @@ INLINE void stage_vector(global const Input* from, global Key* to) {
 
 #include <skeletons/staging.cl>
 
-kernel __attribute__((reqd_work_group_size(1, 1, 1))) void window(
+KERNEL(1, 1, 1) void window(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
     int border, INPUT fill, global const Run* restrict runs, int run_count, uint rank, Tile tile,
     global KEY* restrict scratch) {
@@ -76,7 +76,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void window(
 #else
 
 // The group's second dimension is spread over the tile's slices, and what is left of it over its rows.
-kernel __attribute__((reqd_work_group_size(32, GROUP_ROWS, 1))) void window(
+KERNEL(32, GROUP_ROWS, 1) void window(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
     int border, INPUT fill, global const Run* restrict runs, int run_count, uint rank, Tile tile,
     TILE_SPACE KEY* restrict scratch) {

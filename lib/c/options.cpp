@@ -16,7 +16,7 @@ struct Setter {
     void (*set)(volfilter_options& options, std::string_view word);
 };
 
-constexpr std::array<Setter, 14> setters{{
+constexpr std::array<Setter, 16> setters{{
     {"device", [](auto& to, auto word) { to.run.devices = Device::select(word); }},
     {"path",
      [](auto& to, auto word) {
@@ -37,6 +37,8 @@ constexpr std::array<Setter, 14> setters{{
     {"level", [](auto& to, auto word) { to.read.level = text::parse_count(word); }},
     {"even-slices", [](auto& to, auto word) { to.read.even_slices = flag_from(word); }},
     {"compress", [](auto& to, auto word) { to.write.compress = flag_from(word); }},
+    {"trust-paths", [](auto& to, auto word) { to.read.trust_paths = flag_from(word); }},
+    {"strip-metadata", [](auto& to, auto word) { to.write.strip_metadata = flag_from(word); }},
 }};
 
 void set_option(volfilter_options& options, std::string_view name, std::string_view word) {

@@ -48,6 +48,7 @@ volfilter_status volfilter_pipeline_parse(const char* const* words, size_t count
             all.emplace_back(c::given(c::given(words, "words")[i], "words[i]"));
         Catalogue steps = catalogue(c::or_defaults(options).read);
         steps.compress = c::or_defaults(options).write.compress;
+        steps.strip_metadata = c::or_defaults(options).write.strip_metadata;
         return Pipeline::parse(all, steps);
     });
 }

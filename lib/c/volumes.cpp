@@ -123,7 +123,8 @@ volfilter_status volfilter_read(const char* path, const volfilter_options* optio
 volfilter_status volfilter_write(const volfilter_volume* volume, const char* path,
                                  const volfilter_options* options) {
     return c::guarded([&] {
-        volfilter::write(c::given(volume, "volume")->volume, c::given(path, "path"),
-                         c::or_defaults(options).write);
+        const volfilter_options& given = c::or_defaults(options);
+        volfilter::write(c::given(volume, "volume")->volume, c::given(path, "path"), given.write,
+                         {.may_replace_input = given.run.may_replace_input});
     });
 }

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace volfilter {
 
@@ -13,19 +15,20 @@ namespace volfilter {
 class File {
 public:
     static File open(const std::filesystem::path& path);
-    /// For writing, in place of any file of that name. Errors call it `name`.
-    static File create(const std::filesystem::path& path, const std::string& name);
     static File standard_input();
     static File standard_output();
     /// A file with no name, which the system removes however the process ends. Errors call it `name`, if that
     /// is given.
     static File scratch(const std::filesystem::path& folder, const std::string& name = {});
 
+    /// Takes over a descriptor, or -1.
+    File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;
     ~File();
 
     const std::string& name() const { return name_; }
+    int descriptor() const { return descriptor_; }
     std::uint64_t size() const;
     /// False for pipes and terminals, which serve only `read` and `write`.
     bool is_regular() const;
@@ -50,32 +53,12 @@ public:
                                          std::size_t count = 1) const;
 
 private:
-    friend class PendingFile;
-    File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
-
     int descriptor_;
     std::string name_;
 };
 
-/// An output that takes its name at `commit`, in one step. Until then a file of that name stays as it was,
-/// and if there is no commit nothing is left behind.
-class PendingFile {
-public:
-    explicit PendingFile(const std::filesystem::path& path);
-    ~PendingFile();
-    PendingFile(const PendingFile&) = delete;
-    PendingFile& operator=(const PendingFile&) = delete;
-
-    File& file() { return file_; }
-    /// Closes the file, and does all else that may fail but for the renaming.
-    void seal();
-    void commit();
-
-private:
-    std::filesystem::path target_;     // empty for a device or pipe, which is written directly
-    std::filesystem::path temporary_;  // empty while the file has no name
-    File file_;
-};
+/// Throws a FileError such as "cannot write NAME: No space left on device".
+[[noreturn]] void fail_to(std::string_view action, const std::string& name, int code = errno);
 
 /// The whole of a small file. Refuses one of more than `limit` bytes.
 std::string read_small_file(const std::filesystem::path& path, std::size_t limit);

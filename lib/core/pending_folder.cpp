@@ -1,73 +1,74 @@
 #include "core/pending_folder.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdio>
-#include <random>
-#include <system_error>
 
-#include "core/file.hpp"
-#include "volfilter/error.hpp"
+#include "core/pending_file.hpp"
 
 namespace volfilter {
 namespace fs = std::filesystem;
 
-PendingFolder::PendingFolder(const fs::path& path) : name_(path.string()) {
-    std::error_code error;
-    target_ = fs::weakly_canonical(fs::absolute(path), error);  // through a link, to what it names
-    if (error) fail(error.value());
-    if (!target_.has_filename()) target_ = target_.parent_path();
-
+PendingFolder::PendingFolder(const fs::path& path, const Readers& readers)
+    : name_("the folder " + path.string()),
+      target_(output_target(path, name_)),
+      workshop_(target_.parent_path(), name_),
+      root_(-1, name_) {
     struct stat existing {};
-    const bool exists = stat(target_.c_str(), &existing) == 0;
-    if (exists && !S_ISDIR(existing.st_mode)) fail(ENOTDIR);
-    if (exists && access(target_.c_str(), W_OK) != 0) fail(errno);
+    if (stat(target_.c_str(), &existing) == 0 && !S_ISDIR(existing.st_mode)) fail_to("write", name_, ENOTDIR);
+    Workshop::clear_dead(target_.parent_path());
 
-    std::random_device random;
-    temporary_ = target_.parent_path() / fmt::format(".volfilter-{:08x}{:08x}", random(), random());
-    if (mkdir(temporary_.c_str(), 0777) != 0) fail(errno);
-    if (exists) chmod(temporary_.c_str(), existing.st_mode & 07777);
-}
-
-PendingFolder::~PendingFolder() {
-    // After a commit, this is the folder that was replaced.
-    std::error_code ignored;
-    fs::remove_all(temporary_, ignored);
+    const auto holding = Workshop::working();
+    const fs::path root = workshop_.work();
+    const int descriptor = mkdir(root.c_str(), 0777) == 0 ? ::open(root.c_str(), O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0) fail_to("write", name_);
+    root_ = File(descriptor, name_);
+    set_rights(descriptor, target_, readers);
+    mode_ = fs::status(root).permissions() & fs::perms::all;
 }
 
 void PendingFolder::write(const fs::path& relative, std::span<const std::byte> bytes) const {
-    const fs::path path = temporary_ / relative;
-    std::error_code error;
-    fs::create_directories(path.parent_path(), error);
-    if (error) fail(error.value());
-    File file = File::create(path, "the folder " + name_);
+    const auto holding = Workshop::working();
+    const auto mode = static_cast<mode_t>(mode_);
+    fs::path path = workshop_.work();
+    const bool has_folder = access((path / relative.parent_path()).c_str(), F_OK) == 0;
+    for (const fs::path& folder : relative.parent_path()) {
+        path /= folder;
+        if (!has_folder && mkdir(path.c_str(), mode) != 0 && errno != EEXIST) fail_to("write", name_);
+    }
+    path /= relative.filename();
+    const int descriptor = ::open(path.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, mode & 0666);
+    if (descriptor < 0) fail_to("write", name_);
+    File file(descriptor, name_);
     file.write(bytes);
     file.close();
 }
 
-void PendingFolder::commit() {
-    if (std::rename(temporary_.c_str(), target_.c_str()) == 0) return;
-    if (errno != ENOTEMPTY && errno != EEXIST) fail(errno);
-    if (renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) return;
-
-    // Network file systems cannot exchange two names in one step.
-    const fs::path aside = temporary_.string() + "-old";
-    if (std::rename(target_.c_str(), aside.c_str()) != 0) fail(errno);
-    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
-        const int code = errno;
-        std::rename(aside.c_str(), target_.c_str());
-        fail(code);
-    }
-    temporary_ = aside;
+void PendingFolder::seal() {
+    if (root_.descriptor() < 0) return;
+    // One call for the whole file system takes less time than one for each of thousands of chunks.
+    if (access(target_.c_str(), F_OK) == 0 && syncfs(root_.descriptor()) != 0) fail_to("write", name_);
+    root_.close();
 }
 
-void PendingFolder::fail(int code) const {
-    throw FileError(
-        fmt::format("cannot write the folder {}: {}", name_, std::generic_category().message(code)));
+void PendingFolder::commit() {
+    seal();
+    // The workshop takes with it whichever folder is in it at the end.
+    const fs::path work = workshop_.work();
+    if (std::rename(work.c_str(), target_.c_str()) == 0) return;
+    if (errno != ENOTEMPTY && errno != EEXIST) fail_to("write", name_);
+    if (renameat2(AT_FDCWD, work.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) return;
+
+    // Network file systems cannot exchange two names in one step.
+    const fs::path aside = workshop_.replaced() / target_.filename();
+    if (mkdir(workshop_.replaced().c_str(), S_IRWXU) != 0 ||
+        std::rename(target_.c_str(), aside.c_str()) != 0 || std::rename(work.c_str(), target_.c_str()) != 0) {
+        fail_to("write", name_);
+    }
+    std::error_code ignored;
+    fs::rename(aside, work, ignored);  // so that no half-deleted folder is ever put back
 }
 
 }  // namespace volfilter

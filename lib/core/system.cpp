@@ -1,20 +1,25 @@
 #include "core/system.hpp"
 
+#include <dlfcn.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <list>
 #include <mutex>
 #include <utility>
 #include <vector>
 
+#include "core/file.hpp"
 #include "core/text.hpp"
 #include "volfilter/error.hpp"
 
@@ -130,41 +135,59 @@ std::filesystem::path scratch_folder(const std::string& chosen) {
     return environment("TMPDIR").value_or(access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp");
 }
 
-bool can_write_in(std::filesystem::path folder) {
+bool has_room_to_spare(const std::filesystem::path& folder, std::uint64_t bytes) {
+    std::error_code error;
+    const std::uintmax_t available = std::filesystem::space(folder, error).available;
+    return !error && access(folder.c_str(), W_OK) == 0 && bytes <= available / 2;
+}
+
+bool can_hold_code(std::filesystem::path folder, std::size_t bytes) {
     std::error_code ignored;
     folder = std::filesystem::absolute(folder, ignored);
     while (!std::filesystem::exists(folder, ignored) && folder.has_relative_path())
         folder = folder.parent_path();
-    // access() says yes to the superuser in folders, such as /proc, where nothing can be made.
-    std::string trial = (folder / ".volfilter-XXXXXX").string();
-    return mkdtemp(trial.data()) != nullptr && rmdir(trial.c_str()) == 0;
+    struct statvfs disk {};
+    if (statvfs(folder.c_str(), &disk) != 0 || (disk.f_flag & ST_NOEXEC) != 0) return false;
+    rlimit limit{};
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0) bytes = std::min<rlim_t>(bytes, limit.rlim_cur);
+    // Only a trial shows a quota.
+    try {
+        File trial = File::scratch(folder);
+        const bool fits = posix_fallocate(trial.descriptor(), 0, static_cast<off_t>(bytes)) == 0;
+        trial.close();
+        return fits;
+    } catch (const FileError&) {
+        return false;
+    }
 }
 
-std::optional<std::filesystem::path> make_temporary_folder() {
-    std::string name = (scratch_folder() / "volfilter-XXXXXX").string();
-    if (mkdtemp(name.data()) == nullptr) return std::nullopt;
-    return name;
+bool is_loaded(const char* library) {
+    void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+    return handle != nullptr && dlclose(handle) == 0;
 }
 
-void set_environment(const char* name, const std::string& value) {
-    setenv(name, value.c_str(), 1);
+// getenv takes the first match. So a copy of the list goes in with the entry at its head, and afterwards the
+// list begins one place later. A reader sees a whole list at any moment, since none is ever freed.
+ScopedVariable::ScopedVariable(const char* name, const std::string& value) {
+    struct Lists {
+        std::mutex mutex;
+        std::list<std::pair<std::string, std::vector<char*>>> all;
+    };
+    auto& lists = per_process<Lists>();
+    const std::lock_guard lock(lists.mutex);
+    auto& [entry, list] = lists.all.emplace_back(fmt::format("{}={}", name, value), 0);
+    list.push_back(entry_ = entry.data());
+    for (char** other = environ; other != nullptr && *other != nullptr; ++other) list.push_back(*other);
+    list.push_back(nullptr);
+    std::atomic_ref<char**>{environ}.store(list.data());
+}
+
+ScopedVariable::~ScopedVariable() {
+    if (environ != nullptr && *environ == entry_) std::atomic_ref<char**>{environ}.store(environ + 1);
 }
 
 bool is_terminal(int descriptor) {
     return isatty(descriptor) == 1;
-}
-
-void on_interrupt(void (*handler)(int)) {
-    struct sigaction action {};
-    action.sa_handler = handler;
-    action.sa_flags = SA_RESETHAND | SA_RESTART;
-    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-        struct sigaction before {};
-        sigaction(number, nullptr, &before);
-        if (number != SIGHUP || before.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);  // nohup
-    }
-    std::signal(SIGPIPE, SIG_IGN);
-    std::signal(SIGXFSZ, SIG_IGN);
 }
 
 void before_exit(std::function<void()> action) {

@@ -2,13 +2,14 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
-/// Memory, processes and folders. With file.hpp, this is all that a port to another system replaces.
+/// Memory, processes and folders.
 namespace volfilter::system {
 
 /// Zeroed, aligned memory. Large blocks go back to the system as soon as they are released.
@@ -34,19 +35,29 @@ std::optional<std::filesystem::path> user_cache_folder();
 /// `chosen`, unless that is empty.
 std::filesystem::path scratch_folder(const std::string& chosen = {});
 
-/// Whether files can be made in a folder, or it can itself be made.
-bool can_write_in(std::filesystem::path folder);
-/// A new folder that only this user can enter; empty if there is no place for one.
-std::optional<std::filesystem::path> make_temporary_folder();
+/// Whether the disk of a scratch folder could take so many bytes and still be at least half as free.
+bool has_room_to_spare(const std::filesystem::path& folder, std::uint64_t bytes);
 
-/// For the command, before it has threads: the library leaves the environment alone.
-void set_environment(const char* name, const std::string& value);
+/// Whether so many bytes can be written in a folder, which need not exist yet, and then loaded as a library.
+bool can_hold_code(std::filesystem::path folder, std::size_t bytes);
+
+/// Whether a shared library is in this process already.
+bool is_loaded(const char* library);
+
+/// Sets a variable of the environment for as long as it lives. Unlike setenv, it is safe while other threads
+/// read the environment. It takes memory for good.
+class ScopedVariable {
+public:
+    ScopedVariable(const char* name, const std::string& value);
+    ~ScopedVariable();
+    ScopedVariable(const ScopedVariable&) = delete;
+    ScopedVariable& operator=(const ScopedVariable&) = delete;
+
+private:
+    char* entry_;
+};
 
 bool is_terminal(int descriptor);
-
-/// Calls `handler` in place of dying on Ctrl-C, SIGTERM or a hang-up; a second one kills. Also turns a closed
-/// pipe and a file size limit into failed writes. For the command: the library leaves signals alone.
-void on_interrupt(void (*handler)(int));
 
 /// Runs `action` when this process exits, before static objects (an OpenCL compiler's too) are destroyed.
 /// A forked child does not inherit it.

@@ -44,10 +44,8 @@ std::shared_ptr<MemoryState> lend_buffer(const Device& device, const void* data,
     if (bytes == 0) return make_buffer(device, 0, 0);
     if (data == nullptr) throw ArgumentError("a buffer cannot borrow a null pointer");
     const std::string shape = fmt::format("{} buffer", static_cast<void*>(device.native_context()));
-    return loans::lend({data, bytes, read_only, shape, std::move(owner)}, [&] {
-        return make_buffer(device, CL_MEM_USE_HOST_PTR | (read_only ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE),
-                           bytes, data);
-    });
+    return loans::lend(device, {data, bytes, read_only, shape, std::move(owner)},
+                       [&] { return make_buffer(device, loans::flags_for(read_only), bytes, data); });
 }
 
 }  // namespace detail
@@ -85,8 +83,8 @@ Future<void> RawBuffer::zero() const {
     constexpr const char* call = "clEnqueueFillBuffer";
     const cl_uint pattern = 0;
     cl::Event event;
-    check(clEnqueueFillBuffer(device().native_queue(), native(), &pattern, bytes() % 4 == 0 ? 4 : 1, 0,
-                              bytes(), 0, nullptr, &event()),
+    check(clEnqueueFillBuffer(device().native_queue(), state()->handle(), &pattern, bytes() % 4 == 0 ? 4 : 1,
+                              0, bytes(), 0, nullptr, &event()),
           call);
     return detail::future_of(std::move(event), call, host_update(*this));
 }
@@ -97,8 +95,8 @@ Future<void> RawBuffer::read_bytes(void* into, std::size_t bytes, Owner owner) c
     state()->require_usable(false);
     constexpr const char* call = "clEnqueueReadBuffer";
     cl::Event event;
-    check(clEnqueueReadBuffer(device().native_queue(), native(), CL_FALSE, 0, bytes, into, 0, nullptr,
-                              &event()),
+    check(clEnqueueReadBuffer(device().native_queue(), state()->handle(), CL_FALSE, 0, bytes, into, 0,
+                              nullptr, &event()),
           call);
     return detail::keeping(detail::future_of(std::move(event), call), std::move(owner));
 }
@@ -109,8 +107,8 @@ Future<void> RawBuffer::write_bytes(const void* from, std::size_t bytes, Owner o
     state()->require_usable(true);
     constexpr const char* call = "clEnqueueWriteBuffer";
     cl::Event event;
-    check(clEnqueueWriteBuffer(device().native_queue(), native(), CL_FALSE, 0, bytes, from, 0, nullptr,
-                               &event()),
+    check(clEnqueueWriteBuffer(device().native_queue(), state()->handle(), CL_FALSE, 0, bytes, from, 0,
+                               nullptr, &event()),
           call);
     return detail::keeping(detail::future_of(std::move(event), call, host_update(*this)), std::move(owner));
 }

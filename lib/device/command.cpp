@@ -154,6 +154,13 @@ Future<void> keeping(Future<void> future, Owner owner) {
     return future;
 }
 
+Future<void> fence_in(const cl::CommandQueue& queue) {
+    cl::Event event;
+    constexpr const char* call = "clEnqueueMarkerWithWaitList";
+    check(queue.enqueueMarkerWithWaitList(nullptr, &event), call);
+    return future_of(std::move(event), call);
+}
+
 Future<void> finished_future() {
     return when_all();
 }

@@ -17,6 +17,9 @@ Future<void> future_of(cl::Event event, const char* call, Epilogue epilogue = {}
 /// Holds `owner` until the future is ready, even if nobody holds the future.
 Future<void> keeping(Future<void> future, Owner owner);
 
+/// Ends after all that is in the queue by now.
+Future<void> fence_in(const cl::CommandQueue& queue);
+
 /// A future with nothing to wait for.
 Future<void> finished_future();
 

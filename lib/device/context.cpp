@@ -1,13 +1,43 @@
 #include "device/context.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/system.hpp"
+#include "core/threads.hpp"
+#include "device/command.hpp"
+#include "device/command_log.hpp"
 
 namespace volfilter::detail {
+namespace {
+
+struct ContextNumbers {
+    std::mutex mutex;
+    std::set<int> taken;
+};
+
+}  // namespace
 
 Context::Context(cl::Device device, cl::Context context, cl::CommandQueue compute)
     : device_(std::move(device)), context_(std::move(context)), queues_{std::move(compute)} {}
+
+Context::~Context() {
+    if (!number_) return;
+    after_commands([number = *number_] {
+        auto& numbers = system::per_process<ContextNumbers>();
+        const std::lock_guard lock(numbers.mutex);
+        numbers.taken.erase(number);
+    });
+}
+
+int Context::number() {
+    auto& numbers = system::per_process<ContextNumbers>();
+    const std::lock_guard lock(numbers.mutex);
+    for (int number = 0; !number_; ++number) {
+        if (numbers.taken.insert(number).second) number_ = number;
+    }
+    return *number_;
+}
 
 const cl::Context& Context::handle() {
     const std::lock_guard lock(mutex_);
@@ -56,6 +86,26 @@ void Context::drain() noexcept {
     lock.unlock();
     for (cl_command_queue queue : queues) {
         if (queue != nullptr) clFinish(queue);  // a failure here follows from one that is being reported
+    }
+}
+
+void Context::after_commands(std::function<void()> action) noexcept {
+    if (exiting()) return;
+    try {
+        require_own_process();
+        const CommandLog::Scope unlogged(nullptr);
+        std::unique_lock lock(mutex_);
+        const std::array<cl::CommandQueue, 3> queues = queues_;
+        lock.unlock();
+        std::vector<Future<void>> fences;
+        for (const cl::CommandQueue& queue : queues) {
+            if (queue() != nullptr) fences.push_back(fence_in(queue));
+        }
+        when_all(fences).completion()->on_finish(
+            [action = std::move(action)](const std::exception_ptr& failure) {
+                if (!failure) action();
+            });
+    } catch (...) {  // NOLINT(bugprone-empty-catch)
     }
 }
 

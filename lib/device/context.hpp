@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -24,13 +25,21 @@ class Context {
 public:
     explicit Context(cl::Device device, cl::Context context = {}, cl::CommandQueue compute = {});
 
+    ~Context();
+
     const cl::Device& device() const { return device_; }
+    /// No other context that has asked, and lives or still has work under way, has the same. It is as low as
+    /// can be.
+    int number();
     const cl::Context& handle();
     const cl::CommandQueue& queue(Queue which);
     const cl::Sampler& sampler(const Sampler& sampler);
     bool supports(const cl::ImageFormat& format);
     /// Waits for the queues that exist, whatever goes wrong.
     void drain() noexcept;
+    /// Calls `action`, which must not block, once all commands that are enqueued by now have ended. It does
+    /// not wait, and makes no call if that moment cannot be told.
+    void after_commands(std::function<void()> action) noexcept;
 
     Programs programs;
     Spares spares;
@@ -38,6 +47,7 @@ public:
 private:
     cl::Device device_;
     std::recursive_mutex mutex_;
+    std::optional<int> number_;
     cl::Context context_;
     std::array<cl::CommandQueue, 3> queues_;
     std::map<std::array<cl_uint, 3>, cl::Sampler> samplers_;
@@ -48,6 +58,7 @@ struct DeviceState {
     std::shared_ptr<Context> context;
     DeviceInfo info;
     Queue queue = Queue::compute;
+    bool is_on_trial = false;
 };
 
 /// Throws in a forked child, where the driver's threads are gone and any call would hang.

@@ -1,14 +1,12 @@
 #include "volfilter/device.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
 #include <thread>
-#include <tuple>
 
 #include "core/system.hpp"
 #include "core/text.hpp"
 #include "device/context.hpp"
+#include "device/pocl.hpp"
+#include "device/trial.hpp"
 
 namespace volfilter {
 namespace {
@@ -79,17 +77,6 @@ std::vector<Device> discover() {
     return devices;
 }
 
-/// A GPU before a CPU, one with its own memory before one without, then the larger.
-Device best_of(const std::vector<Device>& devices) {
-    const auto rank = [](const Device& device) {
-        const DeviceInfo& info = device.info();
-        return std::tuple(info.kind == DeviceKind::gpu, info.kind == DeviceKind::cpu,
-                          !info.shares_host_memory, std::int64_t{info.compute_units} * info.clock_mhz);
-    };
-    return *std::max_element(devices.begin(), devices.end(),
-                             [&](const Device& a, const Device& b) { return rank(a) < rank(b); });
-}
-
 }  // namespace
 
 std::vector<Device> Device::all() {
@@ -97,45 +84,19 @@ std::vector<Device> Device::all() {
     static std::mutex mutex;
     static auto& devices = *new std::vector<Device>();  // never destroyed: at exit, the driver may go first
     const std::lock_guard lock(mutex);
-    if (devices.empty()) devices = discover();  // a driver that failed may do better now
+    // A driver that failed may do better now.
+    if (devices.empty()) detail::pocl::start_with_usable_cache([] { devices = discover(); });
     return devices;
 }
 
-std::vector<Device> Device::select(std::string_view choice) {
-    std::vector<Device> devices = all();
-    if (devices.empty()) {
-        throw DeviceError(
-            "there is no OpenCL device. Install your GPU's OpenCL driver or, to run on the CPU, POCL\n"
-            "(on Debian and Ubuntu: apt install pocl-opencl-icd)");
-    }
-    const std::string typed =
-        choice.empty() ? system::environment("VOLFILTER_DEVICE").value_or("") : std::string(choice);
-    const std::string wanted = text::lower(text::trim(typed));
-    if (wanted == "all") return devices;
-
-    const std::optional<std::int64_t> index = text::to_integer(wanted);
-    if (index && *index >= 0 && *index < std::ssize(devices)) return {devices[*index]};
-    std::vector<Device> matches;
-    std::string known;
-    for (std::size_t i = 0; i < devices.size(); ++i) {
-        const DeviceInfo& info = devices[i].info();
-        const bool by_kind = wanted == "cpu" || wanted == "gpu";
-        const bool by_name = !by_kind && !(index && wanted.size() <= 2);  // "4090" is a name, and "1" is not
-        if ((by_kind && wanted == to_string(info.kind)) ||
-            (by_name && text::lower(info.name + " " + info.platform).find(wanted) != std::string::npos)) {
-            matches.push_back(devices[i]);
-        }
-        known += fmt::format("{}{}: {} ({})", i == 0 ? "" : ", ", i, info.name, to_string(info.kind));
-    }
-    if (matches.empty()) {
-        throw DeviceError(fmt::format("no OpenCL device matches '{}'{}; there are {}", typed,
-                                      choice.empty() ? " (from VOLFILTER_DEVICE)" : "", known));
-    }
-    return {best_of(matches)};
+Device detail::on_trial(const Device& device) {
+    Device tried = device_in(device.state().context);
+    tried.state().is_on_trial = true;
+    return tried;
 }
 
-Device Device::get_default() {
-    return select().front();
+bool detail::is_on_trial(const Device& device) {
+    return device.state().is_on_trial;
 }
 
 Device Device::adopt(_cl_command_queue* queue) {
@@ -163,7 +124,7 @@ const DeviceInfo& Device::info() const {
 
 Device Device::with_info(DeviceInfo info) const {
     return Device(std::make_shared<detail::DeviceState>(
-        detail::DeviceState{state_->context, std::move(info), state_->queue}));
+        detail::DeviceState{state_->context, std::move(info), state_->queue, state_->is_on_trial}));
 }
 
 void Device::finish() const {

@@ -63,7 +63,7 @@ namespace detail {
 
 MemoryState::~MemoryState() {
     // One that may still be mapped is no spare.
-    if (on_release && (!unmap_failed || made_by == HostMemory::use)) on_release(std::move(handle));
+    if (on_release && (!unmap_failed || made_by == HostMemory::use)) on_release(*this);
 }
 
 const char* MemoryState::objection(bool writes) const {
@@ -155,6 +155,7 @@ HostMemory Memory::host_memory() const {
 }
 
 _cl_mem* Memory::native() const {
+    state_->is_exposed = true;
     return state_->handle();
 }
 

@@ -33,9 +33,10 @@ struct MemoryState {
     static constexpr int mapped_for_writing = -1;
     std::atomic<int> mappings{0};  ///< the number that read, or `mapped_for_writing`
     std::atomic<bool> unmap_failed{false};
+    std::atomic<bool> is_exposed{false};  ///< the application has had the handle, and may have retained it
 
     /// Takes the handle at the end, if it is wanted elsewhere.
-    std::function<void(cl::Memory)> on_release;
+    std::function<void(MemoryState&)> on_release;
 };
 
 inline constexpr const char* on_loan_already =

@@ -2,22 +2,22 @@
 
 #include <fmt/core.h>
 
+#include "core/text.hpp"
 #include "device/context.hpp"
+#include "device/disk_cache.hpp"
 #include "device/includes.hpp"
-#include "device/program_cache.hpp"
+#include "device/pocl.hpp"
 
 namespace volfilter::detail {
 namespace {
 
 /// Null if the driver will not have it any more.
-cl::Kernel from_binary(Context& context, const std::string& binary, const std::string& options,
-                       const std::string& name) {
+cl::Program from_binary(Context& context, const std::string& binary, const std::string& options) {
     cl_int code = CL_SUCCESS;
     const cl::Program program(context.handle(), {context.device()}, {{binary.begin(), binary.end()}}, nullptr,
                               &code);
-    if (code != CL_SUCCESS || program.build({context.device()}, options.c_str()) != CL_SUCCESS) return {};
-    cl::Kernel kernel(program, name.c_str(), &code);
-    return code == CL_SUCCESS ? kernel : cl::Kernel();
+    const bool works = code == CL_SUCCESS && program.build({context.device()}, options.c_str()) == CL_SUCCESS;
+    return works ? program : cl::Program();
 }
 
 cl::Program compile(Context& context, const std::string& text, const std::string& options,
@@ -34,41 +34,44 @@ cl::Program compile(Context& context, const std::string& text, const std::string
     throw BuildError(device_error(code, "clBuildProgram", file_name).what(), code, with_own_lines(log, text));
 }
 
-cl::Kernel kernel_in(const cl::Program& program, const std::string& name, const std::string& file_name) {
-    cl_int code = CL_SUCCESS;
-    cl::Kernel kernel(program, name.c_str(), &code);
-    if (code == CL_INVALID_KERNEL_NAME) {
-        const std::string names = query<CL_PROGRAM_KERNEL_NAMES>(program, "clGetProgramInfo");
-        throw ArgumentError(fmt::format("{} has no kernel named '{}'; it has: {}", file_name, name, names));
-    }
-    check(code, "clCreateKernel");
-    return kernel;
-}
-
 /// No call tells the size of a struct, but one tells the work-group size that a kernel asks for. A size stays
-/// 0 where the driver will not have such a kernel.
-void measure_structs(Context& context, const cl::Kernel& kernel, std::string text, const std::string& options,
-                     Signature& signature) {
-    std::vector<cl_uint> asked;
-    for (cl_uint i = 0; i < signature.size(); ++i) {
-        if (!signature[i].is_struct()) continue;
-        std::string type = kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(i);
-        std::erase(type, '*');
+/// 0 where the driver will not have such a kernel. The structs are given by their types' full names.
+void measure_structs(Context& context, std::string text, const std::string& options,
+                     const std::vector<std::pair<std::string, KernelParameter*>>& structs) {
+    for (std::size_t i = 0; i < structs.size(); ++i) {
         text += fmt::format(
             "\nkernel __attribute__((reqd_work_group_size(sizeof({}), 1, 1))) void vf_size_of_{}(int unused) "
             "{{}}",
-            type, i);
-        asked.push_back(i);
+            structs[i].first, i);
     }
-    if (asked.empty()) return;
     const auto probe = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
     if (probe.build({context.device()}, options.c_str()) != CL_SUCCESS) return;
-    for (const cl_uint i : asked) {
+    for (std::size_t i = 0; i < structs.size(); ++i) {
         const cl::Kernel sized(probe, fmt::format("vf_size_of_{}", i).c_str());
         if (sized() != nullptr)
-            signature[i].type.size =
+            structs[i].second->type.size =
                 sized.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(context.device())[0];
     }
+}
+
+Signatures signatures_in(Context& context, const cl::Program& program, const std::string& text,
+                         const std::string& options, bool checks_structs) {
+    Signatures signatures;
+    std::vector<std::pair<std::string, KernelParameter*>> structs;
+    const std::string names = query<CL_PROGRAM_KERNEL_NAMES>(program, "clGetProgramInfo");
+    for (const std::string_view word : text::split(names, ';')) {
+        const std::string name(word);
+        if (name.empty()) continue;
+        const auto kernel = make<cl::Kernel>("clCreateKernel", program, name.c_str());
+        Signature& signature = signatures[name] = signature_of(kernel, text);
+        for (cl_uint i = 0; checks_structs && i < signature.size(); ++i) {
+            if (!signature[i].is_struct()) continue;
+            structs.emplace_back(kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(i), &signature[i]);
+            std::erase(structs.back().first, '*');
+        }
+    }
+    if (!structs.empty()) measure_structs(context, text, options, structs);
+    return signatures;
 }
 
 /// Empty if the driver gives none. A program of an application's context may have several devices.
@@ -80,40 +83,53 @@ std::string binary_of(const cl::Program& program) {
     return {};
 }
 
-void build(CompiledKernel& into, const Device& device, const KernelSource& source, const std::string& name) {
+void build(CompiledProgram& into, const Device& device, const KernelSource& source,
+           const std::string& own_key) {
     Context& context = context_of(device);
     const ExpandedSource expanded = expand_includes(source);
     // POCL prints the number of warnings to standard error, and nobody reads the log of a build that works.
     const bool strict = source.options.find("-Werror") != std::string::npos;
-    const std::string options = source.options + (strict ? "" : " -w");
+    std::string options = source.options + (strict ? "" : " -w");
+    if (pocl::drives(device.info())) {
+        pocl::require_room();
+        options += pocl::distinguishing_options(context.number(), own_key);
+    }
     const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.info().name, device.info().version,
-                                        device.info().driver, options, name, expanded.text);
-    const bool cached = expanded.complete && program_cache::enabled();
+                                        device.info().driver, options, source.checks_structs, expanded.text);
+    const bool cached = expanded.complete && disk_cache::enabled();
 
-    cl::Kernel kernel;
-    if (const auto entry = cached ? program_cache::load(key) : std::nullopt) {
-        kernel = from_binary(context, entry->binary, options, name);
-        into.signature = signature_from_text(entry->signature);
+    if (const auto entry = cached ? disk_cache::load(key) : std::nullopt) {
+        into.signatures = signatures_from_text(entry->summary);
+        into.handle = from_binary(context, entry->body, options);
+        if (into.handle() != nullptr) return;
     }
-    if (kernel() == nullptr) {
-        const cl::Program program = compile(context, expanded.text, options, source.file_name);
-        kernel = kernel_in(program, name, source.file_name);
-        into.signature = signature_of(kernel, expanded.text);
-        if (source.checks_structs) measure_structs(context, kernel, expanded.text, options, into.signature);
-        if (const std::string binary = cached ? binary_of(program) : ""; !binary.empty()) {
-            program_cache::store(key, {to_text(into.signature), binary});
-        }
-    }
+    const cl::Program program = compile(context, expanded.text, options, source.file_name);
+    into.signatures = signatures_in(context, program, expanded.text, options, source.checks_structs);
+    if (const std::string binary = cached ? binary_of(program) : ""; !binary.empty())
+        disk_cache::store(key, {to_text(into.signatures), binary});
+    into.handle = program;
+}
 
+std::shared_ptr<CompiledKernel> kernel_in(const CompiledProgram& program, const cl::Device& device,
+                                          const std::string& name, const std::string& file_name) {
+    const auto signature = program.signatures.find(name);
+    if (signature == program.signatures.end()) {
+        std::string names;
+        for (const auto& entry : program.signatures) names += (names.empty() ? "" : ";") + entry.first;
+        throw ArgumentError(fmt::format("{} has no kernel named '{}'; it has: {}", file_name, name, names));
+    }
+    auto kernel = std::make_shared<CompiledKernel>();
+    kernel->handle = make<cl::Kernel>("clCreateKernel", program.handle, name.c_str());
+    kernel->name = name;
+    kernel->signature = signature->second;
     std::array<std::size_t, 3> required{};
-    check(kernel.getWorkGroupInfo(context.device(), CL_KERNEL_WORK_GROUP_SIZE, &into.max_group_size),
+    check(kernel->handle.getWorkGroupInfo(device, CL_KERNEL_WORK_GROUP_SIZE, &kernel->max_group_size),
           "clGetKernelWorkGroupInfo");
-    check(kernel.getWorkGroupInfo(context.device(), CL_KERNEL_COMPILE_WORK_GROUP_SIZE, &required),
+    check(kernel->handle.getWorkGroupInfo(device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, &required),
           "clGetKernelWorkGroupInfo");
     for (int axis = 0; axis < 3; ++axis)
-        into.required_group[axis] = static_cast<std::int64_t>(required.at(axis));
-    into.name = name;
-    into.handle = kernel;
+        kernel->required_group[axis] = static_cast<std::int64_t>(required.at(axis));
+    return kernel;
 }
 
 }  // namespace
@@ -122,17 +138,17 @@ std::shared_ptr<CompiledKernel> Programs::get(const Device& device, const Kernel
                                               const std::string& name) {
     // Embedded files never change, so only text that includes others from disk is expanded for the key.
     const bool reads_files = source.text.find('"') != std::string::npos;
-    const std::string key = fmt::format("{}\n{}\n{}\n{}", name, source.options, source.file_name,
-                                        reads_files ? expand_includes(source).text : source.text);
+    const std::string key =
+        fmt::format("{}\n{}\n{}\n{}", source.checks_structs, source.options, source.file_name,
+                    reads_files ? expand_includes(source).text : source.text);
     std::unique_lock lock(mutex_);
-    std::shared_ptr<CompiledKernel>& known = kernels_[key];
-    if (!known) known = std::make_shared<CompiledKernel>();
-    std::shared_ptr<CompiledKernel> kernel = known;
+    CompiledProgram& program = programs_[key];
     lock.unlock();
 
-    const std::lock_guard building(kernel->mutex);
-    if (kernel->handle() == nullptr) build(*kernel, device, source, name);
-    return kernel;
+    const std::lock_guard building(program.mutex);
+    if (program.handle() == nullptr) build(program, device, source, key);
+    if (const auto known = program.kernels.find(name); known != program.kernels.end()) return known->second;
+    return program.kernels[name] = kernel_in(program, context_of(device).device(), name, source.file_name);
 }
 
 }  // namespace volfilter::detail

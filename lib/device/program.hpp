@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -13,7 +14,7 @@ namespace volfilter::detail {
 class Context;
 
 struct CompiledKernel {
-    /// Held while building, and from setting the arguments to the enqueue.
+    /// Held from setting the arguments to the enqueue.
     std::mutex mutex;
     cl::Kernel handle;
     std::string name;
@@ -22,7 +23,16 @@ struct CompiledKernel {
     Extent required_group;  ///< zero without reqd_work_group_size
 };
 
-/// The kernels of one context, each built once.
+struct CompiledProgram {
+    /// Held while it is built, and while a kernel is made of it.
+    std::mutex mutex;
+    cl::Program handle;
+    Signatures signatures;
+    std::map<std::string, std::shared_ptr<CompiledKernel>> kernels;
+};
+
+/// The programs of one context. Each is built once for all of its kernels, and is in the cache before any of
+/// them runs; pocl.hpp says why that matters.
 class Programs {
 public:
     std::shared_ptr<CompiledKernel> get(const Device& device, const KernelSource& source,
@@ -30,7 +40,7 @@ public:
 
 private:
     std::mutex mutex_;
-    std::unordered_map<std::string, std::shared_ptr<CompiledKernel>> kernels_;
+    std::unordered_map<std::string, CompiledProgram> programs_;
 };
 
 }  // namespace volfilter::detail

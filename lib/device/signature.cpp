@@ -101,26 +101,35 @@ Signature signature_of(const cl::Kernel& kernel, const std::string& source) {
     return signature;
 }
 
-std::string to_text(const Signature& signature) {
+// For each kernel: its name, five words for each parameter, and a semicolon.
+std::string to_text(const Signatures& signatures) {
     std::string result;
-    for (const KernelParameter& parameter : signature) {
-        result += fmt::format("{} {:d} {} {} {} ", static_cast<int>(parameter.kind), parameter.written,
-                              parameter.type_name, parameter.name.empty() ? "_" : parameter.name,
-                              parameter.type.size);
+    for (const auto& [name, signature] : signatures) {
+        result += name;
+        for (const KernelParameter& parameter : signature) {
+            result += fmt::format(" {} {:d} {} {} {}", static_cast<int>(parameter.kind), parameter.written,
+                                  parameter.type_name, parameter.name.empty() ? "_" : parameter.name,
+                                  parameter.type.size);
+        }
+        result += ';';
     }
     return result;
 }
 
-Signature signature_from_text(std::string_view text) {
-    Signature signature;
-    const std::vector<std::string_view> words = text::words(text);
-    for (std::size_t i = 0; i + 4 < words.size(); i += 5) {
-        signature.push_back({static_cast<KernelParameter::Kind>(text::to_integer(words[i]).value_or(0)),
-                             words[i + 1] == "1", std::string(words[i + 3]), std::string(words[i + 2]),
-                             type_named(words[i + 2])});
-        signature.back().type.size = text::to_integer(words[i + 4]).value_or(0);
+Signatures signatures_from_text(std::string_view text) {
+    Signatures signatures;
+    for (const std::string_view kernel : text::split(text, ';')) {
+        const std::vector<std::string_view> words = text::words(kernel);
+        if (words.empty()) continue;
+        Signature& signature = signatures[std::string(words[0])];
+        for (std::size_t i = 1; i + 4 < words.size(); i += 5) {
+            signature.push_back({static_cast<KernelParameter::Kind>(text::to_integer(words[i]).value_or(0)),
+                                 words[i + 1] == "1", std::string(words[i + 3]), std::string(words[i + 2]),
+                                 type_named(words[i + 2])});
+            signature.back().type.size = text::to_integer(words[i + 4]).value_or(0);
+        }
     }
-    return signature;
+    return signatures;
 }
 
 std::string name_of(const ValueType& type) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,13 +33,15 @@ struct KernelParameter {
 };
 
 using Signature = std::vector<KernelParameter>;
+/// Of a program's kernels, by their names.
+using Signatures = std::map<std::string, Signature>;
 
 /// Asks the driver. `source` resolves typedefs, which drivers report by their own names.
 Signature signature_of(const cl::Kernel& kernel, const std::string& source);
 
 /// A driver need not know the signature of a kernel made from a binary, so the cache keeps it as text.
-std::string to_text(const Signature& signature);
-Signature signature_from_text(std::string_view text);
+std::string to_text(const Signatures& signatures);
+Signatures signatures_from_text(std::string_view text);
 
 /// "float", "uint4", or "a struct of 24 bytes"
 std::string name_of(const ValueType& type);

@@ -98,9 +98,8 @@ std::shared_ptr<MemoryState> lend_image(const Device& device, const Loan<ConstVo
     const std::string shape =
         fmt::format("{} {} {} {} {}", static_cast<void*>(device.native_context()), to_string(info.extent),
                     to_string(info.type), static_cast<int>(texels), device.info().red_textures);
-    auto state = loans::lend({host.data, host.covered_bytes(), read_only, shape, loan.owner}, [&] {
-        return make_image(device, CL_MEM_USE_HOST_PTR | (read_only ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE),
-                          info, texels, host);
+    auto state = loans::lend(device, {host.data, host.covered_bytes(), read_only, shape, loan.owner}, [&] {
+        return make_image(device, loans::flags_for(read_only), info, texels, host);
     });
     // A shared texture would answer with the first volume's geometry.
     const bool same = state && state->image->geometry.affine == info.geometry.affine &&
@@ -161,9 +160,10 @@ Future<Volume> Texture::read() const {
     std::byte* into = slot->emplace(info()).mutable_frame(0).data;
     constexpr const char* call = "clEnqueueReadImage";
     cl::Event event;
-    check(clEnqueueReadImage(device().native_queue(), native(), CL_FALSE, detail::to_sizes({}).data(),
-                             detail::to_sizes(extent()).data(), 0, 0, into, 0, nullptr, &event()),
-          call);
+    check(
+        clEnqueueReadImage(device().native_queue(), state()->handle(), CL_FALSE, detail::to_sizes({}).data(),
+                           detail::to_sizes(extent()).data(), 0, 0, into, 0, nullptr, &event()),
+        call);
     return Future<Volume>(detail::keeping(detail::future_of(std::move(event), call), slot).completion(),
                           slot);
 }

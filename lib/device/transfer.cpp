@@ -72,7 +72,7 @@ Voxels over(const Device& device, std::shared_ptr<detail::MemoryState> state, co
 
 void commit_to_device(const Memory& memory) {
     if (memory.device().info().shares_host_memory) return;
-    cl_mem handle = memory.native();
+    cl_mem handle = memory.state()->handle();
     cl::Event event;
     constexpr const char* call = "clEnqueueMigrateMemObjects";
     check(clEnqueueMigrateMemObjects(context_of(memory.device()).queue(Queue::upload)(), 1, &handle,
@@ -84,7 +84,7 @@ void commit_to_device(const Memory& memory) {
 RawBuffer working_buffer(const Device& device, std::size_t bytes) {
     if (bytes == 0) return RawBuffer::allocate(device, 0);
     detail::require_allocatable(device, bytes);
-    if (device.info().shares_host_memory && bytes > spares_limit(device)) {
+    if (works_in_place(device.info()) && bytes > spares_limit(device)) {
         // Our own pages are huge ones, and the system can take them back once they are freed.
         const auto pages = recycling::allocate(bytes);
         if (auto lent = detail::lend_buffer(device, pages.get(), bytes, pages, false)) return {device, lent};
@@ -97,8 +97,8 @@ RawBuffer working_buffer(const Device& device, std::size_t bytes) {
         state = detail::make_buffer(device, 0, bytes);
         commit_to_device({device, state});
     }
-    state->on_release = [device, bytes](const cl::Memory& handle) {
-        device.state().context->spares.put({handle, bytes}, spares_limit(device));
+    state->on_release = [device, bytes](const detail::MemoryState& ended) {
+        device.state().context->spares.put({ended.handle, bytes}, spares_limit(device));
     };
     return {device, state};
 }
@@ -118,8 +118,9 @@ Texture working_texture(const Device& device, PixelType type, const Extent& exte
         state = Texture::allocate(device, info, HostMemory::automatic, texels).state();
         commit_to_device({device, state});
     }
-    state->on_release = [device, bytes = info.bytes(), form, alpha = state->alpha](const cl::Memory& handle) {
-        device.state().context->spares.put({handle, bytes, form, alpha}, spares_limit(device));
+    state->on_release = [device, form](const detail::MemoryState& ended) {
+        device.state().context->spares.put({ended.handle, ended.bytes, form, ended.alpha},
+                                           spares_limit(device));
     };
     return {device, state};
 }
@@ -188,7 +189,7 @@ Memory on_upload_queue(const Memory& memory) {
 
 void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
     cl_command_queue queue = context_of(to.memory.device()).queue(Queue::upload)();
-    cl_mem object = to.memory.native();
+    cl_mem object = to.memory.state()->handle();
     cl::Event event;
     const char* call = "clEnqueueWriteImage";
     if (to.is_texture()) {
@@ -213,7 +214,7 @@ void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
 
 void download(const Voxels& from, const Index& at, const VoxelSpan& to) {
     cl_command_queue queue = context_of(from.memory.device()).queue(Queue::download)();
-    cl_mem object = from.memory.native();
+    cl_mem object = from.memory.state()->handle();
     cl::Event event;
     const char* call = "clEnqueueReadImage";
     if (from.is_texture()) {
@@ -239,8 +240,8 @@ void download(const Voxels& from, const Index& at, const VoxelSpan& to) {
 void copy(const Voxels& from, const Index& from_at, const Voxels& to, const Index& to_at,
           const Extent& extent) {
     cl_command_queue queue = to.memory.device().native_queue();
-    cl_mem source = from.memory.native();
-    cl_mem target = to.memory.native();
+    cl_mem source = from.memory.state()->handle();
+    cl_mem target = to.memory.state()->handle();
     const auto size = to_sizes(extent);
     cl::Event event;
     const auto logged = [&](cl_int code, const char* call) {
@@ -274,10 +275,7 @@ void copy(const Voxels& from, const Index& from_at, const Voxels& to, const Inde
 }
 
 Future<void> fence(const Device& device) {
-    cl::Event event;
-    constexpr const char* call = "clEnqueueMarkerWithWaitList";
-    check(detail::queue_of(device).enqueueMarkerWithWaitList(nullptr, &event), call);
-    return detail::future_of(std::move(event), call);
+    return detail::fence_in(detail::queue_of(device));
 }
 
 void drain(const Device& device) noexcept {
@@ -286,6 +284,10 @@ void drain(const Device& device) noexcept {
 
 bool same_queue(const Device& a, const Device& b) {
     return a.state().context == b.state().context;
+}
+
+bool is_same_object(const Memory& a, const Memory& b) {
+    return a.state()->handle() == b.state()->handle();
 }
 
 bool is_alpha(const Memory& texture) {
@@ -319,6 +321,11 @@ void update_lender(const Memory& memory) {
 bool is_out_of_memory(const DeviceError& error) {
     return error.code() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.code() == CL_OUT_OF_RESOURCES ||
            error.code() == CL_OUT_OF_HOST_MEMORY;
+}
+
+bool is_refusal(const DeviceError& error) {
+    return error.code() == CL_BUILD_PROGRAM_FAILURE ||
+           (error.code() <= CL_INVALID_BUILD_OPTIONS && error.code() >= CL_INVALID_WORK_ITEM_SIZE);
 }
 
 }  // namespace volfilter::transfer

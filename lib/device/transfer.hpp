@@ -64,7 +64,14 @@ Future<void> fence(const Device& device);
 /// Waits for all of the device's queues, whatever goes wrong.
 void drain(const Device& device) noexcept;
 /// Whether both are handles of one device and queue.
+/// Whether lent memory is sure to be used where it lies. A GPU that shares the host's memory does so only at
+/// best: Intel's copies images, read-only pages, and whatever does not begin and end on a cache line.
+inline bool works_in_place(const DeviceInfo& device) {
+    return device.shares_host_memory && device.kind == DeviceKind::cpu;
+}
+
 bool same_queue(const Device& a, const Device& b);
+bool is_same_object(const Memory& a, const Memory& b);
 /// Whether a texture is CL_A.
 bool is_alpha(const Memory& texture);
 /// Whether kernels may take the minima of two 16-bit integers at once through NVIDIA's assembly language.
@@ -77,5 +84,7 @@ void require_writable(const Memory& memory);
 void update_lender(const Memory& memory);
 
 bool is_out_of_memory(const DeviceError& error);
+/// Whether the driver takes a program or a launch for invalid, as it then will each time.
+bool is_refusal(const DeviceError& error);
 
 }  // namespace volfilter::transfer

@@ -21,7 +21,8 @@ Catalogue catalogue(const ReadOptions& options) {
                                .spacing = options.spacing,
                                .even_slices = options.even_slices,
                                .on_warning = options.on_warning,
-                               .scratch = options.scratch});
+                               .scratch = options.scratch,
+                               .trust_paths = options.trust_paths});
         } catch (const FileError& error) {
             const std::string message = error.what();
             if (message.find("--series") == std::string::npos &&

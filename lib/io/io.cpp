@@ -6,6 +6,7 @@
 #include "io/format.hpp"
 #include "io/messages.hpp"
 #include "io/selection.hpp"
+#include "io/stripping.hpp"
 #include "volfilter/pipeline.hpp"
 
 namespace volfilter {
@@ -74,7 +75,7 @@ std::shared_ptr<Source> open(const std::string& path, const ReadOptions& options
         throw ArgumentError(
             fmt::format("--level picks a pyramid level, but {} is {}, which has none", name, format.name));
     }
-    return io::apply_selection(format.open(path, options), name, format.name, options);
+    return io::apply_selection(format.open(path, options), path, format.name, options);
 }
 
 std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& options) {
@@ -84,7 +85,8 @@ std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& option
             io::warn(options.on_warning, "--compress is for NRRD and MetaImage, and changes nothing in {}",
                      path);
         }
-        return format->create(path, options);
+        std::shared_ptr<Sink> sink = format->create(path, options);
+        return options.strip_metadata ? io::without_metadata(std::move(sink)) : sink;
     }
     std::string endings;
     for (const io::Format& other : formats()) {
@@ -99,8 +101,9 @@ Volume read(const std::string& path, const ReadOptions& options) {
     return read(open(path, options));
 }
 
-void write(const Volume& volume, const std::string& path, const WriteOptions& options) {
-    Pipeline().run(as_source(volume), create(path, options));
+void write(const Volume& volume, const std::string& path, const WriteOptions& options,
+           const RunOptions& run) {
+    Pipeline().run(as_source(volume), create(path, options), run);
 }
 
 }  // namespace volfilter

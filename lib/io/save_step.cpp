@@ -8,8 +8,8 @@ void Save::declare(Declaration<Save>& step) {
     step.family = "Names and files";
     step.summary = "Write the volume so far";
     step.definition =
-        "Writes a file as -o does, with --compress and --force, and passes its volume on. A line that saves "
-        "needs no -o. No file appears before every step has run.";
+        "Writes a file as -o does, with --compress, --strip-metadata and --force, and passes its volume on. "
+        "A line that saves needs no -o. No file appears before every step has run.";
     step.example = "gaussian 1mm save smooth.nii.gz threshold otsu";
     step.argument("file", &Save::file, "Its name picks the format");
 }
@@ -17,12 +17,12 @@ void Save::declare(Declaration<Save>& step) {
 Node Save::lower(Graph& graph, const Node& input) const {
     if (file.path == "-") throw ArgumentError("only -o writes to standard output");
     graph.write(input, create(file.path, {std::bind_front(&Messages::warn, &graph.messages()), file.compress,
-                                          graph.scratch()}));
+                                          graph.scratch(), file.strip_metadata}));
     return input;
 }
 
 void ValueText<Save::File>::read(Save::File& value, std::string_view text, const Catalogue& from) {
-    value = {std::string(text), from.compress};
+    value = {std::string(text), from.compress, from.strip_metadata};
 }
 
 std::vector<std::string> ValueText<Save::File>::write(const Save::File& value) {

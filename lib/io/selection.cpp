@@ -1,5 +1,6 @@
 #include "io/selection.hpp"
 
+#include "core/readers.hpp"
 #include "io/messages.hpp"
 
 namespace volfilter::io {
@@ -19,10 +20,13 @@ std::int64_t pick(std::optional<std::int64_t> picked, std::int64_t& count, std::
 
 class Selection final : public Source {
 public:
-    Selection(std::shared_ptr<Source> whole, const std::string& name, std::string_view format,
+    Selection(std::shared_ptr<Source> whole, const std::string& path, std::string_view format,
               const ReadOptions& options)
         : whole_(std::move(whole)), info_(whole_->info()) {
+        const std::string name = path == "-" ? "standard input" : path;
         validate_header(info_, name);
+        if (path != "-") info_.readers = readers_of(path);
+        for (const std::string& file : files()) info_.readers = intersection(info_.readers, readers_of(file));
         info_.metadata.try_emplace("info.format", format);
         first_time_ = pick(options.time, info_.times, "--time", "time point", name);
         first_channel_ = pick(options.channel, info_.channels, "--channel", "channel", name);
@@ -67,9 +71,9 @@ void validate_header(const VolumeInfo& info, const std::string& name) {
     }
 }
 
-std::shared_ptr<Source> apply_selection(std::shared_ptr<Source> source, const std::string& name,
+std::shared_ptr<Source> apply_selection(std::shared_ptr<Source> source, const std::string& path,
                                         std::string_view format, const ReadOptions& options) {
-    return std::make_shared<Selection>(std::move(source), name, format, options);
+    return std::make_shared<Selection>(std::move(source), path, format, options);
 }
 
 }  // namespace volfilter::io

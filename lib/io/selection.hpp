@@ -19,8 +19,9 @@ public:
 /// Throws a FileError if the header of the file `name` describes a volume that cannot be.
 void validate_header(const VolumeInfo& info, const std::string& name);
 
-/// The source with the options' spacing, time point and channel applied, and "info.format" set.
-std::shared_ptr<Source> apply_selection(std::shared_ptr<Source> source, const std::string& name,
+/// The source with the options' spacing, time point and channel applied, and its readers and "info.format"
+/// set.
+std::shared_ptr<Source> apply_selection(std::shared_ptr<Source> source, const std::string& path,
                                         std::string_view format, const ReadOptions& options);
 
 }  // namespace volfilter::io

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/cancelling.hpp"
 #include "pipeline/estimate.hpp"
 #include "pipeline/rolling_window.hpp"
 
@@ -83,6 +84,7 @@ void PassExecutor::run() {
 
 void PassExecutor::work(Crew& crew, Lane& lane) noexcept {
     try {
+        const CancelScope cancellable([this] { monitor_.check(); });
         for (Lane::Work work; carry_brick(crew, lane, work);) {
         }
     } catch (...) {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "core/cancelling.hpp"
 #include "core/text.hpp"
+#include "core/workshop.hpp"
 #include "pipeline/collector.hpp"
 #include "pipeline/on_device.hpp"
 #include "pipeline/runner.hpp"
@@ -164,17 +166,22 @@ void run_graph(const Graph& graph, const RunOptions& options, Monitor& monitor) 
     std::vector<Sink*> open_sinks;
     try {
         monitor.check();
-        require_safe_outputs(graph, options);
+        require_safe_outputs(graph, options.may_replace_input);
+        const Readers readers = readers_of(graph);
+        const auto begin = [&](Sink& sink, VolumeInfo info) {
+            info.readers = readers;
+            open_sinks.emplace_back(&sink)->begin(info);
+        };
         for (const Graph::Action& action : graph.actions()) {
-            if (!action.sink) continue;
-            open_sinks.push_back(action.sink.get());
-            action.sink->begin(cropped(action.inputs.front()->info, action.region));
+            if (action.sink) begin(*action.sink, cropped(action.inputs.front()->info, action.region));
         }
-        for (const std::shared_ptr<Sink>& sink : graph.attached())
-            open_sinks.emplace_back(sink.get())->begin({});
+        for (const std::shared_ptr<Sink>& sink : graph.attached()) begin(*sink, {});
         Job(graph, join_device_ends(graph, options), monitor).run();
         for (Sink* sink : open_sinks) sink->flush();
+        if (!options.may_replace_input) require_no_foreign_files(graph);
         monitor.check();
+        Workshop::begin_delivery();
+        const CancelScope to_the_end({});
         for (; !open_sinks.empty(); open_sinks.pop_back()) open_sinks.back()->commit();
     } catch (...) {
         for (Sink* sink : open_sinks) sink->discard();

@@ -33,7 +33,7 @@ private:
     void send(double fraction);
 
     const RunOptions& options_;
-    std::mutex mutex_;
+    std::recursive_mutex mutex_;  // a callback may read a file, which asks whether to stop
     std::set<std::string> warnings_;
     const Clock::time_point start_ = Clock::now();
     double done_ = 0;

@@ -54,7 +54,8 @@ RunOptions join_device_ends(const Graph& graph, RunOptions options) {
         const auto* store = dynamic_cast<const DeviceStore*>(action.sink.get());
         if (store == nullptr) continue;
         const Memory& output = store->voxels().memory;
-        if (std::ranges::any_of(ends, [&](const Memory& end) { return end.native() == output.native(); }))
+        if (std::ranges::any_of(ends,
+                                [&](const Memory& end) { return transfer::is_same_object(end, output); }))
             throw ArgumentError("the output is an input too; a filter cannot work in place");
         transfer::require_writable(ends.emplace_back(output));
     }

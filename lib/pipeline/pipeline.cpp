@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "core/cancelling.hpp"
 #include "core/threads.hpp"
 #include "pipeline/job.hpp"
 #include "pipeline/pass.hpp"
 #include "pipeline/real_values.hpp"
+#include "pipeline/safe_outputs.hpp"
 #include "volfilter/on_device.hpp"
 
 namespace volfilter {
@@ -69,6 +71,7 @@ void Pipeline::run(const std::shared_ptr<Source>& source, const std::shared_ptr<
                    const RunOptions& options) const {
     if (!source) throw ArgumentError("the source is a null pointer");
     Monitor monitor(options);
+    const CancelScope cancellable([&] { monitor.check(); });
     Graph graph(monitor, options.scratch);
     const bool converting = steps_.empty() && sink;
     const Node result = converting
@@ -104,9 +107,11 @@ Volume Pipeline::operator()(const Volume& input, const RunOptions& options) cons
 
 Texture Pipeline::operator()(const Texture& input, const RunOptions& options) const {
     Monitor monitor(options);
+    const CancelScope cancellable([&] { monitor.check(); });
     Graph graph(monitor, options.scratch);
     const Node result = lower(steps_, graph, as_source(input));
-    const VolumeInfo info = cropped(result->info, options.region.value_or(result->info.whole()));
+    VolumeInfo info = cropped(result->info, options.region.value_or(result->info.whole()));
+    info.readers = readers_of(graph);
     Texture output = Texture::allocate(input.device(), info, HostMemory::automatic,
                                        info.type == input.type() ? input.texels() : Texels::exact);
     graph.write(result, as_sink(output), options.region);

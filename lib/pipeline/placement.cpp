@@ -119,8 +119,10 @@ private:
         const Extent& extent = survey_.nodes[node].extent;
         const std::size_t covered =
             ((extent.z - 1) * volume.y + extent.y) * volume.x * size_of(pass_.nodes[node].info->type);
-        return device_.shares_host_memory && covered <= device_.max_allocation &&
-               slice_fits({volume.x, extent.y, 1});
+        // A driver that makes a copy would copy the other voxels too.
+        const bool suits =
+            transfer::works_in_place(device_) || (device_.shares_host_memory && covered == bytes_of(node));
+        return suits && covered <= device_.max_allocation && slice_fits({volume.x, extent.y, 1});
     }
 
     Feed choose_feed(std::size_t node, bool as_texture) const {
@@ -167,7 +169,9 @@ private:
             const std::size_t runs = survey_.nodes[node].whole_slices ? 1 : survey_.nodes[node].extent.z;
             host = pass_.nodes[node].layout.lending == Lending::mapped ? bytes + 2 * page * runs : 0;
         }
-        const bool second_copy = !device_.shares_host_memory || placed.feed == Feed::copied;
+        const bool is_lent = placed.feed == Feed::in_place || placed.feed == Feed::lent;
+        const bool second_copy = !device_.shares_host_memory || placed.feed == Feed::copied ||
+                                 (is_lent && !transfer::works_in_place(device_));
         add_to_lane(host, second_copy ? bytes : 0, placed.feed == Feed::staged);
         if (!second_copy && placed.feed == Feed::mapped) result_.lane_device_bytes += bytes;
     }
@@ -184,6 +188,7 @@ private:
             if (store->voxels().is_texture() && !writes_it) result_.nodes[node].slot = take_slot(node, false);
         } else if (pass_.sink_layout.is_in_memory() && alone_ && can_stand_on(node, pass_.region.extent)) {
             result_.drain = Drain::in_place;
+            if (!transfer::works_in_place(device_)) add_to_lane(0, bytes, false);
         } else {
             result_.drain = device_.shares_host_memory   ? Drain::shared
                             : lending == Lending::pinned ? Drain::direct

@@ -12,6 +12,19 @@
 namespace volfilter {
 namespace {
 
+void require_sound(const Device& device, bool with_textures) {
+    const Verdict verdict = device.verdict(with_textures);
+    if (verdict.outcome != Verdict::Outcome::failed) return;
+    throw DeviceError(fmt::format("{} cannot be trusted{}: {}", device.info().name,
+                                  with_textures ? " with textures, unlike with --path buffer" : "",
+                                  verdict.reason));
+}
+
+bool uses_textures(const Placement& placement) {
+    return std::ranges::any_of(placement.slots, &Placement::Slot::is_texture) ||
+           std::ranges::any_of(placement.nodes, &Placement::Node::fed_as_texture);
+}
+
 /// GPUs first: a volume of one brick goes to the first.
 std::vector<Target> targets_for(const RunOptions& options) {
     std::vector<Target> targets;
@@ -21,6 +34,7 @@ std::vector<Target> targets_for(const RunOptions& options) {
         if (path == Path::texture && device.info().max_texture == Extent{}) {
             throw DeviceError(fmt::format("{} has no 3D images; use --path buffer", device.info().name));
         }
+        require_sound(device, false);
         targets.push_back({device, path});
     }
     std::stable_partition(targets.begin(), targets.end(),
@@ -115,6 +129,11 @@ void Runner::run_next() {
     const auto start = Monitor::Clock::now();
     // Stores in memory take up to half of the budget, and are no part of a plan.
     recycling::trim(resources.memory / 2 - std::min(plan.memory, resources.memory / 2));
+    for (std::size_t i = 0; i < plan.placements.size(); ++i) {
+        const auto* store = dynamic_cast<const DeviceStore*>(pass.sink.get());
+        if (uses_textures(plan.placements[i]) || (store != nullptr && store->voxels().is_texture()))
+            require_sound(resources.targets[i].device, true);
+    }
     if (auto* store = dynamic_cast<Store*>(pass.sink.get())) store->begin(pass.sink_info());
 
     bool begun = false;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/readers.hpp"
+
 namespace volfilter {
 namespace {
 
@@ -27,49 +29,93 @@ fs::path resolved(const std::string& path) {
     return full.has_filename() ? full : full.parent_path();
 }
 
-/// Whether replacing `output` would lose `other`: it is that file, or a folder above it.
-bool covers(const fs::path& output, const std::string& other) {
-    const fs::path inner = resolved(other);
-    std::error_code ignored;
-    return std::mismatch(output.begin(), output.end(), inner.begin(), inner.end()).first == output.end() ||
-           fs::equivalent(output, inner, ignored);
+struct Place {
+    explicit Place(const std::string& name) : name(name), path(resolved(name)) {}
+
+    bool holds(const Place& other) const {
+        return std::mismatch(path.begin(), path.end(), other.path.begin(), other.path.end()).first ==
+               path.end();
+    }
+    /// Links, mounts and file systems that ignore letter case give one file several paths.
+    bool is(const Place& other) const {
+        std::error_code ignored;
+        return path == other.path || fs::equivalent(path, other.path, ignored);
+    }
+
+    std::string name;
+    fs::path path;
+};
+
+std::vector<Sink*> sinks_of(const Graph& graph) {
+    std::vector<Sink*> sinks;
+    for (const std::shared_ptr<Sink>& sink : graph.attached()) sinks.push_back(sink.get());
+    for (const Graph::Action& action : graph.actions()) {
+        if (action.sink) sinks.push_back(action.sink.get());
+    }
+    return sinks;
+}
+
+void require_distinct(const std::vector<Place>& outputs) {
+    for (auto one = outputs.begin(); one != outputs.end(); ++one) {
+        for (auto other = one + 1; other != outputs.end(); ++other) {
+            if (!one->is(*other) && !one->holds(*other) && !other->holds(*one)) continue;
+            throw ArgumentError(
+                fmt::format("the two outputs {} and {} are the same, or one lies within the other", one->name,
+                            other->name));
+        }
+    }
+}
+
+void require_inputs_kept(const std::vector<Place>& outputs, const Place& input) {
+    constexpr const char* remedy = "name another output, or give --force";
+    for (const Place& output : outputs) {
+        if (output.is(input) || output.holds(input))
+            throw ArgumentError(fmt::format("{} would replace an input; {}", output.name, remedy));
+        if (input.holds(output))
+            throw ArgumentError(
+                fmt::format("{} lies within the input {}; {}", output.name, input.name, remedy));
+    }
 }
 
 }  // namespace
 
-void require_safe_outputs(const Graph& graph, const RunOptions& options) {
-    std::vector<Source*> sources;
+std::vector<std::string> files_read_by(const Graph& graph) {
+    std::vector<std::string> files = graph.input_files();
     for (const Node& node : graph.nodes()) {
-        if (node->source) sources.push_back(node->source.get());
+        if (node->source) std::ranges::copy(node->source->files(), std::back_inserter(files));
     }
-    std::vector<std::shared_ptr<Sink>> sinks = graph.attached();
-    for (const Graph::Action& action : graph.actions()) {
-        if (action.sink) sinks.push_back(action.sink);
+    return files;
+}
+
+Readers readers_of(const Graph& graph) {
+    Readers readers;
+    for (const Node& node : graph.nodes()) readers = intersection(readers, node->info.readers);
+    return readers;
+}
+
+void require_safe_outputs(const Graph& graph, bool force, const std::vector<std::string>& more) {
+    std::vector<Place> outputs(more.begin(), more.end());
+    for (const Sink* sink : sinks_of(graph)) {
+        for (const std::string& name : sink->files()) outputs.emplace_back(name);
+        const auto* in_memory = dynamic_cast<const VolumeSink*>(sink);
+        for (const Node& node : graph.nodes()) {
+            if (in_memory != nullptr && node->source) require_apart(in_memory->volume(), *node->source);
+        }
     }
-    std::vector<std::string> outputs;
-    for (const std::shared_ptr<Sink>& sink : sinks) {
-        if (const auto* in_memory = dynamic_cast<const VolumeSink*>(sink.get())) {
-            for (Source* source : sources) require_apart(in_memory->volume(), *source);
-        }
-        for (const std::string& name : sink->files()) {
-            const fs::path output = resolved(name);
-            const auto is_covered = [&](const std::string& other) { return covers(output, other); };
-            for (const std::string& other : outputs) {
-                if (is_covered(other) || covers(resolved(other), name)) {
-                    throw ArgumentError(fmt::format(
-                        "the two outputs {} and {} are the same, or one lies within the other", other, name));
-                }
-            }
-            outputs.push_back(name);
-            std::error_code ignored;
-            if (options.may_replace_input || !fs::exists(output, ignored)) continue;
-            for (const Source* source : sources) {
-                if (std::ranges::any_of(source->files(), is_covered)) {
-                    throw ArgumentError(
-                        fmt::format("{} would replace an input; name another output, or give --force", name));
-                }
-            }
-        }
+    require_distinct(outputs);
+    if (force || outputs.empty()) return;
+    for (const std::string& input : files_read_by(graph)) require_inputs_kept(outputs, Place(input));
+    require_no_foreign_files(graph);
+}
+
+void require_no_foreign_files(const Graph& graph) {
+    for (const Sink* sink : sinks_of(graph)) {
+        const std::optional<std::string> foreign = sink->foreign_file();
+        if (!foreign) continue;
+        throw ArgumentError(fmt::format(
+            "writing {} would destroy {}, which is no part of an earlier output of that name; move "
+            "it, name another output, or give --force",
+            sink->files().at(0), *foreign));
     }
 }
 

@@ -1,10 +1,24 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "volfilter/graph.hpp"
 
+/// The one place that knows all that a run reads and writes, and so what it may replace.
 namespace volfilter {
 
-/// Throws ArgumentError if a sink of the graph would overwrite one of its sources, or another sink's file.
-void require_safe_outputs(const Graph& graph, const RunOptions& options);
+/// A folder stands for all that is in it.
+std::vector<std::string> files_read_by(const Graph& graph);
+
+/// Who may read the graph's outputs: those who may read all of its volumes.
+Readers readers_of(const Graph& graph);
+
+/// Throws ArgumentError if two outputs collide, or one is in the memory of an input. Without `force`, it also
+/// throws if an output would replace an input or a foreign file. `more` are outputs that no sink stands for.
+void require_safe_outputs(const Graph& graph, bool force, const std::vector<std::string>& more = {});
+
+/// That last check alone, for foreign files that have appeared during the run.
+void require_no_foreign_files(const Graph& graph);
 
 }  // namespace volfilter

@@ -1,6 +1,7 @@
 #include "files.hpp"
 
 #include "io/chunked/zarr/metadata.hpp"
+#include "io/stripping.hpp"
 #include "volfilter/catalogue.hpp"
 
 namespace volfilter::python {
@@ -21,8 +22,9 @@ std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& o
     return create(path, options);
 }
 
-std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk) {
-    return io::zarr_metadata(info, chunk);
+std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk,
+                                                  bool strip_metadata) {
+    return io::zarr_metadata(strip_metadata ? io::without_metadata(info) : info, chunk);
 }
 
 std::pair<std::string, std::string> zarr_array(const std::string& path, const ReadOptions& options) {

@@ -16,7 +16,8 @@ std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& op
 std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& options);
 
 /// The files that describe an OME-Zarr store of one level, by their paths.
-std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk);
+std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk,
+                                                  bool strip_metadata);
 /// The folder of the array that a store's options pick, and a letter of "tczyx-" for each of its dimensions.
 std::pair<std::string, std::string> zarr_array(const std::string& path, const ReadOptions& options);
 

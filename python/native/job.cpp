@@ -47,16 +47,15 @@ void Job::name_file(const std::string& word, const std::string& path, ReadOption
 
 Catalogue Job::catalogue() const {
     Catalogue steps = all_steps(read_options_);
-    steps.compress = compress_;
+    steps.compress = write_options_.compress;
+    steps.strip_metadata = write_options_.strip_metadata;
     steps.open = [named = named_, skips = skips_files_, folder = folder_,
                   open = std::move(steps.open)](const std::string& word) {
         if (skips) return as_source(Volume(VolumeInfo{}));
         const auto found = named.find(word);
         return found == named.end() ? open(folder / word) : found->second;
     };
-    steps.locate = [folder = folder_, located = located_](const std::string& word) {
-        return located->emplace_back(folder / word);
-    };
+    steps.locate = [folder = folder_](const std::string& word) { return (folder / word).string(); };
     return steps;
 }
 
@@ -87,9 +86,10 @@ void Job::set_output(Volume volume) {
 }
 
 void Job::create_output(const std::string& path) {
-    sink_ = create_file(
-        path,
-        {.on_warning = collector(&News::warnings), .compress = compress_, .scratch = read_options_.scratch});
+    WriteOptions options = write_options_;
+    options.on_warning = collector(&News::warnings);
+    options.scratch = read_options_.scratch;
+    sink_ = create_file(path, options);
 }
 
 RunOptions Job::listening(RunOptions options, bool logs) const {

@@ -57,8 +57,10 @@ public:
     void set_output(Volume volume);
     void create_output(const std::string& path);
 
-    /// It holds for the files of steps too, so it comes before them.
-    void set_compress(bool compress) { compress_ = compress; }
+    /// They hold for the files of steps too, so this comes before them.
+    void set_write_options(bool compress, bool strip_metadata) {
+        write_options_ = {.compress = compress, .strip_metadata = strip_metadata};
+    }
     /// For all files that it opens or creates from now on.
     void set_scratch(std::string folder) { read_options_.scratch = std::move(folder); }
     void start(RunOptions options, bool logs);
@@ -95,11 +97,9 @@ private:
     ReadOptions read_options_;
     std::filesystem::path folder_;
     std::string input_token_;
-    /// The files that steps have read, other than volumes.
-    std::shared_ptr<std::vector<std::string>> located_ = std::make_shared<std::vector<std::string>>();
     std::vector<std::shared_ptr<HeldSource>> held_;
     bool skips_files_ = false;
-    bool compress_ = false;
+    WriteOptions write_options_;
     std::map<std::string, std::shared_ptr<Source>> named_;
     std::vector<Step> steps_;
     std::shared_ptr<Source> source_;

@@ -3,6 +3,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <cmath>
@@ -105,6 +106,14 @@ void bind_volumes(nb::module_& module) {
         .def_rw("time_step", &VolumeInfo::time_step)
         .def_rw("metadata", &VolumeInfo::metadata)
         .def_prop_rw(
+            "readers",
+            [](const VolumeInfo& self) {
+                return std::tuple(self.readers.everyone, self.readers.group, self.readers.access_list);
+            },
+            [](VolumeInfo& self, const std::tuple<bool, std::optional<std::uint32_t>, std::string>& readers) {
+                self.readers = {std::get<0>(readers), std::get<1>(readers), std::get<2>(readers)};
+            })
+        .def_prop_rw(
             "affine", [](const VolumeInfo& self) { return self.geometry.affine; },
             [](VolumeInfo& self, const Affine& affine) { self.geometry.affine = affine; })
         .def_prop_rw(
@@ -132,9 +141,13 @@ void bind_volumes(nb::module_& module) {
 ReadOptions read_options(const std::optional<std::string>& raw, const std::optional<std::string>& spacing,
                          const std::optional<std::string>& series, std::optional<std::int64_t> channel,
                          std::optional<std::int64_t> time, std::optional<std::int64_t> level,
-                         bool even_slices) {
-    ReadOptions options{
-        .series = series, .channel = channel, .time = time, .level = level, .even_slices = even_slices};
+                         bool even_slices, bool trust_paths) {
+    ReadOptions options{.series = series,
+                        .channel = channel,
+                        .time = time,
+                        .level = level,
+                        .even_slices = even_slices,
+                        .trust_paths = trust_paths};
     if (raw) options.raw = keyword("raw", [&] { return raw_layout(*raw); });
     if (spacing) options.spacing = keyword("spacing", [&] { return Length::parse(*spacing); });
     return options;
@@ -199,14 +212,15 @@ void bind_jobs(nb::module_& module) {
     const nb::class_<RunOptions> opaque_run_options(module, "RunOptions");
     module.def("read_options", &read_options);
     module.def("run_options", &run_options, WithoutGil());
-    module.def("zarr_documents", [](const VolumeInfo& info, const std::array<std::int64_t, 3>& chunk) {
-        return zarr_documents(info, {chunk[2], chunk[1], chunk[0]});
-    });
+    module.def("zarr_documents",
+               [](const VolumeInfo& info, const std::array<std::int64_t, 3>& chunk, bool strips) {
+                   return zarr_documents(info, {chunk[2], chunk[1], chunk[0]}, strips);
+               });
     module.def("zarr_array", &zarr_array);
     nb::class_<Job>(module, "Job")
         .def(nb::init())
         .def("skip_files", &Job::skip_files)
-        .def("set_compress", &Job::set_compress)
+        .def("set_write_options", &Job::set_write_options)
         .def("set_scratch", &Job::set_scratch)
         .def("set_input", &Job::set_input)
         .def("open_input", &Job::open_input, nb::rv_policy::copy, WithoutGil())

@@ -29,7 +29,8 @@ std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& /
     refuse_file("write " + path);
 }
 
-std::map<std::string, std::string> zarr_documents(const VolumeInfo& /*info*/, const Extent& /*chunk*/) {
+std::map<std::string, std::string> zarr_documents(const VolumeInfo& /*info*/, const Extent& /*chunk*/,
+                                                  bool /*strip_metadata*/) {
     refuse_file("write OME-Zarr");
 }
 

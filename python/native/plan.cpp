@@ -7,13 +7,13 @@
 
 #include <cstring>
 
+#include "core/readers.hpp"
 #include "pipeline/safe_outputs.hpp"
 
 namespace volfilter::python {
 
 Plan::Plan(const Job& job, const std::array<std::int64_t, 3>& block, bool keeps_result)
     : pipeline_(job.steps_),
-      located_(*job.located_),
       options_(job.listening({}, false)),
       plan_(pipeline_, job.source_, job.held_, {block[2], block[1], block[0]}, keeps_result, monitor_,
             job.read_options_.scratch) {}
@@ -30,18 +30,19 @@ void Plan::set_options(RunOptions options) {
 }
 
 std::vector<std::string> Plan::files_read() const {
-    std::vector<std::string> files = located_;
-    for (const Node& node : plan_.graph().nodes()) {
-        if (node->source) std::ranges::copy(node->source->files(), std::back_inserter(files));
-    }
-    return files;
+    return files_read_by(plan_.graph());
 }
 
-void Plan::begin_outputs(command::Console& console) {
-    require_safe_outputs(plan_.graph(), options_);
+void Plan::restrict_folder(const std::string& path) const {
+    restrict_to(readers_of(plan_.graph()), path);
+}
+
+void Plan::begin_outputs(command::Console& console, const std::vector<std::string>& stores, bool force) {
+    require_safe_outputs(plan_.graph(), force, stores);
     options_.on_report =
         std::bind_front(&command::ReportPrinter::print, &printer_.emplace(console, pipeline_, stdout));
-    for (const std::shared_ptr<Sink>& file : plan_.graph().attached()) file->begin({});
+    for (const std::shared_ptr<Sink>& file : plan_.graph().attached())
+        file->begin({.readers = readers_of(plan_.graph())});
 }
 
 void Plan::commit_outputs() {
@@ -188,6 +189,7 @@ void bind_plans(nb::module_& module) {
              })
         .def("set_options", &Plan::set_options)
         .def("files_read", &Plan::files_read)
+        .def("restrict_folder", &Plan::restrict_folder)
         .def("writes_files", [](const Plan& self) { return !self.blocks().graph().attached().empty(); })
         .def("begin_outputs", &Plan::begin_outputs, nb::keep_alive<1, 2>())
         .def("commit_outputs", &Plan::commit_outputs);

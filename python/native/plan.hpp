@@ -30,13 +30,14 @@ public:
     void set_options(RunOptions options);
 
     std::vector<std::string> files_read() const;
+    /// Keeps those out of an output who could not read the inputs.
+    void restrict_folder(const std::string& path) const;
     /// From now on reports are printed as the command prints them, and the steps' own files are written.
-    void begin_outputs(command::Console& console);
+    void begin_outputs(command::Console& console, const std::vector<std::string>& stores, bool force);
     void commit_outputs();
 
 private:
     Pipeline pipeline_;
-    std::vector<std::string> located_;
     RunOptions options_;
     Monitor monitor_{options_};
     BlockPlan plan_;

@@ -19,6 +19,7 @@ class FileOptions(TypedDict, total=False):
     time: int | None
     level: int | None
     even_slices: bool
+    trust_paths: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,8 @@ class File:
         Pick a channel, a time point or a pyramid level.
     even_slices
         Interpolates uneven DICOM slices onto an even grid.
+    trust_paths
+        Lets a header name data outside its own folder.
     """
 
     path: Path
@@ -50,6 +53,7 @@ class File:
     time: int | None = None
     level: int | None = None
     even_slices: bool = False
+    trust_paths: bool = False
 
     def __post_init__(self) -> None:
         path_word(self.path, "path")
@@ -98,4 +102,5 @@ def read_options(file: File) -> _core.ReadOptions:
         _count(file.time, "time"),
         _count(file.level, "level"),
         flag(file.even_slices, "even_slices"),
+        flag(file.trust_paths, "trust_paths"),
     )

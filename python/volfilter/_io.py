@@ -26,11 +26,15 @@ def write(
     spacing: Length | None = None,
     axes: Axes | None = None,
     compress: bool = False,
+    strip_metadata: bool = False,
+    force: bool = False,
     on_progress: Callable[[Progress], object] | None = None,
 ) -> None:
     """Writes a file in the format that its name implies. It appears whole or not at all.
 
     `spacing` and `axes` are those of `Volume`. `compress` deflates the voxels of NRRD and MetaImage files.
+    `strip_metadata` writes voxels, geometry and content alone. `force` lets it replace a file that `path` does
+    not name, such as labels in a store.
     """
-    options: Options = {"spacing": spacing, "axes": axes, "compress": compress, "on_progress": on_progress}
+    options: Options = {"spacing": spacing, "axes": axes, "compress": compress, "strip_metadata": strip_metadata, "force": force, "on_progress": on_progress}
     _running.run([], image, path_word(path, "path"), options)

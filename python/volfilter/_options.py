@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     scratch: Path | None
     force: bool
     compress: bool
+    strip_metadata: bool
     on_progress: Callable[[Progress], object] | None
     on_report: Callable[[Report], object] | None
 
@@ -54,8 +55,9 @@ OPTIONS: dict[str, tuple[object, str]] = {
     "host_memory": ("auto", "USE_HOST_PTR, ALLOC_HOST_PTR or COPY_HOST_PTR."),
     "memory": (None, 'The most that voxels and tables may take beside input and result: bytes, or "2GiB".'),
     "scratch": (None, "The folder for what does not fit."),
-    "force": (False, "Allows an output file to replace an input."),
+    "force": (False, "Lets an output replace an input, or a file that you did not name."),
     "compress": (False, "Deflates the voxels of NRRD and MetaImage files."),
+    "strip_metadata": (False, "Files get voxels, geometry and content alone: no text, patient or study."),
     "on_progress": (None, "Called with a Progress, up to 20 times a second, on the calling thread."),
     "on_report": (None, "Called with each Report, such as the threshold that a step chose."),
 }

@@ -45,7 +45,7 @@ def run(
     given: list[tuple[str, str, str]] = []
     try:
         attendant = Attendant(job, options)
-        job.set_compress(flag(options.get("compress", False), "compress"))
+        job.set_write_options(*(flag(options.get(name, False), name) for name in ("compress", "strip_metadata")))
         job.set_scratch(scratch_of(options))
         inputs = Inputs(job, image, options.get("spacing"), options.get("axes"), spacing_name)
         add_steps(job, steps, inputs, given)

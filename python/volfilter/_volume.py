@@ -33,6 +33,9 @@ class Volume:
         What a file held besides. Keys begin with its format.
     """
 
+    _readers: tuple[bool, int | None, str] = (True, None, "")
+    """Who could read the files that it came from, and so may read those that are made of it."""
+
     def __init__(
         self,
         array: ArrayLike,
@@ -133,6 +136,7 @@ class Volume:
                 f"array: its (z, y, x) is {other.shape[-3:]}, and the grid's {self.shape[-3:]}"
             )
         other._affine, other._spacing_known = self._affine, self._spacing_known
+        other._readers = self._readers
         return other
 
     @classmethod
@@ -177,6 +181,7 @@ class Volume:
         info.spacing_known = self._spacing_known or spacing is not None
         info.time_step = self._time_step
         info.content = self._content
+        info.readers = self._readers
         info.metadata = {key: os.fsdecode(value) for key, value in self._metadata.items()}
         return info
 
@@ -185,7 +190,7 @@ class Volume:
         metadata = {key: os.fsencode(value) for key, value in info.metadata.items()}
         volume = cls(array, axes=axes, content=cast(Content, info.content), metadata=metadata)
         volume._affine[:3], volume._spacing_known = info.affine, info.spacing_known
-        volume._time_step = info.time_step
+        volume._time_step, volume._readers = info.time_step, info.readers
         return volume
 
 

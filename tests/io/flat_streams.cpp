@@ -6,7 +6,7 @@
 #include <locale>
 #include <random>
 
-#include "core/file.hpp"
+#include "core/pending_file.hpp"
 #include "support/temporary_folder.hpp"
 #include "volfilter/io.hpp"
 
@@ -111,7 +111,7 @@ TEST_CASE("a small region of a huge file is read without the rest") {
     const vf::Volume patch = noise({{16, 16, 16}});
     const vf::Region region{{4000, 4000, 4000}, patch.extent()};
     {
-        vf::PendingFile sparse(folder / "huge.raw");
+        vf::PendingFile sparse(folder / "huge.raw", {});
         for (std::int64_t row = 0; row < 256; ++row) {
             sparse.file().write_at(((4000 + row / 16) * 4016 + 4000 + row % 16) * 4016 + 4000,
                                    {patch.frame(0).row(row % 16, row / 16), 16});
@@ -156,7 +156,7 @@ TEST_CASE("a new grid or content leaves no stale NIfTI fields") {
     std::memcpy(&bytes[qoffset_x], &ten, sizeof ten);
     std::memcpy(&bytes[cal_max], &ten, sizeof ten);
     bytes[sform_code] = 4;
-    vf::PendingFile edited(folder / "a.nii");
+    vf::PendingFile edited(folder / "a.nii", {});
     edited.file().write(std::as_bytes(std::span(bytes)));
     edited.commit();
 

@@ -87,13 +87,19 @@ TEST_CASE("a failed command arrives as an exception, also through continuations"
     CHECK_FALSE(ran);
 }
 
-TEST_CASE("a kernel behind a failed command fails too") {
+// OpenCL leaves it to the driver whether a queue goes on after a failure. POCL's does not, and Intel's does.
+TEST_CASE("a kernel behind a failed command either fails too, or has run") {
     Gate gate;
     const vf::Future<void> stored = gate.kernel(1, gate.number, 5);
     const vf::Future<void> next = stored.then([] {});
     gate.open(CL_OUT_OF_RESOURCES);
-    CHECK_THROWS_AS(next.get(), vf::DeviceError);
-    CHECK_THROWS_AS(stored.get(), vf::DeviceError);
+    const std::string failure = test::message_of<vf::DeviceError>([&] { stored.get(); });
+    if (failure.find(" failed ") == std::string::npos) {
+        CHECK_NOTHROW(next.get());
+        CHECK(gate.number.read().get()[0] == 5);
+    } else {
+        CHECK_THROWS_AS(next.get(), vf::DeviceError);
+    }
 }
 
 TEST_CASE("continuations run on the executor, or on a thread that may block") {

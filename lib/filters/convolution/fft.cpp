@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "device/command_log.hpp"
-#include "device/opencl.hpp"
+#include "device/memory_state.hpp"
 
 namespace {
 
@@ -94,7 +94,7 @@ private:
     void enqueue(int direction, const Device& device, const RawBuffer& buffer) {
         const std::lock_guard lock(mutex_);
         cl_command_queue queue = device.native_queue();
-        buffer_ = buffer.native();
+        buffer_ = buffer.state()->handle();
         VkFFTLaunchParams launch{};
         launch.commandQueue = &queue;
         check(VkFFTAppend(&application_, direction, &launch));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "core/text.hpp"
 #include "device/includes.hpp"
@@ -152,6 +153,9 @@ Node KernelFilter::lower(Graph& graph, const Node& input) const {
     constexpr std::int64_t max_reach = 65536;
     const VolumeInfo& info = input->info;
     const Declared declared(source);
+    if (std::error_code ignored; std::filesystem::exists(source.file_name, ignored))
+        graph.note_input_file(source.file_name);
+    for (const std::string& included : detail::expand_includes(source).files) graph.note_input_file(included);
     if (declared.integer_values && !is_integer(info.type)) {
         throw ArgumentError(
             fmt::format("{} declares 'values long', and the volume holds floats", source.file_name));
@@ -165,7 +169,6 @@ Node KernelFilter::lower(Graph& graph, const Node& input) const {
 
 void ValueText<KernelSource>::read(KernelSource& value, std::string_view text, const Catalogue& from) {
     value = KernelSource::from_file(from.locate(std::string(text)));
-    for (const std::string& included : detail::expand_includes(value).files) from.locate(included);
 }
 
 std::vector<std::string> ValueText<KernelSource>::write(const KernelSource& value) {

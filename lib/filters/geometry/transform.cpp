@@ -62,6 +62,7 @@ void Transform::declare(Declaration<Transform>& step) {
 
 Node Transform::lower(Graph& graph, const Node& input) const {
     const std::string name = matrix.path().empty() ? "the matrix" : matrix.path();
+    if (!matrix.path().empty()) graph.note_input_file(matrix.path());
     const std::optional<Convention> meaning = convention ? convention : matrix.convention();
     if (!meaning)
         throw ArgumentError(

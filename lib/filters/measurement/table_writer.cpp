@@ -1,7 +1,7 @@
 #include "filters/measurement/table_writer.hpp"
 
 #include "core/csv.hpp"
-#include "core/file.hpp"
+#include "core/pending_file.hpp"
 
 namespace volfilter {
 
@@ -11,8 +11,8 @@ public:
 
     void append(const std::string& text) { file_.value().file().write(std::as_bytes(std::span(text))); }
 
-    void begin(const VolumeInfo& /*info*/) override {
-        file_.emplace(path_);
+    void begin(const VolumeInfo& info) override {
+        file_.emplace(path_, info.readers);
         append(heading_);
     }
     void write(std::int64_t /*frame*/, const Region& /*region*/, const ConstVoxelSpan& /*voxels*/) override {}

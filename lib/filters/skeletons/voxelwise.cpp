@@ -25,6 +25,7 @@ public:
     Program(Expression root, const Node& like, std::set<Node> fused)
         : root(std::move(root)), fused(std::move(fused)) {
         result_ = add(this->root, like->info.channels);
+        std::erase_if(this->fused, [this](const Node& node) { return !names_.contains(node.get()); });
         if (inputs.empty()) inputs.push_back(like);  // a stage needs one
     }
 
@@ -223,11 +224,25 @@ const std::string& Program::add(const Expression& term, std::int64_t channels) {
     return names_[term.operator->()] = name;
 }
 
-/// A volume that is measured waits in a store for the step that follows, so its inputs need not.
-bool is_measured(const Graph& graph, const Node& node) {
-    return std::ranges::any_of(graph.actions(), [&](const Graph::Action& action) {
-        return action.reduction && std::ranges::count(action.inputs, node) > 0;
-    });
+/// Those of the candidates that are computed in any case, because they are measured or another kind of stage
+/// reads them. To fuse them would be to compute them again, in every round of a chain that comes back to a
+/// name.
+std::set<Node> computed_anyway(const Graph& graph, std::set<Node> candidates) {
+    std::set<Node> found;
+    const auto note = [&](const std::vector<Node>& inputs) {
+        for (const Node& input : inputs) {
+            if (candidates.erase(input) > 0) found.insert(input);
+        }
+    };
+    for (const Graph::Action& action : graph.actions()) {
+        if (action.reduction) note(action.inputs);
+    }
+    // A node's readers all come after it.
+    for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend() && !candidates.empty(); ++node) {
+        candidates.erase(*node);
+        if (program_of(*node) == nullptr) note((*node)->inputs);
+    }
+    return found;
 }
 
 Node add_node(Graph& graph, const Program& program, const VolumeInfo& info) {
@@ -250,10 +265,12 @@ Node voxelwise(Graph& graph, const Expression& value, const Node& like, PixelTyp
 
     for (const Node& input : alone->inputs) {
         const Program* before = fusion::program_of(input);
-        if (before == nullptr || fusion::is_measured(graph, input)) continue;
-        std::set<Node> fused = program.fused;
+        if (before == nullptr) continue;
+        std::set<Node> fused = before->fused;
         fused.insert(input);
-        fused.insert(before->fused.begin(), before->fused.end());
+        for (const Node& node : fusion::computed_anyway(graph, fused)) fused.erase(node);
+        if (!fused.contains(input)) continue;
+        fused.insert(program.fused.begin(), program.fused.end());
         Program longer(root, like, std::move(fused));
         if (longer.fits_one_launch()) program = std::move(longer);
     }

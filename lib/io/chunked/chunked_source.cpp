@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstring>
 
+#include "core/cancelling.hpp"
 #include "core/system.hpp"
 #include "core/threads.hpp"
 #include "core/tiling.hpp"
@@ -31,8 +32,10 @@ void Workers::run(std::int64_t tasks, const std::function<void(int, std::int64_t
     std::atomic<std::int64_t> next{0};
     parallel_for(std::min<std::int64_t>(count_, tasks), [&](std::int64_t worker) {
         try {
-            for (std::int64_t task = next++; task < tasks; task = next++)
+            for (std::int64_t task = next++; task < tasks; task = next++) {
+                CancelScope::poll();
                 body(static_cast<int>(worker), task);
+            }
         } catch (...) {
             next = tasks;
             throw;
@@ -40,14 +43,24 @@ void Workers::run(std::int64_t tasks, const std::function<void(int, std::int64_t
     });
 }
 
-ChunkedSource::ChunkedSource(VolumeInfo info, std::vector<std::string> files)
+ChunkedSource::ChunkedSource(VolumeInfo info, const std::string& name, std::vector<std::string> files)
     : info_(std::move(info)), files_(std::move(files)) {
-    validate_header(info_, files_.front());
+    validate_header(info_, name);
 }
 
 int ChunkedSource::set_chunks(const Extent& chunk, std::size_t bytes_each) {
     for (int axis = 0; axis < 3; ++axis) chunk_[axis] = std::min(chunk[axis], info_.extent[axis]);
     workers_ = Workers(bytes_each, Tiling{info_.whole(), chunk_}.size());
+    return workers_.count();
+}
+
+int ChunkedSource::set_chunks(const Extent& chunk, std::size_t bytes_each, ChunkFrames frames,
+                              const std::string& scratch) {
+    const int workers = set_chunks(chunk, bytes_each);
+    frames = {std::min(frames.times, info_.times), std::min(frames.channels, info_.channels)};
+    if (frames.times * frames.channels <= 8) return workers;  // a few passes cost less than a scratch file
+    parted_.emplace(info_, frames, system::scratch_folder(scratch));
+    frame_of_chunk_.resize(set_chunks(chunk, bytes_each + voxel_count(chunk_) * size_of(info_.type)));
     return workers_.count();
 }
 
@@ -59,29 +72,22 @@ void ChunkedSource::read(std::int64_t frame, const Region& region, const VoxelSp
     Index corner;
     for (int axis = 0; axis < 3; ++axis) corner[axis] = region.start[axis] / chunk_[axis] * chunk_[axis];
     const Tiling chunks{{corner, region.end() - corner}, chunk_};
+    if (parted_) parted_->turn_to(frame);
     workers_.run(chunks.size(), [&](int worker, std::int64_t number) {
-        const Region part = intersection(chunks[number], region);
-        read_part(worker, frame, part, into.part({part.start - region.start, part.extent}));
-    });
-}
-
-void gather(const std::byte* first, const Vec3<std::size_t>& strides, const VoxelSpan& into) {
-    const std::size_t size = size_of(into.type);
-    for (std::int64_t z = 0; z < into.extent.z; ++z) {
-        for (std::int64_t y = 0; y < into.extent.y; ++y) {
-            const std::byte* from = first + z * strides.z + y * strides.y;
-            std::byte* to = into.row(y, z);
-            if (strides.x == size) {
-                std::memcpy(to, from, into.row_bytes());
-                continue;
-            }
-            visit_type(into.type, [&, count = into.extent.x, stride = strides.x]<class T>(T) {
-                for (std::int64_t x = 0; x < count; ++x) {
-                    std::memcpy(to + x * sizeof(T), from + x * stride, sizeof(T));
-                }
-            });
+        const Region whole = intersection({chunks[number].start, chunk_}, info_.whole());
+        const Region part = intersection(whole, region);
+        const VoxelSpan own = into.part({part.start - region.start, part.extent});
+        if (parted_) {
+            frame_of_chunk_[worker].resize(voxel_count(chunk_) * size_of(info_.type));
+            const auto held = VoxelSpan::packed(frame_of_chunk_[worker].data(), info_.type, whole.extent);
+            const auto decode = [&](std::int64_t each, const VoxelSpan& to) {
+                read_part(worker, each, whole, to);
+            };
+            if (parted_->read(whole.start, held, decode))
+                return copy_voxels(held.part({part.start - whole.start, part.extent}), own);
         }
-    }
+        read_part(worker, frame, part, own);
+    });
 }
 
 void swap_bytes(std::byte* values, std::size_t count, std::size_t size) {

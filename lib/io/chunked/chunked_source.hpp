@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "io/chunked/parted_chunks.hpp"
 #include "volfilter/source.hpp"
 
 namespace volfilter::io {
@@ -36,11 +38,15 @@ public:
     std::vector<std::string> files() const final { return files_; }
 
 protected:
-    /// `files` begins with the one that errors name. Throws FileError if the size is impossible.
-    ChunkedSource(VolumeInfo info, std::vector<std::string> files);
+    /// Throws a FileError about `name` if the size is impossible.
+    ChunkedSource(VolumeInfo info, const std::string& name, std::vector<std::string> files);
 
     /// Returns the number of workers. `bytes_each` is what one of them holds while it decodes.
     int set_chunks(const Extent& chunk, std::size_t bytes_each);
+    /// The same for chunks that may hold several frames. `read_part` must keep the chunk that it last
+    /// decoded.
+    int set_chunks(const Extent& chunk, std::size_t bytes_each, ChunkFrames frames,
+                   const std::string& scratch);
     /// `part` lies within one chunk.
     virtual void read_part(int worker, std::int64_t frame, const Region& part, const VoxelSpan& into) = 0;
 
@@ -49,10 +55,9 @@ private:
     std::vector<std::string> files_;
     Extent chunk_{1, 1, 1};
     Workers workers_;
+    std::optional<PartedChunks> parted_;
+    std::vector<std::vector<std::byte>> frame_of_chunk_;  // for each worker
 };
-
-/// Fills `into` from voxels that lie `strides` bytes apart.
-void gather(const std::byte* first, const Vec3<std::size_t>& strides, const VoxelSpan& into);
 
 /// Reverses each of `count` values of `size` bytes.
 void swap_bytes(std::byte* values, std::size_t count, std::size_t size);

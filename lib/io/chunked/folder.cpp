@@ -102,6 +102,24 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
     return entries;
 }
 
+bool is_real_folder(const fs::directory_entry& entry) {
+    std::error_code ignored;
+    return !entry.is_symlink(ignored) && entry.is_directory(ignored);
+}
+
+std::optional<std::string> find_in_folder(
+    const fs::path& folder,
+    const std::function<std::optional<std::string>(const fs::directory_entry&)>& test) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+        const std::string name = entry->path().filename();
+        if (name == ".DS_Store" || name == "Thumbs.db") continue;
+        if (std::optional<std::string> found = test(*entry)) return found;
+    }
+    if (error) throw FileError(fmt::format("cannot list {}: {}", folder.string(), error.message()));
+    return std::nullopt;
+}
+
 std::vector<std::string> files_with(const std::string& folder,
                                     const std::vector<std::string_view>& extensions) {
     std::vector<std::string> files;

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +19,15 @@ std::string first_bytes(const std::filesystem::path& path, std::size_t count);
 
 /// What a folder holds, in natural order ("2" before "10"), without hidden entries.
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+
+/// A folder, and not a link to one.
+bool is_real_folder(const std::filesystem::directory_entry& entry);
+
+/// The first path that `test` gives for an entry of a folder, hidden ones too. It is not asked about what a
+/// file manager leaves behind.
+std::optional<std::string> find_in_folder(
+    const std::filesystem::path& folder,
+    const std::function<std::optional<std::string>(const std::filesystem::directory_entry&)>& test);
 
 /// The files of a folder that have one of the lower-case `extensions`, in any letter case.
 std::vector<std::string> files_with(const std::string& folder,

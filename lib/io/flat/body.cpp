@@ -1,7 +1,6 @@
 #include "io/flat/body.hpp"
 
 #include "core/file.hpp"
-#include "core/system.hpp"
 #include "io/messages.hpp"
 
 namespace volfilter::io::flat {
@@ -68,7 +67,6 @@ void BodyReader::check_size(Piece& piece, const std::shared_ptr<File>& file,
 }
 
 void BodyReader::read_at(std::uint64_t offset, std::span<std::byte> into) {
-    if (spilled_) return spilled_->read_at(offset, into);
     while (!into.empty()) {
         const std::size_t index = offset / piece_bytes_;
         const std::uint64_t within = offset % piece_bytes_;
@@ -115,19 +113,6 @@ void BodyReader::verify() {
         refuse("{} decodes to {} bytes, and its header calls for {}; check the header's size and type",
                file_->name(), size, needed);
     }
-}
-
-void BodyReader::spill(std::span<std::byte> buffer, const std::string& folder) {
-    if (spilled_) return;
-    const std::uint64_t total = piece_bytes_ * body_.pieces.size();
-    auto scratch = std::make_shared<File>(File::scratch(system::scratch_folder(folder)));
-    for (std::uint64_t done = 0; done < total; done += buffer.size()) {
-        const auto part = buffer.first(std::min<std::uint64_t>(buffer.size(), total - done));
-        read_at(done, part);
-        scratch->write(part);
-    }
-    verify();
-    spilled_ = std::move(scratch);
 }
 
 }  // namespace volfilter::io::flat

@@ -54,8 +54,6 @@ public:
     void read_at(std::uint64_t offset, std::span<std::byte> into);
     /// Reads the open piece on to its end, if a checksum or a surplus matters.
     void verify();
-    /// Decodes everything into a scratch file, from which it is read from then on.
-    void spill(std::span<std::byte> buffer, const std::string& folder);
 
 private:
     void check_size(Piece& piece, const std::shared_ptr<File>& file, const MessageHandler& on_warning) const;
@@ -68,7 +66,6 @@ private:
     std::size_t current_ = 0;
     std::shared_ptr<File> file_;
     std::unique_ptr<Decoder> decoder_;
-    std::shared_ptr<File> spilled_;
 };
 
 }  // namespace volfilter::io::flat

@@ -1,5 +1,6 @@
 #include "io/flat/common.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/text.hpp"
@@ -26,6 +27,10 @@ Geometry checked_geometry(const Affine& affine, const Extent& extent, const std:
                name);
     }
     return Geometry::from_affine(filled);
+}
+
+std::size_t woven_block_bytes(const VolumeInfo& info) {
+    return std::min<std::size_t>(std::clamp<std::int64_t>(info.frames(), 16, 1024) * 4096, info.bytes());
 }
 
 std::string_view metadata_value(const VolumeInfo& info, const std::string& key) {

@@ -42,6 +42,9 @@ auto code_for(const Table& table, PixelType type) {
 /// `fill_flat_axes`, for a header with no other geometry to fall back on. Throws if it is still not usable.
 Geometry checked_geometry(const Affine& affine, const Extent& extent, const std::string& name);
 
+/// How much of a file with interleaved frames is sorted at a time: some pages of each frame, within limits.
+std::size_t woven_block_bytes(const VolumeInfo& info);
+
 /// The value of a metadata key, or nothing.
 std::string_view metadata_value(const VolumeInfo& info, const std::string& key);
 

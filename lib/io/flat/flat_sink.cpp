@@ -3,8 +3,10 @@
 #include <cmath>
 #include <utility>
 
-#include "core/file.hpp"
+#include "core/pending_file.hpp"
 #include "core/system.hpp"
+#include "io/flat/common.hpp"
+#include "io/flat/companions.hpp"
 #include "io/messages.hpp"
 #include "pipeline/voxel_file.hpp"
 
@@ -40,6 +42,18 @@ std::optional<double> from_doubles(std::span<const double> from, PixelType type,
     });
 }
 
+/// Copies values of `size` bytes to places that lie `step` bytes apart.
+void spread(std::span<const std::byte> values, std::size_t size, std::size_t step, std::byte* to) {
+    const auto each = [&](auto value) {
+        for (std::size_t i = 0; i < values.size() / sizeof value; ++i)
+            std::memcpy(to + i * step, &values[i * sizeof value], sizeof value);
+    };
+    if (size == 1) each(std::uint8_t{});
+    if (size == 2) each(std::uint16_t{});
+    if (size == 4) each(std::uint32_t{});
+    if (size == 8) each(std::uint64_t{});
+}
+
 /// One output, from `begin` to `commit`.
 class Writer {
 public:
@@ -55,8 +69,9 @@ public:
         swaps_ = encoded_.big_endian != host_is_big_endian && size_of(stored_.type) > 1;
         if (stored_.type != given_type_ || encoded_.needs_range) values_.resize(batch);
         if (!values_.empty() || swaps_ || interleaves_) prepared_.resize(batch * size_of(stored_.type));
-        if (interleaves_) woven_.resize(batch * sizeof(double));
-        open_files();
+        if (interleaves_)
+            woven_.resize(std::max(woven_block_bytes(stored_), size_of(stored_.type) * info.channels));
+        open_files(info.readers);
         begin_body();
     }
 
@@ -87,12 +102,7 @@ public:
 
     void flush() {
         if (std::exchange(flushed_, true)) return;
-        for (std::uint64_t done = 0; scratch_ && done < stored_.bytes(); done += woven_.size()) {
-            const auto part =
-                std::span(woven_).first(std::min<std::uint64_t>(woven_.size(), stored_.bytes() - done));
-            scratch_->read_at(done, part);
-            append(part);
-        }
+        if (scratch_) append_woven();
         if (placed_ == body_) {
             body_->write_at(offset_ + stored_.bytes(), as_bytes(encoded_.footer));
         } else {
@@ -122,7 +132,7 @@ public:
     }
 
 private:
-    void open_files() {
+    void open_files(const Readers& readers) {
         if (destination_.path == "-") {
             if (system::is_terminal(1)) {
                 throw ArgumentError(
@@ -131,8 +141,8 @@ private:
             body_ = &standard_output_.emplace(File::standard_output());
             return;
         }
-        body_ = &main_.emplace(destination_.path).file();
-        if (!destination_.data_path.empty()) body_ = &data_.emplace(destination_.data_path).file();
+        body_ = &main_.emplace(destination_.path, readers).file();
+        if (!destination_.data_path.empty()) body_ = &data_.emplace(destination_.data_path, readers).file();
     }
 
     void begin_body() {
@@ -148,14 +158,21 @@ private:
         if (encoded_.compression != Compression::none) {
             deflater_.emplace(*body_, encoded_.compression, stored_.bytes());
             if (encoded_.compresses_header && !data_) deflater_->write(header);
-        } else if (main_ && body_->is_regular()) {
+        } else if (main_ && body_->is_regular() && !prefers_scratch()) {
             placed_ = body_;
             offset_ = data_ ? 0 : header.size();
         }
         // Channels arrive one after another, so a stream that interleaves them is put together on disk.
-        if (interleaves_ && placed_ == nullptr)
-            placed_ = &scratch_.emplace(File::scratch(system::scratch_folder(destination_.scratch)));
+        if (interleaves_ && placed_ == nullptr) placed_ = &scratch_.emplace(File::scratch(scratch_folder()));
         if (placed_ != nullptr) placed_->reserve(offset_ + stored_.bytes());
+    }
+
+    std::filesystem::path scratch_folder() const { return system::scratch_folder(destination_.scratch); }
+
+    /// Weaving channels in as they come goes over the whole file once for each.
+    bool prefers_scratch() const {
+        return interleaves_ && stored_.channels > 4 &&
+               system::has_room_to_spare(scratch_folder(), stored_.bytes());
     }
 
     [[noreturn]] void out_of_order() const {
@@ -172,7 +189,7 @@ private:
         if (prepared_.empty()) return append({voxels, count * size_of(given_type_)});
         for (std::size_t done = 0; done < count; done += batch) {
             const auto bytes = prepare(voxels + done * size_of(given_type_), std::min(batch, count - done));
-            if (interleaves_) {
+            if (interleaves_ && !scratch_) {
                 weave(first + done, bytes);
             } else if (placed_ != nullptr) {
                 placed_->write_at(offset_ + (first + done) * size_of(stored_.type), bytes);
@@ -216,10 +233,27 @@ private:
             const std::size_t count = std::min(values.size() / size, (woven_.size() - size) / step + 1);
             const auto part = std::span(woven_).first((count - 1) * step + size);
             placed_->read_at(at, part);
-            for (std::size_t i = 0; i < count; ++i) std::memcpy(&part[i * step], &values[i * size], size);
+            spread(values.first(count * size), size, step, part.data());
             placed_->write_at(at, part);
             at += count * step;
             values = values.subspan(count * size);
+        }
+    }
+
+    /// From the scratch file, which holds one channel after another.
+    void append_woven() {
+        const std::size_t size = size_of(stored_.type);
+        const std::size_t step = size * stored_.channels;
+        const std::uint64_t per_channel = voxel_count(stored_.extent) * stored_.times;
+        const std::size_t most = std::min(woven_.size() / step, batch);
+        for (std::uint64_t first = 0; first < per_channel; first += most) {
+            const auto values =
+                std::span(prepared_).first(std::min<std::uint64_t>(most, per_channel - first) * size);
+            for (std::int64_t channel = 0; channel < stored_.channels; ++channel) {
+                scratch_->read_at((channel * per_channel + first) * size, values);
+                spread(values, size, step, &woven_[channel * size]);
+            }
+            append(std::span(woven_).first(values.size() * stored_.channels));
         }
     }
 
@@ -269,8 +303,10 @@ public:
 
     void flush() override { writer().flush(); }
     void commit() override {
+        const std::optional<std::string> outdated = outdated_data(destination_);
         writer().commit();
         writer_.reset();
+        if (std::error_code ignored; outdated) std::filesystem::remove(*outdated, ignored);
     }
 
     void discard() noexcept override { writer_.reset(); }
@@ -278,8 +314,11 @@ public:
     std::vector<std::string> files() const override {
         if (destination_.path == "-") return {};
         if (destination_.data_path.empty()) return {destination_.path};
-        return {destination_.path, destination_.data_path};
+        std::vector<std::string> paths{destination_.path, destination_.data_path};
+        if (std::optional<std::string> outdated = outdated_data(destination_)) paths.push_back(*outdated);
+        return paths;
     }
+    std::optional<std::string> foreign_file() const override { return foreign_companion(destination_); }
 
 private:
     Writer& writer() {

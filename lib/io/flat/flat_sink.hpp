@@ -45,6 +45,8 @@ struct Destination {
     /// Where the voxels go, if not after the header.
     std::string data_path{};
     bool holds_scaling = false;
+    /// Whether the user has named the data file, and not the header.
+    bool is_named_by_data = false;
     /// `flat_sink` fills it in.
     std::string scratch{};
 };

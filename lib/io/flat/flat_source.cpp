@@ -1,31 +1,22 @@
 #include "io/flat/flat_source.hpp"
 
+#include "core/system.hpp"
 #include "io/flat/bytes.hpp"
+#include "io/flat/unwoven.hpp"
+#include "io/gather.hpp"
 #include "io/selection.hpp"
 #include "pipeline/voxel_file.hpp"
 
 namespace volfilter::io::flat {
 namespace {
 
-/// Copies values that lie `step` bytes apart to where they adjoin.
-void gather(const std::byte* from, std::size_t step, std::size_t count, std::size_t size, std::byte* to) {
-    const auto each = [&](auto value) {
-        for (std::size_t i = 0; i < count; ++i)
-            std::memcpy(to + i * sizeof value, from + i * step, sizeof value);
-    };
-    if (step == size) return static_cast<void>(std::memcpy(to, from, count * size));
-    if (size == 1) each(std::uint8_t{});
-    if (size == 2) each(std::uint16_t{});
-    if (size == 4) each(std::uint32_t{});
-    if (size == 8) each(std::uint64_t{});
-}
-
 class FlatSource final : public Source, public Checksummed {
 public:
     FlatSource(std::string path, VolumeInfo info, Body body, const AxisOrder& order,
                const ReadOptions& options)
         : path_(std::move(path)),
-          scratch_(options.scratch),
+          scratch_(system::scratch_folder(options.scratch)),
+          order_(order),
           info_(std::move(info)),
           reader_(std::move(body), info_.type, info_.bytes(), options.on_warning) {
         const Extent& n = info_.extent;
@@ -44,8 +35,14 @@ public:
         const bool binary = stored.encoding != Encoding::ascii && stored.encoding != Encoding::half;
         swapped_ = binary && size_of(info_.type) > 1 && stored.big_endian != host_is_big_endian;
         // Frames that are woven together take a pass each. A few cost less than a scratch file.
-        const std::int64_t passes = (options.time ? 1 : info_.times) * (options.channel ? 1 : info_.channels);
-        spills_ = !planar_ && !reader_.is_random() && passes > (reader_.is_pipe() ? 1 : 4);
+        const std::int64_t frames = (options.time ? 1 : info_.times) * (options.channel ? 1 : info_.channels);
+        if (reader_.is_random()) {
+            const std::int64_t in_a_row = steps_[y_axis] / (n.x * size_of(info_.type));
+            unweaves_ = !planar_ && std::min(frames, in_a_row) > 8 &&
+                        system::has_room_to_spare(scratch_, info_.bytes());
+        } else {
+            unweaves_ = !planar_ && frames > (reader_.is_pipe() ? 1 : 4);
+        }
         info_.metadata["info.encoding"] = std::string(traits_of(stored.encoding).name) +
                                           (binary && stored.big_endian ? ", big-endian" : "");
     }
@@ -55,13 +52,14 @@ public:
     Layout layout() const override {
         if (is_voxel_file())
             return {.lending = !swapped_ && voxel_file().can_lend() ? Lending::mapped : Lending::none};
-        if (reader_.is_random()) return {.working_memory = window_bytes()};
+        const std::size_t buffers = window_bytes() + (unweaves_ ? Unwoven::working_memory(info_) : 0);
+        if (reader_.is_random()) return {.working_memory = buffers};
         return {.access = Access::sequential,
-                .working_memory = window_bytes() + traits_of(reader_.body().encoding).working_memory};
+                .working_memory = buffers + traits_of(reader_.body().encoding).working_memory};
     }
 
     std::vector<std::string> files() const override {
-        if (path_ == "-") return {};
+        if (path_ == "-") return {"/dev/stdin"};  // which a shell may have opened on a file
         std::vector<std::string> paths{path_};
         for (const Piece& piece : reader_.body().pieces) {
             if (piece.path != path_) paths.push_back(piece.path);
@@ -70,13 +68,19 @@ public:
     }
 
     void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
-        if (spills_) reader_.spill(window(), scratch_);
+        // A task of a cluster reads just one frame, which is faster by itself.
+        const bool is_only_frame = frame == first_frame_.value_or(frame) && reader_.is_random();
+        first_frame_ = first_frame_.value_or(frame);
+        if (unweaves_ && !is_only_frame && !unwoven_)
+            unwoven_.emplace(reader_, info_, order_, steps_, scratch_);
         const std::uint64_t first = frame / info_.times * steps_[channel_axis] +
                                     frame % info_.times * steps_[time_axis] +
                                     region.start.z * steps_[z_axis] + region.start.y * steps_[y_axis] +
                                     region.start.x * steps_[x_axis];
         const bool whole_rows = planar_ && region.extent.x == info_.extent.x;
-        if (is_voxel_file()) {
+        if (unwoven_) {
+            unwoven_->read(frame, region, first, into);
+        } else if (is_voxel_file()) {
             voxel_file().read(frame, region, into);
         } else if (whole_rows && region.extent.y == info_.extent.y && into.is_packed()) {
             reader_.read_at(first, {into.data, into.voxel_bytes()});
@@ -135,21 +139,24 @@ private:
                     end = std::min<std::uint64_t>(at + held.size(), limit);
                     reader_.read_at(begin, held.first(end - begin));
                 }
-                const auto count = std::min<std::uint64_t>(slice.extent.x - x, (end - at + step - 1) / step);
-                gather(&held[at - begin], step, count, size, slice.row(y, 0) + x * size);
-                x += static_cast<std::int64_t>(count);
+                const auto count = std::min<std::int64_t>(slice.extent.x - x, (end - at + step - 1) / step);
+                gather(&held[at - begin], {step, 0, 0}, slice.part({{x, y, 0}, {count, 1, 1}}));
+                x += count;
             }
         }
     }
 
     std::string path_;
-    std::string scratch_;
+    std::filesystem::path scratch_;
+    AxisOrder order_;
     VolumeInfo info_;
     BodyReader reader_;
-    std::array<std::uint64_t, 5> steps_{};  // bytes between neighbours in the file, by Axis
+    Steps steps_{};
     bool planar_ = true;
     bool swapped_ = false;
-    bool spills_ = false;
+    bool unweaves_ = false;
+    std::optional<std::int64_t> first_frame_;
+    std::optional<Unwoven> unwoven_;
     std::vector<std::byte> window_;
 };
 

@@ -123,7 +123,7 @@ void read_geometry(const Fields& fields, std::size_t axes, VolumeInfo& info) {
 }
 
 std::vector<std::string> data_files(const Fields& fields, const std::vector<std::int64_t>& sizes,
-                                    std::vector<std::string> listed) {
+                                    std::vector<std::string> listed, const ReadOptions& options) {
     const std::string& value = fields.text("ElementDataFile");
     std::vector<std::string_view> words = text::words(value);
     const auto require_count = [&](std::int64_t count, std::int64_t expected) {
@@ -139,10 +139,10 @@ std::vector<std::string> data_files(const Fields& fields, const std::vector<std:
         for (std::size_t axis = inner; axis < sizes.size(); ++axis) expected *= sizes[axis];
         require_count(std::ssize(listed), expected);
         listed.resize(expected);
-        for (std::string& name : listed) name = beside(fields.file(), name);
+        for (std::string& name : listed) name = beside(fields.file(), name, options);
         return listed;
     }
-    if (value.find('%') == none) return {beside(fields.file(), value)};
+    if (value.find('%') == none) return {beside(fields.file(), value, options)};
 
     // A pattern, which may hold spaces, and up to three numbers: first, last and step.
     std::vector<std::int64_t> range;
@@ -158,11 +158,11 @@ std::vector<std::string> data_files(const Fields& fields, const std::vector<std:
     std::int64_t step = range.size() == 3 ? range[2] : range.size() == 2 ? (range[1] - first) / count : 1;
     if (step == 0) step = 1;
     if (range.size() > 1) require_count((range[1] - first) / step + 1, count);
-    return numbered_files(fields.file(), pattern, first, step, count);
+    return numbered_files(fields.file(), pattern, first, step, count, options);
 }
 
 Body read_body(const Input& header, const Fields& fields, const std::vector<std::int64_t>& sizes,
-               std::vector<std::string> listed) {
+               std::vector<std::string> listed, const ReadOptions& options) {
     Body body{.surplus = Surplus::warn};
     body.encoding = !flag(fields, "BinaryData", true)       ? Encoding::ascii
                     : flag(fields, "CompressedData", false) ? Encoding::deflate
@@ -175,7 +175,7 @@ Body read_body(const Input& header, const Fields& fields, const std::vector<std:
     if (is_local(fields)) {
         body.pieces.push_back({fields.file(), skip > 0 ? offset : header.position()});
     } else {
-        for (std::string& path : data_files(fields, sizes, std::move(listed)))
+        for (std::string& path : data_files(fields, sizes, std::move(listed), options))
             body.pieces.push_back({std::move(path), offset});
     }
     if (body.encoding == Encoding::deflate && body.pieces.size() == 1 && fields.has("CompressedDataSize")) {
@@ -274,7 +274,7 @@ std::shared_ptr<Source> open_metaimage(const std::string& path, const ReadOption
     info.type = read_type(fields);
     validate_header(info, path);
     read_geometry(fields, axes, info);
-    Body body = read_body(input, fields, sizes, std::move(listed));
+    Body body = read_body(input, fields, sizes, std::move(listed), options);
     return flat_source(path, std::move(info), std::move(body), interleaved, options);
 }
 

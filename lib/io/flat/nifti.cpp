@@ -75,6 +75,20 @@ nifti_1_header narrow(const Header& header) {
     return convert<nifti_1_header>(header);
 }
 
+std::string bare_header(std::string_view bytes) {
+    Header header{};
+    if (bytes.size() != sizeof header) return {};
+    std::memcpy(&header, bytes.data(), sizeof header);
+    std::memset(header.descrip, 0, sizeof header.descrip);
+    std::memset(header.aux_file, 0, sizeof header.aux_file);
+    std::memset(header.intent_name, 0, sizeof header.intent_name);
+    header.dim_info = 0;
+    header.slice_code = 0;
+    header.slice_start = header.slice_end = 0;
+    header.slice_duration = header.toffset = 0;
+    return {reinterpret_cast<const char*>(&header), sizeof header};
+}
+
 double millimetres_per_unit(const Header& header) {
     const int unit = XYZT_TO_SPACE(header.xyzt_units);
     return unit == NIFTI_UNITS_METER ? 1e3 : unit == NIFTI_UNITS_MICRON ? 1e-3 : 1;

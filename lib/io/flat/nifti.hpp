@@ -39,6 +39,9 @@ constexpr bool is_label_intent(int intent) {
 Header widen(const nifti_1_header& header);
 nifti_1_header narrow(const Header& header);
 
+/// The bytes of a Header without its texts and the timing of its slices. Empty if they are no Header.
+std::string bare_header(std::string_view bytes);
+
 double millimetres_per_unit(const Header& header);
 /// Seconds; 0 if not known.
 double time_step(const Header& header);

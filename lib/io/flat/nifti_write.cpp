@@ -221,6 +221,7 @@ std::shared_ptr<Sink> create_nifti(const std::string& path, const WriteOptions& 
     if (nifti::names_pair(path)) {
         destination.path = nifti::pair_member(path, ".hdr");
         destination.data_path = nifti::pair_member(path, ".img");
+        destination.is_named_by_data = destination.data_path == path;
     }
     return flat_sink(std::move(destination), options,
                      [=](const VolumeInfo& info) { return encode_nifti(info, path, options); });

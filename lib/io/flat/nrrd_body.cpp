@@ -35,7 +35,8 @@ void check_file_count(const Fields& fields, std::int64_t count,
     }
 }
 
-std::vector<std::string> data_files(const Fields& fields, std::vector<std::string> listed) {
+std::vector<std::string> data_files(const Fields& fields, std::vector<std::string> listed,
+                                    const ReadOptions& options) {
     const std::string& value = fields.text("data file");
     const std::vector<std::string_view> words = text::words(value);
     const auto word = [&](std::size_t i) {
@@ -43,10 +44,10 @@ std::vector<std::string> data_files(const Fields& fields, std::vector<std::strin
     };
     if (is_list(fields)) {
         check_file_count(fields, std::ssize(listed), word(1));
-        for (std::string& name : listed) name = beside(fields.file(), name);
+        for (std::string& name : listed) name = beside(fields.file(), name, options);
         return listed;
     }
-    if (words.size() < 4 || words[0].find('%') == none) return {beside(fields.file(), value)};
+    if (words.size() < 4 || words[0].find('%') == none) return {beside(fields.file(), value, options)};
     std::int64_t range[3];  // first, last, step
     for (int i = 0; i < 3; ++i) {
         range[i] = text::to_integer(words[i + 1]).value_or(INT64_MAX);
@@ -56,7 +57,7 @@ std::vector<std::string> data_files(const Fields& fields, std::vector<std::strin
     }
     const std::int64_t count = (range[1] - range[0]) / range[2] + 1;
     check_file_count(fields, count, word(4));
-    return numbered_files(fields.file(), words[0], range[0], range[2], count);
+    return numbered_files(fields.file(), words[0], range[0], range[2], count, options);
 }
 
 /// Passes over `line skip`.
@@ -71,7 +72,8 @@ std::uint64_t skip_lines(Input& input, const Fields& fields) {
 
 }  // namespace
 
-Body read_body(Input& header, const Fields& fields, std::vector<std::string> listed, PixelType type) {
+Body read_body(Input& header, const Fields& fields, std::vector<std::string> listed, PixelType type,
+               const ReadOptions& options) {
     Body body{.encoding = read_encoding(fields), .surplus = Surplus::warn};
     if (size_of(type) > 1 && body.encoding != Encoding::ascii) {
         const std::string endian = text::lower(fields.text("endian"));
@@ -79,7 +81,7 @@ Body read_body(Input& header, const Fields& fields, std::vector<std::string> lis
         body.big_endian = endian == "big";
     }
     if (fields.has("data file")) {
-        for (const std::string& path : data_files(fields, std::move(listed))) {
+        for (const std::string& path : data_files(fields, std::move(listed), options)) {
             Input data(path == "-" ? "./-" : path);
             body.pieces.push_back({path, skip_lines(data, fields)});
         }

@@ -226,7 +226,7 @@ std::shared_ptr<Source> open_nrrd(const std::string& path, const ReadOptions& op
         info.metadata["nrrd.measurement frame"] = fields.text("measurement frame");
     }
     if (info.metadata.contains("nrrd.key.Segment0_ID")) info.content = Content::labels;  // from 3D Slicer
-    Body body = nrrd::read_body(input, fields, std::move(listed), info.type);
+    Body body = nrrd::read_body(input, fields, std::move(listed), info.type, options);
     return flat_source(path, std::move(info), std::move(body), order, options);
 }
 

@@ -20,6 +20,7 @@ bool is_list(const Fields& fields);
 std::vector<std::int64_t> sizes_of(const Fields& fields);
 
 /// `header` is where `read_fields` left it.
-Body read_body(Input& header, const Fields& fields, std::vector<std::string> listed, PixelType type);
+Body read_body(Input& header, const Fields& fields, std::vector<std::string> listed, PixelType type,
+               const ReadOptions& options);
 
 }  // namespace volfilter::io::flat::nrrd

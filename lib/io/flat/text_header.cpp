@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "io/flat/common.hpp"
 #include "io/messages.hpp"
+#include "io/references.hpp"
 
 namespace volfilter::io::flat {
 
@@ -76,22 +77,23 @@ Input open_text_header(const std::string& path) {
     return input;
 }
 
-std::string beside(const std::string& header, std::string_view name) {
+std::string beside(const std::string& header, std::string_view name, const ReadOptions& options) {
     if (name.size() > 2 && name.starts_with('"') && name.ends_with('"'))
         name = name.substr(1, name.size() - 2);
-    std::string path = header.substr(0, name.starts_with('/') ? 0 : header.rfind('/') + 1);
-    const auto folder = static_cast<std::ptrdiff_t>(path.size());
-    path += name;
-    if (printable(name, path.size()) != name && !file_exists(path)) {
+    std::string path = referenced_path(header, name, options);
+    if (file_exists(path)) return path;
+    if (printable(name, path.size()) != name)
         refuse("{} names the data file '{}', which is missing", header, printable(name));
-    }
-    if (!file_exists(path)) std::replace(path.begin() + folder, path.end(), '\\', '/');  // written on Windows
+    std::string from_windows(name);
+    std::ranges::replace(from_windows, '\\', '/');
+    path = referenced_path(header, from_windows, options);
     if (!file_exists(path)) refuse("{} names the data file {}, which is missing", header, path);
     return path;
 }
 
 std::vector<std::string> numbered_files(const std::string& header, std::string_view pattern,
-                                        std::int64_t first, std::int64_t step, std::int64_t count) {
+                                        std::int64_t first, std::int64_t step, std::int64_t count,
+                                        const ReadOptions& options) {
     const std::size_t percent = pattern.find('%');
     const std::size_t letter = percent == none ? none : pattern.find_first_not_of("0123456789.", percent + 1);
     if (letter == none || letter > percent + 4 || std::string_view("diu").find(pattern[letter]) == none) {
@@ -108,7 +110,8 @@ std::vector<std::string> numbered_files(const std::string& header, std::string_v
         const std::string spelled =
             zeros ? fmt::format("{:0{}}", number, width) : fmt::format("{:{}}", number, width);
         paths.push_back(beside(
-            header, fmt::format("{}{}{}", pattern.substr(0, percent), spelled, pattern.substr(letter + 1))));
+            header, fmt::format("{}{}{}", pattern.substr(0, percent), spelled, pattern.substr(letter + 1)),
+            options));
     }
     return paths;
 }

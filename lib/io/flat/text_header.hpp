@@ -46,12 +46,13 @@ private:
 Input open_text_header(const std::string& path);
 
 /// A data file's name is relative to its header's folder.
-std::string beside(const std::string& header, std::string_view name);
+std::string beside(const std::string& header, std::string_view name, const ReadOptions& options);
 
 /// The files beside `header` that a pattern such as "slice%03d.raw" gives. Throws at the first that is
 /// missing.
 std::vector<std::string> numbered_files(const std::string& header, std::string_view pattern,
-                                        std::int64_t first, std::int64_t step, std::int64_t count);
+                                        std::int64_t first, std::int64_t step, std::int64_t count,
+                                        const ReadOptions& options);
 
 /// Where a detached header's voxels go. Throws if a header could not name that file.
 Destination detached(const std::string& header, std::size_t extension_length,

@@ -25,7 +25,7 @@ from .._errors import ArgumentError, Error
 from .._file import File
 from .._job import check_options
 from .._options import Options
-from . import boxes, command_line, pyramid, sources, tasks, worker
+from . import boxes, command_line, local, pyramid, sources, tasks
 from .graph import Graph
 from .progress import Progress
 from .recipe import Planned, Recipe
@@ -62,7 +62,7 @@ class Run:
         self._output = sources.location(line.output) if line.output else None
         if self._output:
             require_zarr_name(self._output)
-        picks = ("raw", "spacing", "series", "channel", "time", "level", "even_slices")
+        picks = ("raw", "spacing", "series", "channel", "time", "level", "even_slices", "trust_paths")
         self._picks = {name: getattr(line, name) for name in picks}
         self._options: Options = {
             "device": line.device,
@@ -80,7 +80,8 @@ class Run:
         with recipe.planned() as planned:
             self._pass_on_warnings(planned)
             store = self._store(recipe, planned) if self._output else None
-            planned.plan.begin_outputs(self._console)
+            stores = [store.url] if store and store.is_local else []
+            planned.plan.begin_outputs(self._console, stores, line.force)
             with self._cluster() as client:
                 client.subscribe_topic(self._progress.topic, self._progress.on_event)
                 if store:
@@ -104,17 +105,19 @@ class Run:
     def _store(self, recipe: Recipe, planned: Planned) -> Store:
         assert self._output
         inputs = planned.plan.files_read()
+        named = sources.location(self._line.words[0])
         if isinstance(recipe.source, sources.Remote):
-            inputs.append(str(recipe.source.file.path))
+            inputs.append(named)
+        # The store is filled in place, so not even --force could let it replace what is still to be read.
         output = _resolved(self._output)
-        if any(one.startswith(output) or output.startswith(one) for one in map(_resolved, inputs)):
+        if any(one.startswith(output) or output.startswith(one) for one in map(_resolved, [named, *inputs])):
             raise ArgumentError(
                 f"{self._output} would replace an input, or lie within one; name another output"
             )
         result = planned.passes[-1].info
         steps = json.dumps([self._line.words[1:], self._picks, self._line.path])
         job = {
-            "input files": sources.fingerprint(inputs),
+            "input files": sources.fingerprint(set(inputs)),
             "steps": hashlib.sha256(steps.encode()).hexdigest(),
             "grids": hashlib.sha256(repr((result.shape, result.dtype, result.affine)).encode()).hexdigest(),
             "blocks": "x".join(map(str, reversed(recipe.block))),
@@ -126,7 +129,7 @@ class Run:
 
     def _write(self, store: Store, recipe: Recipe, planned: Planned) -> None:
         info = planned.passes[-1].info
-        documents = _core.zarr_documents(info, (1, 1, 1))
+        documents = _core.zarr_documents(info, (1, 1, 1), self._line.strip_metadata)
         attributes, shapes = json.loads(documents[".zattrs"]), pyramid.shapes(info)
         if info.dtype.endswith("int64") and len(shapes) > 1:
             self._progress.warn(
@@ -138,7 +141,7 @@ class Run:
                 f"OME-Zarr holds no rotation or orientation: other programs see the spacing of {store.url}, "
                 "but not the directions of its axes or its origin"
             )
-        store.begin()
+        store.begin(planned.plan.restrict_folder)
         self._progress.total = sum(
             math.prod(shapes[n]) for n in range(1, len(shapes)) if not store.has_level(n)
         )
@@ -194,15 +197,7 @@ class Run:
         line = self._line
         logging.getLogger("distributed").setLevel(logging.WARNING if line.verbose else logging.CRITICAL)
         with ExitStack() as stack:
-            address = line.scheduler or stack.enter_context(
-                distributed.LocalCluster(
-                    n_workers=line.workers or len(worker.best_gpus()) or None,
-                    host="127.0.0.1",
-                    dashboard_address=None,
-                    scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-                    silence_logs=logging.WARNING if line.verbose else logging.CRITICAL,
-                )
-            )
+            address = line.scheduler or stack.enter_context(local.cluster(line.workers, line.verbose))
             client = stack.enter_context(distributed.Client(address))
             threads = client.nthreads()
             self._log(f"{len(threads)} worker(s) with {sum(threads.values())} thread(s)")

@@ -53,9 +53,11 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     add("--time", metavar="N", type=_count(0), help="Picks a time point")
     add("--level", metavar="N", type=_count(0), help="Picks a pyramid level")
     add("--even-slices", action="store_true", help="Interpolates uneven DICOM slices onto an even grid")
+    add("--trust-paths", action="store_true", help="Lets a header name data outside its own folder")
 
     group = parser.add_argument_group("Output")
     group.add_argument("-o", "--output", metavar="STORE", help="A path or URL that ends in .zarr")
+    group.add_argument("--strip-metadata", action="store_true", help="Writes no text, patient or study")
     add = group.add_mutually_exclusive_group().add_argument
     add("--resume", action="store_true", help="Does only the blocks that an earlier run left unfinished")
     add("--force", action="store_true", help="Deletes a store of that name first")

@@ -104,6 +104,7 @@ def source_of(file: File, warn: Callable[[str], object]) -> File | Remote:
     file = dataclasses.replace(file, path=url)
     if url.startswith("/"):
         return file
+    file = dataclasses.replace(file, trust_paths=False)  # a path in a store elsewhere means nothing here
     job = _core.Job()
     with tempfile.TemporaryDirectory() as folder:
         fs, path = open_url(url)

@@ -13,7 +13,11 @@ import json
 import os
 import posixpath
 import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
 from itertools import product
 from typing import Any
 
@@ -36,6 +40,7 @@ class Store:
         """`job` has a digest of each thing that a resumed run must share with the first."""
         self.url, self._job = url, job
         self._fs, self._path = open_url(url)
+        self.is_local = url.startswith("/")
         self._name = uuid.uuid4().hex
         self.is_complete = self.replaces_another = False
 
@@ -43,7 +48,7 @@ class Store:
         """Refuses what must not be overwritten or taken up, and changes nothing."""
         self._is_new = True
         if not self._fs.exists(self._path) or not self._fs.ls(self._path):
-            if self.url.startswith("/") and not os.path.isdir(os.path.dirname(self._path)):
+            if self.is_local and not os.path.isdir(os.path.dirname(self._path)):
                 raise FileError(f"cannot write {self.url}: its folder does not exist")
             return
         begun = self._read(_JOB)
@@ -63,10 +68,15 @@ class Store:
             raise FileError(f"{self.url} {state} --force replaces it")
         self.replaces_another = self._is_new
 
-    def begin(self) -> None:
+    def begin(self, restrict: Callable[[str], None]) -> None:
+        """`restrict` takes rights away from a local folder. Nothing in it gets more than the folder has."""
+        existed = self._fs.exists(self._path)
+        if self.is_local:
+            self._make_folders("")
+            restrict(self._path)
         if not self._is_new:
             return
-        if self._fs.exists(self._path):
+        if existed:
             # First what makes it look whole, in case this is cut short.
             self._write(_JOB, json.dumps({"name": self._name}))
             for entry in sorted(self._fs.ls(self._path, detail=False), key=_is_no_document):
@@ -77,7 +87,7 @@ class Store:
 
     def level(self, number: int, shape: tuple[int, ...], block: tuple[int, ...], dtype: str) -> "Level":
         level = Level(self.url, f"unfinished/{self._name}/{number}", number, shape, block, dtype)
-        self._fs.makedirs(f"{self._path}/{level.marks}", exist_ok=True)
+        self._make_folders(level.marks)
         return level
 
     def has_level(self, number: int) -> bool:
@@ -116,8 +126,18 @@ class Store:
         except ValueError:
             return None
 
+    def _make_folders(self, name: str) -> None:
+        if not self.is_local:
+            self._fs.makedirs(f"{self._path}/{name}", exist_ok=True)
+            return
+        try:
+            os.makedirs(self._path, exist_ok=True)
+            _make_within(self._path, name)
+        except OSError as error:
+            raise FileError(f"cannot write {self.url}: {error.strerror or error}") from None
+
     def _write(self, name: str, text: str) -> None:
-        self._fs.makedirs(f"{self._path}/unfinished", exist_ok=True)
+        self._make_folders("unfinished")
         _put(self.url, {name: text.encode()}, "unfinished")
 
 
@@ -180,6 +200,14 @@ def _remove(fs: Any, path: str) -> None:
         fs.rm(path, recursive=True)
 
 
+def _make_within(root: str, folder: str) -> None:
+    path, mode = root, os.stat(root).st_mode & 0o777
+    for name in PurePosixPath(folder).parts:
+        path += f"/{name}"
+        with suppress(FileExistsError):
+            os.mkdir(path, mode)
+
+
 def _put(url: str, files: dict[str, bytes], workshop: str) -> None:
     """On a path, each is written in `workshop` and then renamed. An object appears whole anyway."""
     fs, root = open_url(url)
@@ -188,13 +216,14 @@ def _put(url: str, files: dict[str, bytes], workshop: str) -> None:
             for folder in () if fs.async_impl else {posixpath.dirname(name) for name in files}:
                 fs.makedirs(f"{root}/{folder}", exist_ok=True)
             return fs.pipe({f"{root}/{name}": data for name, data in files.items()})  # type: ignore[no-any-return]
+        opener = partial(os.open, mode=os.stat(root).st_mode & 0o666)
         for name, data in files.items():
             draft = f"{root}/{workshop}/draft-{uuid.uuid4().hex}"
-            with open(draft, "wb") as file:
+            with open(draft, "wb", opener=opener) as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())  # or a block's mark could outlast its chunks when a node crashes
-            os.makedirs(os.path.dirname(f"{root}/{name}"), exist_ok=True)
+            _make_within(root, posixpath.dirname(name))
             os.replace(draft, f"{root}/{name}")
     except FileNotFoundError:
         raise FileError(f"a worker does not see {url}; name a place that all of them share") from None

@@ -8,6 +8,7 @@
 
 #include "core/file.hpp"
 #include "io/chunked/chunked_source.hpp"
+#include "io/gather.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter::io::dicom {

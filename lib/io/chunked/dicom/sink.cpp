@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/pending_file.hpp"
 #include "core/pending_folder.hpp"
 #include "core/text.hpp"
 #include "io/chunked/calibration.hpp"
@@ -24,6 +25,9 @@ public:
         : path_(std::move(path)), options_(std::move(options)) {}
 
     std::vector<std::string> files() const override { return {path_}; }
+    std::optional<std::string> foreign_file() const override {
+        return holds_an_output() ? first_entry(false) : std::nullopt;
+    }
     Layout layout() const override {
         return {.access = Access::sequential, .working_memory = slice_voxels() * (size_of(info_.type) + 4)};
     }
@@ -35,11 +39,11 @@ public:
         require_replaceable();
         warn_of_lost_metadata(info, "dicom.", path_, options_);
         if (info.extent.z * info.times == 1 && text::lower(path_).ends_with(".dcm") && !is_folder(path_)) {
-            file_ = std::make_unique<PendingFile>(path_);
+            file_ = std::make_unique<PendingFile>(path_, info.readers);
             waiting_ =
                 std::make_unique<File>(File::scratch(std::filesystem::absolute(path_).parent_path(), path_));
         } else {
-            folder_ = std::make_unique<PendingFolder>(path_);
+            folder_ = std::make_unique<PendingFolder>(path_, info.readers);
             waiting_ = std::make_unique<File>(folder_->scratch());
         }
     }
@@ -60,6 +64,7 @@ public:
     void flush() override {
         if (waiting_) write_waiting_slices();
         if (file_) file_->seal();
+        if (folder_) folder_->seal();
     }
 
     void write_waiting_slices() {
@@ -150,18 +155,28 @@ private:
         return rescale;
     }
 
-    /// Only an earlier output is replaced, never a folder of scans.
+    /// An entry of the output's folder that is a slice of an earlier output, or one that is not.
+    std::optional<std::string> first_entry(bool is_own) const {
+        if (!is_folder(path_)) return std::nullopt;
+        return find_in_folder(path_, [&](const std::filesystem::path& entry) -> std::optional<std::string> {
+            const std::string name = entry.filename();
+            const bool is_slice =
+                name.starts_with("slice-") &&
+                name.substr(std::min(name.find_first_not_of("0123456789", 6), name.size())) == ".dcm" &&
+                first_bytes(entry, 512).find(implementation_uid) != std::string::npos;
+            return is_slice == is_own ? std::optional(entry) : std::nullopt;
+        });
+    }
+
+    bool holds_an_output() const { return first_entry(true).has_value(); }
+
+    /// Not even force replaces a folder of scans.
     void require_replaceable() const {
-        if (!is_folder(path_)) return;
-        std::error_code error;
-        for (std::filesystem::directory_iterator entry(path_, error), end; !error && entry != end;
-             entry.increment(error)) {
-            if (first_bytes(entry->path(), 512).find(implementation_uid) != std::string::npos) continue;
-            throw FileError(fmt::format(
-                "cannot write {}: that folder holds {}, which volfilter did not write; choose another name",
-                path_, entry->path().filename().string()));
-        }
-        if (error) throw FileError(fmt::format("cannot write {}: {}", path_, error.message()));
+        const std::optional<std::string> other = holds_an_output() ? std::nullopt : first_entry(false);
+        if (!other) return;
+        throw FileError(fmt::format(
+            "cannot write {}: that folder holds {}, which volfilter did not write; choose another name",
+            path_, std::filesystem::path(*other).filename().string()));
     }
 
     std::string path_;

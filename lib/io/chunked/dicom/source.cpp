@@ -6,6 +6,8 @@
 #include "io/chunked/chunked_source.hpp"
 #include "io/chunked/dicom/dicom.hpp"
 #include "io/chunked/dicom/series.hpp"
+#include "io/chunked/folder.hpp"
+#include "io/gather.hpp"
 
 namespace volfilter::io {
 namespace dicom {
@@ -43,9 +45,9 @@ PixelType real_type(const std::vector<Slice>& slices) {
 
 class DicomSource final : public ChunkedSource {
 public:
-    DicomSource(VolumeInfo info, std::vector<std::string> files, std::vector<Slice> slices,
+    DicomSource(VolumeInfo info, const std::vector<std::string>& files, std::vector<Slice> slices,
                 std::vector<Sample> samples)
-        : ChunkedSource(std::move(info), std::move(files)),
+        : ChunkedSource(std::move(info), files.at(0), files),
           slices_(std::move(slices)),
           samples_(std::move(samples)) {
         std::size_t most = 0;
@@ -155,11 +157,12 @@ std::shared_ptr<Source> open_dicom(const std::string& path, const ReadOptions& o
     if (series.attributes.text(tag::photometric_interpretation) == "MONOCHROME1") {
         info.metadata["dicom.PhotometricInterpretation"] = "MONOCHROME1";
     }
-    std::vector<std::string> files{path};
+    std::vector<std::string> files;
+    if (!is_folder(path)) files.push_back(path);
     for (const Slice& slice : series.slices) {
         if (slice.frame_number == 0 && slice.frame.path != path) files.push_back(slice.frame.path);
     }
-    return std::make_shared<DicomSource>(std::move(info), std::move(files), std::move(series.slices),
+    return std::make_shared<DicomSource>(std::move(info), files, std::move(series.slices),
                                          std::move(grid.samples));
 }
 

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/pending_file.hpp"
 #include "io/chunked/calibration.hpp"
 #include "io/chunked/png/png.hpp"
 
@@ -181,7 +182,7 @@ public:
     void begin(const VolumeInfo& info) override {
         info_ = info;
         panels_ = panels_for(info);
-        output_ = std::make_unique<PendingFile>(path_);
+        output_ = std::make_unique<PendingFile>(path_, info.readers);
         if (info.frames() > 1) {
             io::warn(options_.on_warning,
                      fmt::format(

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/pending_file.hpp"
 #include "core/system.hpp"
 #include "io/chunked/calibration.hpp"
 #include "io/chunked/png/png.hpp"
@@ -41,7 +42,7 @@ public:
         }
         working_memory_ = info.bytes() + info.bytes() / size_of(info.type) * 9 / 4 + (512 << 10);
         info_ = info;
-        output_ = std::make_unique<PendingFile>(path_);
+        output_ = std::make_unique<PendingFile>(path_, info.readers);
     }
 
     void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override {

@@ -5,10 +5,12 @@
 #include <csetjmp>
 #include <cstdio>
 
+#include "core/cancelling.hpp"
 #include "io/chunked/bytes.hpp"
 #include "io/chunked/chunked_source.hpp"
 #include "io/chunked/folder.hpp"
 #include "io/chunked/png/png.hpp"
+#include "io/gather.hpp"
 
 namespace volfilter::io {
 namespace {
@@ -53,6 +55,7 @@ private:
     static void on_read(png_structp png, png_bytep into, std::size_t count) {
         std::size_t done = 0;
         try {
+            const CancelScope within_libpng({});
             done = static_cast<PngReader*>(png_get_io_ptr(png))
                        ->file_.read(std::as_writable_bytes(std::span(into, count)));
         } catch (const FileError&) {
@@ -105,7 +108,7 @@ private:
 class PngSource final : public ChunkedSource {
 public:
     PngSource(const VolumeInfo& info, const std::vector<std::string>& slices)
-        : ChunkedSource(info, slices), slices_(slices) {
+        : ChunkedSource(info, slices[0], slices), slices_(slices) {
         held_.resize(
             set_chunks({info.extent.x, info.extent.y, 1}, info.bytes() / info.extent.z + (128 << 10)));
     }

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <optional>
 
+#include "core/cancelling.hpp"
 #include "core/tiling.hpp"
 #include "volfilter/error.hpp"
 #include "volfilter/volume.hpp"
@@ -88,6 +89,7 @@ struct TiffFile::Callbacks {
             return 0;
         }
         try {
+            const CancelScope within_libtiff({});  // no exception may pass through it
             file.file_.read_at(file.position_,
                                {static_cast<std::byte*>(into), static_cast<std::size_t>(count)});
         } catch (const FileError& error) {

@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "io/chunked/calibration.hpp"
 #include "io/chunked/tiff/stack.hpp"
+#include "io/references.hpp"
 
 namespace volfilter::io {
 namespace fs = std::filesystem;
@@ -82,7 +83,8 @@ void read_calibration(const pugi::xml_node& pixels, Stack& stack) {
 /// The pages of each file of a set, read when first asked for.
 class FileSet {
 public:
-    FileSet(TiffFile& file, std::string uuid, Stack& stack) : uuid_(std::move(uuid)), stack_(stack) {
+    FileSet(TiffFile& file, std::string uuid, Stack& stack, const ReadOptions& options)
+        : uuid_(std::move(uuid)), stack_(stack), options_(options) {
         pages_[stack.files[0]] = file.pages();
     }
 
@@ -93,7 +95,7 @@ public:
         // The UUID finds this file under a new name too.
         const bool is_self = name.empty() || name == self.filename() ||
                              (!uuid_.empty() && text::trim(uuid.child_value()) == uuid_);
-        const std::string path = is_self ? self : self.parent_path() / name;
+        const std::string path = is_self ? self.string() : referenced_path(self, name, options_);
         if (!pages_.contains(path)) {
             std::error_code ignored;
             if (!fs::exists(path, ignored)) {
@@ -110,6 +112,7 @@ public:
 private:
     std::string uuid_;
     Stack& stack_;
+    const ReadOptions& options_;
     std::map<std::string, std::vector<Page>> pages_;
 };
 
@@ -156,8 +159,10 @@ std::optional<Stack> ome_stack(TiffFile& file, const ReadOptions& options) {
     pugi::xml_document document;
     pugi::xml_node root = parse(document, file.description(), path);
     const std::string uuid = root.attribute("UUID").value();
+    Stack stack{.files = {path}, .pages = {}};
     if (const pugi::xml_node link = child(root, "BinaryOnly")) {
-        const std::string other = fs::path(path).parent_path() / link.attribute("MetadataFile").value();
+        const std::string other = referenced_path(path, link.attribute("MetadataFile").value(), options);
+        stack.description_file = other;
         const bool is_xml = other.ends_with(".ome") || other.ends_with(".xml");
         root = parse(document, is_xml ? read_small_file(other, 256 << 20) : TiffFile(other).description(),
                      other);
@@ -167,11 +172,10 @@ std::optional<Stack> ome_stack(TiffFile& file, const ReadOptions& options) {
     const std::size_t picked = pick_image(images.size(), path, options);
     const pugi::xml_node pixels = child(images[picked], "Pixels");
 
-    Stack stack{.files = {path}, .pages = {}};
     stack.metadata["info.format"] = "OME-TIFF";
     if (images.size() > 1)
         stack.metadata["info.series"] = fmt::format("{} of 0 to {}", picked, images.size() - 1);
-    FileSet files(file, uuid, stack);
+    FileSet files(file, uuid, stack, options);
     place_pages(pixels, files, stack);
     read_calibration(pixels, stack);
     return stack;

@@ -10,6 +10,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/pending_file.hpp"
 #include "core/text.hpp"
 #include "core/tiling.hpp"
 #include "io/chunked/calibration.hpp"
@@ -148,7 +149,7 @@ public:
         plan_ = std::make_unique<Plan>(info_, description, false);
         if (plan_->size() > max_uint32) plan_ = std::make_unique<Plan>(info_, description, true);
 
-        output_ = std::make_unique<PendingFile>(path_);
+        output_ = std::make_unique<PendingFile>(path_, info.readers);
         output_->file().reserve(plan_->size());
         put(0, plan_->header());
         for (std::int64_t page = 0; page < plan_->pages(); ++page) {

@@ -9,14 +9,21 @@
 #include "io/chunked/folder.hpp"
 #include "io/chunked/tiff/stack.hpp"
 #include "io/chunked/tiff/tiff.hpp"
+#include "io/gather.hpp"
 
 namespace volfilter::io {
 namespace {
 
+std::vector<std::string> files_of(const Stack& stack) {
+    std::vector<std::string> files = stack.files;
+    if (!stack.description_file.empty()) files.push_back(stack.description_file);
+    return files;
+}
+
 class TiffSource final : public ChunkedSource {
 public:
-    TiffSource(VolumeInfo info, Stack stack)
-        : ChunkedSource(std::move(info), stack.files), stack_(std::move(stack)) {
+    TiffSource(VolumeInfo info, Stack stack, const std::string& scratch)
+        : ChunkedSource(std::move(info), stack.files[0], files_of(stack)), stack_(std::move(stack)) {
         const PageFormat& first = stack_.pages[0].format;
         const std::size_t row = first.width * first.samples * size_of(first.type);
         const Extent chunk = stack_.pages[0].run != 0
@@ -30,7 +37,7 @@ public:
             most = std::max(most, page.run != 0 ? row * std::min(chunk.y, first.height)
                                                 : block + page.largest_block + codec_bytes);
         }
-        readers_.resize(set_chunks(chunk, most));
+        readers_.resize(set_chunks(chunk, most, {.channels = first.interleaved()}, scratch));
     }
 
 private:
@@ -40,7 +47,8 @@ private:
         std::unique_ptr<TiffFile> tiff;
         std::size_t file = 0;
         Bytes block;
-        /// The page, corner and plane of the decoded block.
+        /// The page, corner and plane of the decoded block; or, after -1, the file, place and size of raw
+        /// rows.
         std::optional<std::array<std::int64_t, 4>> held;
     };
 
@@ -67,16 +75,23 @@ private:
         const std::size_t size = size_of(format.type);
         const std::size_t pixel = format.interleaved() * size;
         const std::size_t row = format.width * pixel;
-        const std::uint64_t first = page.run + sample * (format.planar ? format.height * row : size) +
-                                    part.start.y * row + part.start.x * pixel;
-        const std::size_t bytes = (part.extent.y - 1) * row + (part.extent.x - 1) * pixel + size;
+        const int plane = format.planar ? sample : 0;
+        const std::uint64_t first =
+            page.run + (plane * format.height + part.start.y) * row + part.start.x * pixel;
+        const std::size_t bytes = (part.extent.y - 1) * row + part.extent.x * pixel;
         if (bytes == into.voxel_bytes() && into.is_packed()) {
             reader.tiff->file().read_at(first, {into.data, bytes});
         } else {
-            reader.held.reset();
-            reader.block.resize(bytes);
-            reader.tiff->file().read_at(first, reader.block);
-            gather(reader.block.data(), {pixel, row, 0}, into);
+            const std::array<std::int64_t, 4> key{-1, static_cast<std::int64_t>(page.file),
+                                                  static_cast<std::int64_t>(first),
+                                                  static_cast<std::int64_t>(bytes)};
+            if (reader.held != key) {
+                reader.held.reset();
+                reader.block.resize(bytes);
+                reader.tiff->file().read_at(first, reader.block);
+                reader.held = key;
+            }
+            gather(&reader.block[(sample - plane) * size], {pixel, row, 0}, into);
         }
         for (std::int64_t y = 0; y < into.extent.y && reader.tiff->is_swapped(); ++y) {
             swap_bytes(into.row(y, 0), into.extent.x, size);
@@ -200,7 +215,7 @@ std::shared_ptr<Source> open_tiff(const std::string& path, const ReadOptions& op
                     .metadata = std::move(stack.metadata)};
     info.metadata[unoriented_tiff] = "true";
     calibrate(info, stack.spacing, stack.origin, path, options);
-    return std::make_shared<TiffSource>(std::move(info), std::move(stack));
+    return std::make_shared<TiffSource>(std::move(info), std::move(stack), options.scratch);
 }
 
 }  // namespace volfilter::io

@@ -27,6 +27,8 @@ struct Stack {
     double time_step = 0;
     Scaling scaling{};
     std::map<std::string, std::string> metadata{};
+    /// Where the description is, if not in the first file.
+    std::string description_file{};
 
     std::int64_t size_along(char axis) const { return axis == 'Z' ? slices : axis == 'C' ? channels : times; }
     std::int64_t place_of(std::int64_t z, std::int64_t channel, std::int64_t time) const {

@@ -12,6 +12,7 @@
 #include "io/chunked/folder.hpp"
 #include "io/chunked/zarr/node.hpp"
 #include "io/chunked/zarr/zarr.hpp"
+#include "io/references.hpp"
 
 namespace volfilter::io {
 namespace fs = std::filesystem;
@@ -49,7 +50,7 @@ std::string letters_of(const json& axes, const Shape& shape) {
 }
 
 ZarrImage describe(const ZarrNode& node, const json& axes, const ReadOptions& options) {
-    ZarrImage image{node.array(), {}, {}};
+    ZarrImage image{node.array(), {}, {}, {node.folder}};
     const Shape& shape = image.array.shape;
     image.axes = letters_of(axes, shape);
     if (image.axes.empty()) {
@@ -141,8 +142,10 @@ ZarrImage read_multiscale(const ZarrNode& group, std::size_t level, const ReadOp
     const json& ome = group.ome();
     const json& multiscale = ome.at("multiscales").at(0);
     const json& dataset = multiscale.at("datasets").at(level);
-    const ZarrNode node(group.folder / dataset.at("path").get<std::string>());
+    const ZarrNode node(
+        referenced_path(group.attributes_file(), dataset.at("path").get<std::string>(), options));
     ZarrImage image = describe(node, multiscale.value("axes", json()), options);
+    std::ranges::copy(group.parts(), std::back_inserter(image.files));
     ZarrImage finest = image;
     read_calibration(multiscale, dataset, image, options);
     read_calibration(multiscale, multiscale["datasets"].at(0), finest, {});
@@ -182,17 +185,20 @@ ZarrImage read_array(const ZarrNode& node, const ReadOptions& options) {
 }
 
 /// A group that is no image itself: bioformats2raw's numbered series, a plate, a well, or any arrays.
-void collect_images(const ZarrNode& node, int depth, std::vector<fs::path>& images) {
+void collect_images(const ZarrNode& node, int depth, std::vector<fs::path>& images,
+                    std::vector<std::string>& documents) {
+    std::ranges::copy(node.parts(), std::back_inserter(documents));
     if (node.is_array() || node.ome().contains("multiscales")) return images.push_back(node.folder);
     if (depth == 0) return;
     for (const fs::path& entry : entries_of(node.folder)) {
-        if (is_zarr(entry)) collect_images(ZarrNode(entry), depth - 1, images);
+        if (is_zarr(entry)) collect_images(ZarrNode(entry), depth - 1, images, documents);
     }
 }
 
 ZarrImage read_image(const std::string& path, const ReadOptions& options) {
     std::vector<fs::path> images;
-    collect_images(ZarrNode(path), 3, images);
+    std::vector<std::string> documents;
+    collect_images(ZarrNode(path), 3, images, documents);
     if (images.empty()) throw FileError(fmt::format("the Zarr group {} holds no image and no array", path));
     const std::size_t picked = pick_image(images.size(), path, options);
     const ZarrNode node(images[picked]);
@@ -202,6 +208,7 @@ ZarrImage read_image(const std::string& path, const ReadOptions& options) {
             : read_multiscale(
                   node, pick_level(node.ome()["multiscales"].at(0).at("datasets").size(), path, options),
                   options);
+    image.files.insert(image.files.end(), documents.begin(), documents.end());
     if (images.size() > 1) {
         image.info.metadata["info.series"] =
             fmt::format("{} of 0 to {} ({})", picked, images.size() - 1, node.folder.string());

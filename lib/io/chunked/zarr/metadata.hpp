@@ -41,6 +41,8 @@ struct ZarrImage {
     /// A letter of "tczyx" for each dimension, or '-' for one of size 1 that means nothing.
     std::string axes;
     VolumeInfo info;
+    /// The documents that describe it, there or not, and the folders of all its levels.
+    std::vector<std::string> files{};
 };
 
 /// Finds the image and level that `options` pick.

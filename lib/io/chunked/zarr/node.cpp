@@ -267,6 +267,18 @@ ZarrNode::ZarrNode(fs::path path) : folder(std::move(path)) {
     if (is_file(folder / ".zattrs")) attributes = read_json(folder / ".zattrs");
 }
 
+std::vector<std::string> ZarrNode::parts() const {
+    if (is_array()) return {folder};
+    std::vector<std::string> paths;
+    for (const std::string_view name : zarr_documents) paths.push_back(folder / name);
+    if (!ome().contains("multiscales")) return paths;
+    for (const json& dataset : ome()["multiscales"].at(0).at("datasets")) {
+        const fs::path level = fs::path(dataset.at("path").get<std::string>()).lexically_normal();
+        if (level.is_relative() && !level.empty() && *level.begin() != "..") paths.push_back(folder / level);
+    }
+    return paths;
+}
+
 ZarrArray ZarrNode::array() const {
     ZarrArray array;
     array.folder = folder;

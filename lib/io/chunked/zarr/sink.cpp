@@ -8,8 +8,10 @@
 #include "io/chunked/calibration.hpp"
 #include "io/chunked/chunked_source.hpp"
 #include "io/chunked/folder.hpp"
+#include "io/chunked/zarr/foreign.hpp"
 #include "io/chunked/zarr/metadata.hpp"
 #include "io/chunked/zarr/zarr.hpp"
+#include "io/gather.hpp"
 #include "io/losses.hpp"
 
 namespace volfilter::io {
@@ -26,6 +28,7 @@ public:
     ZarrSink(std::string path, WriteOptions options) : path_(std::move(path)), options_(std::move(options)) {}
 
     std::vector<std::string> files() const override { return {path_}; }
+    std::optional<std::string> foreign_file() const override { return foreign_file_in_store(path_); }
     Layout layout() const override {
         return {.access = Access::chunked, .chunk = chunk_, .working_memory = workers_.bytes()};
     }
@@ -38,7 +41,7 @@ public:
         constexpr std::size_t zstd_state = 512 << 10;
         workers_ = Workers(2 * chunk_bytes() + zstd_state, Tiling{info.whole(), chunk_}.size());
         buffers_.assign(workers_.count(), {});
-        output_ = std::make_unique<PendingFolder>(path_);
+        output_ = std::make_unique<PendingFolder>(path_, info.readers);
         for (const auto& [name, text] : zarr_metadata(info, chunk_)) {
             output_->write(name, std::as_bytes(std::span(text)));
         }
@@ -64,7 +67,10 @@ public:
         });
     }
 
-    void flush() override { require_replaceable(); }
+    void flush() override {
+        require_replaceable();
+        output_->seal();
+    }
     void commit() override {
         flush();
         output_->commit();

@@ -11,6 +11,7 @@
 #include "io/chunked/chunked_source.hpp"
 #include "io/chunked/zarr/metadata.hpp"
 #include "io/chunked/zarr/zarr.hpp"
+#include "io/gather.hpp"
 
 namespace volfilter::io {
 namespace fs = std::filesystem;
@@ -107,19 +108,22 @@ private:
 
 class ZarrSource final : public ChunkedSource {
 public:
-    ZarrSource(const std::string& path, ZarrImage image)
-        : ChunkedSource(std::move(image.info), {path}),
+    ZarrSource(const std::string& path, ZarrImage image, const std::string& scratch)
+        : ChunkedSource(std::move(image.info), path, std::move(image.files)),
           array_(std::move(image.array)),
           axes_(std::move(image.axes)),
           strides_(axes_.size()) {
         Extent chunk{1, 1, 1};
+        ChunkFrames frames;
         std::size_t stride = size_of(array_.type);
         for (auto i = array_.order.rbegin(); i != array_.order.rend(); ++i) {
             strides_[*i] = stride;
             stride *= array_.chunk[*i];
             if (axes_[*i] >= 'x') chunk[axes_[*i] - 'x'] = array_.chunk[*i];
+            if (axes_[*i] == 't') frames.times = array_.chunk[*i];
+            if (axes_[*i] == 'c') frames.channels = array_.chunk[*i];
         }
-        const int workers = set_chunks(chunk, ChunkReader(array_).working_memory());
+        const int workers = set_chunks(chunk, ChunkReader(array_).working_memory(), frames, scratch);
         for (int i = 0; i < workers; ++i) readers_.emplace_back(array_);
     }
 
@@ -157,7 +161,7 @@ private:
 }  // namespace
 
 std::shared_ptr<Source> open_zarr(const std::string& path, const ReadOptions& options) {
-    return std::make_shared<ZarrSource>(path, read_zarr_metadata(path, options));
+    return std::make_shared<ZarrSource>(path, read_zarr_metadata(path, options), options.scratch);
 }
 
 }  // namespace volfilter::io

@@ -1,21 +1,15 @@
-#include "device/program_cache.hpp"
+#include "device/disk_cache.hpp"
 
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include "core/file.hpp"
+#include "core/pending_file.hpp"
 #include "core/system.hpp"
 #include "volfilter/error.hpp"
 
-// An entry is three parts, the first two ended by a newline: the digest of the rest, the signature, the
-// binary.
-namespace volfilter::detail::program_cache {
+// An entry is three parts, the first two ended by a newline: the digest of the rest, the summary, the body.
+namespace volfilter::detail::disk_cache {
 namespace {
-
-std::string digest(std::string_view bytes) {
-    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
 
 std::optional<std::filesystem::path> folder() {
     if (const auto chosen = system::environment("VOLFILTER_CACHE")) {
@@ -31,6 +25,11 @@ std::filesystem::path path_of(std::string_view key) {
 }
 
 }  // namespace
+
+std::string digest(std::string_view bytes) {
+    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
 
 bool enabled() {
     return folder().has_value();
@@ -55,14 +54,14 @@ void store(std::string_view key, const Entry& entry) {
     const std::filesystem::path path = path_of(key);
     std::error_code ignored;
     std::filesystem::create_directories(path.parent_path(), ignored);
-    const std::string rest = entry.signature + '\n' + entry.binary;
+    const std::string rest = entry.summary + '\n' + entry.body;
     const std::string content = digest(rest) + '\n' + rest;
     try {
-        PendingFile pending(path);
+        PendingFile pending(path, {});
         pending.file().write(std::as_bytes(std::span(content)));
         pending.commit();
     } catch (const FileError&) {  // the next process compiles again
     }
 }
 
-}  // namespace volfilter::detail::program_cache
+}  // namespace volfilter::detail::disk_cache

@@ -1,0 +1,102 @@
+#include "device/pocl.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <mutex>
+#include <optional>
+
+#include "core/system.hpp"
+#include "core/workshop.hpp"
+#include "device/disk_cache.hpp"
+#include "volfilter/error.hpp"
+
+namespace volfilter::detail::pocl {
+namespace fs = std::filesystem;
+namespace {
+
+/// One program takes POCL up to 2 MiB while it is compiled, and a tenth of that afterwards.
+constexpr std::size_t room_for_a_program = 4 << 20;
+constexpr std::size_t room_to_start = 16 << 20;
+
+struct Cache {
+    using Clock = std::chrono::steady_clock;
+
+    std::mutex mutex;
+    std::optional<Workshop> temporary;
+    Clock::time_point has_room_until;
+};
+
+/// As in pocl_cache_init_topdir. With no home, it would take /tmp/pocl, where any user can leave code for it.
+std::optional<fs::path> own_folder() {
+    if (const auto chosen = system::environment("POCL_CACHE_DIR")) return *chosen;
+    const std::optional<fs::path> user = system::user_cache_folder();
+    return user ? std::optional(*user / "pocl/kcache") : std::nullopt;
+}
+
+bool is_usable(const fs::path& folder) {
+    return system::can_hold_code(folder, room_to_start);
+}
+
+/// Leaves it empty if there is no place for one.
+void make_temporary(std::optional<Workshop>& temporary) {
+    for (const fs::path& folder :
+         {system::scratch_folder(), fs::path("/var/tmp"), fs::path("/tmp"), fs::path("/dev/shm")}) {
+        Workshop::clear_dead(folder);
+        if (!is_usable(folder)) continue;
+        try {
+            temporary.emplace(fs::absolute(folder), "POCL's cache");
+            return;
+        } catch (const FileError&) {  // NOLINT(bugprone-empty-catch): the next may do
+        }
+    }
+}
+
+}  // namespace
+
+bool drives(const DeviceInfo& device) {
+    return device.platform == "Portable Computing Language";
+}
+
+void start_with_usable_cache(const std::function<void()>& start) {
+    Cache& cache = system::per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    const std::optional<fs::path> own = own_folder();
+    // It reads the variable once, and the application may have started it.
+    if (system::is_loaded("libpocl.so.2")) return start();
+    if (own && is_usable(*own)) {
+        cache.has_room_until = Cache::Clock::now() + std::chrono::seconds(1);
+    } else if (!cache.temporary) {
+        make_temporary(cache.temporary);
+    }
+    if (!cache.temporary) return start();
+    {
+        const system::ScopedVariable variable("POCL_CACHE_DIR", cache.temporary->work());
+        start();
+    }
+    system::before_exit([&cache] {  // after the devices' own, which wait for their kernels
+        const std::lock_guard ending(cache.mutex);
+        cache.temporary.reset();
+    });
+}
+
+void require_room() {
+    Cache& cache = system::per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    const auto now = Cache::Clock::now();
+    const std::optional<fs::path> folder = cache.temporary ? cache.temporary->work() : own_folder();
+    if (!folder || now < cache.has_room_until) return;
+    if (!system::can_hold_code(*folder, room_for_a_program)) {
+        throw DeviceError(
+            fmt::format("POCL cannot compile, since {} is full or read-only; make room there, or start with "
+                        "POCL_CACHE_DIR set to another folder",
+                        folder->string()));
+    }
+    cache.has_room_until = now + std::chrono::seconds(1);
+}
+
+std::string distinguishing_options(int context_number, std::string_view program_key) {
+    return fmt::format(" -DVF_PROGRAM_{}_{}", context_number, disk_cache::digest(program_key));
+}
+
+}  // namespace volfilter::detail::pocl

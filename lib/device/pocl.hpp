@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "volfilter/device.hpp"
+
+/// What keeps POCL from ending the process.
+namespace volfilter::detail::pocl {
+
+bool drives(const DeviceInfo& device);
+
+/// Calls `start`, which must be what starts OpenCL. POCL offers no device if it cannot write its own cache,
+/// and its compiler ends the process if that disk is full. It is then given a temporary folder.
+void start_with_usable_cache(const std::function<void()>& start);
+
+/// Throws DeviceError if that disk has filled up since.
+void require_room();
+
+/// Build options that give a program a hash of its own.
+///
+/// POCL keeps the loaded forms of a kernel in one list for the process, most recently used first, and counts
+/// the launches that use each. Up to version 5.0 at least, a launch that ends does not count down the form
+/// that it took, but the first in the list that has its program's hash and its group size; and it aborts if
+/// that count is 0 (pocl_release_dlhandle_cache in lib/CL/devices/common.c). So while a kernel runs, nothing
+/// may bring another form of it to the front. Two things do: a launch with a wider grid from another queue,
+/// and asking for the binary of a program with the same hash, which loads all of its kernels. A context has
+/// one queue for kernels, and asks for a program's binary before its first launch. Neither can happen, then,
+/// if no two programs share a hash.
+std::string distinguishing_options(int context_number, std::string_view program_key);
+
+}  // namespace volfilter::detail::pocl

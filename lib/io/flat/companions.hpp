@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "io/flat/flat_sink.hpp"
+
+/// An output of two files, of which the user names one.
+namespace volfilter::io::flat {
+
+/// The other one, if it exists and the two are not a header and its own data.
+std::optional<std::string> foreign_companion(const Destination& destination);
+
+/// The earlier header's own data file, if the new one has another ending and no other header names it.
+std::optional<std::string> outdated_data(const Destination& destination);
+
+}  // namespace volfilter::io::flat
