@@ -7,7 +7,8 @@ target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 # One program from the .cpp files of a folder, and one CTest test for each file. POCL compiles a kernel a second
-# time for the program cache, so that is off here; the examples and the command's tests cover it.
+# time for the program cache, so that is off here; the examples and the command's tests cover it. The tests are
+# themselves the check of a driver, so they skip the known answers.
 function(volfilter_test_folder folder library)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     list(FILTER sources INCLUDE REGEX "${VOLFILTER_TEST_FILES}")
@@ -22,7 +23,7 @@ function(volfilter_test_folder folder library)
         cmake_path(GET source STEM name)
         add_test(NAME ${folder}.${name} COMMAND test_${folder} --source-file=*/${name}.cpp)
         set_tests_properties(${folder}.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "
-                                                          ENVIRONMENT VOLFILTER_CACHE=off)
+                                                          ENVIRONMENT "VOLFILTER_CACHE=off;VOLFILTER_CHECK=off")
     endforeach()
 endfunction()
 
@@ -51,6 +52,11 @@ target_compile_options(test_driver PRIVATE -O0 -fno-sanitize=all)
 target_compile_options(test_layer PRIVATE -O0 -fno-sanitize=all)
 
 volfilter_test_folder(unit test_support)
+if(TARGET test_unit AND "/loans.cpp" MATCHES "${VOLFILTER_TEST_FILES}")
+    add_test(NAME unit.loans_of_a_clinging_driver COMMAND test_unit --source-file=*/loans.cpp)
+    set_tests_properties(unit.loans_of_a_clinging_driver PROPERTIES
+                         ENVIRONMENT "VOLFILTER_CACHE=off;VOLFILTER_CHECK=off;VOLFILTER_TEST_DISGUISE=clings")
+endif()
 if(VOLFILTER_IO)
     volfilter_test_folder(io volfilter)
 endif()

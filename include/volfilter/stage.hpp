@@ -97,6 +97,9 @@ public:
     virtual Extent grain() const { return {1, 1, 1}; }
     /// Whether that grain follows `Room::cell`. No other can run on a cluster.
     virtual bool takes_any_cell() const { return false; }
+    /// The least box that is worth a core's while. However costly a voxel is, a launch has one for each core.
+    /// Where it is empty, that is a thousand voxels of any shape.
+    virtual std::optional<Extent> least_task(const Target& /*target*/) const { return std::nullopt; }
     /// Whether its inputs come as textures on the texture path. Otherwise they are always buffers.
     virtual bool samples() const { return false; }
     /// Whether they come as textures on every path, because it relies on the sampler's own filter. Those

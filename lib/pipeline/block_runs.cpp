@@ -40,6 +40,7 @@ public:
         return inner_.needs(input, output);
     }
     Extent grain() const override { return inner_.grain(); }
+    bool takes_any_cell() const override { return inner_.takes_any_cell(); }
     bool samples() const override { return inner_.samples(); }
     bool needs_textures() const override { return inner_.needs_textures(); }
     std::size_t scratch(const Target& target, const Extent& extent) const override {

@@ -103,7 +103,9 @@ private:
                      inputs, output, engine_.scratch_, tables.table, tables.flags});
             // The queue is kept short, or a cancel would have to wait for all of it.
             unfenced_seconds_ += seconds_of(stage, launches[i]);
+            const bool is_long = unfenced_seconds_ > 0.1;  // beside which a pause of the device is nothing
             if (unfenced_seconds_ > 0.02) settle(transfer::fence(engine_.target.device));
+            if (is_long) settle(std::nullopt);
         }
     }
 

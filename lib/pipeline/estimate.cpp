@@ -117,6 +117,10 @@ Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& bri
     return phases;
 }
 
+double least_copy_seconds(const Pass& copy) {
+    return static_cast<double>(copy.sink_info().bytes()) / memory_speed;
+}
+
 double allocation_seconds(std::size_t host_bytes, std::size_t pinned_bytes) {
     return static_cast<double>(host_bytes - std::min(host_bytes, pinned_bytes)) / memory_speed +
            static_cast<double>(pinned_bytes) / pinning_speed;

@@ -28,6 +28,9 @@ struct Phases {
 Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& brick, const Target* target,
                        const Placement* placement);
 
+/// What no plan for a copy could beat.
+double least_copy_seconds(const Pass& copy);
+
 /// Seconds that a brick costs however small it is.
 inline constexpr double brick_overhead = 1e-4;
 

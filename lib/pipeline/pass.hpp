@@ -12,7 +12,7 @@ namespace volfilter {
 VolumeInfo cropped(VolumeInfo info, const Region& region);
 
 inline bool has_grain(const Stage& stage) {
-    return voxel_count(stage.grain()) > 1;
+    return voxel_count(stage.grain()) > 1 || stage.takes_any_cell();  // which may be one voxel
 }
 
 /// One trip over the bricks of a region: sources, the stages between them, and a sink or a reduction.

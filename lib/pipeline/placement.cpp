@@ -18,10 +18,12 @@ const DeviceStore* resident_on(const End* end, const Device& device) {
 Extent launch_extent(Extent extent, const Stage& stage, const Target& target) {
     const DeviceInfo& device = target.device.info();
     const double seconds = device.kind == DeviceKind::cpu ? 0.25 : 0.05;
-    const double enough_for_all = 1024.0 * device.compute_units;
+    const std::optional<Extent> task = stage.least_task(target);
+    const double enough_for_all =
+        static_cast<double>(task ? voxel_count(*task) : 1024) * device.compute_units;
     // At most 2^30 voxels, so that kernels may count them in 32 bits.
     const double most = std::clamp(seconds / seconds_per_voxel(stage, target), enough_for_all, 0x1p30);
-    const Extent grain = stage.grain();
+    const Extent grain = has_grain(stage) || !task ? stage.grain() : *task;
     while (static_cast<double>(voxel_count(extent)) > most) {
         Extent open;  // 0 where there is one cell left
         for (int axis = 0; axis < 3; ++axis) open[axis] = extent[axis] > grain[axis] ? extent[axis] : 0;

@@ -39,30 +39,37 @@ public:
     Layout layout() const override {
         Layout layout = stored_->layout();
         layout.lending = Lending::none;
-        layout.working_memory += piece_bytes() + info_.extent.x * sizeof(double);
+        layout.working_memory += piece_bytes() + piece_.x * sizeof(double);
         return layout;
     }
 
     void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
         const auto memory = system::allocate(piece_bytes());
-        std::vector<double> values(region.extent.x);
-        const Tiling pieces{info_.whole(), piece_};
-        for (std::int64_t z = region.start.z / piece_.z; z * piece_.z < region.end().z; ++z) {
-            for (std::int64_t y = region.start.y / piece_.y; y * piece_.y < region.end().y; ++y) {
-                const Region piece = intersection(pieces[z * pieces.counts().y + y], region);
-                const VoxelSpan stored = VoxelSpan::packed(memory.get(), stored_->info().type, piece.extent);
-                stored_->read(frame, piece, stored);
-                convert_rows(stored, values, into.part({piece.start - region.start, piece.extent}));
-            }
+        Index corner;
+        for (int axis = 0; axis < 3; ++axis) corner[axis] = region.start[axis] / piece_[axis] * piece_[axis];
+        const Tiling pieces{{corner, region.end() - corner}, piece_};
+        std::vector<double> values;
+        for (std::int64_t i = 0; i < pieces.size(); ++i) {
+            const Region piece = intersection(pieces[i], region);
+            const VoxelSpan stored = VoxelSpan::packed(memory.get(), stored_->info().type, piece.extent);
+            stored_->read(frame, piece, stored);
+            values.resize(piece.extent.x);
+            convert_rows(stored, values, into.part({piece.start - region.start, piece.extent}));
         }
     }
 
 private:
-    /// Whole rows, and whole chunks so that none is decoded twice.
+    /// Whole chunks, so that none is decoded twice; and whole rows, unless that would be more than enough of
+    /// those.
     Extent piece_extent() const {
-        const Extent chunk = stored_->layout().chunk;
-        const std::int64_t rows = round_up(ceil_div(32768, info_.extent.x), chunk.y);
-        return {info_.extent.x, std::min(rows, info_.extent.y), std::min(chunk.z, info_.extent.z)};
+        const Layout layout = stored_->layout();
+        const Extent& chunk = layout.chunk;
+        const std::int64_t width =
+            layout.access == Access::chunked
+                ? std::min(std::max(16 * chunk.x, round_up(1024, chunk.x)), info_.extent.x)
+                : info_.extent.x;
+        const std::int64_t rows = round_up(ceil_div(32768, width), chunk.y);
+        return {width, std::min(rows, info_.extent.y), std::min(chunk.z, info_.extent.z)};
     }
     std::size_t piece_bytes() const { return voxel_count(piece_) * size_of(stored_->info().type); }
 

@@ -24,8 +24,9 @@ void require_apart(const Volume& output, Source& source) {
 }
 
 fs::path resolved(const std::string& path) {
-    std::error_code ignored;
-    const fs::path full = fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+    std::error_code error;
+    fs::path full = fs::weakly_canonical(fs::absolute(path, error), error);
+    if (error) full = path;  // such as /dev/stdin for a pipe
     return full.has_filename() ? full : full.parent_path();
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "pipeline/estimate.hpp"
 #include "pipeline/held_source.hpp"
 
 namespace volfilter {
@@ -208,6 +209,10 @@ std::optional<Schedule> schedule_pass(const Pass& pass, const Resources& resourc
     for (const auto& [sources, sink] : spill_choices) {
         Storekeeper trial = stores;
         const std::vector<Pass> passes = with_spills(pass, sources, sink, trial);
+        // To plan a copy of a vast source could itself take longer than reading the part that is needed.
+        double least = 0;
+        for (const Pass& part : passes) least += part.is_copy() ? least_copy_seconds(part) : 0;
+        if (best && least >= best_seconds) continue;
         // A spill ends with its pass, so it may use all the room that the run's other stores leave.
         Resources left = resources;
         left.memory -= std::min(trial.bytes_in_memory(), left.memory);

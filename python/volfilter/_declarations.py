@@ -56,10 +56,10 @@ def _declaration(info: _core.StepInfo) -> Declaration:
 
 DECLARATIONS = {info.name: _declaration(info) for info in _core.steps()}
 
-_KEYWORDS = {*OPTIONS, "raw", "series", "channel", "time", "level", "even_slices"}.union(
+_KEYWORDS = {*OPTIONS, "raw", "series", "channel", "time", "level", "even_slices", "trust_paths"}.union(
     *(declaration.parameters for declaration in DECLARATIONS.values())
 )
-_FLAGS = {"force", "compress", "even_slices"} | {
+_FLAGS = {"force", "compress", "strip_metadata", "even_slices", "trust_paths"} | {
     name
     for declaration in DECLARATIONS.values()
     for name, parameter in declaration.parameters.items()

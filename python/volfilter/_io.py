@@ -33,8 +33,15 @@ def write(
     """Writes a file in the format that its name implies. It appears whole or not at all.
 
     `spacing` and `axes` are those of `Volume`. `compress` deflates the voxels of NRRD and MetaImage files.
-    `strip_metadata` writes voxels, geometry and content alone. `force` lets it replace a file that `path` does
-    not name, such as labels in a store.
+    `strip_metadata` writes voxels, geometry and content alone. `force` lets it replace a file that `path`
+    does not name, such as labels in a store.
     """
-    options: Options = {"spacing": spacing, "axes": axes, "compress": compress, "strip_metadata": strip_metadata, "force": force, "on_progress": on_progress}
+    options: Options = {
+        "spacing": spacing,
+        "axes": axes,
+        "compress": compress,
+        "strip_metadata": strip_metadata,
+        "force": force,
+        "on_progress": on_progress,
+    }
     _running.run([], image, path_word(path, "path"), options)

@@ -19,6 +19,8 @@ from ._options import Options, Progress, Report
 _logger = logging.getLogger("volfilter")
 _PATIENCE = 0.05
 """Seconds between looks at Ctrl-C, a future's stop request and the job's news."""
+_GRACE = 0.5
+"""Seconds that a job gets to stop after Ctrl-C."""
 
 
 class Attendant:
@@ -36,7 +38,7 @@ class Attendant:
         rows = self.reports[-1].rows
         return rows[0] if self._ends_on_record else rows
 
-    def run(self) -> _core.Voxels:
+    def run(self, writes_to_caller: bool) -> _core.Voxels:
         job, stop = self._job, stop_request.get()
         if stop is not None and stop.is_set():
             raise CancelledError
@@ -46,10 +48,12 @@ class Attendant:
                 if stop is not None and stop.is_set():
                     job.cancel()
                 self.pass_on_news()
-        except BaseException:
+        except BaseException as error:
             # Until it has stopped, it may write to the caller's array, or have a part of a file on disk.
+            # Ctrl-C does not wait for a compiler or a long launch just to see that part removed.
             job.cancel()
-            while not job.wait(_PATIENCE):
+            may_leave = isinstance(error, KeyboardInterrupt) and not writes_to_caller
+            while not job.wait(_GRACE) and not may_leave:
                 pass
             raise
         self.pass_on_news()

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._declarations import DECLARATIONS, JSON_FLAG, Step, in_python_terms, python_name
 from ._ends import Inputs, Output
@@ -45,12 +47,14 @@ def run(
     given: list[tuple[str, str, str]] = []
     try:
         attendant = Attendant(job, options)
-        job.set_write_options(*(flag(options.get(name, False), name) for name in ("compress", "strip_metadata")))
+        job.set_write_options(
+            *(flag(options.get(name, False), name) for name in ("compress", "strip_metadata"))
+        )
         job.set_scratch(scratch_of(options))
         inputs = Inputs(job, image, options.get("spacing"), options.get("axes"), spacing_name)
         add_steps(job, steps, inputs, given)
         output = Output(job, out, inputs) if keeps_result or out is not None else None
-        voxels = attendant.run()
+        voxels = attendant.run(writes_to_caller=isinstance(out, np.ndarray))
         return output and output.result(voxels), attendant
     except Error as error:
         explain(error, given, spacing_name)

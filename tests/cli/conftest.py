@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMAND = os.environ.get("VOLFILTER_COMMAND", str(ROOT / "build/bin/volfilter"))
 # POCL compiles a kernel a second time for the program cache. Tests of the cache name their own.
 os.environ.setdefault("VOLFILTER_CACHE", "off")
+# The tests are themselves the check of a driver. With no cache, each process would try the known answers.
+os.environ.setdefault("VOLFILTER_CHECK", "off")
 
 # The layer in front of the driver and the file system: tests/driver.
 LAYER = str(Path(COMMAND).with_name("libtest_layer.so"))
@@ -18,6 +20,10 @@ IS_SANITIZED = "ASAN_OPTIONS" in os.environ
 IS_LONG = bool(os.environ.get("VOLFILTER_TEST_LONG"))
 
 long = pytest.mark.skipif(not IS_LONG, reason="takes gigabytes or minutes")
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 @pytest.fixture

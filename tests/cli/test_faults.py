@@ -10,12 +10,8 @@ import subprocess
 import time
 
 import pytest
-from conftest import COMMAND, IS_LONG, LAYER, long
+from conftest import COMMAND, IS_LONG, LAYER, contents, long
 from flat_support import save_nifti, voxels
-
-
-def contents(folder):
-    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 class Stage:

@@ -32,8 +32,8 @@ def completed_by_bash(folder, line, pieces):
         ("dev", "devices"),
         ("in", ""),  # a file begins so
         ("in.nii gau", "gaussian"),
-        ("--memory 1GiB in.nii median 1vox GAUSSIAN 2mm --tr", "--truncate"),
-        ("in.nii gaussian 2mm median 1vox --tr", ""),
+        ("--memory 1GiB in.nii median 1vox GAUSSIAN 2mm --trun", "--truncate"),
+        ("in.nii gaussian 2mm median 1vox --trun", ""),
         ("in.nii median 1vox --border m", "mirror"),
         ("in.nii median --path t", "texture"),
         ("in.nii cast u", "uint8 uint16 uint32"),

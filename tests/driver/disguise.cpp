@@ -46,6 +46,7 @@ void shrink(cl_device_info name, void* value) {
 cl_int device_info(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* size_back) {
     const cl_int code = NEXT(clGetDeviceInfo)(device, name, size, value, size_back);
     if (code != CL_SUCCESS || value == nullptr) return code;
+    if (name == CL_DRIVER_VERSION && wears("untested")) answer(value, '0');
     if (wears("small")) shrink(name, value);
     if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE && wears("little-memory")) answer(value, most_bytes);
     if (name == CL_DEVICE_GLOBAL_MEM_SIZE && wears("little-memory")) answer(value, 16 * most_bytes);
@@ -80,6 +81,21 @@ bool admits_launch(cl_kernel kernel, cl_uint dimensions, const size_t* group) {
     return local_bytes <= most_local_bytes &&
            (group == nullptr ||
             std::accumulate(group, group + dimensions, size_t{1}, std::multiplies()) <= most_group);
+}
+
+bool clings() {
+    return wears("clings");
+}
+
+bool skips(cl_command_queue queue, const char* kernel) {
+    if (std::strcmp(kernel, "voxelwise") != 0 || !(wears("lazy") || wears("crashes"))) return false;
+    cl_device_id device = nullptr;
+    NEXT(clGetCommandQueueInfo)(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, nullptr);
+    std::string name(256, '\0');
+    NEXT(clGetDeviceInfo)(device, CL_DEVICE_NAME, name.size(), name.data(), nullptr);
+    if (name.starts_with("basic") || name.starts_with("cpu-minimal")) return false;
+    if (wears("crashes")) std::abort();
+    return true;
 }
 
 std::string preamble() {

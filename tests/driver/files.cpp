@@ -27,12 +27,17 @@ bool fails(const char* call, const std::filesystem::path& path) {
     return true;
 }
 
+std::filesystem::path path_of(int descriptor) {
+    std::error_code ignored;
+    return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), ignored);
+}
+
 bool fails(const char* call, int descriptor) {
     if (test::driver::watched_folder().empty() || (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY)
         return false;
-    std::error_code error;
-    const auto path = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), error);
-    return !error && path.is_absolute() && fails(call, path);
+    const std::filesystem::path path = path_of(descriptor);
+    // Nothing is written to a workshop's lock, so nothing can go wrong when it is closed.
+    return path.is_absolute() && !path.filename().string().starts_with("lock") && fails(call, path);
 }
 
 }  // namespace
@@ -60,6 +65,14 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t count, off_t offset) {
 
 int fallocate(int descriptor, int mode, off_t offset, off_t length) {
     return fails("fallocate", descriptor) ? -1 : NEXT(fallocate)(descriptor, mode, offset, length);
+}
+
+int fsync(int descriptor) {
+    return fails("fsync", descriptor) ? -1 : NEXT(fsync)(descriptor);
+}
+
+int syncfs(int descriptor) noexcept {
+    return fails("syncfs", path_of(descriptor)) ? -1 : NEXT(syncfs)(descriptor);
 }
 
 int close(int descriptor) {

@@ -133,7 +133,10 @@ struct Hook<name, Result(Arguments...), behind> {
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* code) {
     if (!disguise::admits_buffer(size)) return refusal<cl_mem>(CL_INVALID_BUFFER_SIZE, code);
     if (!admit({false, flags, size, host})) return refusal<cl_mem>(CL_MEM_OBJECT_ALLOCATION_FAILURE, code);
-    return NEXT(clCreateBuffer)(context, flags, size, host, code);
+    cl_mem buffer = NEXT(clCreateBuffer)(context, flags, size, host, code);
+    if (buffer != nullptr && (flags & CL_MEM_USE_HOST_PTR) != 0 && disguise::clings())
+        NEXT(clRetainMemObject)(buffer);
+    return buffer;
 }
 
 cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
@@ -144,7 +147,8 @@ cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_forma
     return NEXT(clCreateImage)(context, flags, format, image, host, code);
 }
 
-/// Each program, and the name of each kernel that runs, is appended to the file VOLFILTER_TEST_LOG.
+/// Each program, its options, and the name of each kernel that runs, is appended to the file
+/// VOLFILTER_TEST_LOG.
 void log(const std::string& text) {
     if (const char* path = std::getenv("VOLFILTER_TEST_LOG"))
         std::ofstream(path, std::ios::app) << text << '\n';
@@ -168,7 +172,15 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
     NEXT(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, name.size() - 1, name.data(), nullptr);
     log(std::string("launched ") + name.data());
     count_launch();
+    if (disguise::skips(queue, name.data()))
+        return NEXT(clEnqueueMarkerWithWaitList)(queue, count, after, event);
     return NEXT(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, size, group, count, after, event);
+}
+
+cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+                     void(CL_CALLBACK* notify)(cl_program, void*), void* data) {
+    log(std::string("built with ") + options);
+    return NEXT(clBuildProgram)(program, count, devices, options, notify, data);
 }
 
 cl_int event_info(cl_event event, cl_event_info name, size_t size, void* value, size_t* size_back) {
@@ -208,6 +220,7 @@ void forget_failed_command() {
     }                                                                         \
     extern "C" __attribute__((ifunc("resolve_" #name), visibility("default"))) decltype(name) name;
 
+HOOK(clBuildProgram, build_program)
 HOOK(clCreateBuffer, create_buffer)
 HOOK(clCreateImage, create_image)
 HOOK(clCreateProgramWithSource, create_program)
@@ -216,7 +229,6 @@ HOOK(clGetDeviceInfo, disguise::device_info)
 HOOK(clGetEventInfo, event_info)
 HOOK(clWaitForEvents, wait_for_events)
 
-HOOK(clBuildProgram)
 HOOK(clCreateCommandQueue)
 HOOK(clCreateContext)
 HOOK(clCreateKernel)

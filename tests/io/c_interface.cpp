@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 #include <numeric>
 #include <thread>
 
@@ -189,6 +190,33 @@ TEST_CASE("C: warnings and the log reach their callbacks, and a future can be ca
     CHECK_OK(volfilter_future_cancel(future));
     gate = 1;
     CHECK_FAILS(VOLFILTER_CANCELLED, "cancelled", volfilter_future_get(future, result.fresh()));
+}
+
+TEST_CASE("C: nothing is lost or leaked unless an option says so") {
+    namespace fs = std::filesystem;
+    const test::TemporaryFolder folder;
+    const std::string header = folder / "scan.mhd";
+    const std::string stray = folder / "sub/a.mhd";
+    const std::string copy = folder / "copy.mha";
+    std::ofstream(folder / "scan.raw") << "someone's";
+    fs::create_directory(folder / "sub");
+    std::ofstream(stray)
+        << "NDims = 1\nDimSize = 9\nElementType = MET_UCHAR\nName = Doe\nElementDataFile = ../scan.raw\n";
+    fs::permissions(stray, fs::perms::owner_read);
+
+    HeldVolume volume;
+    CHECK_FAILS(VOLFILTER_FILE_ERROR, "trust-paths", volfilter_read(stray.c_str(), nullptr, volume.fresh()));
+    HeldOptions options;
+    CHECK_OK(volfilter_options_new(options.fresh()));
+    for (const char* name : {"trust-paths", "strip-metadata", "force"})
+        CHECK_OK(volfilter_options_set(options, name, "true"));
+    CHECK_OK(volfilter_read(stray.c_str(), options, volume.fresh()));
+    CHECK_FAILS(VOLFILTER_ARGUMENT_ERROR, "scan.raw", volfilter_write(volume, header.c_str(), nullptr));
+    CHECK_OK(volfilter_write(volume, header.c_str(), options));
+    CHECK_OK(volfilter_write(volume, copy.c_str(), nullptr));
+    CHECK(volfilter::open(copy)->info().metadata.contains("meta.key.Name"));
+    CHECK_FALSE(volfilter::open(header)->info().metadata.contains("meta.key.Name"));
+    CHECK(fs::status(copy).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
 }
 
 TEST_CASE("C: files keep geometry, and stream through a future") {

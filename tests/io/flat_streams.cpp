@@ -95,7 +95,7 @@ TEST_CASE("a source skips ahead, fills pitched rows, and starts again for anothe
 TEST_CASE("uncompressed outputs can be mapped, also through a picked time point") {
     const test::TemporaryFolder folder;
     const vf::Volume volume = noise({.extent = {5, 4, 3}, .type = vf::PixelType::float64, .times = 2});
-    for (const std::string name : {"a.nii", "a.hdr", "a.nrrd", "a.nhdr", "a.mha", "a.mhd"}) {
+    for (const std::string name : {"a.nii", "a.hdr", "a.nrrd", "a.nhdr", "a.mha", "b.mhd"}) {
         CAPTURE(name);
         vf::write(volume, folder / name);
         const auto source = vf::open(folder / name, {.time = 1});

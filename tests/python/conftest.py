@@ -14,6 +14,8 @@ PHANTOM = ROOT / "data/phantom.nii.gz"
 COMMAND = Path(sys.executable).with_name("volfilter")
 # POCL compiles a kernel a second time for the program cache.
 os.environ.setdefault("VOLFILTER_CACHE", "off")
+# The tests are themselves the check of a driver. With no cache, each process would try the known answers.
+os.environ.setdefault("VOLFILTER_CHECK", "off")
 
 
 def noise(*shape, dtype=np.uint8, seed=0):

@@ -57,6 +57,33 @@ def marks():
     return list(Path("out.zarr/unfinished").glob("*/0/[0-9]*"))
 
 
+def test_the_store_and_the_table_are_no_more_readable_than_the_input(cluster):
+    os.chmod("in.zarr", 0o700)
+    run(line_for(cluster, "in.zarr stats --csv out.csv -o out.zarr --strip-metadata", "256x64x16"))
+    made = [Path("out.csv"), Path("out.zarr"), *Path("out.zarr").rglob("*")]
+    assert {path.stat().st_mode & 0o077 for path in made} == {0}
+
+
+def test_a_table_replaces_no_input_and_no_part_of_the_store(cluster):
+    np.savetxt("m.txt", np.eye(4))
+    for words, cause in [
+        ("in.zarr stats --csv in.zarr/.zattrs", "would replace an input"),
+        ("in.zarr transform m.txt --convention ras stats --csv m.txt", "would replace an input"),
+        ("in.zarr stats --csv out.zarr/.zattrs -o out.zarr", "lies within the other"),
+    ]:
+        assert cause in run(line_for(cluster, words), status=2).stderr
+
+
+def test_a_header_stays_within_its_folder(cluster):
+    noise(2, 2, 2).tofile("private.raw")
+    os.mkdir("download")
+    fields = "NDims = 3\nDimSize = 2 2 2\nElementType = MET_UCHAR\nElementDataFile = ../private.raw\n"
+    Path("download/a.mhd").write_text(fields)
+    assert "--trust-paths" in run(line_for(cluster, "download/a.mhd -o out.zarr"), status=1).stderr
+    run(line_for(cluster, "download/a.mhd -o out.zarr --trust-paths"))
+    assert_equal(volfilter.read("out.zarr").array, noise(2, 2, 2))
+
+
 def test_a_chain_gives_a_pyramid_that_napari_s_reader_opens(cluster):
     done = run(line_for(cluster, f"in.zarr {CHAIN} -o out.zarr"))
     assert (done.stdout, done.stderr) == (assert_as_on_one_machine(f"in.zarr {CHAIN}"), "")

@@ -249,3 +249,11 @@ def test_on_a_cluster(tmp_path):
             warnings.simplefilter("always")
             vd.apply("multiply 9 cast uint8", kept).compute()
         assert any(warning.category is volfilter.VolumeWarning for warning in said)
+
+
+@pytest.mark.parametrize("chunks", [(1, 1, 1), (1, 1, 2), (3, 1, 1)])
+@pytest.mark.parametrize("steps", ["label", "keep-largest", "fill-holes", "label label-stats dilate 1vox"])
+def test_objects_in_chunks_of_one_voxel(steps, chunks):
+    mask = (noise(3, 4, 5) > 60).astype(np.uint8)
+    found = volfilter.dask.apply(steps, da.from_array(mask, chunks)).compute()
+    assert_equal(found, volfilter.Pipeline(steps)(mask))

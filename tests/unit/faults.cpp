@@ -180,16 +180,21 @@ TEST_CASE("many small jobs from eight threads leave memory, handles and threads 
     const std::int64_t handles = settled_handles(INT64_MAX);
     const std::int64_t files = entries_in("/proc/self/fd");
     const std::int64_t threads = entries_in("/proc/self/task");
-    const auto heap = static_cast<std::int64_t>(mallinfo2().uordblks);
 
     const int jobs = test::is_long() ? 100'000 : 8000;
-    run_jobs(jobs);
+    const auto growth_of_a_round = [&] {
+        const auto heap = static_cast<std::int64_t>(mallinfo2().uordblks);
+        run_jobs(jobs);
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        return static_cast<std::int64_t>(mallinfo2().uordblks) - heap;
+    };
+    // A leak shows in every round, whereas a driver's pools stop growing.
+    const std::int64_t grown = std::min({growth_of_a_round(), growth_of_a_round(), growth_of_a_round()});
     CHECK(wrong == 0);
     CHECK(settled_handles(handles) <= handles);
     CHECK(entries_in("/proc/self/fd") == files);
     CHECK(entries_in("/proc/self/task") <= threads + 8);  // a pool grows to its busiest moment
     // The least that malloc hands out is 32 bytes.
-    const std::int64_t grown = static_cast<std::int64_t>(mallinfo2().uordblks) - heap;
     MESSAGE(jobs, " jobs: the heap grew by ", grown, " bytes, and threads by ",
             entries_in("/proc/self/task") - threads);
     CHECK(grown < 16L * jobs);

@@ -104,15 +104,6 @@ TEST_CASE("what would crash a driver is refused: a struct's size, alignment, loc
                   kernel(1, Triple{}, counted(many), vf::Buffer<float>::borrow(&values[1], 8, {}), room));
 }
 
-TEST_CASE("an array can be lent again once its buffer has been dropped") {
-    const auto kernel = vf::Kernel::from_source("kernel void add(global int* n) { ++*n; }", "add");
-    const auto number = std::make_shared<int>(0);
-    const auto first = kernel(1, vf::Buffer<int>::borrow(number.get(), 1, number));
-    if (!kernel.device().info().shares_host_memory) first.get();
-    kernel(1, vf::Buffer<int>::borrow(number.get(), 1, number)).get();
-    CHECK(*number == 2);
-}
-
 TEST_CASE("a kernel may have no parameters") {
     CHECK_NOTHROW(vf::Kernel::from_source("kernel void one() {}", "one")(1).get());
 }

@@ -25,6 +25,11 @@ std::size_t StencilStage::scratch(const Target& target, const Extent& extent) co
     return work_for(target, most.extent).scratch_floats * sizeof(float);
 }
 
+std::optional<Extent> StencilStage::least_task(const Target& target) const {
+    if (!target.uses_cpu_schedule() || !is_costly()) return std::nullopt;
+    return Extent{16, stencil_.cpu_block.rows * stencil_.output_fields, stencil_.cpu_block.depth};
+}
+
 Region StencilStage::voxels_of(Region rows) const {
     const std::int64_t end = ceil_div(rows.end().y, stencil_.output_fields);
     rows.start.y /= stencil_.output_fields;
@@ -64,11 +69,15 @@ Extent StencilStage::gpu_tile(const Target& target) const {
 StencilStage::Work StencilStage::work_for(const Target& target, const Extent& voxels) const {
     if (target.uses_cpu_schedule()) {
         // With a small halo this stays in the second-level cache. Rows end on a whole vector, of any width.
+        const Extent block{16, stencil_.cpu_block.rows, stencil_.cpu_block.depth};
         const Tile tile =
-            tile_of({std::min<std::int64_t>(round_up(voxels.x, 16), stencil_.input_fields == 1 ? 256 : 128),
-                     std::min<std::int64_t>(round_up(voxels.y, stencil_.cpu_block.rows), 16),
-                     std::min<std::int64_t>(round_up(voxels.z, stencil_.cpu_block.depth), 8)});
-        const std::int64_t workers = cpu_workers(target, voxels);
+            tile_of(is_costly() ? block
+                                : Extent{std::min<std::int64_t>(round_up(voxels.x, block.x),
+                                                                stencil_.input_fields == 1 ? 256 : 128),
+                                         std::min<std::int64_t>(round_up(voxels.y, block.y), 16),
+                                         std::min<std::int64_t>(round_up(voxels.z, block.z), 8)});
+        const std::int64_t workers =
+            is_costly() ? target.device.info().compute_units : cpu_workers(target, voxels);
         return {workers, tile, 0, static_cast<std::size_t>(workers * tile.worker_pitch)};
     }
     const Extent extent = gpu_tile(target);

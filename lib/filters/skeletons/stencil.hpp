@@ -48,6 +48,7 @@ class StencilStage : public MapStage {
 public:
     explicit StencilStage(Stencil stencil) : stencil_(std::move(stencil)) {}
 
+    std::optional<Extent> least_task(const Target& target) const override;
     double cost(const Target& /*target*/) const override {
         return stencil_.cost / static_cast<double>(stencil_.output_fields);
     }
@@ -88,6 +89,8 @@ private:
         std::size_t scratch_floats;
     };
 
+    /// So much so that a tile would outlast a launch, and staging a halo for each block is nothing beside it.
+    bool is_costly() const { return stencil_.cost > 2e5; }
     Region voxels_of(Region rows) const;
     Tile tile_of(const Extent& extent) const;
     Extent gpu_tile(const Target& target) const;

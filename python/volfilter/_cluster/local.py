@@ -14,8 +14,9 @@ from . import worker
 def cluster(workers: int | None, verbose: bool) -> Iterator[distributed.LocalCluster]:
     """It admits only its owner.
 
-    Whoever reaches a scheduler or a worker can run code in it, and every user of a host reaches its ports. So each
-    connection has to show a certificate that was made for this run. HTTP has no such check, and serves nothing.
+    Whoever reaches a scheduler or a worker can run code in it, and every user of a host reaches its ports. So
+    each connection has to show a certificate that was made for this run. HTTP has no such check, and so
+    serves nothing.
     """
     no_pages = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
     with (

@@ -17,8 +17,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import PurePosixPath
 from itertools import product
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
