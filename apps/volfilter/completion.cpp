@@ -97,6 +97,7 @@ private:
     Words option_names() const {
         Words names;
         if (is_query()) names.emplace_back("--json");
+        if (first_ == "devices") names.emplace_back("--check");
         for (std::size_t i = 0; step_ != nullptr && i < step_->parameters.size(); ++i) {
             const Parameter& parameter = step_->parameters[i];
             if (parameter.role == Parameter::Role::option) names.push_back("--" + parameter.name);

@@ -17,7 +17,7 @@ volfilter \- filter 3D volumes of any size on an OpenCL device
 .nf
 \fBvolfilter\fR INPUT [STEP [ARGUMENTS]]... [\fB\-o\fR OUTPUT] [OPTIONS]
 \fBvolfilter info\fR INPUT [\fB\-\-json\fR]
-\fBvolfilter devices\fR [\fB\-\-json\fR]
+\fBvolfilter devices\fR [\fB\-\-check\fR] [\fB\-\-json\fR]
 \fBvolfilter list\fR [\fB\-\-json\fR]
 \fBvolfilter help\fR STEP
 .fi

@@ -8,7 +8,7 @@ import pytest
 from conftest import COMMAND, ROOT
 from flat_support import assert_same, load_nibabel
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def squeezed(code):

@@ -62,7 +62,7 @@ def test_what_is_made_of_a_private_file_stays_private():
     scan = pickle.loads(pickle.dumps(volfilter.read("private.nii")))
     volfilter.write(volfilter.flip(scan, axis="x"), "a.nii")
     volfilter.write(scan.with_array(scan.array > 60), "b.zarr")
-    volfilter.max(noise(4, 5, 6), other=scan, out="c.nrrd")
+    volfilter.max(noise(4, 5, 6), operand=scan, out="c.nrrd")
     assert {os.stat(name).st_mode & 0o077 for name in ("a.nii", "b.zarr", "c.nrrd")} == {0}
 
 

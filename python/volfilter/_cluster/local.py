@@ -18,9 +18,8 @@ def cluster(workers: int | None, verbose: bool) -> Iterator[distributed.LocalClu
     each connection has to show a certificate that was made for this run. HTTP has no such check, and so
     serves nothing.
     """
-    no_pages = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
     with (
-        dask.config.set(no_pages),
+        dask.config.set({f"distributed.{server}.http.routes": [] for server in ("scheduler", "worker")}),
         distributed.LocalCluster(
             n_workers=workers or len(worker.best_gpus()) or None,
             host="127.0.0.1",
