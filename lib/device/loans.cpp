@@ -122,9 +122,8 @@ std::shared_ptr<MemoryState> lend(const Device& device, Request request,
     std::shared_ptr<MemoryState> object;
     try {
         object = create();
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        check(clSetMemObjectDestructorCallback(object->handle(), &on_destroyed,
-                                               reinterpret_cast<void*>(number)),
+        void* const tag = reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+        check(clSetMemObjectDestructorCallback(object->handle(), &on_destroyed, tag),
               "clSetMemObjectDestructorCallback");
     } catch (...) {
         object = nullptr;

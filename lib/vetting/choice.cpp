@@ -47,7 +47,7 @@ bool is_better(const Device& a, const Device& b) {
 }  // namespace
 
 std::vector<Device> vetting::candidates_for(std::string_view choice) {
-    const std::vector<Device> devices = some_devices();
+    std::vector<Device> devices = some_devices();
     const std::string typed = typed_choice(choice);
     const std::string wanted = text::lower(text::trim(typed));
     if (wanted == "all") return devices;

@@ -74,7 +74,8 @@ TEST_CASE("read-only memory is lent with the flags that Intel's GPUs need for re
     static const std::array<std::uint8_t, 64> values{};
     const test::driver::Watch watch;
     vf::Buffer<std::uint8_t>::borrow(values.data(), values.size(), {});
-    vf::Texture(vf::Device::get_default(), vf::Volume::view(values.data(), {4, 4, 4}), vf::HostMemory::use);
+    const vf::Volume view = vf::Volume::view(values.data(), {4, 4, 4});
+    const vf::Texture texture(vf::Device::get_default(), view, vf::HostMemory::use);
     REQUIRE(watch.allocations().size() == 2);
     for (const auto& made : watch.allocations())
         CHECK(made.flags == (CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY));

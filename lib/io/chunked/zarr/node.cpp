@@ -270,6 +270,7 @@ ZarrNode::ZarrNode(fs::path path) : folder(std::move(path)) {
 std::vector<std::string> ZarrNode::parts() const {
     if (is_array()) return {folder};
     std::vector<std::string> paths;
+    paths.reserve(zarr_documents.size());
     for (const std::string_view name : zarr_documents) paths.push_back(folder / name);
     if (!ome().contains("multiscales")) return paths;
     for (const json& dataset : ome()["multiscales"].at(0).at("datasets")) {
