@@ -86,6 +86,11 @@ void print_text(const DeviceInfo& info, const Standing& standing, std::size_t in
     fmt::print("   verdict   {}\n", harmless(describe(standing)));
 }
 
+void print_driver_faults(std::FILE* to) {
+    for (const auto& [registration, reason] : detail::driver_faults())
+        fmt::print(to, "{}\n", harmless(fmt::format("{}: {}", registration, reason)));
+}
+
 }  // namespace
 
 void print_devices(bool as_json, bool checks) {
@@ -111,9 +116,9 @@ void print_devices(bool as_json, bool checks) {
                 : print_text(devices[i].info(), standing, i, is_default);
     }
     if (as_json) fmt::print("{}\n", list.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
-    if (!checks || has_told_faults) return;
-    for (const auto& [registration, reason] : detail::driver_faults())
-        fmt::print(as_json ? stderr : stdout, "{}\n", harmless(fmt::format("{}: {}", registration, reason)));
+    if (!checks) return;
+    if (!has_told_faults) print_driver_faults(as_json ? stderr : stdout);
+    if (std::fflush(stdout); chosen == nullptr) throw DeviceError("there is no device that a run could use");
 }
 
 }  // namespace volfilter::command

@@ -49,6 +49,7 @@ void dispatch(CommandLine line) {
         const bool checks = take("--check");
         require_words(line, 1, "devices [--check] [--json]");
         Console console(line.quiet);
+        heed_interrupts();
         try_devices_apart(console);
         print_devices(as_json, checks);
     } else {

@@ -32,7 +32,7 @@ public:
     /// Puts the output in place. It flushes, if that has not been done.
     virtual void commit() {}
     virtual void discard() noexcept {}
-    /// The files or folders that it would create, replace or delete.
+    /// The files or folders that it would create, replace or delete. The first is the one that was named.
     virtual std::vector<std::string> files() const { return {}; }
     /// One of those, or a file within one, that exists and is no part of an earlier output of this name. A
     /// run replaces such a file only by force.

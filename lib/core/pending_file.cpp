@@ -17,6 +17,11 @@ fs::path output_target(const fs::path& path, const std::string& subject) {
     const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
     if (error) fail_to("write", subject, error.value());
     if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) fail_to("write", subject);
+    // git-annex keeps its objects so. Nothing stops the superuser but this.
+    if (struct stat status{}; fs::is_symlink(path, error) && stat(target.c_str(), &status) == 0 &&
+                              (status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0) {
+        fail_to("write", subject, EACCES);
+    }
     return target.has_filename() ? target : target.parent_path();
 }
 

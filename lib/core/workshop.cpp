@@ -23,6 +23,7 @@ namespace {
 constexpr std::string_view workshop_prefix = ".volfilter-";
 constexpr const char* lock_name = "lock";
 constexpr const char* work_name = "work";
+constexpr const char* cleared_name = "cleared";
 constexpr const char* replaced_name = "replaced";
 
 struct Workshops {
@@ -56,8 +57,15 @@ void remove_workshop(const fs::path& path) {
         fs::rename(kept, home, error);
         if (error) return;
     }
-    for (const char* name : {work_name, replaced_name}) fs::remove_all(path / name, error);
+    // Should the work still go on, it now fails rather than deliver a part.
+    fs::rename(path / work_name, path / cleared_name, error);
+    for (const char* name : {cleared_name, replaced_name}) fs::remove_all(path / name, error);
     fs::remove_all(path, error);
+}
+
+void remove_open(Workshops& all) {
+    const std::lock_guard lock(all.mutex);
+    for (const fs::path& path : all.open) remove_workshop(path);
 }
 
 void clear_if_dead(const fs::path& path) {
@@ -69,10 +77,6 @@ void clear_if_dead(const fs::path& path) {
     if (!is_from_here && std::time(nullptr) - status.st_mtime < day) return;
     if (const File lock(::open((path / lock_name).c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC), {});
         lock.descriptor() >= 0 && flock(lock.descriptor(), LOCK_EX | LOCK_NB) == 0) {
-        // Should its process live after all, it now fails rather than deliver a part.
-        std::error_code ignored;
-        fs::rename(path / work_name, path / "cleared", ignored);
-        fs::remove_all(path / "cleared", ignored);
         remove_workshop(path);
     }
     rmdir(path.c_str());  // one that never got its lock
@@ -151,13 +155,18 @@ void Workshop::begin_delivery() {
     system::per_process<Workshops>().is_delivering = true;
 }
 
+void Workshop::remove_all() {
+    auto& all = system::per_process<Workshops>();
+    const std::lock_guard gate(all.gate);
+    remove_open(all);
+}
+
 bool Workshop::abandon_all() {
     auto& all = system::per_process<Workshops>();
     std::unique_lock gate(all.gate);
     if (all.is_delivering) return false;
     gate.release();
-    const std::lock_guard lock(all.mutex);
-    for (const fs::path& path : all.open) remove_workshop(path);
+    remove_open(all);
     return true;
 }
 

@@ -28,6 +28,9 @@ public:
     /// Removes this user's workshops in `folder` whose processes have died.
     static void clear_dead(const std::filesystem::path& folder);
 
+    /// For the end of a process whose runs may not all have stopped. Those then fail.
+    static void remove_all();
+
     /// To be held while anything is added to a workshop.
     static std::shared_lock<std::shared_mutex> working();
     /// Says that a run's outputs are about to take their names, which `abandon_all` must not interrupt.

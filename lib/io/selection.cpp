@@ -1,5 +1,8 @@
 #include "io/selection.hpp"
 
+#include <filesystem>
+#include <set>
+
 #include "core/readers.hpp"
 #include "io/messages.hpp"
 
@@ -18,6 +21,18 @@ std::int64_t pick(std::optional<std::int64_t> picked, std::int64_t& count, std::
     return *picked;
 }
 
+/// The folder of a series or a store counts, by whichever of its parts it was named.
+Readers readers_of_input(const std::string& path, const std::vector<std::string>& files) {
+    std::set<std::filesystem::path> parts(files.begin(), files.end());
+    if (parts.size() > 1) {
+        for (const std::string& file : files) parts.insert(std::filesystem::absolute(file).parent_path());
+    }
+    if (path != "-") parts.insert(path);
+    Readers readers;
+    for (const std::filesystem::path& part : parts) readers = intersection(readers, readers_of(part));
+    return readers;
+}
+
 class Selection final : public Source {
 public:
     Selection(std::shared_ptr<Source> whole, const std::string& path, std::string_view format,
@@ -25,8 +40,7 @@ public:
         : whole_(std::move(whole)), info_(whole_->info()) {
         const std::string name = path == "-" ? "standard input" : path;
         validate_header(info_, name);
-        if (path != "-") info_.readers = readers_of(path);
-        for (const std::string& file : files()) info_.readers = intersection(info_.readers, readers_of(file));
+        info_.readers = readers_of_input(path, files());
         info_.metadata.try_emplace("info.format", format);
         first_time_ = pick(options.time, info_.times, "--time", "time point", name);
         first_channel_ = pick(options.channel, info_.channels, "--channel", "channel", name);

@@ -31,7 +31,8 @@ fs::path resolved(const std::string& path) {
 }
 
 struct Place {
-    explicit Place(const std::string& name) : name(name), path(resolved(name)) {}
+    explicit Place(const std::string& name, std::string output = {})
+        : name(name), output(output.empty() ? name : std::move(output)), path(resolved(name)) {}
 
     bool holds(const Place& other) const {
         return std::mismatch(path.begin(), path.end(), other.path.begin(), other.path.end()).first ==
@@ -44,6 +45,7 @@ struct Place {
     }
 
     std::string name;
+    std::string output;  ///< what the user has named, which this may be a companion of
     fs::path path;
 };
 
@@ -60,6 +62,10 @@ void require_distinct(const std::vector<Place>& outputs) {
     for (auto one = outputs.begin(); one != outputs.end(); ++one) {
         for (auto other = one + 1; other != outputs.end(); ++other) {
             if (!one->is(*other) && !one->holds(*other) && !other->holds(*one)) continue;
+            if (one->name != one->output || other->name != other->output) {
+                throw ArgumentError(fmt::format("the two outputs {} and {} would both write {}", one->output,
+                                                other->output, one->name));
+            }
             throw ArgumentError(
                 fmt::format("the two outputs {} and {} are the same, or one lies within the other", one->name,
                             other->name));
@@ -97,7 +103,8 @@ Readers readers_of(const Graph& graph) {
 void require_safe_outputs(const Graph& graph, bool force, const std::vector<std::string>& more) {
     std::vector<Place> outputs(more.begin(), more.end());
     for (const Sink* sink : sinks_of(graph)) {
-        for (const std::string& name : sink->files()) outputs.emplace_back(name);
+        const std::vector<std::string> names = sink->files();
+        for (const std::string& name : names) outputs.emplace_back(name, names.front());
         const auto* in_memory = dynamic_cast<const VolumeSink*>(sink);
         for (const Node& node : graph.nodes()) {
             if (in_memory != nullptr && node->source) require_apart(in_memory->volume(), *node->source);
@@ -113,10 +120,12 @@ void require_no_foreign_files(const Graph& graph) {
     for (const Sink* sink : sinks_of(graph)) {
         const std::optional<std::string> foreign = sink->foreign_file();
         if (!foreign) continue;
+        const bool is_link = fs::is_symlink(*foreign);
         throw ArgumentError(fmt::format(
             "writing {} would destroy {}, which is no part of an earlier output of that name; move "
             "it, name another output, or give --force",
-            sink->files().at(0), *foreign));
+            sink->files().at(0),
+            is_link ? fmt::format("{} (a link to {})", *foreign, resolved(*foreign).string()) : *foreign));
     }
 }
 

@@ -250,7 +250,7 @@ Finding try_known_answers(const Device& device, bool with_textures,
                              .path = with_textures ? Path::texture : Path::buffer};
     const std::string& version = device.info().version;
     if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1"))
-        return {"it lacks OpenCL 1.2"};
+        return {"it lacks OpenCL 1.2, which the kernels are written for"};
     std::string_view kind;
     const auto begin = [&](std::string_view next) {
         CancelScope::poll();

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "core/readers.hpp"
+#include "core/workshop.hpp"
 #include "pipeline/safe_outputs.hpp"
 
 namespace volfilter::python {
@@ -34,6 +35,7 @@ std::vector<std::string> Plan::files_read() const {
 }
 
 void Plan::restrict_folder(const std::string& path) const {
+    Workshop::clear_dead(std::filesystem::path(path).parent_path());
     restrict_to(readers_of(plan_.graph()), path);
 }
 

@@ -1,5 +1,6 @@
 """Tests that run the command as a user does, and judge it by other libraries' readers and filters."""
 
+import json
 import locale
 import os
 import subprocess
@@ -61,3 +62,10 @@ def same_locale():
     before = locale.setlocale(locale.LC_ALL)
     yield
     locale.setlocale(locale.LC_ALL, before)
+
+
+@pytest.fixture
+def on_pocl(volfilter):
+    (device,) = [one for one in json.loads(volfilter("devices", "--json").stdout) if one["default"]]
+    if device["platform"] != "Portable Computing Language":
+        pytest.skip("it is about POCL")

@@ -18,13 +18,6 @@ def given(tmp_path):
     save_nifti(tmp_path / "in.nii", voxels())
 
 
-@pytest.fixture
-def on_pocl(volfilter):
-    (device,) = [one for one in json.loads(volfilter("devices", "--json").stdout) if one["default"]]
-    if device["platform"] != "Portable Computing Language":
-        pytest.skip("it is about POCL")
-
-
 def untested(folder, words=""):
     return {
         "LD_PRELOAD": LAYER,
@@ -55,7 +48,7 @@ def test_a_device_that_fails_is_refused_by_name_and_not_tried_again(volfilter, t
         assert devices[0]["name"] in said and cause in said
     assert trials_in(tmp_path) == len(devices) and not (tmp_path / "out.nii").exists()
     assert cause in volfilter("devices", env=env).stdout
-    assert cause in volfilter("devices", "--check", env=env).stdout
+    assert cause in volfilter("devices", "--check", env=env, status=1).stdout
     assert trials_in(tmp_path) == 2 * len(devices)
 
 
@@ -91,7 +84,8 @@ def test_why_a_registered_driver_gives_no_device(volfilter, tmp_path):
     for name, (text, _) in causes.items():
         (vendors / f"{name}.icd").write_bytes(text.encode())
     env = {"OCL_ICD_VENDORS": str(vendors), "OCL_ICD_FILENAMES": ""}
-    for said in (volfilter("devices", "--check", env=env).stdout, volfilter(*LINE, env=env, status=1).stderr):
+    checked = volfilter("devices", "--check", env=env, status=1)
+    for said in (checked.stdout, volfilter(*LINE, env=env, status=1).stderr):
         for name, (_, cause) in causes.items():
             assert re.search(f"{name}.icd: .*{cause}", said)
 

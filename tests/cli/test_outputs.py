@@ -88,7 +88,35 @@ def test_data_that_is_a_link_to_another_file_is_not_the_headers_own(volfilter, t
     volfilter("in.nii", "-o", "x.mhd")
     (tmp_path / "x.raw").rename(tmp_path / "precious.raw")
     (tmp_path / "x.raw").symlink_to("precious.raw")
-    needs_force("in.nii flip x -o x.mhd", "x.raw")
+    needs_force("in.nii flip x -o x.mhd", "precious.raw")
+
+
+@pytest.mark.parametrize("names", [("x.mhd", "x.raw"), ("x.nhdr", "x.raw"), ("x.hdr", "x.img")])
+def test_a_linked_header_is_not_parted_from_its_data(volfilter, tmp_path, names):
+    header, data = names
+    (tmp_path / "far").mkdir()
+    volfilter("in.nii", "-o", f"far/{header}")
+    (tmp_path / header).symlink_to(f"far/{header}")
+    before = contents(tmp_path)
+    assert "remove the link" in volfilter("in.nii", "-o", header, "--force", status=1).stderr
+    assert contents(tmp_path) == before
+    (tmp_path / data).symlink_to(f"far/{data}")
+    volfilter("in.nii", "cast", "float32", "-o", header)
+    assert through_volfilter(volfilter, tmp_path, f"far/{header}")[0].dtype == np.float32
+
+
+def test_a_link_to_a_write_protected_file_is_not_written_through(volfilter, tmp_path):
+    (tmp_path / "object").touch(0o444)
+    (tmp_path / "annexed.nii").symlink_to("object")
+    assert "annexed.nii" in volfilter("in.nii", "-o", "annexed.nii", "--force", status=1).stderr
+    assert (tmp_path / "object").stat().st_size == 0
+
+
+def test_messages_name_the_outputs_that_were_typed(volfilter, tmp_path):
+    (tmp_path / "y.hdr").touch()
+    assert "writing y.img would destroy y.hdr" in volfilter("in.nii", "-o", "y.img", status=2).stderr
+    said = volfilter("in.nii", "save", "q.mhd", "-o", "q.nhdr", status=2).stderr
+    assert "q.mhd and q.nhdr would both write q.raw" in said
 
 
 @pytest.mark.parametrize(("header", "packed"), [("x.mhd", "x.zraw"), ("x.nhdr", "x.raw.gz")])
@@ -194,11 +222,16 @@ def test_outputs_are_no_more_readable_than_the_input(volfilter, tmp_path, mode):
         ("x.mhd", "x.mhd"),
         ("x.zarr", "x.zarr"),
         ("x.dcm", "x.dcm"),
+        ("x.zarr/0", "x.zarr"),
+        ("x.dcm/slice-00001.dcm", "x.dcm"),
         ("x.dcm", "x.dcm/slice-00003.dcm"),
     ],
 )
 def test_any_private_part_makes_the_output_private(volfilter, tmp_path, line, private):
     volfilter("in.nii", "save", "x.mhd", "save", "x.dcm", "save", "x.zarr", "-o", "out.nii")
+    tmp_path.chmod(0o755)
+    volfilter(*line.split(), "-o", "open.nii")
+    assert stat.S_IMODE((tmp_path / "open.nii").stat().st_mode) == 0o644
     (tmp_path / private).chmod(0o700)
     volfilter(*line.split(), "-o", "out.nii")
     assert stat.S_IMODE((tmp_path / "out.nii").stat().st_mode) == 0o600
@@ -208,6 +241,9 @@ def test_a_replaced_output_keeps_a_stricter_mode(volfilter, tmp_path):
     (tmp_path / "out.nii").touch(0o600)
     volfilter("in.nii", "-o", "out.nii")
     assert stat.S_IMODE((tmp_path / "out.nii").stat().st_mode) == 0o600
+    (tmp_path / "out.mhd").touch(0o600)
+    volfilter("in.nii", "-o", "out.mhd", "--compress")
+    assert stat.S_IMODE((tmp_path / "out.zraw").stat().st_mode) == 0o600
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="it gives files to another group")

@@ -41,10 +41,10 @@ def test_formats_stream_within_the_least_budget_that_is_named(volfilter, tmp_pat
     np.testing.assert_array_equal(load_nibabel(tmp_path / "out.nii")[0], expected)
 
 
-def test_two_devices_share_the_bricks(volfilter, tmp_path, expected):
+def test_two_devices_share_the_bricks(volfilter, tmp_path, expected, on_pocl):
     line = ("in.nii.gz", *STEPS, *"-o out.nii --device all --memory 8MiB --verbose".split())
     said = volfilter(*line, env={"POCL_DEVICES": "pthread pthread"}).stderr
-    assert len(re.findall(r"device \d took [1-9]", said)) >= 2 or "(gpu)" in said
+    assert len(re.findall(r"device \d took [1-9]", said)) >= 2
     np.testing.assert_array_equal(load_nibabel(tmp_path / "out.nii")[0], expected)
 
 

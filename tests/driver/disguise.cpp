@@ -98,6 +98,14 @@ bool skips(cl_command_queue queue, const char* kernel) {
     return true;
 }
 
+// The optimiser of Intel's CPU runtime 2026.2 crashes on the median for a small GPU, which no run gives it.
+std::string build_options(cl_device_id device) {
+    if (!wears("gpu") || !wears("small")) return {};
+    std::string extensions(1 << 14, '\0');
+    NEXT(clGetDeviceInfo)(device, CL_DEVICE_EXTENSIONS, extensions.size(), extensions.data(), nullptr);
+    return extensions.find("cl_intel_vec_len_hint") == std::string::npos ? "" : " -cl-opt-disable";
+}
+
 std::string preamble() {
     std::string text;
     const auto forbid = [&](const std::string& name) {

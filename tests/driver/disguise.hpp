@@ -26,5 +26,7 @@ bool clings();
 bool skips(cl_command_queue queue, const char* kernel);
 /// What stands before each program, so that it does not compile if it uses what the device lacks.
 std::string preamble();
+/// What follows the options of each build.
+std::string build_options(cl_device_id device);
 
 }  // namespace test::driver::disguise

@@ -180,7 +180,8 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
 cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
                      void(CL_CALLBACK* notify)(cl_program, void*), void* data) {
     log(std::string("built with ") + options);
-    return NEXT(clBuildProgram)(program, count, devices, options, notify, data);
+    const std::string all = options + disguise::build_options(devices[0]);
+    return NEXT(clBuildProgram)(program, count, devices, all.c_str(), notify, data);
 }
 
 cl_int event_info(cl_event event, cl_event_info name, size_t size, void* value, size_t* size_back) {

@@ -103,9 +103,10 @@ def test_a_home_that_fills_up_later_is_an_error_and_no_end(tmp_path):
     assert "is full" in in_own_home(tmp_path, "size=32m", sys.executable, "-c", code)
 
 
-def test_ctrl_c_does_not_wait_for_a_job_that_cannot_be_asked_to_stop():
+@pytest.mark.parametrize("then", ["os.close(writing)", "pass"], ids=["it stops later", "it never stops"])
+def test_ctrl_c_does_not_wait_for_a_job_that_cannot_be_asked_to_stop(then):
     volfilter.write(noise(64, 64, 64), "whole.nii")
-    printed = python("""
+    printed = python(f"""
         import signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)
         reading, writing = os.pipe()
@@ -120,7 +121,7 @@ def test_ctrl_c_does_not_wait_for_a_job_that_cannot_be_asked_to_stop():
             volfilter.Pipeline()("-", out="out.zarr")
         except KeyboardInterrupt:
             print("stopped")
-            os.close(writing)
+            {then}
     """)
     assert printed == "stopped\n" and os.listdir() == ["whole.nii"]
 

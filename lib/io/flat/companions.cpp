@@ -5,23 +5,26 @@
 
 #include "io/flat/common.hpp"
 #include "io/flat/input.hpp"
+#include "io/messages.hpp"
 
 namespace volfilter::io::flat {
 namespace fs = std::filesystem;
 namespace {
 
+/// Where a file really is, less its endings.
+fs::path real_stem(const std::string& file) {
+    std::error_code ignored;
+    const fs::path path = fs::weakly_canonical(fs::absolute(file), ignored);
+    const std::string name = path.filename();
+    return path.parent_path() / name.substr(0, name.find('.', 1));
+}
+
 /// A header that cannot be read has no data. Nor is a link its own if that leads to some other name or place,
 /// since an output replaces what a link names.
 bool is_own_data(const std::string& header, const std::string& data) {
-    if (!file_exists(header) || !file_exists(data)) return false;
+    if (!file_exists(header) || !file_exists(data) || real_stem(header) != real_stem(data)) return false;
     std::error_code ignored;
-    const fs::path real_header = fs::canonical(header, ignored);
     const fs::path real_data = fs::canonical(data, ignored);
-    const auto stem_of = [](const fs::path& path) {
-        const std::string name = path.filename();
-        return path.parent_path() / name.substr(0, name.find('.', 1));
-    };
-    if (stem_of(real_header) != stem_of(real_data)) return false;
     try {
         return std::ranges::any_of(
             open(header, {.trust_paths = true})->files(),
@@ -34,6 +37,14 @@ bool is_own_data(const std::string& header, const std::string& data) {
 }
 
 }  // namespace
+
+void require_side_by_side(const Destination& destination) {
+    const std::string& header = destination.path;
+    if (destination.data_path.empty() || !fs::is_symlink(header) || !file_exists(header)) return;
+    if (real_stem(header) == real_stem(destination.data_path)) return;
+    refuse("cannot write {}: it is a link to {}, which would be parted from its data; remove the link",
+           header, fs::canonical(header).string());
+}
 
 std::optional<std::string> foreign_companion(const Destination& destination) {
     const std::string& companion = destination.is_named_by_data ? destination.path : destination.data_path;

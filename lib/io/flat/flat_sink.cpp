@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/pending_file.hpp"
+#include "core/readers.hpp"
 #include "core/system.hpp"
 #include "io/flat/common.hpp"
 #include "io/flat/companions.hpp"
@@ -132,7 +133,7 @@ public:
     }
 
 private:
-    void open_files(const Readers& readers) {
+    void open_files(Readers readers) {
         if (destination_.path == "-") {
             if (system::is_terminal(1)) {
                 throw ArgumentError(
@@ -141,6 +142,9 @@ private:
             body_ = &standard_output_.emplace(File::standard_output());
             return;
         }
+        require_side_by_side(destination_);
+        // Two files stay as private as the earlier header, even if the data changes its name.
+        if (!destination_.data_path.empty()) readers = intersection(readers, readers_of(destination_.path));
         body_ = &main_.emplace(destination_.path, readers).file();
         if (!destination_.data_path.empty()) body_ = &data_.emplace(destination_.data_path, readers).file();
     }
@@ -315,6 +319,7 @@ public:
         if (destination_.path == "-") return {};
         if (destination_.data_path.empty()) return {destination_.path};
         std::vector<std::string> paths{destination_.path, destination_.data_path};
+        if (destination_.is_named_by_data) std::swap(paths[0], paths[1]);
         if (std::optional<std::string> outdated = outdated_data(destination_)) paths.push_back(*outdated);
         return paths;
     }

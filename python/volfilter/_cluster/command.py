@@ -195,7 +195,8 @@ class Run:
     @contextmanager
     def _cluster(self) -> Iterator[distributed.Client]:
         line = self._line
-        logging.getLogger("distributed").setLevel(logging.WARNING if line.verbose else logging.CRITICAL)
+        for name in ("distributed", "asyncio"):
+            logging.getLogger(name).setLevel(logging.WARNING if line.verbose else logging.CRITICAL)
         with ExitStack() as stack:
             address = line.scheduler or stack.enter_context(local.cluster(line.workers, line.verbose))
             client = stack.enter_context(distributed.Client(address))

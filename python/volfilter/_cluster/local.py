@@ -1,5 +1,6 @@
 """The cluster that the command starts for itself."""
 
+import asyncio
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,4 +31,14 @@ def cluster(workers: int | None, verbose: bool) -> Iterator[distributed.LocalClu
             silence_logs=logging.WARNING if verbose else logging.CRITICAL,
         ) as started,
     ):
-        yield started
+        try:
+            yield started
+        except KeyboardInterrupt:
+            started.sync(_stop_at_once, started)
+            raise
+
+
+async def _stop_at_once(started: distributed.LocalCluster) -> None:
+    """Closing the cluster would give each worker four seconds to end its task."""
+    closings = [nanny.close(timeout=0.2) for nanny in started.workers.values()]
+    await asyncio.gather(*closings, return_exceptions=True)
