@@ -23,7 +23,8 @@ cl::Program from_binary(Context& context, const std::string& binary, const std::
 cl::Program compile(Context& context, const std::string& text, const std::string& options,
                     const std::string& file_name) {
     auto program = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
-    const cl_int code = program.build({context.device()}, (options + " -cl-kernel-arg-info").c_str());
+    const cl_int code =
+        build_program(program(), context.device()(), (options + " -cl-kernel-arg-info").c_str());
     if (code == CL_SUCCESS) return program;
     const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device());
     // NVIDIA's assembler cannot describe the arguments of a kernel that has none.
@@ -45,7 +46,7 @@ void measure_structs(Context& context, std::string text, const std::string& opti
             structs[i].first, i);
     }
     const auto probe = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
-    if (probe.build({context.device()}, options.c_str()) != CL_SUCCESS) return;
+    if (build_program(probe(), context.device()(), options.c_str()) != CL_SUCCESS) return;
     for (std::size_t i = 0; i < structs.size(); ++i) {
         const cl::Kernel sized(probe, fmt::format("vf_size_of_{}", i).c_str());
         if (sized() != nullptr)
@@ -133,6 +134,16 @@ std::shared_ptr<CompiledKernel> kernel_in(const CompiledProgram& program, const 
 }
 
 }  // namespace
+
+cl_int build_program(cl_program program, cl_device_id device, const char* options) {
+    for (int tries_left = 3;; --tries_left) {
+        const cl_int code = clBuildProgram(program, 1, &device, options, nullptr, nullptr);
+        if (code != CL_BUILD_PROGRAM_FAILURE || tries_left == 0) return code;
+        const std::string log =
+            cl::Program(program, true).getBuildInfo<CL_PROGRAM_BUILD_LOG>(cl::Device(device, true));
+        if (text::lower(log).find("error") != std::string::npos) return code;
+    }
+}
 
 std::shared_ptr<CompiledKernel> Programs::get(const Device& device, const KernelSource& source,
                                               const std::string& name) {

@@ -99,6 +99,14 @@ def test_no_two_programs_of_pocl_share_a_hash(volfilter, tmp_path, on_pocl):
     assert len(set(options)) == len(options) < len(set(re.findall("^launched (.*)", log, re.MULTILINE)))
 
 
+def test_a_build_that_fails_for_no_reason_is_tried_again(volfilter, tmp_path):
+    """As POCL 5.0's may, when another process compiles the same program."""
+    line = "in.nii gaussian 1vox convolve in.nii --method fft -o".split()
+    volfilter(*line, "expected.nii")
+    volfilter(*line, "out.nii", env={"LD_PRELOAD": LAYER, "VOLFILTER_TEST_DISGUISE": "flaky"})
+    assert (tmp_path / "out.nii").read_bytes() == (tmp_path / "expected.nii").read_bytes()
+
+
 @pytest.mark.parametrize("mount", ["size=40k", "ro", "noexec"])
 def test_a_useless_home_does_no_harm(tmp_path, mount):
     in_own_home(tmp_path, mount, COMMAND, *LINE)
