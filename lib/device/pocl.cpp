@@ -1,10 +1,13 @@
 #include "device/pocl.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <chrono>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "core/system.hpp"
 #include "core/workshop.hpp"
@@ -52,6 +55,22 @@ void make_temporary(std::optional<Workshop>& temporary) {
     }
 }
 
+std::optional<fs::path> folder_with_room() {
+    Cache& cache = system::per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    const auto now = Cache::Clock::now();
+    std::optional<fs::path> folder = cache.temporary ? cache.temporary->work() : own_folder();
+    if (!folder || now < cache.has_room_until) return folder;
+    if (!system::can_hold_code(*folder, room_for_a_program)) {
+        throw DeviceError(
+            fmt::format("POCL cannot compile, since {} is full or read-only; make room there, or start with "
+                        "POCL_CACHE_DIR set to another folder",
+                        folder->string()));
+    }
+    cache.has_room_until = now + std::chrono::seconds(1);
+    return folder;
+}
+
 }  // namespace
 
 bool drives(const DeviceInfo& device) {
@@ -80,19 +99,26 @@ void start_with_usable_cache(const std::function<void()>& start) {
     });
 }
 
-void require_room() {
-    Cache& cache = system::per_process<Cache>();
-    const std::lock_guard lock(cache.mutex);
-    const auto now = Cache::Clock::now();
-    const std::optional<fs::path> folder = cache.temporary ? cache.temporary->work() : own_folder();
-    if (!folder || now < cache.has_room_until) return;
-    if (!system::can_hold_code(*folder, room_for_a_program)) {
-        throw DeviceError(
-            fmt::format("POCL cannot compile, since {} is full or read-only; make room there, or start with "
-                        "POCL_CACHE_DIR set to another folder",
-                        folder->string()));
-    }
-    cache.has_room_until = now + std::chrono::seconds(1);
+Building::Building(const DeviceInfo& device, std::string_view program_key) {
+    if (!drives(device)) return;
+    const std::optional<fs::path> folder = folder_with_room();
+    if (!folder) return;
+    lock_ = File(::open((*folder / "volfilter.lock").c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0666), {});
+    const auto byte = std::stol(disk_cache::digest(program_key).substr(0, 7), nullptr, 16);
+    const struct flock one {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1, .l_pid = 0
+    };
+    // Its holder may have been suspended.
+    const auto limit = Cache::Clock::now() + std::chrono::minutes(1);
+    while (fcntl(lock_.descriptor(), F_OFD_SETLK, &one) != 0 && errno == EAGAIN &&
+           Cache::Clock::now() < limit)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+/// Closing is not enough, as a child that was forked meanwhile has the file open too.
+Building::~Building() {
+    const struct flock all { .l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 0, .l_pid = 0 };
+    if (lock_.descriptor() >= 0) fcntl(lock_.descriptor(), F_OFD_SETLK, &all);
 }
 
 std::string distinguishing_options(int context_number, std::string_view program_key) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/file.hpp"
 #include "volfilter/device.hpp"
 
 /// What keeps POCL from ending the process.
@@ -15,8 +16,20 @@ bool drives(const DeviceInfo& device);
 /// and its compiler ends the process if that disk is full. It is then given a temporary folder.
 void start_with_usable_cache(const std::function<void()>& start);
 
-/// Throws DeviceError if that disk has filled up since.
-void require_room();
+/// To be held while a program is built, from source or from a binary. For other drivers it does nothing.
+///
+/// POCL up to 5.0 replaces a file of its cache by removing it first (pocl_write_file), so that another
+/// process which builds the same program then fails or aborts. This lets one process at a time build each
+/// program.
+class Building {
+public:
+    /// Throws DeviceError if the cache's disk has filled up.
+    Building(const DeviceInfo& device, std::string_view program_key);
+    ~Building();
+
+private:
+    File lock_{-1, {}};
+};
 
 /// Build options that give a program a hash of its own.
 ///

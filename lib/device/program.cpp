@@ -23,8 +23,7 @@ cl::Program from_binary(Context& context, const std::string& binary, const std::
 cl::Program compile(Context& context, const std::string& text, const std::string& options,
                     const std::string& file_name) {
     auto program = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
-    const cl_int code =
-        build_program(program(), context.device()(), (options + " -cl-kernel-arg-info").c_str());
+    const cl_int code = program.build({context.device()}, (options + " -cl-kernel-arg-info").c_str());
     if (code == CL_SUCCESS) return program;
     const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device());
     // NVIDIA's assembler cannot describe the arguments of a kernel that has none.
@@ -46,7 +45,7 @@ void measure_structs(Context& context, std::string text, const std::string& opti
             structs[i].first, i);
     }
     const auto probe = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
-    if (build_program(probe(), context.device()(), options.c_str()) != CL_SUCCESS) return;
+    if (probe.build({context.device()}, options.c_str()) != CL_SUCCESS) return;
     for (std::size_t i = 0; i < structs.size(); ++i) {
         const cl::Kernel sized(probe, fmt::format("vf_size_of_{}", i).c_str());
         if (sized() != nullptr)
@@ -91,10 +90,8 @@ void build(CompiledProgram& into, const Device& device, const KernelSource& sour
     // POCL prints the number of warnings to standard error, and nobody reads the log of a build that works.
     const bool strict = source.options.find("-Werror") != std::string::npos;
     std::string options = source.options + (strict ? "" : " -w");
-    if (pocl::drives(device.info())) {
-        pocl::require_room();
-        options += pocl::distinguishing_options(context.number(), own_key);
-    }
+    if (pocl::drives(device.info())) options += pocl::distinguishing_options(context.number(), own_key);
+    const pocl::Building building(device.info(), options);
     const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.info().name, device.info().version,
                                         device.info().driver, options, source.checks_structs, expanded.text);
     const bool cached = expanded.complete && disk_cache::enabled();
@@ -134,16 +131,6 @@ std::shared_ptr<CompiledKernel> kernel_in(const CompiledProgram& program, const 
 }
 
 }  // namespace
-
-cl_int build_program(cl_program program, cl_device_id device, const char* options) {
-    for (int tries_left = 3;; --tries_left) {
-        const cl_int code = clBuildProgram(program, 1, &device, options, nullptr, nullptr);
-        if (code != CL_BUILD_PROGRAM_FAILURE || tries_left == 0) return code;
-        const std::string log =
-            cl::Program(program, true).getBuildInfo<CL_PROGRAM_BUILD_LOG>(cl::Device(device, true));
-        if (text::lower(log).find("error") != std::string::npos) return code;
-    }
-}
 
 std::shared_ptr<CompiledKernel> Programs::get(const Device& device, const KernelSource& source,
                                               const std::string& name) {

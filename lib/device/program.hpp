@@ -13,10 +13,6 @@ namespace volfilter::detail {
 
 class Context;
 
-/// clBuildProgram, tried again if it fails and names no error. When two processes compile the same program,
-/// POCL up to 5.0 removes the other's file from its cache before it writes its own, and then either may fail.
-cl_int build_program(cl_program program, cl_device_id device, const char* options);
-
 struct CompiledKernel {
     /// Held from setting the arguments to the enqueue.
     std::mutex mutex;

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -99,12 +100,19 @@ def test_no_two_programs_of_pocl_share_a_hash(volfilter, tmp_path, on_pocl):
     assert len(set(options)) == len(options) < len(set(re.findall("^launched (.*)", log, re.MULTILINE)))
 
 
-def test_a_build_that_fails_for_no_reason_is_tried_again(volfilter, tmp_path):
-    """As POCL 5.0's may, when another process compiles the same program."""
-    line = "in.nii gaussian 1vox convolve in.nii --method fft -o".split()
-    volfilter(*line, "expected.nii")
-    volfilter(*line, "out.nii", env={"LD_PRELOAD": LAYER, "VOLFILTER_TEST_DISGUISE": "flaky"})
-    assert (tmp_path / "out.nii").read_bytes() == (tmp_path / "expected.nii").read_bytes()
+def test_processes_take_turns_at_building_a_program_of_pocl(tmp_path, on_pocl):
+    """POCL 5.0 may abort if two do at once. The later ones here find the first one's binary."""
+    env = {
+        "LD_PRELOAD": LAYER,
+        "VOLFILTER_TEST_LOG": "log",
+        "VOLFILTER_CACHE": "ours",
+        "POCL_CACHE_DIR": "its",
+    }
+    lines = [[COMMAND, "in.nii", "add", "1", "-o", f"{number}.nii"] for number in range(4)]
+    runs = [subprocess.Popen(line, cwd=tmp_path, env=os.environ | env) for line in lines]
+    assert [run.wait() for run in runs] == [0] * 4
+    builds = re.findall("^built with (.*)", (tmp_path / "log").read_text(), re.MULTILINE)
+    assert sorted("-cl-kernel-arg-info" in options for options in builds) == [False, False, False, True]
 
 
 @pytest.mark.parametrize("mount", ["size=40k", "ro", "noexec"])

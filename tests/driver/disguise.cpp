@@ -87,11 +87,6 @@ bool clings() {
     return wears("clings");
 }
 
-bool fails_build() {
-    thread_local int builds = 0;
-    return wears("flaky") && ++builds % 2 == 1;
-}
-
 bool skips(cl_command_queue queue, const char* kernel) {
     if (std::strcmp(kernel, "voxelwise") != 0 || !(wears("lazy") || wears("crashes"))) return false;
     cl_device_id device = nullptr;

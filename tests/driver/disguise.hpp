@@ -12,7 +12,6 @@
 ///     little-memory  256 KiB at once, of 4 MiB
 ///     cpu, gpu       that kind, with the host's memory or its own
 ///     untested       a driver's version that no release knows
-///     flaky          every other build fails, with nothing in its log
 ///     clings         it never destroys a buffer that stands on the host's memory
 ///     lazy, crashes  it skips the kernel `voxelwise` in silence, or crashes on it; but not on POCL's basic
 ///     device
@@ -23,7 +22,6 @@ bool admits_buffer(size_t bytes);
 bool admits_image(const cl_image_desc& image);
 bool admits_launch(cl_kernel kernel, cl_uint dimensions, const size_t* group);
 bool clings();
-bool fails_build();
 /// Whether to skip this launch. It may not return.
 bool skips(cl_command_queue queue, const char* kernel);
 /// What stands before each program, so that it does not compile if it uses what the device lacks.

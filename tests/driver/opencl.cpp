@@ -179,7 +179,6 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, cons
 
 cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
                      void(CL_CALLBACK* notify)(cl_program, void*), void* data) {
-    if (disguise::fails_build()) return CL_BUILD_PROGRAM_FAILURE;
     std::string all = options != nullptr ? options : "";
     log("built with " + all);
     if (count > 0) all += disguise::build_options(devices[0]);

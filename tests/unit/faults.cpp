@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "core/text.hpp"
+#include "device/context.hpp"
 #include "device/transfer.hpp"
 #include "support/volumes.hpp"
 
@@ -52,6 +53,9 @@ void fail_in_turn(const std::function<test::Values(const vf::Volume&)>& job, std
                   std::int64_t first = 0) {
     const std::array inputs{input_of_run(0), input_of_run(1)};
     const std::array expected{job(inputs[0]), job(inputs[1])};
+    // A run that overcomes a fault may be the first to need a queue for transfers.
+    for (const auto queue : {vf::detail::Queue::upload, vf::detail::Queue::download})
+        vf::detail::context_of(vf::Device::get_default()).queue(queue);
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     const std::int64_t handles = settled_handles(INT64_MAX);
     for (const Fault::Kind kind : {Fault::Kind::call, Fault::Kind::device, Fault::Kind::command}) {

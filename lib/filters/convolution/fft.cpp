@@ -9,7 +9,6 @@
 #include "device/command_log.hpp"
 #include "device/memory_state.hpp"
 #include "device/pocl.hpp"
-#include "device/program.hpp"
 
 namespace {
 
@@ -28,10 +27,7 @@ cl_int enqueue_logged(cl_command_queue queue, cl_kernel kernel, cl_uint dimensio
 
 #define VKFFT_BACKEND 3  // OpenCL
 #define clEnqueueNDRangeKernel enqueue_logged
-#define clBuildProgram(program, count, devices, options, notify, data) \
-    volfilter::detail::build_program(program, *(devices), options)
 #include <vkFFT.h>
-#undef clBuildProgram
 #undef clEnqueueNDRangeKernel
 
 namespace volfilter::convolution {
@@ -76,7 +72,7 @@ public:
         configuration.performR2C = 1;
         configuration.useLUT = 1;  // a device's own sines are coarse or slow
         const PlainNumbers locale;
-        if (detail::pocl::drives(device.info())) detail::pocl::require_room();
+        const detail::pocl::Building building(device.info(), "VkFFT");
         check(initializeVkFFT(&application_, configuration));
     }
     VkFft(const VkFft&) = delete;
