@@ -31,8 +31,8 @@ fs::path resolved(const std::string& path) {
 }
 
 struct Place {
-    explicit Place(const std::string& name, std::string output = {})
-        : name(name), output(output.empty() ? name : std::move(output)), path(resolved(name)) {}
+    explicit Place(const std::string& name, const std::string& output = {})
+        : name(name), output(output.empty() ? name : output), path(resolved(name)) {}
 
     bool holds(const Place& other) const {
         return std::mismatch(path.begin(), path.end(), other.path.begin(), other.path.end()).first ==

@@ -266,7 +266,7 @@ NB_MODULE(_core, module) {
     nb::set_leak_warnings(false);  // a daemon thread may hold a job at exit, and the library never prints
     nb::register_exception_translator(&translate);
     nb::module_::import_("atexit").attr("register")(nb::cpp_function(&stop_releasing));
-    Py_AtExit(&Workshop::remove_all);  // Ctrl-C does not wait for a job's end
+    Py_AtExit(&volfilter::Workshop::remove_all);  // Ctrl-C does not wait for a job's end
     module.attr("version") = std::string(volfilter::version());
     module.def("devices", &devices);
     module.def(

@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "core/text.hpp"
-#include "device/context.hpp"
 #include "device/transfer.hpp"
 #include "support/volumes.hpp"
 
@@ -48,14 +47,21 @@ std::int64_t settled_handles(std::int64_t expected) {
     }
 }
 
+/// They are made on first use, which may otherwise fall to a run that overcomes a fault.
+void use_transfer_queues() {
+    vf::Volume voxel(vf::VolumeInfo{{1, 1, 1}, vf::PixelType::uint8});
+    const auto writable = vf::transfer::Voxels::packed(
+        vf::transfer::working_buffer(vf::Device::get_default(), 1), vf::PixelType::uint8, {1, 1, 1});
+    vf::transfer::upload(voxel.frame(0), writable, {});
+    vf::transfer::download(writable, {}, voxel.mutable_frame(0));
+}
+
 /// Every day, only each `stride`th call fails after the `first` ones.
 void fail_in_turn(const std::function<test::Values(const vf::Volume&)>& job, std::int64_t stride = 1,
                   std::int64_t first = 0) {
     const std::array inputs{input_of_run(0), input_of_run(1)};
     const std::array expected{job(inputs[0]), job(inputs[1])};
-    // A run that overcomes a fault may be the first to need a queue for transfers.
-    for (const auto queue : {vf::detail::Queue::upload, vf::detail::Queue::download})
-        vf::detail::context_of(vf::Device::get_default()).queue(queue);
+    use_transfer_queues();
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
     const std::int64_t handles = settled_handles(INT64_MAX);
     for (const Fault::Kind kind : {Fault::Kind::call, Fault::Kind::device, Fault::Kind::command}) {
