@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import signal
+import subprocess
 import sys
 import urllib.error
 import urllib.request
@@ -10,7 +12,7 @@ from pathlib import Path
 import distributed
 import numpy as np
 import pytest
-from conftest import PHANTOM, ROOT, assert_equal, noise, python
+from conftest import PHANTOM, ROOT, assert_equal, noise
 from distributed.comm import CommClosedError
 
 import volfilter
@@ -103,27 +105,31 @@ def test_a_home_that_fills_up_later_is_an_error_and_no_end(tmp_path):
     assert "is full" in in_own_home(tmp_path, "size=32m", sys.executable, "-c", code)
 
 
-@pytest.mark.parametrize("then", ["os.close(writing)", "pass"], ids=["it stops later", "it never stops"])
-def test_ctrl_c_does_not_wait_for_a_job_that_cannot_be_asked_to_stop(then):
+INTERRUPTED = """
+import os, signal, threading, volfilter
+signal.signal(signal.SIGINT, signal.default_int_handler)
+reading, writing = os.pipe()
+os.dup2(reading, 0)
+
+def feed():
+    os.write(writing, open("whole.nii", "rb").read()[:-1])
+    os.kill(os.getpid(), signal.SIGINT)
+
+threading.Thread(target=feed).start()
+try:
+    volfilter.Pipeline()("-", out="out.zarr")
+except KeyboardInterrupt:
+    print("stopped")
+    {then}
+"""
+
+
+@pytest.mark.parametrize(("then", "status"), [("os.close(writing)", 0), ("raise", -signal.SIGINT)])
+def test_ctrl_c_does_not_wait_for_a_job_that_cannot_be_asked_to_stop(then, status):
     volfilter.write(noise(64, 64, 64), "whole.nii")
-    printed = python(f"""
-        import signal, threading
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        reading, writing = os.pipe()
-        os.dup2(reading, 0)
-
-        def feed():
-            os.write(writing, open("whole.nii", "rb").read()[:-1])
-            os.kill(os.getpid(), signal.SIGINT)
-
-        threading.Thread(target=feed).start()
-        try:
-            volfilter.Pipeline()("-", out="out.zarr")
-        except KeyboardInterrupt:
-            print("stopped")
-            {then}
-    """)
-    assert printed == "stopped\n" and os.listdir() == ["whole.nii"]
+    line = [sys.executable, "-c", INTERRUPTED.format(then=then)]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stdout) == (status, "stopped\n") and os.listdir() == ["whole.nii"]
 
 
 def test_the_local_cluster_admits_only_its_owner():
