@@ -46,10 +46,14 @@ function(volfilter_internal_target target)
     target_include_directories(${target} PRIVATE ${volfilter_SOURCE_DIR}/lib)
     target_link_libraries(${target} PRIVATE "$<BUILD_INTERFACE:fmt::fmt;Threads::Threads>")
 
-    # A unity build compiles each folder as one file, so private names must differ within a folder. The small
-    # folders of a target count as one: alone, each would spend most of its time on the same headers.
+    # A unity build compiles each folder as one file, so private names must differ within a folder. The folders
+    # of one of these groups count as one: alone, each would spend most of its time on the same headers.
+    set(core_folders core platform)
+    set(engine_folders graph stores plan run cluster)
+    set(objects_folders objects distance)
+    set(flat_folders flat metaimage mgh mrc nifti nrrd raw vtk)
     set(small_folders convolution custom derivatives filters morphology projection rank restoration segmentation
-                      smoothing vetting c chunked io png)
+                      smoothing vetting c chunked common io png)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")
@@ -58,9 +62,11 @@ function(volfilter_internal_target target)
         cmake_path(GET source PARENT_PATH folder)
         cmake_path(GET folder FILENAME group)
         string(MAKE_C_IDENTIFIER ${group} group)
-        if(group IN_LIST small_folders)
-            set(group small)
-        endif()
+        foreach(joint core engine objects flat small)
+            if(group IN_LIST ${joint}_folders)
+                set(group ${joint})
+            endif()
+        endforeach()
         set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endforeach()
 endfunction()

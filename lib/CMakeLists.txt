@@ -9,7 +9,9 @@ add_custom_command(
     DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake
     COMMENT "Embedding the kernels")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp device/*.cpp pipeline/*.cpp filters/*.cpp vetting/*.cpp)
+set(folders core platform device graph stores plan run cluster frameworks filters vetting)
+list(TRANSFORM folders APPEND /*.cpp OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 add_library(volfilter_compute STATIC ${sources} ${embedded})
 target_include_directories(volfilter_compute PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(volfilter_compute PUBLIC cxx_std_17)

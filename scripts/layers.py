@@ -6,19 +6,27 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+BASE = {"core", "platform"}
+ENGINE = BASE | {"device", "graph", "stores", "plan", "run"}
 BELOW = {
-    "core": set(),
-    "device": {"core"},
-    "pipeline": {"core", "device"},
-    "filters": {"core", "device", "pipeline"},
-    "vetting": {"core", "device", "pipeline", "filters"},
-    "io": {"core", "device", "pipeline"},
+    "core": BASE,
+    "platform": BASE,
+    "device": BASE,
+    "graph": BASE | {"device"},
+    "stores": BASE | {"device", "graph"},
+    "plan": BASE | {"device", "graph", "stores"},
+    "run": ENGINE,
+    "cluster": ENGINE,
+    "frameworks": BASE | {"device", "graph"},
+    "filters": ENGINE - {"run"} | {"frameworks"},
+    "vetting": BASE | {"device", "graph", "filters"},
+    "io": BASE | {"device", "graph", "stores"},
 }
 """What each layer may include beside itself. Bindings, apps and tests may include any."""
 PUBLIC = {
-    "core": "border error geometry length pixel_type region span version volume",
+    "core": "border error geometry interpolation length pixel_type region span version volume",
     "device": "buffer detail device future kernel memory opencl sampler texture",
-    "pipeline": "graph on_device operand outline pipeline run_options sink source stage step",
+    "graph": "graph on_device operand outline pipeline run_options sink source stage step",
     "filters": "compute filters",
     "io": "catalogue io preview save",
 }

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "core/threads.hpp"
+#include "platform/threads.hpp"
 
 namespace volfilter::bench {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/system.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter::command {
 namespace {

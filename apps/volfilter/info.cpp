@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
-#include "io/chunked/calibration.hpp"
-#include "io/messages.hpp"
+#include "io/common/chunked/calibration.hpp"
+#include "io/common/messages.hpp"
 
 namespace volfilter::command {
 namespace {

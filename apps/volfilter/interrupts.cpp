@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <thread>
 
-#include "core/system.hpp"
-#include "core/workshop.hpp"
+#include "platform/system.hpp"
+#include "platform/workshop.hpp"
 
 namespace volfilter::command {
 namespace {

@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include "console.hpp"
-#include "core/system.hpp"
 #include "core/text.hpp"
 #include "interrupts.hpp"
+#include "platform/system.hpp"
 #include "reports.hpp"
 #include "trials.hpp"
 #include "volfilter/catalogue.hpp"

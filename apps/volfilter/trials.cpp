@@ -13,9 +13,9 @@
 #include <csignal>
 #include <cstring>
 
-#include "core/file.hpp"
 #include "core/text.hpp"
 #include "interrupts.hpp"
+#include "platform/file.hpp"
 #include "vetting/verdicts.hpp"
 
 // The child writes a line for each kind of kernel that it begins, and then one for its finding. It has a

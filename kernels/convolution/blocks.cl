@@ -1,6 +1,6 @@
 // What overlap-save does around the FFT. `scratch` holds a block, which is transformed where it lies, and then
 // the spectrum of the weights. A block's rows have two floats more than its width, for half a spectrum.
-#include <skeletons/rows.cl>
+#include <frameworks/rows.cl>
 
 INLINE global float* block_row(global float* scratch, int3 block, int row) {
     return scratch + (long)row * (block.x + 2);

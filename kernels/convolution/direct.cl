@@ -1,5 +1,5 @@
 // The weighted sum of a list of neighbours.
-#include <skeletons/stencil_types.cl>
+#include <frameworks/stencil_types.cl>
 
 typedef struct {
     int first_tap;
@@ -28,4 +28,4 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
     }
 }
 
-#include <skeletons/stencil.cl>
+#include <frameworks/stencil.cl>

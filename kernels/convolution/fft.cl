@@ -2,7 +2,7 @@
 //
 // `forward` leaves the spectrum in a scrambled order, which `backward` takes. Neither normalises.
 #pragma once
-#include <skeletons/floats.cl>
+#include <frameworks/floats.cl>
 
 // POCL 7.1 miscompiles the loops over lines if they are inlined into a work-group of one item.
 #define OUT_OF_LINE static __attribute__((noinline))

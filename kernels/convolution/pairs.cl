@@ -4,8 +4,8 @@
 // `scratch` holds those two blocks, and then the two of the weights' spectrum. A work-item takes a slice, or a row of
 // every slice. Once a slice is transformed, each band of LANES rows lies transposed.
 #include <convolution/fft.cl>
-#include <skeletons/staging.cl>
-#include <skeletons/transpose.cl>
+#include <frameworks/staging.cl>
+#include <frameworks/transpose.cl>
 
 #define ONE_ITEM KERNEL(1, 1, 1)
 

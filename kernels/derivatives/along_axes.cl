@@ -1,5 +1,5 @@
 // A derivative along each axis, smoothed along the other two. Set 0 smooths, and set 1 differentiates.
-#include <skeletons/floats.cl>
+#include <frameworks/floats.cl>
 
 #define SETS 2
 #define TERMS 3
@@ -11,4 +11,4 @@ INLINE Floats combine(const Floats terms[TERMS], float8 parameters) {
     return sqrt(fma(terms[2], terms[2], fma(terms[1], terms[1], terms[0] * terms[0])));
 }
 
-#include <skeletons/separable.cl>
+#include <frameworks/separable.cl>

@@ -1,6 +1,6 @@
 // How much like a tube a voxel's Hessian is. Sets 0, 1 and 2 are the derivatives of that order.
-#include <skeletons/floats.cl>
-#include <skeletons/decay.cl>
+#include <frameworks/floats.cl>
+#include <frameworks/decay.cl>
 
 #define SETS 3
 #define TERMS 6
@@ -65,4 +65,4 @@ INLINE Floats combine(const Floats terms[TERMS], float8 parameters) {
     return squared_norm < INFINITY ? measure : NAN;
 }
 
-#include <skeletons/separable.cl>
+#include <frameworks/separable.cl>

@@ -1,6 +1,6 @@
 // The moments of the absolute differences from a reference, and how the two overlap. Each work-group has a tally
 // of its own in the result.
-#include <skeletons/reduction_types.cl>
+#include <frameworks/reduction_types.cl>
 
 typedef int Parameters;  // none
 typedef TYPE(VALUE_BITS, VALUE_SIGNED, VALUE_FLOAT) Value;
@@ -119,4 +119,4 @@ INLINE void end(State* state, Shared shared, const Parameters* p) {
     add_word(tally + SAME_LABEL, state->same_label);
 }
 
-#include <skeletons/reduction.cl>
+#include <frameworks/reduction.cl>

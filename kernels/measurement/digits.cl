@@ -1,6 +1,6 @@
 // Counts one digit of the ranks that begin with one of a few prefixes; each of those has its own bins.
 // NaN is not counted.
-#include <skeletons/reduction_types.cl>
+#include <frameworks/reduction_types.cl>
 
 #define PREFIXES 6
 
@@ -25,4 +25,4 @@ INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
 #endif
 }
 
-#include <skeletons/counting.cl>
+#include <frameworks/counting.cl>

@@ -1,6 +1,6 @@
 // Counts values in bins of equal width. Arithmetic in floats finds the nearest edge, and the rank of that edge,
 // from the table, then decides exactly. One bin more counts what is not finite.
-#include <skeletons/reduction_types.cl>
+#include <frameworks/reduction_types.cl>
 
 typedef struct {
     uint bins;
@@ -29,4 +29,4 @@ INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
     return !is_finite(value) ? p->bins - 1 : has_bin ? bin : NO_BIN;
 }
 
-#include <skeletons/counting.cl>
+#include <frameworks/counting.cl>

@@ -1,5 +1,5 @@
 // Counts the finite values in each bin.
-#include <skeletons/reduction_types.cl>
+#include <frameworks/reduction_types.cl>
 
 typedef struct {
     uint bins;
@@ -37,4 +37,4 @@ INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
 #endif
 }
 
-#include <skeletons/counting.cl>
+#include <frameworks/counting.cl>

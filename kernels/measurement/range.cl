@@ -1,6 +1,6 @@
 // The ranks of the least and the greatest finite value. The least is kept inverted, so that both start at 0
 // and only grow. With no finite value, the least ends above the greatest.
-#include <skeletons/reduction_types.cl>
+#include <frameworks/reduction_types.cl>
 
 typedef int Parameters;  // none
 
@@ -27,4 +27,4 @@ INLINE void end(State* state, Shared shared, const Parameters* parameters) {
     atomic_max(shared.result + 1, state->greatest);
 }
 
-#include <skeletons/reduction.cl>
+#include <frameworks/reduction.cl>

@@ -1,5 +1,5 @@
 // The moments of a volume. Each work-group has a tally of its own in the result.
-#include <skeletons/reduction_types.cl>
+#include <frameworks/reduction_types.cl>
 
 typedef int Parameters;  // none
 typedef Input Value;
@@ -40,4 +40,4 @@ INLINE void end(State* state, Shared shared, const Parameters* p) {
     flush_moments(state, own_tally(shared));
 }
 
-#include <skeletons/reduction.cl>
+#include <frameworks/reduction.cl>

@@ -2,7 +2,7 @@
 //
 // Rows are taken from the widest to the narrowest. Before each narrower kind, what has been gathered is widened
 // by one voxel along x, so every row ends up widened by its own half width.
-#include <skeletons/tile_types.cl>
+#include <frameworks/tile_types.cl>
 
 // Sorted by falling half width. See morphology.cpp.
 typedef struct {
@@ -53,4 +53,4 @@ INLINE void filter_tile(const Tile* tile, TILE_SPACE Key* staged, global const E
     }
 }
 
-#include <skeletons/tile.cl>
+#include <frameworks/tile.cl>

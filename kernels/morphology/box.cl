@@ -1,5 +1,5 @@
 // The EXTREME, VECTOR_MAX or VECTOR_MIN, of a box.
-#include <skeletons/tile_types.cl>
+#include <frameworks/tile_types.cl>
 
 #define PLANES 1
 #define Entry float
@@ -24,4 +24,4 @@ INLINE void write_row(const Tile* tile, TILE_SPACE const Key* from, global Outpu
     write_row_of_keys(from, tile->size.x, to);
 }
 
-#include <skeletons/box.cl>
+#include <frameworks/box.cl>

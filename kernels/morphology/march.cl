@@ -2,7 +2,7 @@
 //
 // Along x, each half width that the shape has gets a plane. The slices of a ball are discs that nest, so each is
 // the one further out and the rows that have grown. For z, a work-item keeps its unfinished outputs in registers.
-#include <skeletons/march_keys.cl>
+#include <frameworks/march_keys.cl>
 
 // Matches marching.cpp.
 typedef struct {
@@ -109,4 +109,4 @@ INLINE Output output_of(Keys result, int which_half, const Parameters* parameter
     return voxel_of(result ^ parameters->inversion, which_half);
 }
 
-#include <skeletons/march.cl>
+#include <frameworks/march.cl>

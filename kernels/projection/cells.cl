@@ -1,6 +1,6 @@
 // Shortens an axis: each output is the greatest, the least or the sum of a cell of neighbours along it. It is the
 // sum if the output's type is the wider. NaN is skipped, unless the cell holds nothing else.
-#include <skeletons/rows.cl>
+#include <frameworks/rows.cl>
 
 // There are few rows, of long cells, so on a GPU each cell has a work-item.
 #ifdef CPU_SCHEDULE

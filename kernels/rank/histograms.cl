@@ -4,8 +4,8 @@
 // Each x has the histogram of the box's face there, which gains one line and loses one as the box moves along y.
 // The box's own histogram gains and loses a face as it moves along x. A value's high four bits choose one of 16
 // groups. Counts are cumulative, of the groups and within each, so finding a rank takes two comparisons.
-#include <skeletons/run.cl>
-#include <skeletons/tile_types.cl>
+#include <frameworks/run.cl>
+#include <frameworks/tile_types.cl>
 
 #define Entry Run
 
@@ -95,4 +95,4 @@ INLINE void filter_tile(const Tile* tile, global Key* keys, global const Run* ru
     }
 }
 
-#include <skeletons/tile.cl>
+#include <frameworks/tile.cl>

@@ -1,6 +1,6 @@
 // The median of a 3x3x3 box on a GPU. A row of three is sorted once for three squares, and a square once for
 // three outputs. Two squares are merged once for two outputs: with the square before them, and with the one after.
-#include <skeletons/march_keys.cl>
+#include <frameworks/march_keys.cl>
 // After the keys.
 #include <rank/networks.cl>
 
@@ -62,4 +62,4 @@ INLINE Output output_of(Keys result, int which_half, const Parameters* parameter
     return voxel_of(result, which_half);
 }
 
-#include <skeletons/march.cl>
+#include <frameworks/march.cl>

@@ -3,7 +3,7 @@
 // A column moves along y. The voxels that share a y are sorted once, and serve three outputs. Two outputs at a time
 // share the merge of the two layers that they have in common, as in Kopp and Purgathofer, "Efficient 3x3 median
 // filter computations", 1994.
-#include <skeletons/window_types.cl>
+#include <frameworks/window_types.cl>
 // After the keys.
 #include <rank/networks.cl>
 
@@ -59,4 +59,4 @@ INLINE void filter_column(Window window, int rows, Column column, global const R
     }
 }
 
-#include <skeletons/window.cl>
+#include <frameworks/window.cl>

@@ -2,7 +2,7 @@
 //
 // The answer is the window's least value plus an offset. Each bit of the offset, from the highest that the
 // window's range needs, stays set if at most `rank` values lie below the result.
-#include <skeletons/window_types.cl>
+#include <frameworks/window_types.cl>
 
 #define ROWS ROW_MULTIPLE
 
@@ -135,4 +135,4 @@ INLINE void filter_column(Window window, int rows, Column column, global const R
     }
 }
 
-#include <skeletons/window.cl>
+#include <frameworks/window.cl>

@@ -3,7 +3,7 @@
 // Each bit of the keys is kept apart from the others. One word holds that bit of 25 voxels: 5 along x, in each of
 // the last 5 slices. So the candidates that have a 0 there are counted 25 at a time.
 #include <keys.cl>
-#include <skeletons/march_types.cl>
+#include <frameworks/march_types.cl>
 
 #define WORD uint
 #define VOXEL INPUT
@@ -76,4 +76,4 @@ INLINE Output output_of(uint result, int which_half, const Parameters* parameter
     return value_of((Key)(result ^ SIGN_BIT));
 }
 
-#include <skeletons/march.cl>
+#include <frameworks/march.cl>

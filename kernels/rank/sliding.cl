@@ -2,8 +2,8 @@
 //
 // The tile is sorted once, which gives each voxel a place of its own. A window is then a set of bits. As it slides
 // along x, one bit for each of its rows enters and one leaves, and the answer moves only a few words.
-#include <skeletons/run.cl>
-#include <skeletons/tile_types.cl>
+#include <frameworks/run.cl>
+#include <frameworks/tile_types.cl>
 
 #define Entry Run
 
@@ -90,4 +90,4 @@ INLINE void filter_tile(const Tile* tile, global Key* keys, global const Run* ru
     }
 }
 
-#include <skeletons/tile.cl>
+#include <frameworks/tile.cl>

@@ -1,6 +1,6 @@
 // The mean of the neighbours, weighed by their distance and by how much they differ. Differences from the
 // centre are averaged, so that a constant stays exactly as it is.
-#include <skeletons/stencil_types.cl>
+#include <frameworks/stencil_types.cl>
 
 // A tap's weight is the binary logarithm of its weight by distance.
 typedef struct {
@@ -49,4 +49,4 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
     for (int y = 0; y < BLOCK_ROWS; ++y) results->at[0][0][y] = centres[y] + sums[y] / weights[y];
 }
 
-#include <skeletons/stencil.cl>
+#include <frameworks/stencil.cl>

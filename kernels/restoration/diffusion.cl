@@ -1,5 +1,5 @@
 // One explicit step of Perona and Malik's diffusion, through the six faces of a voxel.
-#include <skeletons/stencil_types.cl>
+#include <frameworks/stencil_types.cl>
 
 typedef struct {
     float scale[3];  // takes a difference along each axis to the argument of the conduction
@@ -37,4 +37,4 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
     }
 }
 
-#include <skeletons/stencil.cl>
+#include <frameworks/stencil.cl>

@@ -1,7 +1,7 @@
 // Non-local means with patches that reach PATCH_X, PATCH_Y and PATCH_Z voxels. For each offset of the search,
 // the squared differences are summed along x, then y, then z, so the patches of a block share their sums. Each
 // sum starts afresh: a running one would depend on where the block begins.
-#include <skeletons/stencil_types.cl>
+#include <frameworks/stencil_types.cl>
 
 // Patches whose squared differences sum to s weigh 2^min(allowance - s * scale, 0).
 typedef struct {
@@ -73,4 +73,4 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
     }
 }
 
-#include <skeletons/stencil.cl>
+#include <frameworks/stencil.cl>

@@ -3,7 +3,7 @@
 //
 // A bin is the exponent and the first 8 bits of the detail's magnitude. Boxes that say nothing of the noise get
 // NO_BIN: those that are flat, or have a corner that is zero or not finite.
-#include <skeletons/stencil_types.cl>
+#include <frameworks/stencil_types.cl>
 
 #define NO_BIN 65535.0f
 
@@ -33,4 +33,4 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
     }
 }
 
-#include <skeletons/stencil.cl>
+#include <frameworks/stencil.cl>

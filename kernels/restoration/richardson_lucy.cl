@@ -1,6 +1,6 @@
 // The two voxel-by-voxel halves of a Richardson-Lucy iteration, and the first estimate. The first input is the
 // observed volume, or for a correction the estimate. A work-group takes whole rows.
-#include <skeletons/rows.cl>
+#include <frameworks/rows.cl>
 
 // The order of `Part` and the flags in deconvolve.cpp.
 #define FIRST_ESTIMATE 0

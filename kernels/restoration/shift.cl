@@ -1,6 +1,6 @@
 // Each output is the input at its own position plus `shift`, which may lie beyond the border. A work-group takes
 // whole rows.
-#include <skeletons/rows.cl>
+#include <frameworks/rows.cl>
 
 ROW_KERNEL void shifted(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start,
                                int3 extent, int3 shift, int border, float fill) {

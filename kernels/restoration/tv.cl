@@ -3,7 +3,7 @@
 // it is the state after one more iteration.
 //
 // No gradient is taken to a value that is not finite. A border of NaN is therefore one that nothing crosses.
-#include <skeletons/stencil_types.cl>
+#include <frameworks/stencil_types.cl>
 
 typedef struct {
     float per_voxel[3];  // takes a difference along each axis to a gradient
@@ -57,4 +57,4 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
     }
 }
 
-#include <skeletons/stencil.cl>
+#include <frameworks/stencil.cl>

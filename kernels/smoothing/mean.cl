@@ -1,6 +1,6 @@
 // The mean of a box. The table holds one over its number of voxels.
 #define IN_FLOATS
-#include <skeletons/tile_types.cl>
+#include <frameworks/tile_types.cl>
 
 #define PLANES 1
 #define Entry float
@@ -26,4 +26,4 @@ INLINE void write_row(const Tile* tile, TILE_SPACE const float* from, global Out
     for (int x = 0; x < tile->size.x; x += LANES) write_floats(load_Floats(from + x) * share, tile->size.x - x, to + x, written);
 }
 
-#include <skeletons/box.cl>
+#include <frameworks/box.cl>

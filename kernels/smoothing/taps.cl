@@ -1,5 +1,5 @@
 // One separable filter, times the first parameter.
-#include <skeletons/floats.cl>
+#include <frameworks/floats.cl>
 
 #define SETS 1
 #define TERMS 1
@@ -9,4 +9,4 @@ INLINE Floats combine(const Floats terms[TERMS], float8 parameters) {
     return terms[0] * parameters.s0;
 }
 
-#include <skeletons/separable.cl>
+#include <frameworks/separable.cl>

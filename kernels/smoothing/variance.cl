@@ -1,7 +1,7 @@
 // The variance of a box. Windows merge by their means and variances (Chan, Golub and LeVeque, 1979), so no
 // large sums of squares cancel.
 #define IN_FLOATS
-#include <skeletons/tile_types.cl>
+#include <frameworks/tile_types.cl>
 
 #define PLANES 2
 #define Entry float
@@ -36,4 +36,4 @@ INLINE void write_row(const Tile* tile, TILE_SPACE const float* from, global Out
     for (int x = 0; x < tile->size.x; x += LANES) write_floats(load_value(tile, from + x).variance, tile->size.x - x, to + x, written);
 }
 
-#include <skeletons/box.cl>
+#include <frameworks/box.cl>

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "c/handles.hpp"
-#include "core/threads.hpp"
+#include "platform/threads.hpp"
 #include "volfilter/catalogue.hpp"
 #include "volfilter/filters/names.hpp"
 #include "volfilter/pipeline.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/threads.hpp"
 #include "core/tiling.hpp"
+#include "platform/threads.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter {

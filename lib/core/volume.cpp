@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/system.hpp"
+#include "platform/system.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter {

@@ -2,10 +2,10 @@
 
 #include <unordered_map>
 
-#include "core/system.hpp"
-#include "core/threads.hpp"
 #include "device/command_log.hpp"
 #include "device/context.hpp"
+#include "platform/system.hpp"
+#include "platform/threads.hpp"
 
 namespace volfilter::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <deque>
 #include <utility>
 
-#include "core/system.hpp"
-#include "core/threads.hpp"
+#include "platform/system.hpp"
+#include "platform/threads.hpp"
 
 namespace volfilter::detail {
 namespace {

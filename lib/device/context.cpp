@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/system.hpp"
-#include "core/threads.hpp"
 #include "device/command.hpp"
 #include "device/command_log.hpp"
+#include "platform/system.hpp"
+#include "platform/threads.hpp"
 
 namespace volfilter::detail {
 namespace {

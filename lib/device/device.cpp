@@ -2,11 +2,11 @@
 
 #include <thread>
 
-#include "core/system.hpp"
 #include "core/text.hpp"
 #include "device/context.hpp"
 #include "device/pocl.hpp"
 #include "device/trial.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter {
 namespace {

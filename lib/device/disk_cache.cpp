@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include "core/pending_file.hpp"
-#include "core/system.hpp"
+#include "platform/pending_file.hpp"
+#include "platform/system.hpp"
 #include "volfilter/error.hpp"
 
 // An entry is three parts, the first two ended by a newline: the digest of the rest, the summary, the body.

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/file.hpp"
-#include "core/system.hpp"
 #include "core/text.hpp"
 #include "device/opencl.hpp"
+#include "platform/file.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter::detail {
 namespace fs = std::filesystem;

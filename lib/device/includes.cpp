@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "core/file.hpp"
 #include "core/text.hpp"
+#include "platform/file.hpp"
 
 namespace volfilter {
 namespace {

@@ -4,8 +4,8 @@
 #include <condition_variable>
 #include <list>
 
-#include "core/system.hpp"
-#include "core/threads.hpp"
+#include "platform/system.hpp"
+#include "platform/threads.hpp"
 
 namespace volfilter::detail::loans {
 namespace {

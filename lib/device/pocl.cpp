@@ -9,9 +9,9 @@
 #include <optional>
 #include <thread>
 
-#include "core/system.hpp"
-#include "core/workshop.hpp"
 #include "device/disk_cache.hpp"
+#include "platform/system.hpp"
+#include "platform/workshop.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter::detail::pocl {

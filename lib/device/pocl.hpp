@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/file.hpp"
+#include "platform/file.hpp"
 #include "volfilter/device.hpp"
 
 /// What keeps POCL from ending the process.

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/recycling.hpp"
 #include "device/command.hpp"
 #include "device/command_log.hpp"
 #include "device/loans.hpp"
 #include "device/objects.hpp"
+#include "platform/recycling.hpp"
 
 namespace volfilter::transfer {
 namespace {

@@ -17,4 +17,4 @@ target_include_directories(volfilter SYSTEM PRIVATE ${VOLFILTER_NIFTI_INCLUDE_DI
 target_link_libraries(volfilter PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 volfilter_internal_target(volfilter)
 
-add_subdirectory(chunked)
+add_subdirectory(dicom)

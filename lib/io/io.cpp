@@ -3,10 +3,10 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "io/common/messages.hpp"
+#include "io/common/selection.hpp"
+#include "io/common/stripping.hpp"
 #include "io/format.hpp"
-#include "io/messages.hpp"
-#include "io/selection.hpp"
-#include "io/stripping.hpp"
 #include "volfilter/pipeline.hpp"
 
 namespace volfilter {

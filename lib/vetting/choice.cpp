@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/system.hpp"
 #include "core/text.hpp"
 #include "device/drivers.hpp"
+#include "platform/system.hpp"
 #include "vetting/verdicts.hpp"
 #include "volfilter/error.hpp"
 

@@ -7,9 +7,9 @@
 #include <map>
 #include <mutex>
 
-#include "core/system.hpp"
 #include "device/disk_cache.hpp"
 #include "device/trial.hpp"
+#include "platform/system.hpp"
 #include "volfilter/version.hpp"
 
 namespace volfilter {

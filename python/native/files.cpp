@@ -1,7 +1,7 @@
 #include "files.hpp"
 
-#include "io/chunked/zarr/metadata.hpp"
-#include "io/stripping.hpp"
+#include "io/common/stripping.hpp"
+#include "io/zarr/metadata.hpp"
 #include "volfilter/catalogue.hpp"
 
 namespace volfilter::python {

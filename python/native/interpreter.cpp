@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/system.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter::python {
 namespace {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "pipeline/held_source.hpp"
+#include "stores/held_source.hpp"
 #include "volfilter/io.hpp"
 #include "volfilter/pipeline.hpp"
 

@@ -10,10 +10,10 @@
 
 #include "arrays.hpp"
 #include "core/text.hpp"
-#include "core/workshop.hpp"
 #include "files.hpp"
 #include "job.hpp"
 #include "plan.hpp"
+#include "platform/workshop.hpp"
 #include "volfilter/version.hpp"
 
 namespace volfilter::python {

@@ -7,9 +7,9 @@
 
 #include <cstring>
 
-#include "core/readers.hpp"
-#include "core/workshop.hpp"
-#include "pipeline/safe_outputs.hpp"
+#include "platform/readers.hpp"
+#include "platform/workshop.hpp"
+#include "run/safe_outputs.hpp"
 
 namespace volfilter::python {
 

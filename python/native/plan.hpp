@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
+#include "cluster/block_runs.hpp"
 #include "interpreter.hpp"
 #include "job.hpp"
-#include "pipeline/block_runs.hpp"
 #include "reports.hpp"
 
 namespace volfilter::python {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <random>
 
-#include "core/file.hpp"
 #include "core/tiling.hpp"
+#include "platform/file.hpp"
 #include "support/temporary_folder.hpp"
 #include "volfilter/io.hpp"
 #include "volfilter/preview.hpp"

@@ -6,7 +6,7 @@
 #include <locale>
 #include <random>
 
-#include "core/pending_file.hpp"
+#include "platform/pending_file.hpp"
 #include "support/temporary_folder.hpp"
 #include "volfilter/io.hpp"
 

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "core/recycling.hpp"
 #include "core/text.hpp"
+#include "platform/recycling.hpp"
 #include "support/volumes.hpp"
 
 using namespace vf::literals;

@@ -7,14 +7,14 @@
 
 #include "core/text.hpp"
 #include "filters/measurement/percentiles.hpp"
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "support/volumes.hpp"
 
 namespace expressions {
 
 using enum vf::PixelType;
 using test::Values;
-using vf::skeletons::Expression;
+using vf::frameworks::Expression;
 
 vf::Volume line_of(vf::PixelType type, const Values& values) {
     return test::volume_of({{std::ssize(values), 1, 1}, type}, values);
@@ -164,8 +164,8 @@ struct Difference {
 
     static void declare(vf::Declaration<Difference>& step) { step.name = "difference"; }
     vf::Node lower(vf::Graph& graph, const vf::Node& input) const {
-        return vf::skeletons::voxelwise(graph, Expression(input) - operand.volume(graph), input,
-                                        input->info.type);
+        return vf::frameworks::voxelwise(graph, Expression(input) - operand.volume(graph), input,
+                                         input->info.type);
     }
 };
 

@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "filters/convolution/convolution.hpp"
-#include "filters/skeletons/stencil.hpp"
+#include "frameworks/stencil.hpp"
 
 namespace volfilter {
 namespace convolution {
@@ -17,11 +17,11 @@ constexpr std::int64_t max_direct_taps = 1 << 17;
 
 /// Each frame has room for its whole box, and begins with its weights that are not zero. The others are left
 /// out, as in SciPy, so they do not spread NaN.
-std::vector<skeletons::Tap> taps_of(const Footprint& footprint) {
+std::vector<frameworks::Tap> taps_of(const Footprint& footprint) {
     const std::vector<float> values = footprint.values();
     const Extent box = footprint.size();
     const auto count = static_cast<std::size_t>(voxel_count(box));
-    std::vector<skeletons::Tap> taps;
+    std::vector<frameworks::Tap> taps;
     for (std::size_t first = 0; first < values.size(); first += count) {
         for (std::int64_t i = 0; i < voxel_count(box); ++i) {
             const Int3 at =
@@ -51,15 +51,15 @@ std::shared_ptr<const MapStage> direct_stage(const Footprint& footprint, double 
         const std::int64_t frame = footprint.weights->frame_for(launch);
         return Parameters{static_cast<std::int32_t>(frame * room), (*counts)[frame]};
     };
-    return skeletons::stencil_stage({.file = "convolution/direct.cl",
-                                     .volume = footprint.volume,
-                                     .reach = footprint.reach,
-                                     .border = footprint.border,
-                                     .fill = fill,
-                                     .cost = 16 + static_cast<double>(room),
-                                     .cpu_block = {8, 1},
-                                     .taps = [footprint] { return taps_of(footprint); }},
-                                    parameters);
+    return frameworks::stencil_stage({.file = "convolution/direct.cl",
+                                      .volume = footprint.volume,
+                                      .reach = footprint.reach,
+                                      .border = footprint.border,
+                                      .fill = fill,
+                                      .cost = 16 + static_cast<double>(room),
+                                      .cpu_block = {8, 1},
+                                      .taps = [footprint] { return taps_of(footprint); }},
+                                     parameters);
 }
 
 }  // namespace
@@ -95,15 +95,15 @@ void Convolve::declare(Declaration<Convolve>& step) {
     step.argument("kernel", &Convolve::kernel, "The volume of weights");
     step.option("method", &Convolve::method,
                 "Sum the products, or multiply spectra; auto goes by the kernel's size");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Convolve::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(border, fill, PixelType::float32, false);
+    frameworks::require_fill(border, fill, PixelType::float32, false);
     const auto weights = convolution::Weights::fetch(graph, kernel, info, "convolve");
     return graph.map(convolution::stage({weights, false, border, info.extent}, fill, method), {input},
-                     skeletons::with_values(info, PixelType::float32));
+                     frameworks::with_values(info, PixelType::float32));
 }
 
 }  // namespace volfilter

@@ -5,7 +5,7 @@
 #include "filters/convolution/blocks.hpp"
 #include "filters/convolution/convolution.hpp"
 #include "filters/convolution/fft.hpp"
-#include "filters/skeletons/rows.hpp"
+#include "frameworks/rows.hpp"
 
 namespace volfilter::convolution {
 namespace {
@@ -98,11 +98,11 @@ private:
 
     void run_in_blocks(const Launch& launch, const Extent& shape) const {
         const auto kernel = [&](const char* name) {
-            return skeletons::built_in(launch, "convolution/blocks.cl", name);
+            return frameworks::built_in(launch, "convolution/blocks.cl", name);
         };
         const Device& device = launch.target.device;
         const std::shared_ptr<Fft> fft = Fft::of(device, shape);
-        const Grid grid = skeletons::row_grid(launch.target, shape);
+        const Grid grid = frameworks::row_grid(launch.target, shape);
         const Int3 sides = to_int3(shape);
         const RawBuffer& scratch = launch.scratch;
 

@@ -7,7 +7,7 @@
 
 #include "core/tiling.hpp"
 #include "filters/convolution/blocks.hpp"
-#include "filters/skeletons/common.hpp"
+#include "frameworks/common.hpp"
 
 namespace volfilter::convolution::in_pairs {
 namespace {
@@ -57,8 +57,8 @@ void run(const Blocks& blocks, const Launch& launch) {
     const Footprint& footprint = blocks.footprint;
     const auto kernel = [&](const char* name) {
         const int longest = std::ranges::max(block.sides) <= 256 ? 256 : 2048;
-        return skeletons::built_in(launch, "convolution/pairs.cl", name,
-                                   fmt::format("-DLONGEST_SIDE={}", longest));
+        return frameworks::built_in(launch, "convolution/pairs.cl", name,
+                                    fmt::format("-DLONGEST_SIDE={}", longest));
     };
     const Kernel begin_slices = kernel("begin_slices");
     const Kernel along_z = kernel("along_z");

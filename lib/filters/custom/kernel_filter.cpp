@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 #include "device/includes.hpp"
-#include "filters/skeletons/common.hpp"
+#include "frameworks/common.hpp"
 #include "volfilter/filters/custom.hpp"
 
 namespace volfilter {
@@ -71,7 +71,7 @@ struct Declared {
     }
 };
 
-class KernelStage final : public skeletons::NeighbourhoodStage {
+class KernelStage final : public frameworks::NeighbourhoodStage {
 public:
     KernelStage(const KernelFilter& filter, const Declared& declared, const Extent& reach,
                 const VolumeInfo& input)
@@ -100,7 +100,7 @@ public:
     std::vector<std::byte> table() const override { return to_table(values_); }
 
     void run(const Launch& launch) const override {
-        const std::int64_t rows = skeletons::group_rows(launch.target);
+        const std::int64_t rows = frameworks::group_rows(launch.target);
         KernelSource source = source_;
         source.options += fmt::format(" -DGROUP_ROWS={}", rows);
         const Kernel kernel = launch.kernel(std::move(source), "vf_custom");
@@ -108,7 +108,7 @@ public:
         const std::array spacing{static_cast<float>(spacing_.x), static_cast<float>(spacing_.y),
                                  static_cast<float>(spacing_.z)};
         const auto enqueue = [&](auto fill) {
-            kernel(Grid(launch.region.extent).rounded_up_to({skeletons::group_width, rows}), in.memory,
+            kernel(Grid(launch.region.extent).rounded_up_to({frameworks::group_width, rows}), in.memory,
                    in.shape, launch.output->memory, launch.output->shape, to_int3(launch.region.start),
                    to_int3(launch.region.extent), to_int3(reach()), spacing, border(), fill, launch.table,
                    launch.flags);
@@ -146,7 +146,7 @@ void KernelFilter::declare(Declaration<KernelFilter>& step) {
     step.argument("source", &KernelFilter::source, "The OpenCL C file");
     step.option("set", &KernelFilter::values, "A value for one of its parameters; may be repeated");
     step.option("reach", &KernelFilter::reach, "Overrides the reach that the file declares");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node KernelFilter::lower(Graph& graph, const Node& input) const {
@@ -160,11 +160,11 @@ Node KernelFilter::lower(Graph& graph, const Node& input) const {
         throw ArgumentError(
             fmt::format("{} declares 'values long', and the volume holds floats", source.file_name));
     }
-    skeletons::require_fill(border, fill, declared.integer_values ? info.type : PixelType::float32, true);
+    frameworks::require_fill(border, fill, declared.integer_values ? info.type : PixelType::float32, true);
     const Extent voxels =
-        skeletons::reach_of(reach.value_or(declared.reach).in_voxels(info.geometry), max_reach, info.extent);
+        frameworks::reach_of(reach.value_or(declared.reach).in_voxels(info.geometry), max_reach, info.extent);
     return graph.map(std::make_shared<KernelStage>(*this, declared, voxels, info), {input},
-                     skeletons::with_values(info, declared.output.value_or(info.type)));
+                     frameworks::with_values(info, declared.output.value_or(info.type)));
 }
 
 void ValueText<KernelSource>::read(KernelSource& value, std::string_view text, const Catalogue& from) {

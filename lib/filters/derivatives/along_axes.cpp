@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "filters/skeletons/common.hpp"
-#include "filters/skeletons/voxelwise.hpp"
 #include "filters/smoothing/taps.hpp"
+#include "frameworks/common.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/derivatives.hpp"
 
 namespace volfilter {
@@ -19,7 +19,7 @@ template <class Filter>
 void declare_unit_and_border(Declaration<Filter>& step) {
     step.family = "Derivatives";
     step.option("unit", &Filter::unit, "What it is taken by; default mm, or vox where there is no spacing");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 /// Past so many taps, the halos of one stage cost more than storing each axis's result.
@@ -28,32 +28,32 @@ constexpr std::size_t most_taps_at_once = 33;
 /// The same as `along_axes`, with a stage for each filter along each axis.
 template <class Filter>
 Node axis_by_axis(const Filter& filter, Graph& graph, const Node& input, int order,
-                  const skeletons::SeparableTaps& smooth, const skeletons::SeparableTaps& derivative) {
-    const VolumeInfo floats = skeletons::with_values(input->info, PixelType::float32);
-    const auto along = [&](const Node& node, int axis, const skeletons::SeparableTaps& set, double fill) {
-        skeletons::SeparableTaps taps{{{1}, {1}, {1}}};
+                  const frameworks::SeparableTaps& smooth, const frameworks::SeparableTaps& derivative) {
+    const VolumeInfo floats = frameworks::with_values(input->info, PixelType::float32);
+    const auto along = [&](const Node& node, int axis, const frameworks::SeparableTaps& set, double fill) {
+        frameworks::SeparableTaps taps{{{1}, {1}, {1}}};
         taps[axis] = set[axis];
-        return skeletons::separable(graph, node, taps, filter.border, fill, floats);
+        return frameworks::separable(graph, node, taps, filter.border, fill, floats);
     };
     // The derivative of a constant border is 0.
     const double fill = filter.fill;
     const Node across = along(input, 0, smooth, fill);
-    const skeletons::Expression x =
+    const frameworks::Expression x =
         along(along(along(input, 0, derivative, fill), 1, smooth, 0), 2, smooth, 0);
-    const skeletons::Expression y = along(along(across, 1, derivative, fill), 2, smooth, 0);
-    const skeletons::Expression z = along(along(across, 1, smooth, fill), 2, derivative, fill);
+    const frameworks::Expression y = along(along(across, 1, derivative, fill), 2, smooth, 0);
+    const frameworks::Expression z = along(along(across, 1, smooth, fill), 2, derivative, fill);
     const auto result =
-        order == 1 ? skeletons::Expression::function("sqrt", x * x + y * y + z * z) : x + y + z;
-    return skeletons::voxelwise(graph, result, input, PixelType::float32);
+        order == 1 ? frameworks::Expression::function("sqrt", x * x + y * y + z * z) : x + y + z;
+    return frameworks::voxelwise(graph, result, input, PixelType::float32);
 }
 
 /// `smooth` and `derivative` are per voxel. Order 1 gives the length of the three axes' results, and order 2
 /// their sum.
 template <class Filter>
 Node along_axes(const Filter& filter, Graph& graph, const Node& input, int order,
-                skeletons::SeparableTaps smooth, skeletons::SeparableTaps derivative) {
+                frameworks::SeparableTaps smooth, frameworks::SeparableTaps derivative) {
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(filter.border, filter.fill, info.type, false);
+    frameworks::require_fill(filter.border, filter.fill, info.type, false);
     const Unit unit = filter.unit.value_or(default_unit(info.geometry));
     const Vec3<double> voxels_per_unit = Length({1, 1, 1}, unit).in_voxels(info.geometry);
     for (int axis = 0; axis < 3; ++axis) {
@@ -64,7 +64,7 @@ Node along_axes(const Filter& filter, Graph& graph, const Node& input, int order
     const auto parameters = [order](std::int64_t /*channel*/) {
         return std::array<float, 8>{order == 1 ? 1.0F : 0};
     };
-    return skeletons::separable(
+    return frameworks::separable(
         graph, input,
         {"derivatives/along_axes.cl", {std::move(smooth), std::move(derivative)}, 3, parameters},
         filter.border, filter.fill);

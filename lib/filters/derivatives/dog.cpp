@@ -1,5 +1,5 @@
-#include "filters/skeletons/voxelwise.hpp"
 #include "filters/smoothing/taps.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/derivatives.hpp"
 
 namespace volfilter {
@@ -14,18 +14,18 @@ void Dog::declare(Declaration<Dog>& step) {
     step.example = "dog 1mm 2mm";
     step.argument("first", &Dog::first, "The first sigma; the smaller one keeps bright spots positive");
     step.argument("second", &Dog::second, "The second sigma");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Dog::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(border, fill, info.type, false);
+    frameworks::require_fill(border, fill, info.type, false);
     const auto smoothed = [&](const Length& sigma) {
-        return skeletons::separable(graph, input, gaussian_taps(sigma.in_voxels(info.geometry), 4), border,
-                                    fill, skeletons::with_values(info, PixelType::float32));
+        return frameworks::separable(graph, input, gaussian_taps(sigma.in_voxels(info.geometry), 4), border,
+                                     fill, frameworks::with_values(info, PixelType::float32));
     };
-    const skeletons::Expression narrow = smoothed(first);
-    return skeletons::voxelwise(graph, narrow - smoothed(second), input, PixelType::float32);
+    const frameworks::Expression narrow = smoothed(first);
+    return frameworks::voxelwise(graph, narrow - smoothed(second), input, PixelType::float32);
 }
 
 }  // namespace volfilter

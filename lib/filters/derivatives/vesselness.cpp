@@ -6,8 +6,8 @@
 #include "core/text.hpp"
 #include "filters/measurement/chosen.hpp"
 #include "filters/measurement/histogram.hpp"
-#include "filters/skeletons/voxelwise.hpp"
 #include "filters/smoothing/taps.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/derivatives.hpp"
 
 namespace volfilter {
@@ -54,12 +54,12 @@ Node best_over_scales(const Vesselness& filter, Graph& graph, const Node& input,
             all[5] = falloff((*gammas)[channel]);
             return all;
         };
-        const Node own = skeletons::separable(
+        const Node own = frameworks::separable(
             graph, input, {"derivatives/vesselness.cl", {sets.begin(), sets.end()}, 6, parameters},
             filter.border, filter.fill);
-        best =
-            best ? skeletons::voxelwise(graph, skeletons::Expression::max(best, own), own, PixelType::float32)
-                 : own;
+        best = best ? frameworks::voxelwise(graph, frameworks::Expression::max(best, own), own,
+                                            PixelType::float32)
+                    : own;
     }
     return best;
 }
@@ -87,14 +87,14 @@ void Vesselness::declare(Declaration<Vesselness>& step) {
         .within(0.001, 1000);
     step.option("gamma", &Vesselness::gamma, "For frangi, the contrast below which structure fades")
         .within(1e-18, 1e18);
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Vesselness::lower(Graph& graph, const Node& input) const {
     if (sigmas.empty() || sigmas.size() > max_scales)
         throw ArgumentError(fmt::format("give 1 to {} sigmas", max_scales));
     if (gamma && method == Method::sato) throw ArgumentError("--gamma has no effect with --method sato");
-    skeletons::require_fill(border, fill, input->info.type, false);
+    frameworks::require_fill(border, fill, input->info.type, false);
     const auto gammas = std::make_shared<std::vector<double>>(input->info.channels, gamma.value_or(1));
     if (!gamma && method == Method::frangi) {
         // The Hessian of a constant is rounding error, which must not be taken for the contrast.

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
-#include "filters/skeletons/rearrange.hpp"
+#include "frameworks/rearrange.hpp"
 #include "volfilter/filters/geometry.hpp"
 
 namespace volfilter {
@@ -76,7 +76,7 @@ Node Crop::lower(Graph& graph, const Node& input) const {
         result.extent[axis] = end - first[axis];
     }
     if (result.geometry.spacing_known) result.geometry = result.geometry.starting_at(first);
-    return skeletons::rearrange(graph, input, {first}, std::move(result));
+    return frameworks::rearrange(graph, input, {first}, std::move(result));
 }
 
 }  // namespace volfilter

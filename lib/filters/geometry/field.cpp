@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 
-#include "core/system.hpp"
 #include "core/tiling.hpp"
-#include "pipeline/store.hpp"
+#include "platform/system.hpp"
+#include "stores/store.hpp"
 
 namespace volfilter {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
-#include "filters/skeletons/rearrange.hpp"
+#include "frameworks/rearrange.hpp"
 #include "volfilter/filters/geometry.hpp"
 
 namespace volfilter {
@@ -20,10 +20,10 @@ void Flip::declare(Declaration<Flip>& step) {
 
 Node Flip::lower(Graph& graph, const Node& input) const {
     const int reversed = static_cast<int>(axis);
-    skeletons::Rearrangement how;
+    frameworks::Rearrangement how;
     how.first[reversed] = input->info.extent[reversed] - 1;
     how.direction[reversed] = -1;
-    return skeletons::rearrange(graph, input, how, input->info);
+    return frameworks::rearrange(graph, input, how, input->info);
 }
 
 void Reorient::declare(Declaration<Reorient>& step) {
@@ -57,7 +57,7 @@ Node Reorient::lower(Graph& graph, const Node& input) const {
     const std::string present = text::lower(info.geometry.orientation());
 
     VolumeInfo result = info;
-    skeletons::Rearrangement how;
+    frameworks::Rearrangement how;
     Affine to_input{};
     for (int i = 0; i < 3; ++i) {
         const auto axis = static_cast<int>(place_of_letter_for(present, letters.find(wanted[i]) / 2));
@@ -70,7 +70,7 @@ Node Reorient::lower(Graph& graph, const Node& input) const {
         to_input[axis][3] = static_cast<double>(how.first[i]);
     }
     result.geometry.affine = product(info.geometry.affine, to_input);
-    return skeletons::rearrange(graph, input, how, std::move(result));
+    return frameworks::rearrange(graph, input, how, std::move(result));
 }
 
 }  // namespace volfilter

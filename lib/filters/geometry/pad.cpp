@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "filters/geometry/grids.hpp"
-#include "filters/skeletons/common.hpp"
-#include "filters/skeletons/rearrange.hpp"
+#include "frameworks/common.hpp"
+#include "frameworks/rearrange.hpp"
 #include "volfilter/filters/geometry.hpp"
 
 namespace volfilter {
@@ -18,12 +18,12 @@ void Pad::declare(Declaration<Pad>& step) {
         "where they are in the world. Exact; keeps the type.";
     step.example = "pad 10mm";
     step.argument("length", &Pad::length, "What to add at each end; 0 on an axis leaves that axis alone");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Pad::lower(Graph& graph, const Node& input) const {
     VolumeInfo result = input->info;
-    skeletons::require_fill(border, fill, result.type, true);
+    frameworks::require_fill(border, fill, result.type, true);
     const Vec3<double> voxels = length.in_voxels(result.geometry);
     Index first;
     for (int axis = 0; axis < 3; ++axis) {
@@ -39,8 +39,8 @@ Node Pad::lower(Graph& graph, const Node& input) const {
             fmt::format("{} adds no voxel; give at least 1vox on one axis", to_string(length)));
     grids::warn_of_thickening(graph, "pad", input->info.extent, result.extent);
     if (result.geometry.spacing_known) result.geometry = result.geometry.starting_at(first);
-    return skeletons::rearrange(graph, input, {.first = first, .border = border, .fill = fill},
-                                std::move(result));
+    return frameworks::rearrange(graph, input, {.first = first, .border = border, .fill = fill},
+                                 std::move(result));
 }
 
 }  // namespace volfilter

@@ -1,4 +1,4 @@
-#include "filters/skeletons/resample.hpp"
+#include "frameworks/resample.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
-#include "filters/skeletons/common.hpp"
+#include "frameworks/common.hpp"
 #include "volfilter/filters/smoothing.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
@@ -83,7 +83,7 @@ void Resample::declare(Declaration<Resample>& step) {
     step.option("like", &Resample::like, "The volume whose grid to take, in place of a spacing");
     step.option("antialias", &Resample::antialias,
                 "Smooths each axis that shrinks by a factor f with a Gaussian of (f - 1) / 2 voxels first");
-    skeletons::declare_interpolation(step);
+    frameworks::declare_interpolation(step);
 }
 
 Node Resample::lower(Graph& graph, const Node& input) const {
@@ -112,8 +112,8 @@ Node Resample::lower(Graph& graph, const Node& input) const {
         to_input = centred_scaling(info.extent, result.extent, step);
         if (info.geometry.spacing_known) result.geometry.affine = product(info.geometry.affine, to_input);
     }
-    return skeletons::resample(graph, antialias ? antialiased(graph, input, to_input) : input,
-                               {to_input, interpolation, fill}, std::move(result));
+    return frameworks::resample(graph, antialias ? antialiased(graph, input, to_input) : input,
+                                {to_input, interpolation, fill}, std::move(result));
 }
 
 }  // namespace volfilter

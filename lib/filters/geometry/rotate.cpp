@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
-#include "filters/skeletons/resample.hpp"
+#include "frameworks/resample.hpp"
 
 namespace volfilter {
 
@@ -38,7 +38,7 @@ void Rotate::declare(Declaration<Rotate>& step) {
     step.example = "rotate 30deg --axis z";
     step.argument("angle", &Rotate::angle, "In deg or rad");
     step.option("axis", &Rotate::axis, "The index axis to turn about");
-    skeletons::declare_interpolation(step);
+    frameworks::declare_interpolation(step);
 }
 
 Node Rotate::lower(Graph& graph, const Node& input) const {
@@ -57,7 +57,7 @@ Node Rotate::lower(Graph& graph, const Node& input) const {
     Vec3<double> centre;
     for (int i = 0; i < 3; ++i) centre[i] = static_cast<double>(info.extent[i] - 1) / 2;
     const Affine to_input = grids::about(centre, product(to_index, product(turn, to_world)));
-    return skeletons::resample(graph, input, {to_input, interpolation, fill}, info);
+    return frameworks::resample(graph, input, {to_input, interpolation, fill}, info);
 }
 
 }  // namespace volfilter

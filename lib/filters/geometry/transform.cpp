@@ -2,7 +2,7 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
-#include "filters/skeletons/resample.hpp"
+#include "frameworks/resample.hpp"
 
 namespace volfilter {
 namespace {
@@ -57,7 +57,7 @@ void Transform::declare(Declaration<Transform>& step) {
     step.option("convention", &Transform::convention, "What a bare matrix means");
     step.option("like", &Transform::like, "The volume whose grid the result takes, if not the input's");
     step.option("inverse", &Transform::inverse, "Applies the inverse");
-    skeletons::declare_interpolation(step);
+    frameworks::declare_interpolation(step);
 }
 
 Node Transform::lower(Graph& graph, const Node& input) const {
@@ -83,7 +83,7 @@ Node Transform::lower(Graph& graph, const Node& input) const {
     const Affine& backwards = inverse != (meaning == Convention::fsl) ? *inverted : matrix.affine();
     const Affine to_input = product(grids::world_to_index(coordinates_of(info)),
                                     product(backwards, coordinates_of(result).affine));
-    return skeletons::resample(graph, input, {to_input, interpolation, fill}, std::move(result));
+    return frameworks::resample(graph, input, {to_input, interpolation, fill}, std::move(result));
 }
 
 }  // namespace volfilter

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 
-#include "core/file.hpp"
 #include "core/text.hpp"
 #include "filters/geometry/itk_transforms.hpp"
+#include "platform/file.hpp"
 #include "volfilter/filters/geometry.hpp"
 
 namespace volfilter {

@@ -2,8 +2,8 @@
 
 #include "filters/geometry/field.hpp"
 #include "filters/geometry/grids.hpp"
-#include "filters/skeletons/common.hpp"
-#include "filters/skeletons/resample.hpp"
+#include "frameworks/common.hpp"
+#include "frameworks/resample.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
@@ -43,13 +43,13 @@ void Warp::declare(Declaration<Warp>& step) {
     step.example = "warp 1Warp.nii.gz --like fixed.nii.gz";
     step.argument("field", &Warp::field, "A volume with three channels");
     step.option("like", &Warp::like, "The volume whose grid the result takes, if not the input's");
-    skeletons::declare_interpolation(step);
+    frameworks::declare_interpolation(step);
 }
 
 Node Warp::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     VolumeInfo result = grids::result_like(graph, info, like);
-    skeletons::require_fill(Border::constant, fill, info.type, true);
+    frameworks::require_fill(Border::constant, fill, info.type, true);
     const Node vectors = field.volume(graph);
     require_field(vectors, result);
     const Affine to_index = grids::world_to_index(info.geometry);
@@ -59,17 +59,17 @@ Node Warp::lower(Graph& graph, const Node& input) const {
     const Field parts = survey_field(vectors->source, graph.scratch());
     Affine to_ras = has_ras_vectors(vectors->info) ? grids::identity : flip_lps(grids::identity);
     if (parts.components.size() == 2) to_ras[2][2] = 0;
-    skeletons::Displacement displacement{{}, parts.least, parts.most, product(to_index, to_ras)};
+    frameworks::Displacement displacement{{}, parts.least, parts.most, product(to_index, to_ras)};
     for (std::size_t i = 0; i < parts.components.size(); ++i) {
         const Node component = Cast{PixelType::float32}.lower(graph, graph.input(parts.components[i]));
-        displacement.components[i] = skeletons::resample(
+        displacement.components[i] = frameworks::resample(
             graph, component, {to_field}, {result.extent, PixelType::float32, result.geometry});
     }
     if (!displacement.components[2]) displacement.components[2] = displacement.components[0];
 
     const Affine to_input = product(to_index, result.geometry.affine);
-    return skeletons::resample(graph, input, {to_input, interpolation, fill, displacement},
-                               std::move(result));
+    return frameworks::resample(graph, input, {to_input, interpolation, fill, displacement},
+                                std::move(result));
 }
 
 }  // namespace volfilter

@@ -6,7 +6,7 @@
 
 #include "core/tiling.hpp"
 #include "filters/measurement/sorted_tallies.hpp"
-#include "filters/skeletons/common.hpp"
+#include "frameworks/common.hpp"
 
 namespace volfilter {
 namespace {
@@ -101,7 +101,7 @@ private:
     std::size_t slot_words() const { return 1 + table_.shape.words; }
 
     Sizes sizes_of(const Target& target, const Extent& extent) const {
-        Sizes sizes{1, skeletons::cpu_workers(target, extent), 1, 0};
+        Sizes sizes{1, frameworks::cpu_workers(target, extent), 1, 0};
         if (target.uses_cpu_schedule()) {
             sizes.tables = sizes.rows;
         } else {
@@ -110,8 +110,8 @@ private:
                 std::min<std::int64_t>({extent.x * ceil_div(extent.y, line_length) * extent.z,
                                         1024L * target.device.info().compute_units,
                                         static_cast<std::int64_t>(device_bytes_ / 16 + 1)});
-            sizes.width = skeletons::group_width;
-            sizes.rows = round_up(ceil_div(items, sizes.width), skeletons::group_rows(target));
+            sizes.width = frameworks::group_width;
+            sizes.rows = round_up(ceil_div(items, sizes.width), frameworks::group_rows(target));
         }
         const std::size_t slots = std::min<std::size_t>(device_bytes_ / sizeof(std::uint32_t) / slot_words(),
                                                         2 * voxel_count(extent));
@@ -122,7 +122,7 @@ private:
     void gather(const Launch& launch, int parameter, Partial& partial) const {
         const Sizes sizes = sizes_of(launch.target, launch.region.extent);
         const Grid grid(sizes.width, sizes.rows);
-        const Kernel tally = skeletons::built_in(launch, table_.file, "tally_labels", table_.options);
+        const Kernel tally = frameworks::built_in(launch, table_.file, "tally_labels", table_.options);
         const Brick& labels = launch.inputs.front();
         const Brick& second = launch.inputs.back();
         const std::size_t most_slots = (sizes.first_cursor - header_words) / slot_words() / sizes.tables;

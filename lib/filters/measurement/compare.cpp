@@ -3,7 +3,7 @@
 #include "filters/measurement/by_label.hpp"
 #include "filters/measurement/ranks.hpp"
 #include "filters/measurement/tally_reduction.hpp"
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/measurement.hpp"
 
 namespace volfilter {
@@ -76,12 +76,12 @@ void compare_values(Graph& graph, const Compare& filter, const Selection& select
 
 void compare_labels(Graph& graph, const Compare& filter, Selection selection, Node reference) {
     if (selection.mask) {
-        using skeletons::Expression;
+        using frameworks::Expression;
         const auto within_mask = [&](const Node& labels) {
             const PixelType type = labels->info.type;
-            return skeletons::voxelwise(graph,
-                                        Expression::where(selection.mask, labels, Expression(0).to(type)),
-                                        selection.input, type);
+            return frameworks::voxelwise(graph,
+                                         Expression::where(selection.mask, labels, Expression(0).to(type)),
+                                         selection.input, type);
         };
         reference = within_mask(reference);
         selection.input = within_mask(selection.input);

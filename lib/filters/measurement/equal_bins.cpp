@@ -7,7 +7,7 @@
 #include "filters/measurement/percentiles.hpp"
 #include "filters/measurement/ranks.hpp"
 #include "filters/measurement/table_writer.hpp"
-#include "filters/skeletons/reduction.hpp"
+#include "frameworks/reduction.hpp"
 #include "volfilter/filters/measurement.hpp"
 
 namespace volfilter {
@@ -72,7 +72,7 @@ public:
     double cost(const Target& /*target*/) const override { return 32; }
     std::vector<const Reduction*> relies_on() const override { return {before_}; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return sizeof(std::uint32_t) * stride_ * skeletons::copies_of_bins(target, extent);
+        return sizeof(std::uint32_t) * stride_ * frameworks::copies_of_bins(target, extent);
     }
     std::size_t host_memory() const override { return sizeof(std::uint64_t) * stride_ * (bins_->size() + 2); }
 
@@ -89,8 +89,8 @@ public:
 
     Partial run(const Launch& launch) const override {
         const Parameters parameters = parameters_of(selection_.group_of(launch.time, launch.channel));
-        return skeletons::count_in_bins(launch, "measurement/equal_bins.cl", parameters, parameters.bins,
-                                        selection_.mask != nullptr);
+        return frameworks::count_in_bins(launch, "measurement/equal_bins.cl", parameters, parameters.bins,
+                                         selection_.mask != nullptr);
     }
 
     void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "filters/measurement/ranks.hpp"
-#include "filters/skeletons/reduction.hpp"
+#include "frameworks/reduction.hpp"
 
 namespace volfilter {
 namespace {
@@ -34,7 +34,7 @@ public:
 
     Partial run(const Launch& launch) const override {
         const std::vector<std::uint32_t> words =
-            skeletons::run_reduction(launch, "measurement/range.cl", 0, 2, selection_.mask != nullptr);
+            frameworks::run_reduction(launch, "measurement/range.cl", 0, 2, selection_.mask != nullptr);
         return {~words[0], words[1]};
     }
 
@@ -79,7 +79,7 @@ public:
     double cost(const Target& /*target*/) const override { return 24; }
     std::vector<const Reduction*> relies_on() const override { return {before_}; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return sizeof(std::uint32_t) * most_bins_ * skeletons::copies_of_bins(target, extent);
+        return sizeof(std::uint32_t) * most_bins_ * frameworks::copies_of_bins(target, extent);
     }
     std::size_t host_memory() const override {
         return sizeof(std::uint64_t) * most_bins_ * (counts_.size() + 2);
@@ -96,7 +96,7 @@ public:
 
     Partial run(const Launch& launch) const override {
         const Bins bins = bins_of(launch.channel);
-        return skeletons::count_in_bins(launch, "measurement/histogram.cl", bins, bins.count);
+        return frameworks::count_in_bins(launch, "measurement/histogram.cl", bins, bins.count);
     }
 
     void merge(std::int64_t /*time*/, std::int64_t channel, const Partial& partial) override {

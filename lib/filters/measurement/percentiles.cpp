@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "filters/measurement/ranks.hpp"
-#include "filters/skeletons/reduction.hpp"
+#include "frameworks/reduction.hpp"
 
 namespace volfilter {
 namespace {
@@ -75,7 +75,7 @@ public:
 
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         const std::size_t bins = std::min(most_prefixes(), prefixes_per_launch) << bits();
-        return sizeof(std::uint32_t) * bins * skeletons::copies_of_bins(target, extent);
+        return sizeof(std::uint32_t) * bins * frameworks::copies_of_bins(target, extent);
     }
     std::size_t host_memory() const override { return search_->bytes_for(most_prefixes() << bits()); }
 
@@ -87,8 +87,8 @@ public:
             Digits digits{static_cast<std::uint32_t>(count << bits()), bits(), shift(), {}};
             digits.prefixes.fill(UINT32_MAX);
             std::copy_n(&prefixes[first], count, digits.prefixes.begin());
-            const Partial counts = skeletons::count_in_bins(launch, "measurement/digits.cl", digits,
-                                                            digits.bins, search_->selection.mask != nullptr);
+            const Partial counts = frameworks::count_in_bins(launch, "measurement/digits.cl", digits,
+                                                             digits.bins, search_->selection.mask != nullptr);
             partial.insert(partial.end(), counts.begin(), counts.end());
         }
         return partial;

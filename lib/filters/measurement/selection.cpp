@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 
 namespace volfilter {
 
@@ -14,7 +14,7 @@ Selection::Selection(Graph& graph, Node input, const std::optional<Operand>& mas
     this->mask =
         size_of(given->info.type) == 1
             ? given
-            : skeletons::voxelwise(graph, skeletons::Expression(given) != 0.0, given, PixelType::uint8);
+            : frameworks::voxelwise(graph, frameworks::Expression(given) != 0.0, given, PixelType::uint8);
 }
 
 std::vector<std::string> Selection::columns(const std::vector<std::string>& names) const {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "core/paged_array.hpp"
 #include "filters/measurement/tally.hpp"
+#include "platform/paged_array.hpp"
 #include "volfilter/stage.hpp"
 
 namespace volfilter {

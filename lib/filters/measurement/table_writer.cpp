@@ -1,7 +1,7 @@
 #include "filters/measurement/table_writer.hpp"
 
 #include "core/csv.hpp"
-#include "core/pending_file.hpp"
+#include "platform/pending_file.hpp"
 
 namespace volfilter {
 

@@ -6,7 +6,7 @@
 
 #include "filters/measurement/selection.hpp"
 #include "filters/measurement/tally.hpp"
-#include "filters/skeletons/reduction.hpp"
+#include "frameworks/reduction.hpp"
 
 namespace volfilter {
 
@@ -25,14 +25,14 @@ public:
 
     double cost(const Target& /*target*/) const override { return 24; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return sizeof(std::uint32_t) * words() * skeletons::reduction_groups(target, extent);
+        return sizeof(std::uint32_t) * words() * frameworks::reduction_groups(target, extent);
     }
     std::size_t host_memory() const override { return sizeof(std::uint64_t) * words() * selection_.groups(); }
 
     Partial run(const Launch& launch) const override {
-        const std::vector<std::uint32_t> tallies = skeletons::run_reduction(
+        const std::vector<std::uint32_t> tallies = frameworks::run_reduction(
             launch, program_.file, 0,
-            words() * skeletons::reduction_groups(launch.target, launch.region.extent),
+            words() * frameworks::reduction_groups(launch.target, launch.region.extent),
             selection_.mask != nullptr, program_.options);
         Partial total(words());
         Partial one(words());

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "filters/skeletons/march.hpp"
-#include "filters/skeletons/window.hpp"
+#include "frameworks/march.hpp"
+#include "frameworks/window.hpp"
 
 namespace volfilter {
 namespace {
@@ -32,20 +32,20 @@ std::shared_ptr<MapStage> marching(const MarchingExtreme& extreme, MarchingShape
     shape.inversion = extreme.least ? -1 : 0;
     const std::int64_t across = compiled_reach(std::max(shape.reach[0], shape.reach[1]));
     const std::int64_t along = compiled_reach(shape.reach[2]);
-    const skeletons::March march{.file = "morphology/march.cl",
-                                 .options = options,
-                                 .halo = {across, across, along},
-                                 .lead = {across, across, shape.reach[2]},
-                                 .lag = along,
-                                 .planes = std::popcount(shape.half_widths),
-                                 .state_per_row = 2 * along,
-                                 .most_rows = across >= 8 && along == 0 ? 8 : 4,
-                                 .pairs = true,
-                                 .border = extreme.border,
-                                 .fill = extreme.fill};
+    const frameworks::March march{.file = "morphology/march.cl",
+                                  .options = options,
+                                  .halo = {across, across, along},
+                                  .lead = {across, across, shape.reach[2]},
+                                  .lag = along,
+                                  .planes = std::popcount(shape.half_widths),
+                                  .state_per_row = 2 * along,
+                                  .most_rows = across >= 8 && along == 0 ? 8 : 4,
+                                  .pairs = true,
+                                  .border = extreme.border,
+                                  .fill = extreme.fill};
     const auto cost = static_cast<double>(20 + 2 * (across * march.planes + along));
-    return std::make_shared<skeletons::MarchingStage<MarchingShape>>(march, shape, cost,
-                                                                     std::move(otherwise));
+    return std::make_shared<frameworks::MarchingStage<MarchingShape>>(march, shape, cost,
+                                                                      std::move(otherwise));
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ std::shared_ptr<MapStage> MarchingExtreme::ball(Vec3<double> radius, const Exten
     if (volume.z == 1 && border != Border::constant && std::max(radius.x, radius.y) >= 1) radius.z = 0;
     if (std::max({radius.x, radius.y, radius.z}) > most_ball_radius) return otherwise;
     const Extent roomy{64, 64, 64};  // so that no rows are folded
-    const skeletons::Window window(radius, Shape::ball, Border::nearest, roomy);
+    const frameworks::Window window(radius, Shape::ball, Border::nearest, roomy);
 
     MarchingShape shape{.reach = to_int3(window.reach)};
     for (const auto& row : window.whole_rows) shape.half_widths |= 1U << row.half_width;

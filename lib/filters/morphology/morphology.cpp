@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "filters/morphology/marching.hpp"
-#include "filters/skeletons/box.hpp"
-#include "filters/skeletons/voxelwise.hpp"
-#include "filters/skeletons/window.hpp"
+#include "frameworks/box.hpp"
+#include "frameworks/voxelwise.hpp"
+#include "frameworks/window.hpp"
 
 namespace volfilter {
 namespace {
@@ -24,16 +24,16 @@ struct Extreme {
         const VolumeInfo& info = input->info;
         Node node = input;
         const MarchingExtreme on_gpu{operation == erode, border, fill};
-        const auto tiled = [&](const Extent& reach, skeletons::TileKernel kernel) {
+        const auto tiled = [&](const Extent& reach, frameworks::TileKernel kernel) {
             kernel.options = options;
             kernel.cost *=
                 static_cast<double>(size_of(info.type)) / 4;  // a vector holds more of a narrow type
-            return skeletons::tile_stage(info, reach, border, fill, std::move(kernel));
+            return frameworks::tile_stage(info, reach, border, fill, std::move(kernel));
         };
 
-        Extent reach = skeletons::reach_of(radius, skeletons::max_box_radius, info.extent);
+        Extent reach = frameworks::reach_of(radius, frameworks::max_box_radius, info.extent);
         if (shape == Shape::ball) {
-            skeletons::Window window(radius, shape, border, info.extent);
+            frameworks::Window window(radius, shape, border, info.extent);
             if (!window.is_even_box) {
                 window.reach.x = within_side(window.reach.x, info.extent.x);
                 const auto stage =
@@ -42,8 +42,8 @@ struct Extreme {
             }
         }
         for (int axis = 0; axis < 3; ++axis) reach[axis] = within_side(reach[axis], info.extent[axis]);
-        for (const Extent& part : skeletons::box_parts(reach)) {
-            const auto stage = tiled(part, skeletons::box_kernel("morphology/box.cl", part, 1));
+        for (const Extent& part : frameworks::box_parts(reach)) {
+            const auto stage = tiled(part, frameworks::box_kernel("morphology/box.cl", part, 1));
             node = graph.map(on_gpu.box(part, stage), {node}, info);
         }
         return node;
@@ -54,14 +54,14 @@ struct Extreme {
         return std::min(reach, border == Border::constant ? side : side - 1);
     }
 
-    static skeletons::TileKernel ball_kernel(std::vector<skeletons::Window::Row> rows, std::int64_t reach) {
+    static frameworks::TileKernel ball_kernel(std::vector<frameworks::Window::Row> rows, std::int64_t reach) {
         // Of rows that have been folded onto one another, the widest is enough.
         std::ranges::sort(rows, std::greater{},
                           [](const auto& row) { return std::tuple(row.z, row.y, row.half_width); });
         const auto same_place = [](const auto& a, const auto& b) { return a.z == b.z && a.y == b.y; };
         rows.erase(std::unique(rows.begin(), rows.end(), same_place), rows.end());
         for (auto& row : rows) row.half_width = std::min(row.half_width, static_cast<std::int32_t>(reach));
-        std::ranges::stable_sort(rows, std::greater{}, &skeletons::Window::Row::half_width);
+        std::ranges::stable_sort(rows, std::greater{}, &frameworks::Window::Row::half_width);
         return {.file = "morphology/ball.cl",
                 .cost = static_cast<double>(20 + 2 * std::ssize(rows) + 4 * reach),
                 .slices = 2,
@@ -103,19 +103,19 @@ void Morphology<Operation>::declare(Declaration<Morphology>& step) {
     step.argument("radius", &Morphology::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");
     step.option("shape", &Morphology::shape, "The window's form");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 template <MorphologyOperation Operation>
 Node Morphology<Operation>::lower(Graph& graph, const Node& input) const {
-    skeletons::require_fill(border, fill, input->info.type, true);
+    frameworks::require_fill(border, fill, input->info.type, true);
     const Extreme extreme{radius.in_voxels(input->info.geometry), shape, border, fill};
     if (Operation == dilate || Operation == erode) return extreme(graph, input, Operation);
     const bool opens = Operation == open || Operation == top_hat;
     Node both = extreme(graph, extreme(graph, input, opens ? erode : dilate), opens ? dilate : erode);
     if (Operation == open || Operation == close) return both;
-    const skeletons::Expression v = input;
-    return skeletons::voxelwise(graph, opens ? v - both : both - v, input, input->info.type);
+    const frameworks::Expression v = input;
+    return frameworks::voxelwise(graph, opens ? v - both : both - v, input, input->info.type);
 }
 
 template struct Morphology<dilate>;

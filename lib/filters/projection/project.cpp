@@ -5,8 +5,8 @@
 #include <set>
 
 #include "filters/projection/tallies.hpp"
-#include "filters/skeletons/rows.hpp"
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/rows.hpp"
+#include "frameworks/voxelwise.hpp"
 
 namespace volfilter {
 namespace {
@@ -37,10 +37,10 @@ public:
         const Region& region = launch.region;
         const Extent& extent = region.extent;
         const Grid grid = launch.target.uses_cpu_schedule()
-                              ? skeletons::row_grid(launch.target, extent)
-                              : Grid(round_up(extent.x, skeletons::group_width),
-                                     round_up(extent.y * extent.z, skeletons::group_rows(launch.target)));
-        skeletons::built_in(launch, "projection/cells.cl", "cells", fmt::format("-DROW_CELL={}", row_cell))(
+                              ? frameworks::row_grid(launch.target, extent)
+                              : Grid(round_up(extent.x, frameworks::group_width),
+                                     round_up(extent.y * extent.z, frameworks::group_rows(launch.target)));
+        frameworks::built_in(launch, "projection/cells.cl", "cells", fmt::format("-DROW_CELL={}", row_cell))(
             grid, in.memory, in.shape, out.memory, out.shape, to_int3(region.start), to_int3(extent), axis_,
             cell_, greatest_ ? 1 : 0);
     }
@@ -122,7 +122,7 @@ void Project::declare(Declaration<Project>& step) {
 Node Project::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     VolumeInfo result =
-        mode == Mode::max || mode == Mode::min ? info : skeletons::with_values(info, PixelType::float32);
+        mode == Mode::max || mode == Mode::min ? info : frameworks::with_values(info, PixelType::float32);
     const int index = static_cast<int>(axis);
     const std::int64_t length = std::exchange(axis == Axis::t   ? result.times
                                               : axis == Axis::c ? result.channels
@@ -147,7 +147,7 @@ Node Project::lower(Graph& graph, const Node& input) const {
     if (lines == input || lines->info.extent != result.extent)
         return tally_lines(graph, lines, axis, statistic, divisor, std::move(result));
     if (lines->info.type == result.type) return lines;
-    return skeletons::voxelwise(graph, skeletons::Expression(lines) / divisor, lines, result.type);
+    return frameworks::voxelwise(graph, frameworks::Expression(lines) / divisor, lines, result.type);
 }
 
 }  // namespace volfilter

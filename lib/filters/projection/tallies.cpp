@@ -4,12 +4,12 @@
 #include <array>
 #include <cmath>
 
-#include "core/file.hpp"
-#include "core/system.hpp"
-#include "core/threads.hpp"
 #include "core/tiling.hpp"
-#include "pipeline/collector.hpp"
-#include "pipeline/survey.hpp"
+#include "graph/collector.hpp"
+#include "plan/survey.hpp"
+#include "platform/file.hpp"
+#include "platform/system.hpp"
+#include "platform/threads.hpp"
 
 namespace volfilter {
 namespace {

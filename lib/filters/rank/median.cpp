@@ -1,5 +1,5 @@
 #include "filters/rank/rank.hpp"
-#include "filters/skeletons/common.hpp"
+#include "frameworks/common.hpp"
 #include "volfilter/filters/rank.hpp"
 
 namespace volfilter {
@@ -16,12 +16,12 @@ void Median::declare(Declaration<Median>& step) {
     step.argument("radius", &Median::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");
     step.option("shape", &Median::shape, "The window's form");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Median::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    const skeletons::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
+    const frameworks::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
     return rank_filter(graph, input, window, window.size / 2, fill);
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "filters/rank/rank.hpp"
-#include "filters/skeletons/common.hpp"
+#include "frameworks/common.hpp"
 #include "volfilter/filters/rank.hpp"
 
 namespace volfilter {
@@ -19,13 +19,13 @@ void Percentile::declare(Declaration<Percentile>& step) {
                   "How far the window reaches; 0 on an axis leaves that axis alone");
     step.option("rank", &Percentile::rank, "The percentile; it must be given").within(0, 100);
     step.option("shape", &Percentile::shape, "The window's form");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Percentile::lower(Graph& graph, const Node& input) const {
     if (!rank) throw ArgumentError("give the percentile, as in --rank 90");
     const VolumeInfo& info = input->info;
-    const skeletons::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
+    const frameworks::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
     const auto place = std::min(static_cast<std::uint32_t>(window.size * *rank / 100), window.size - 1);
     return rank_filter(graph, input, window, place, fill);
 }

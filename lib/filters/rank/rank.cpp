@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "filters/skeletons/common.hpp"
-#include "filters/skeletons/march.hpp"
-#include "filters/skeletons/tile.hpp"
+#include "frameworks/common.hpp"
+#include "frameworks/march.hpp"
+#include "frameworks/tile.hpp"
 
 namespace volfilter {
 namespace {
@@ -37,7 +37,7 @@ private:
 };
 
 /// For a box of 8-bit voxels, whose face has a count that fits 16 bits.
-skeletons::TileKernel histogram_kernel(const skeletons::Window& window, std::uint32_t rank) {
+frameworks::TileKernel histogram_kernel(const frameworks::Window& window, std::uint32_t rank) {
     return {.file = "rank/histograms.cl",
             .cost = 500 + 120.0 * static_cast<double>(2 * window.reach.z + 1),
             .rows = 17 * 32,  // a Face for each x
@@ -47,7 +47,7 @@ skeletons::TileKernel histogram_kernel(const skeletons::Window& window, std::uin
 }
 
 /// Counting does the whole window's work for many voxels at once, and sliding only its face's for one.
-skeletons::TileKernel sliding_kernel(const skeletons::Window& window, std::uint32_t rank, PixelType type) {
+frameworks::TileKernel sliding_kernel(const frameworks::Window& window, std::uint32_t rank, PixelType type) {
     const auto size = static_cast<std::int64_t>(size_of(type));
     return {.file = "rank/sliding.cl",
             .cost = 2000 + 70.0 * static_cast<double>(window.runs.size()),
@@ -63,24 +63,24 @@ std::shared_ptr<MapStage> marching_median(Border border, double fill, std::share
     struct Parameters {
         std::int32_t unused = 0;
     };
-    const skeletons::March march{.file = "rank/median_march.cl",
-                                 .halo = {1, 1, 1},
-                                 .lead = {1, 1, 1},
-                                 .lag = 1,
-                                 .planes = 3,
-                                 .state_per_row = 19,
-                                 .most_rows = 3,
-                                 .pairs = true,
-                                 .border = border,
-                                 .fill = fill};
-    return std::make_shared<skeletons::MarchingStage<Parameters>>(march, Parameters{}, 60,
-                                                                  std::move(otherwise));
+    const frameworks::March march{.file = "rank/median_march.cl",
+                                  .halo = {1, 1, 1},
+                                  .lead = {1, 1, 1},
+                                  .lag = 1,
+                                  .planes = 3,
+                                  .state_per_row = 19,
+                                  .most_rows = 3,
+                                  .pairs = true,
+                                  .border = border,
+                                  .fill = fill};
+    return std::make_shared<frameworks::MarchingStage<Parameters>>(march, Parameters{}, 60,
+                                                                   std::move(otherwise));
 }
 
 /// A GPU's rank in a window that reaches no further than this.
 constexpr std::int64_t marching_reach = 2;
 
-std::shared_ptr<MapStage> marching_rank(const skeletons::Window& window, std::uint32_t rank, PixelType type,
+std::shared_ptr<MapStage> marching_rank(const frameworks::Window& window, std::uint32_t rank, PixelType type,
                                         double fill, std::shared_ptr<MapStage> otherwise) {
     constexpr std::int64_t side = 2 * marching_reach + 1;
     /// As in select_march.cl.
@@ -88,36 +88,36 @@ std::shared_ptr<MapStage> marching_rank(const skeletons::Window& window, std::ui
         std::array<std::uint32_t, side> window;
         std::uint32_t rank;
     } parameters{{}, rank / window.weight};
-    for (const skeletons::Window::Row& row : window.whole_rows) {
+    for (const frameworks::Window::Row& row : window.whole_rows) {
         for (std::int64_t x = -row.half_width; x <= row.half_width; ++x) {
             parameters.window.at(marching_reach + row.y) |=
                 1U << ((window.reach.z - row.z) * side + marching_reach - x);
         }
     }
     const auto bits = static_cast<std::int64_t>(8 * size_of(type));
-    const skeletons::March march{.file = "rank/select_march.cl",
-                                 .halo = {marching_reach, marching_reach, marching_reach},
-                                 .lead = {marching_reach, marching_reach, window.reach.z},
-                                 .lag = window.reach.z,
-                                 .planes = bits / 4,
-                                 .state_per_row = bits,
-                                 .state = (side - 1) * bits,
-                                 .border = window.border,
-                                 .fill = fill};
-    return std::make_shared<skeletons::MarchingStage<Parameters>>(
+    const frameworks::March march{.file = "rank/select_march.cl",
+                                  .halo = {marching_reach, marching_reach, marching_reach},
+                                  .lead = {marching_reach, marching_reach, window.reach.z},
+                                  .lag = window.reach.z,
+                                  .planes = bits / 4,
+                                  .state_per_row = bits,
+                                  .state = (side - 1) * bits,
+                                  .border = window.border,
+                                  .fill = fill};
+    return std::make_shared<frameworks::MarchingStage<Parameters>>(
         march, parameters, 20.0 * static_cast<double>(bits), std::move(otherwise));
 }
 
 }  // namespace
 
-Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& window, std::uint32_t rank,
+Node rank_filter(Graph& graph, const Node& input, const frameworks::Window& window, std::uint32_t rank,
                  double fill) {
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(window.border, fill, info.type, true);
+    frameworks::require_fill(window.border, fill, info.type, true);
     if (window.size == 1) return input;
 
     const double passes = 8.0 * static_cast<double>(size_of(info.type)) + 1;
-    skeletons::WindowKernel kernel{"rank/select.cl", "", 2 * passes * window.listed, rank};
+    frameworks::WindowKernel kernel{"rank/select.cl", "", 2 * passes * window.listed, rank};
     const Extent sides = window.reach + window.reach + Extent{1, 1, 1};
     const bool is_box = window.is_even_box && window.listed == voxel_count(sides);
     if (is_box && window.weight == 1 && sides.y >= 3 && sides.x * sides.y <= 255)
@@ -130,10 +130,10 @@ Node rank_filter(Graph& graph, const Node& input, const skeletons::Window& windo
     } else if (of_9) {
         kernel = {"rank/median_small.cl", "-DFLAT", 20, 0};
     }
-    std::shared_ptr<MapStage> stage = skeletons::window_stage(info, window, fill, std::move(kernel));
-    const auto offer = [&](skeletons::TileKernel other) {
+    std::shared_ptr<MapStage> stage = frameworks::window_stage(info, window, fill, std::move(kernel));
+    const auto offer = [&](frameworks::TileKernel other) {
         stage = std::make_shared<OrOnCpu>(
-            stage, skeletons::tile_stage(info, window.reach, window.border, fill, std::move(other)));
+            stage, frameworks::tile_stage(info, window.reach, window.border, fill, std::move(other)));
     };
     // A set has each voxel once, and the sliding kernel counts a tile's voxels in 32 bits.
     if (window.weight > 0 && window.reach.x > 0 && window.listed < 1 << 24)

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "filters/restoration/denoising.hpp"
-#include "filters/skeletons/stencil.hpp"
+#include "frameworks/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
@@ -18,7 +18,7 @@ constexpr std::size_t max_bilateral_taps = 1 << 18;
 /// The Gaussian along one axis, by offset. Offsets that read the same voxels are merged.
 std::map<std::int64_t, double> distance_weights(double sigma, double truncate, std::int64_t side,
                                                 Border border) {
-    const double radius = side == 1 ? 0 : std::ceil(truncate * sigma * (1 - skeletons::radius_slack));
+    const double radius = side == 1 ? 0 : std::ceil(truncate * sigma * (1 - frameworks::radius_slack));
     if (!(radius <= max_bilateral_reach)) {
         throw ArgumentError(fmt::format("a sigma of {:g} voxels reaches past the limit of {} voxels", sigma,
                                         max_bilateral_reach));
@@ -53,7 +53,7 @@ void Bilateral::declare(Declaration<Bilateral>& step) {
         .within(0, denoising::max_level);
     denoising::declare_noise(step);
     step.option("truncate", &Bilateral::truncate, "The reach, in standard deviations").within(0.1, 100);
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Bilateral::lower(Graph& graph, const Node& input) const {
@@ -71,7 +71,7 @@ Node Bilateral::lower(Graph& graph, const Node& input) const {
             fmt::format("a window of {}x{}x{} is past the limit of {} voxels; give a smaller sigma",
                         weights.x.size(), weights.y.size(), weights.z.size(), max_bilateral_taps));
     }
-    std::vector<skeletons::Tap> taps;
+    std::vector<frameworks::Tap> taps;
     for (const auto& [z, along_z] : weights.z) {
         for (const auto& [y, along_y] : weights.y) {
             for (const auto& [x, along_x] : weights.x) {
@@ -88,18 +88,18 @@ Node Bilateral::lower(Graph& graph, const Node& input) const {
     };
     const auto count = static_cast<std::int32_t>(taps.size());
     const denoising::Level level(graph, input, "bilateral", "--range", range, noise, range_per_noise);
-    skeletons::Stencil stencil{.file = "restoration/bilateral.cl",
-                               .volume = info.extent,
-                               .reach = reach,
-                               .border = border,
-                               .fill = fill,
-                               .cost = 8.0 * count,
-                               .taps = [taps = std::move(taps)] { return taps; }};
+    frameworks::Stencil stencil{.file = "restoration/bilateral.cl",
+                                .volume = info.extent,
+                                .reach = reach,
+                                .border = border,
+                                .fill = fill,
+                                .cost = 8.0 * count,
+                                .taps = [taps = std::move(taps)] { return taps; }};
     const auto parameters = [level, count](const Launch& launch) {
         return Parameters{denoising::bounded_quotient(std::sqrt(std::numbers::log2e / 2), level.of(launch)),
                           count};
     };
-    return graph.map(skeletons::stencil_stage(std::move(stencil), parameters), {input}, result);
+    return graph.map(frameworks::stencil_stage(std::move(stencil), parameters), {input}, result);
 }
 
 }  // namespace volfilter

@@ -4,7 +4,7 @@
 
 #include "filters/convolution/convolution.hpp"
 #include "filters/restoration/denoising.hpp"
-#include "filters/skeletons/rows.hpp"
+#include "frameworks/rows.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
@@ -22,8 +22,8 @@ public:
     void run(const Launch& launch) const override {
         const Brick& first = launch.inputs.front();
         const Brick& second = launch.inputs.back();
-        skeletons::built_in(launch, "restoration/richardson_lucy.cl", "richardson_lucy")(
-            skeletons::row_grid(launch.target, launch.region.extent), first.memory, first.shape,
+        frameworks::built_in(launch, "restoration/richardson_lucy.cl", "richardson_lucy")(
+            frameworks::row_grid(launch.target, launch.region.extent), first.memory, first.shape,
             second.memory, second.shape, launch.output->memory, launch.output->shape,
             to_int3(launch.region.start), to_int3(launch.region.extent), part_, launch.flags);
     }
@@ -65,19 +65,19 @@ void Deconvolve::declare(Declaration<Deconvolve>& step) {
     step.option("iterations", &Deconvolve::iterations, "More sharpen further, and raise the noise")
         .within(1, denoising::max_iterations);
     step.option("method", &Deconvolve::method, "As for convolve");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Deconvolve::lower(Graph& graph, const Node& input) const {
     using enum RichardsonLucyStage::Part;
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(border, fill, PixelType::float32, false);
+    frameworks::require_fill(border, fill, PixelType::float32, false);
     if (!(fill >= 0 && std::isfinite(fill))) throw ArgumentError("the fill must be finite, and not negative");
     const auto weights = convolution::Weights::fetch(graph, psf, info, "deconvolve", normalise_psf);
     const auto blur = convolution::stage({weights, false, border, info.extent}, fill, method);
     const auto spread = convolution::stage({weights, true, border, info.extent}, 1, method);
 
-    const VolumeInfo result = skeletons::with_values(info, PixelType::float32);
+    const VolumeInfo result = frameworks::with_values(info, PixelType::float32);
     const VolumeInfo state = denoising::state_for(info, info.extent);
     Node estimate = graph.map(std::make_shared<RichardsonLucyStage>(first_estimate), {input}, state);
     for (int i = 1; i <= iterations; ++i) {

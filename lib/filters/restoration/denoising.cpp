@@ -10,7 +10,7 @@
 
 #include "filters/measurement/chosen.hpp"
 #include "filters/measurement/histogram.hpp"
-#include "filters/skeletons/stencil.hpp"
+#include "frameworks/stencil.hpp"
 
 namespace volfilter::denoising {
 namespace {
@@ -41,16 +41,16 @@ void estimate_noise(Graph& graph, const Node& input, const std::string& step,
         Int3 reach;
     };
     // With a border of 0, a box that passes the edge is left out.
-    const skeletons::Stencil stencil{.file = "restoration/noise.cl",
-                                     .volume = info.extent,
-                                     .reach = reach,
-                                     .border = Border::constant,
-                                     .cost = 60};
-    const auto bins = skeletons::stencil_stage(
+    const frameworks::Stencil stencil{.file = "restoration/noise.cl",
+                                      .volume = info.extent,
+                                      .reach = reach,
+                                      .border = Border::constant,
+                                      .cost = 60};
+    const auto bins = frameworks::stencil_stage(
         stencil, [reach](const Launch& /*launch*/) { return Parameters{to_int3(reach)}; });
 
     ChosenValues chosen(step, "noise", info.channels);
-    add_histogram(graph, graph.map(bins, {input}, skeletons::with_values(info, PixelType::uint16)),
+    add_histogram(graph, graph.map(bins, {input}, frameworks::with_values(info, PixelType::uint16)),
                   [=](std::int64_t channel, const LevelCounts& histogram, Messages& messages) mutable {
                       const double exact =
                           median_detail(histogram) / std::sqrt(detail_variance) / normal_median;
@@ -100,11 +100,11 @@ Extent within_axes(Extent reach, const Extent& volume) {
 
 VolumeInfo result_for(Graph& graph, const std::string& step, const VolumeInfo& input, Border border,
                       double fill) {
-    skeletons::require_fill(border, fill, input.type, false);
+    frameworks::require_fill(border, fill, input.type, false);
     if (input.content != Content::intensity)
         graph.messages().warn(step +
                               ": a mask or labels are denoised as if they were intensities; try median");
-    return skeletons::with_values(input, input.type);
+    return frameworks::with_values(input, input.type);
 }
 
 VolumeInfo state_for(const VolumeInfo& input, const Extent& extent) {

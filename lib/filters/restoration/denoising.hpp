@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "filters/skeletons/common.hpp"
+#include "frameworks/common.hpp"
 
 /// What the denoisers share.
 namespace volfilter::denoising {

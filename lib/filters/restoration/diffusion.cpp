@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "filters/restoration/denoising.hpp"
-#include "filters/skeletons/stencil.hpp"
+#include "frameworks/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
@@ -35,7 +35,7 @@ void Diffusion::declare(Declaration<Diffusion>& step) {
     step.option("iterations", &Diffusion::iterations, "More smooth further")
         .within(1, denoising::max_iterations);
     step.option("conduction", &Diffusion::conduction, "How the flow falls off at an edge");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Diffusion::lower(Graph& graph, const Node& input) const {
@@ -59,17 +59,17 @@ Node Diffusion::lower(Graph& graph, const Node& input) const {
         }
         return all;
     };
-    const skeletons::Stencil::Block block{4, info.extent.z == 1 ? 1 : 2};
-    const skeletons::Stencil stencil{.file = "restoration/diffusion.cl",
-                                     .volume = info.extent,
-                                     .reach = {1, 1, 1},
-                                     .border = border,
-                                     .fill = fill,
-                                     .cost = 50,
-                                     .options = rational ? "" : "-DEXPONENTIAL",
-                                     .cpu_block = block,
-                                     .gpu_block = block};
-    const auto iteration = skeletons::stencil_stage(stencil, parameters);
+    const frameworks::Stencil::Block block{4, info.extent.z == 1 ? 1 : 2};
+    const frameworks::Stencil stencil{.file = "restoration/diffusion.cl",
+                                      .volume = info.extent,
+                                      .reach = {1, 1, 1},
+                                      .border = border,
+                                      .fill = fill,
+                                      .cost = 50,
+                                      .options = rational ? "" : "-DEXPONENTIAL",
+                                      .cpu_block = block,
+                                      .gpu_block = block};
+    const auto iteration = frameworks::stencil_stage(stencil, parameters);
 
     Node node = input;
     for (int i = 1; i < iterations; ++i)

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "filters/restoration/denoising.hpp"
-#include "filters/skeletons/stencil.hpp"
+#include "frameworks/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
@@ -36,7 +36,7 @@ void NonLocalMeans::declare(Declaration<NonLocalMeans>& step) {
                 fmt::format("The radius of the box that is averaged, up to {} voxels", max_search));
     step.option("patch", &NonLocalMeans::patch,
                 fmt::format("The radius of the boxes that are compared, up to {} voxels", max_patch));
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
@@ -44,13 +44,13 @@ Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
     const VolumeInfo result = denoising::result_for(graph, "nlm", info, border, fill);
     const auto reach_of = [&](const Length& radius, std::int64_t limit) {
         return denoising::within_axes(
-            skeletons::reach_of(radius.in_voxels(info.geometry), limit, info.extent), info.extent);
+            frameworks::reach_of(radius.in_voxels(info.geometry), limit, info.extent), info.extent);
     };
     const Extent searched = reach_of(search, max_search);
     const Extent compared = reach_of(patch, max_patch);
 
     const std::int64_t depth = compared.z == 0 ? 1 : 4;
-    const skeletons::Stencil stencil{
+    const frameworks::Stencil stencil{
         .file = "restoration/nlm.cl",
         .volume = info.extent,
         .reach = searched + compared,
@@ -73,7 +73,7 @@ Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
         return Parameters{to_int3(searched), static_cast<float>(2 * per_variance),
                           denoising::bounded_quotient(per_variance, variance * box_voxels(compared))};
     };
-    return graph.map(skeletons::stencil_stage(stencil, parameters), {input}, result);
+    return graph.map(frameworks::stencil_stage(stencil, parameters), {input}, result);
 }
 
 }  // namespace volfilter

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "filters/restoration/denoising.hpp"
-#include "filters/skeletons/rows.hpp"
-#include "filters/skeletons/stencil.hpp"
+#include "frameworks/rows.hpp"
+#include "frameworks/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
@@ -40,8 +40,8 @@ public:
 
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs.front();
-        skeletons::built_in(launch, "restoration/shift.cl", "shifted")(
-            skeletons::row_grid(launch.target, launch.region.extent), in.memory, in.shape,
+        frameworks::built_in(launch, "restoration/shift.cl", "shifted")(
+            frameworks::row_grid(launch.target, launch.region.extent), in.memory, in.shape,
             launch.output->memory, launch.output->shape, to_int3(launch.region.start),
             to_int3(launch.region.extent), to_int3(shift_), border_, fill_);
     }
@@ -70,15 +70,15 @@ Node chambolle(Graph& graph, Node node, const denoising::Level& weight, int iter
     };
     const Extent& volume = result.extent;
     const auto stage = [&](std::int64_t input_fields, std::int64_t output_fields) {
-        return skeletons::stencil_stage({.file = "restoration/tv.cl",
-                                         .volume = volume,
-                                         .reach = {1, 1, 1},
-                                         .border = wraps ? Border::wrap : Border::constant,
-                                         .fill = std::numeric_limits<double>::quiet_NaN(),
-                                         .cost = 120,
-                                         .input_fields = input_fields,
-                                         .output_fields = output_fields},
-                                        parameters);
+        return frameworks::stencil_stage({.file = "restoration/tv.cl",
+                                          .volume = volume,
+                                          .reach = {1, 1, 1},
+                                          .border = wraps ? Border::wrap : Border::constant,
+                                          .fill = std::numeric_limits<double>::quiet_NaN(),
+                                          .cost = 120,
+                                          .input_fields = input_fields,
+                                          .output_fields = output_fields},
+                                         parameters);
     };
     const VolumeInfo state = denoising::state_for(result, {volume.x, volume.y * state_fields, volume.z});
     node = graph.map(stage(1, state_fields), {node}, state);
@@ -109,7 +109,7 @@ void TotalVariation::declare(Declaration<TotalVariation>& step) {
     step.option("iterations", &TotalVariation::iterations,
                 "More come closer to the minimum; high weights need more")
         .within(1, denoising::max_iterations);
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node TotalVariation::lower(Graph& graph, const Node& input) const {

@@ -1,14 +1,14 @@
 #include <cmath>
 
 #include "filters/measurement/histogram.hpp"
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/morphology.hpp"
 #include "volfilter/filters/segmentation.hpp"
 
 namespace volfilter {
 namespace {
 
-skeletons::Expression least_finite_value(Graph& graph, const Node& input) {
+frameworks::Expression least_finite_value(Graph& graph, const Node& input) {
     const auto values = std::make_shared<std::vector<double>>(input->info.channels);
     const Reduction* reduction = add_finite_range(
         graph, input,
@@ -16,8 +16,8 @@ skeletons::Expression least_finite_value(Graph& graph, const Node& input) {
             (*values)[channel] = least;
         },
         Purpose::serves_stages);
-    return skeletons::Expression::measured([values](std::int64_t channel) { return (*values)[channel]; },
-                                           reduction);
+    return frameworks::Expression::measured([values](std::int64_t channel) { return (*values)[channel]; },
+                                            reduction);
 }
 
 }  // namespace
@@ -40,17 +40,17 @@ void LocalMaxima::declare(Declaration<LocalMaxima>& step) {
 }
 
 Node LocalMaxima::lower(Graph& graph, const Node& input) const {
-    using skeletons::Expression;
+    using frameworks::Expression;
     if (above && std::isnan(*above)) throw ArgumentError("--above is not a number");
     const Expression background = above ? *above : least_finite_value(graph, input);
     Node heights = input;
     if (!is_integer(input->info.type)) {  // to a dilation, NaN is the greatest value
-        heights = skeletons::voxelwise(graph, Expression::where(Expression(input).is_nan(), -HUGE_VAL, input),
-                                       input, input->info.type);
+        heights = frameworks::voxelwise(
+            graph, Expression::where(Expression(input).is_nan(), -HUGE_VAL, input), input, input->info.type);
     }
     const Expression greatest = Dilate{.radius = radius, .shape = shape}.lower(graph, heights);
-    return skeletons::voxelwise(graph, input >= greatest && input > background, input, PixelType::uint8,
-                                Content::mask);
+    return frameworks::voxelwise(graph, input >= greatest && input > background, input, PixelType::uint8,
+                                 Content::mask);
 }
 
 }  // namespace volfilter

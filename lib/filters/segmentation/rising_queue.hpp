@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "core/system.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter {
 

@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "filters/measurement/chosen.hpp"
 #include "filters/segmentation/levels.hpp"
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {
@@ -28,10 +28,10 @@ Range side_of(double level, bool below, PixelType type) {
 }
 
 /// Of the finite values in each box.
-skeletons::Expression local_mean_of(Graph& graph, const Node& input, const Threshold& how) {
-    using skeletons::Expression;
+frameworks::Expression local_mean_of(Graph& graph, const Node& input, const Threshold& how) {
+    using frameworks::Expression;
     const auto mean = [&](const Expression& value, double fill) {
-        const Node floats = skeletons::voxelwise(graph, value, input, PixelType::float32);
+        const Node floats = frameworks::voxelwise(graph, value, input, PixelType::float32);
         return Expression(Mean{*how.radius, how.border, fill}.lower(graph, floats));
     };
     const Expression voxel(input);
@@ -42,15 +42,15 @@ skeletons::Expression local_mean_of(Graph& graph, const Node& input, const Thres
 }
 
 Node above_local_mean(Graph& graph, const Node& input, const Threshold& how) {
-    using skeletons::Expression;
+    using frameworks::Expression;
     if (!how.radius) throw ArgumentError("local-mean needs the size of its box, such as --radius 10vox");
     if (!std::isfinite(how.offset)) throw ArgumentError("the offset is not a finite number");
     const Expression mean = local_mean_of(graph, input, how);
     // The mean of a flat region may be rounded to just below its value.
     const Expression margin = Expression::abs(mean) * 1e-6 - how.offset;
     const Expression height = input - mean;
-    return skeletons::voxelwise(graph, how.below ? height <= margin : height > margin, input,
-                                PixelType::uint8, Content::mask);
+    return frameworks::voxelwise(graph, how.below ? height <= margin : height > margin, input,
+                                 PixelType::uint8, Content::mask);
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ void Threshold::declare(Declaration<Threshold>& step) {
     step.option("radius", &Threshold::radius, "For local-mean: how far the box reaches");
     step.option("offset", &Threshold::offset,
                 "For local-mean: what is taken from the mean. A negative one leaves out noise");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Threshold::lower(Graph& graph, const Node& input) const {
@@ -105,11 +105,12 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
             },
             *method == Method::li ? FloatBins::fine : FloatBins::coarse);
     }
-    using skeletons::Expression;
+    using frameworks::Expression;
     const Expression low = Expression::measured([ranges](std::int64_t c) { return (*ranges)[c].low; });
     const Expression high = Expression::measured([ranges](std::int64_t c) { return (*ranges)[c].high; });
     const Expression voxel(input);
-    return skeletons::voxelwise(graph, voxel >= low && voxel <= high, input, PixelType::uint8, Content::mask);
+    return frameworks::voxelwise(graph, voxel >= low && voxel <= high, input, PixelType::uint8,
+                                 Content::mask);
 }
 
 void ValueText<Threshold::Level>::read(Threshold::Level& value, std::string_view text,

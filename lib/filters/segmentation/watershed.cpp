@@ -6,8 +6,8 @@
 #include <limits>
 
 #include "filters/segmentation/flood.hpp"
-#include "filters/skeletons/voxelwise.hpp"
-#include "pipeline/collector.hpp"
+#include "frameworks/voxelwise.hpp"
+#include "graph/collector.hpp"
 #include "volfilter/filters/segmentation.hpp"
 
 namespace volfilter {
@@ -134,8 +134,8 @@ private:
     bool has_marker_ = false;
 };
 
-skeletons::Expression seeds_of(const Node& markers, const Node& mask) {
-    using skeletons::Expression;
+frameworks::Expression seeds_of(const Node& markers, const Node& mask) {
+    using frameworks::Expression;
     const auto word = [](std::uint32_t value) { return Expression(value).to(PixelType::uint32); };
     const Expression marker(markers);
     const Expression label = marker.to(PixelType::uint32);
@@ -177,11 +177,11 @@ Node Watershed::lower(Graph& graph, const Node& input) const {
     if (labels->info.content == Content::mask)
         graph.messages().warn(
             "watershed: the markers are a mask, so all grow into one object; 'label' them first");
-    const Node seeds = skeletons::voxelwise(
+    const Node seeds = frameworks::voxelwise(
         graph, seeds_of(labels, mask ? mask->on_grid_of(graph, input) : nullptr), input, PixelType::uint32);
 
     const auto basins =
-        std::make_shared<Basins>(skeletons::with_values(input->info, PixelType::uint32, Content::labels));
+        std::make_shared<Basins>(frameworks::with_values(input->info, PixelType::uint32, Content::labels));
     graph.write(input, std::make_shared<HeightCollector>(basins, invert));
     graph.write(seeds, std::make_shared<SeedCollector>(basins, connectivity, graph.messages()));
     return graph.input(basins);

@@ -1,8 +1,8 @@
-#include "filters/skeletons/box.hpp"
+#include "frameworks/box.hpp"
 
-#include "filters/skeletons/common.hpp"
-#include "filters/skeletons/separable.hpp"
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/common.hpp"
+#include "frameworks/separable.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {
@@ -11,7 +11,7 @@ namespace {
 /// An axis of one voxel has nothing to average, but for a constant border.
 Extent reach_of_box(const Length& radius, const VolumeInfo& info, Border border) {
     Extent reach =
-        skeletons::reach_of(radius.in_voxels(info.geometry), skeletons::max_box_radius, info.extent);
+        frameworks::reach_of(radius.in_voxels(info.geometry), frameworks::max_box_radius, info.extent);
     for (int axis = 0; axis < 3; ++axis) {
         if (info.extent[axis] == 1 && border != Border::constant) reach[axis] = 0;
     }
@@ -23,29 +23,29 @@ constexpr std::int64_t most_for_taps = 16;
 
 Node mean_by_taps(Graph& graph, const Node& input, const Extent& reach, Border border, double fill) {
     const Extent sides = reach + reach + Extent{1, 1, 1};
-    skeletons::SeparableTaps ones;
+    frameworks::SeparableTaps ones;
     for (int axis = 0; axis < 3; ++axis) ones[axis].assign(sides[axis], 1);
-    return skeletons::separable(graph, input, ones, border, fill,
-                                skeletons::with_values(input->info, input->info.type),
-                                1 / static_cast<float>(voxel_count(sides)));
+    return frameworks::separable(graph, input, ones, border, fill,
+                                 frameworks::with_values(input->info, input->info.type),
+                                 1 / static_cast<float>(voxel_count(sides)));
 }
 
 Node mean_of_part(Graph& graph, const Node& input, const Extent& reach, Border border, double fill,
                   PixelType type) {
-    skeletons::TileKernel kernel = skeletons::box_kernel("smoothing/mean.cl", reach, 1);
+    frameworks::TileKernel kernel = frameworks::box_kernel("smoothing/mean.cl", reach, 1);
     const auto voxels = static_cast<double>(voxel_count(reach + reach + Extent{1, 1, 1}));
     kernel.in_floats = true;
     kernel.table = to_table(std::vector{static_cast<float>(1 / voxels)});
-    kernel.mask_warning = skeletons::smoothed_mask_warning;
-    return graph.map(skeletons::tile_stage(input->info, reach, border, fill, std::move(kernel)), {input},
-                     skeletons::with_values(input->info, type));
+    kernel.mask_warning = frameworks::smoothed_mask_warning;
+    return graph.map(frameworks::tile_stage(input->info, reach, border, fill, std::move(kernel)), {input},
+                     frameworks::with_values(input->info, type));
 }
 
 Node variance_of_part(Graph& graph, const Node& input, const Extent& reach, Border border, double fill) {
-    skeletons::TileKernel kernel = skeletons::box_kernel("smoothing/variance.cl", reach, 2);
+    frameworks::TileKernel kernel = frameworks::box_kernel("smoothing/variance.cl", reach, 2);
     kernel.in_floats = true;
-    return graph.map(skeletons::tile_stage(input->info, reach, border, fill, std::move(kernel)), {input},
-                     skeletons::with_values(input->info, PixelType::float32));
+    return graph.map(frameworks::tile_stage(input->info, reach, border, fill, std::move(kernel)), {input},
+                     frameworks::with_values(input->info, PixelType::float32));
 }
 
 }  // namespace
@@ -60,19 +60,19 @@ void Mean::declare(Declaration<Mean>& step) {
         "magnitude of the exact result.";
     step.example = "mean 2vox";
     step.argument("radius", &Mean::radius, "How far the box reaches; 0 on an axis leaves that axis alone");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Mean::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(border, fill, info.type, false);
+    frameworks::require_fill(border, fill, info.type, false);
     if (info.content == Content::labels)
         graph.messages().warn("mean: smoothing labels gives values that are no labels");
     const Extent reach = reach_of_box(radius, info, border);
     if (reach == Extent{}) return input;
     if (std::max({reach.x, reach.y, reach.z}) <= most_for_taps)
         return mean_by_taps(graph, input, reach, border, fill);
-    const std::vector<Extent> parts = skeletons::box_parts(reach);
+    const std::vector<Extent> parts = frameworks::box_parts(reach);
     Node node = input;
     for (const Extent& part : parts) {
         node = mean_of_part(graph, node, part, border, fill,
@@ -91,12 +91,12 @@ void Variance::declare(Declaration<Variance>& step) {
     step.example = "variance 2vox";
     step.argument("radius", &Variance::radius,
                   "How far the box reaches; 0 on an axis leaves that axis alone");
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Variance::lower(Graph& graph, const Node& input) const {
-    skeletons::require_fill(border, fill, input->info.type, false);
-    std::vector<Extent> parts = skeletons::box_parts(reach_of_box(radius, input->info, border));
+    frameworks::require_fill(border, fill, input->info.type, false);
+    std::vector<Extent> parts = frameworks::box_parts(reach_of_box(radius, input->info, border));
     if (parts.empty()) parts.emplace_back();
     // A box's variance is the mean of its parts' variances, plus the variance of their means.
     Node mean = input;
@@ -104,8 +104,8 @@ Node Variance::lower(Graph& graph, const Node& input) const {
     for (std::size_t i = 1; i < parts.size(); ++i) {
         mean = mean_of_part(graph, mean, parts[i - 1], border, fill, PixelType::float32);
         const Node within = mean_of_part(graph, variance, parts[i], border, 0, PixelType::float32);
-        const skeletons::Expression between = variance_of_part(graph, mean, parts[i], border, fill);
-        variance = skeletons::voxelwise(graph, within + between, input, PixelType::float32);
+        const frameworks::Expression between = variance_of_part(graph, mean, parts[i], border, fill);
+        variance = frameworks::voxelwise(graph, within + between, input, PixelType::float32);
     }
     return variance;
 }

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "filters/skeletons/common.hpp"
 #include "filters/smoothing/taps.hpp"
+#include "frameworks/common.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {
@@ -19,27 +19,27 @@ void Gaussian::declare(Declaration<Gaussian>& step) {
     step.argument("sigma", &Gaussian::sigma, "The standard deviation; 0 on an axis leaves that axis alone");
     step.option("fwhm", &Gaussian::fwhm, "The full width at half maximum, in place of sigma");
     step.option("truncate", &Gaussian::truncate, "The reach, in standard deviations").within(0.1, 100);
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Gaussian::lower(Graph& graph, const Node& input) const {
     if (sigma.has_value() == fwhm.has_value())
         throw ArgumentError("give either a sigma, such as 2mm, or --fwhm");
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(border, fill, info.type, false);
+    frameworks::require_fill(border, fill, info.type, false);
     const Vec3<double> width = (sigma ? *sigma : *fwhm).in_voxels(info.geometry);
     const double per_sigma = sigma ? 1 : std::sqrt(8 * std::numbers::ln2);
 
-    const skeletons::SeparableTaps taps =
+    const frameworks::SeparableTaps taps =
         gaussian_taps({width.x / per_sigma, width.y / per_sigma, width.z / per_sigma}, truncate);
-    if (taps == skeletons::SeparableTaps{{{1}, {1}, {1}}}) {
+    if (taps == frameworks::SeparableTaps{{{1}, {1}, {1}}}) {
         if (width != Vec3<double>{})
             graph.messages().warn("gaussian: the sigma is so small that it changes nothing");
         return input;
     }
     if (info.content == Content::labels)
         graph.messages().warn("gaussian: smoothing labels gives values that are no labels");
-    return skeletons::separable(graph, input, taps, border, fill, skeletons::with_values(info, info.type));
+    return frameworks::separable(graph, input, taps, border, fill, frameworks::with_values(info, info.type));
 }
 
 }  // namespace volfilter

@@ -24,7 +24,7 @@ std::vector<double> gaussian_taps(double sigma, double truncate) {
     return taps;
 }
 
-skeletons::SeparableTaps gaussian_taps(const Vec3<double>& sigma, double truncate) {
+frameworks::SeparableTaps gaussian_taps(const Vec3<double>& sigma, double truncate) {
     return {gaussian_taps(sigma.x, truncate), gaussian_taps(sigma.y, truncate),
             gaussian_taps(sigma.z, truncate)};
 }
@@ -54,8 +54,8 @@ std::array<std::vector<double>, 3> derivatives_on_axis(double sigma) {
 
 }  // namespace
 
-std::array<skeletons::SeparableTaps, 3> derivative_taps(const Vec3<double>& sigma) {
-    std::array<skeletons::SeparableTaps, 3> sets;
+std::array<frameworks::SeparableTaps, 3> derivative_taps(const Vec3<double>& sigma) {
+    std::array<frameworks::SeparableTaps, 3> sets;
     for (int axis = 0; axis < 3; ++axis) {
         std::array<std::vector<double>, 3> orders{{{1}, {0}, {0}}};
         if (sigma[axis] > 0 || sigma == Vec3<double>{}) orders = derivatives_on_axis(sigma[axis]);

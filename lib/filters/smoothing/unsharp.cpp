@@ -1,5 +1,5 @@
-#include "filters/skeletons/voxelwise.hpp"
 #include "filters/smoothing/taps.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {
@@ -14,16 +14,17 @@ void Unsharp::declare(Declaration<Unsharp>& step) {
     step.example = "unsharp 1mm --amount 1.5";
     step.argument("sigma", &Unsharp::sigma, "The Gaussian's standard deviation");
     step.option("amount", &Unsharp::amount, "How much of the detail to add").within(-1000, 1000);
-    skeletons::declare_border(step);
+    frameworks::declare_border(step);
 }
 
 Node Unsharp::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(border, fill, info.type, false);
-    const Node smooth = skeletons::separable(graph, input, gaussian_taps(sigma.in_voxels(info.geometry), 4),
-                                             border, fill, skeletons::with_values(info, PixelType::float32));
-    const skeletons::Expression v = input;
-    return skeletons::voxelwise(graph, v + amount * (v - smooth), input, info.type);
+    frameworks::require_fill(border, fill, info.type, false);
+    const Node smooth =
+        frameworks::separable(graph, input, gaussian_taps(sigma.in_voxels(info.geometry), 4), border, fill,
+                              frameworks::with_values(info, PixelType::float32));
+    const frameworks::Expression v = input;
+    return frameworks::voxelwise(graph, v + amount * (v - smooth), input, info.type);
 }
 
 }  // namespace volfilter

@@ -8,7 +8,7 @@
 namespace volfilter {
 namespace {
 
-using skeletons::Expression;
+using frameworks::Expression;
 
 template <class Filter>
 void declare_arithmetic(Declaration<Filter>& step, std::string_view definition, std::string operand) {
@@ -21,8 +21,8 @@ void declare_arithmetic(Declaration<Filter>& step, std::string_view definition, 
 
 template <class Operation>
 Node lower_arithmetic(Graph& graph, const Node& input, Operation operation, const Operand& operand) {
-    return skeletons::voxelwise(graph, operation(Expression(input), expression_of(operand, graph, input)),
-                                input, PixelType::float32);
+    return frameworks::voxelwise(graph, operation(Expression(input), expression_of(operand, graph, input)),
+                                 input, PixelType::float32);
 }
 
 }  // namespace

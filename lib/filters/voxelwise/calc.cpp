@@ -19,15 +19,15 @@ void Calc::declare(Declaration<Calc>& step) {
         "subtracted, multiplied and compared exactly; other arithmetic rounds once to float32, as IEEE 754 "
         "says. Powers, roots, logarithms and trigonometry are within 16 ulp. At most {} characters, {} "
         "levels of nesting and {} volumes.",
-        fmt::join(skeletons::Expression::function_names(), ", "), max_expression_length, max_expression_depth,
-        skeletons::max_voxelwise_inputs);
+        fmt::join(frameworks::Expression::function_names(), ", "), max_expression_length,
+        max_expression_depth, frameworks::max_voxelwise_inputs);
     step.example = "calc \"(v - b) / max(b, 1)\" --with b=baseline.nii";
     step.argument("expression", &Calc::expression, "One word, so put it in quotes");
     step.option("with", &Calc::with, "Names a file, an @NAME or a number; may be repeated");
 }
 
 Node Calc::lower(Graph& graph, const Node& input) const {
-    Variables variables{{"v"}, [&](const std::string& name) -> skeletons::Expression {
+    Variables variables{{"v"}, [&](const std::string& name) -> frameworks::Expression {
                             if (name == "v") return input;
                             return expression_of(
                                 name[0] == '@' ? Operand::named(name.substr(1)) : with.at(name), graph,
@@ -44,7 +44,7 @@ Node Calc::lower(Graph& graph, const Node& input) const {
         if (!operand.number()) operand.volume(graph);
         variables.names.push_back(name);
     }
-    return skeletons::voxelwise(graph, parse_expression(expression, variables), input, PixelType::float32);
+    return frameworks::voxelwise(graph, parse_expression(expression, variables), input, PixelType::float32);
 }
 
 void ValueText<Calc::Operands>::read(Calc::Operands& value, std::string_view text, const Catalogue& from) {

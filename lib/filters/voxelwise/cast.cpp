@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
@@ -18,8 +18,8 @@ void Cast::declare(Declaration<Cast>& step) {
 
 Node Cast::lower(Graph& graph, const Node& input) const {
     if (type == input->info.type) return input;
-    const skeletons::Expression voxel(input);
-    skeletons::Expression result = voxel.to(type);
+    const frameworks::Expression voxel(input);
+    frameworks::Expression result = voxel.to(type);
     if (is_integer(type)) {
         const double lowest = lowest_value(type);
         const double highest = highest_value(type);
@@ -30,7 +30,7 @@ Node Cast::lower(Graph& graph, const Node& input) const {
                                           to_string(type), lowest, highest));
         if (!is_integer(input->info.type)) result = result.warning_if(voxel.is_nan(), "cast: NaN became 0");
     }
-    return skeletons::voxelwise(graph, result, input, type, input->info.content);
+    return frameworks::voxelwise(graph, result, input, type, input->info.content);
 }
 
 }  // namespace volfilter

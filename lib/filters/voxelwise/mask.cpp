@@ -1,4 +1,4 @@
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
@@ -17,11 +17,11 @@ void Mask::declare(Declaration<Mask>& step) {
 }
 
 Node Mask::lower(Graph& graph, const Node& input) const {
-    using skeletons::Expression;
+    using frameworks::Expression;
     const VolumeInfo& info = input->info;
-    skeletons::require_fill(Border::constant, fill, info.type, true);
+    frameworks::require_fill(Border::constant, fill, info.type, true);
     const bool spoils_mask = info.content == Content::mask && fill != 0 && fill != 1;
-    return skeletons::voxelwise(
+    return frameworks::voxelwise(
         graph, Expression::where(mask.on_grid_of(graph, input), input, Expression(fill).to(info.type)), input,
         info.type, spoils_mask ? Content::intensity : info.content);
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/operand.hpp"
 
 namespace volfilter {
 
 /// Throws if the operand is a volume on another grid than `like`, or a number that float32 cannot hold.
-skeletons::Expression expression_of(const Operand& operand, Graph& graph, const Node& like);
+frameworks::Expression expression_of(const Operand& operand, Graph& graph, const Node& like);
 
 }  // namespace volfilter

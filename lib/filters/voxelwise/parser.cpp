@@ -12,7 +12,7 @@
 namespace volfilter {
 namespace {
 
-using skeletons::Expression;
+using frameworks::Expression;
 using Arguments = std::vector<Expression>;
 
 struct Callable {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "filters/skeletons/expression.hpp"
+#include "frameworks/expression.hpp"
 
 namespace volfilter {
 
@@ -20,10 +20,10 @@ constexpr bool is_name_character(char c) {
 struct Variables {
     std::vector<std::string> names;
     /// Called for one of `names`, or for any "@name", each time that it is used.
-    std::function<skeletons::Expression(const std::string& name)> value_of;
+    std::function<frameworks::Expression(const std::string& name)> value_of;
 };
 
 /// Reads the language of docs/expressions.md. Throws ArgumentError, which points at the mistake.
-skeletons::Expression parse_expression(std::string_view text, const Variables& variables);
+frameworks::Expression parse_expression(std::string_view text, const Variables& variables);
 
 }  // namespace volfilter

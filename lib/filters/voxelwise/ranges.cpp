@@ -7,13 +7,13 @@
 #include "core/text.hpp"
 #include "filters/measurement/histogram.hpp"
 #include "filters/measurement/percentiles.hpp"
-#include "filters/skeletons/voxelwise.hpp"
+#include "frameworks/voxelwise.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
 namespace {
 
-using skeletons::Expression;
+using frameworks::Expression;
 
 /// The two ends of a range in each channel, which may have to be measured first.
 struct Ends {
@@ -128,7 +128,7 @@ Node stretch(Graph& graph, const Node& input, const Ends& from, double low, doub
         from.number([=](const Pair& ends) { return whole ? ends.low : float_beside(ends.low, -1); });
     const Expression last =
         from.number([=](const Pair& ends) { return whole ? ends.high : float_beside(ends.high, 1); });
-    return skeletons::voxelwise(
+    return frameworks::voxelwise(
         graph, Expression::where(voxel <= first, low, Expression::where(voxel >= last, high, within)), input,
         PixelType::float32);
 }
@@ -163,9 +163,9 @@ Node Clamp::lower(Graph& graph, const Node& input) const {
     const Expression least = ends.number([](const Ends::Pair& pair) { return pair.low; }).to(info.type);
     const Expression greatest = ends.number([](const Ends::Pair& pair) { return pair.high; }).to(info.type);
     // In this order a voxel that equals an end stays, with the sign of its zero.
-    return skeletons::voxelwise(graph, Expression::min(greatest, Expression::max(least, input)), input,
-                                info.type,
-                                info.content == Content::labels ? info.content : Content::intensity);
+    return frameworks::voxelwise(graph, Expression::min(greatest, Expression::max(least, input)), input,
+                                 info.type,
+                                 info.content == Content::labels ? info.content : Content::intensity);
 }
 
 void Rescale::declare(Declaration<Rescale>& step) {

@@ -1,0 +1,78 @@
+// What a filter that computes in float from a voxel's neighbours works with. Its arithmetic is written once,
+// over `Floats`: one value on a GPU, and a vector of neighbours along x on a CPU. It defines `Parameters` and
+//
+//     void filter_block(Around around, const Parameters*, global const Tap* taps, Block* results)
+//
+// which computes BLOCK_ROWS x BLOCK_DEPTH of them, and then includes <frameworks/stencil.cl>.
+#pragma once
+#include <brick.cl>
+
+#ifdef CPU_SCHEDULE
+#include <vectors.cl>
+
+#define TILE_SPACE global
+#define LANES LANES_OF_32_BITS
+DEFINE_VECTOR(Floats, float, LANES)
+DEFINE_VECTOR(Ints, int, LANES)
+#define AS_FLOATS(value) REINTERPRET(value, Floats, float, LANES)
+#define AS_INTS(value) REINTERPRET(value, Ints, int, LANES)
+#define TO_FLOATS(value) CONVERT(value, Floats, float, LANES)
+
+#else
+
+#ifdef TILE_IN_SCRATCH
+#define TILE_SPACE global
+#else
+#define TILE_SPACE local
+#endif
+typedef float Floats;
+typedef int Ints;
+#define AS_FLOATS as_float
+#define AS_INTS as_int
+#define TO_FLOATS convert_float
+
+#endif
+
+// The values around the first voxel of a block. Borders are in place already.
+typedef struct {
+    TILE_SPACE const float* centre;
+    int row_pitch;
+    int slice_pitch;
+    int field_pitch;
+} Around;
+
+typedef struct {
+    Floats at[OUTPUT_FIELDS][BLOCK_DEPTH][BLOCK_ROWS];
+} Block;
+
+// A neighbour, and whatever the filter weighs it with.
+typedef struct {
+    int x, y, z;
+    float weight;
+} Tap;
+
+INLINE Around moved(Around around, int x, int y, int z) {
+    around.centre += z * around.slice_pitch + y * around.row_pitch + x;
+    return around;
+}
+
+INLINE Around in_field(Around around, int field) {
+    around.centre += field * around.field_pitch;
+    return around;
+}
+
+INLINE Floats value_at(Around around, int x, int y, int z) {
+    TILE_SPACE const float* at = around.centre + z * around.slice_pitch + y * around.row_pitch + x;
+#ifdef CPU_SCHEDULE
+    return load_Floats(at);
+#else
+    return *at;
+#endif
+}
+
+// 0 in place of NaN and the infinities.
+INLINE Floats if_finite(Floats value) {
+    return value - value == 0.0f ? value : (Floats)0.0f;
+}
+
+#include <frameworks/decay.cl>

@@ -1,0 +1,33 @@
+// A filter that works through a staged tile in several sweeps. It includes <frameworks/tile_types.cl>, defines
+// what <frameworks/staging.cl> asks for, and
+//
+//     void filter_tile(const Tile* tile, TILE_SPACE Staged* staged, global const Entry* table, int entries, uint rank,
+//                      Written* written)
+//     void raise_flags_for(Written written, global uint* flags)
+//
+// and then includes this. The tile and its halo lie packed in the first of the worker's buffers.
+#include <frameworks/staging.cl>
+
+WORKER_KERNEL void tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
+                        int3 reach, int border, FILL fill, global const Entry* restrict table, int entries, uint rank,
+                        global uint* flags, int3 whole, long buffer_pitch, long worker_pitch, TILE_SPACE STAGED* memory) {
+    memory += get_group_id(0) * worker_pitch;
+    const int tiles = ceil_div(extent.x, whole.x) * ceil_div(extent.y, whole.y) * ceil_div(extent.z, whole.z);
+    Written written = 0;
+    for (int number = get_group_id(0); number < tiles; number += get_num_groups(0)) {
+        const int3 skip = offset_of_tile(number, whole, extent);
+        const int3 size = clipped(whole, extent - skip);
+        const int3 first = start + skip;
+        const int3 staged = size + 2 * reach;
+        const Tile tile = {size, reach, staged.x, (long)staged.x * staged.y, buffer_pitch,
+                           output + offset_of(&out, first.x, first.y, first.z), out.row_pitch, out.slice_pitch};
+        for (Row row = first_row(staged); row.z < staged.z; row = next_row(row, staged)) {
+            stage_row(input, &in, first.x - reach.x, staged.x, first.y - reach.y + row.y, first.z - reach.z + row.z, border,
+                      STAGED_FILL(fill), memory + staged_row(&tile, row));
+        }
+        sync_worker();
+        filter_tile(&tile, memory, table, entries, rank, &written);
+        sync_worker();
+    }
+    raise_flags_for(written, flags);
+}

@@ -1,0 +1,36 @@
+#include "frameworks/words.hpp"
+
+#include <algorithm>
+
+#include "core/tiling.hpp"
+#include "frameworks/common.hpp"
+
+namespace volfilter::frameworks {
+
+std::int64_t worker_size(const Target& target) {
+    return target.uses_cpu_schedule() ? 1 : group_width * group_rows(target);
+}
+
+std::int64_t word_workers(const Target& target, const Extent& box) {
+    if (target.uses_cpu_schedule()) return cpu_workers(target, box);
+    const std::int64_t words = ceil_div(box.x, 32) * box.y * box.z;
+    return std::min<std::int64_t>(ceil_div(words, worker_size(target)),
+                                  32 * target.device.info().compute_units);
+}
+
+Grid word_grid(const Target& target, const Extent& box) {
+    return word_workers(target, box) * worker_size(target);
+}
+
+Kernel mask_kernel(const Launch& launch, std::string_view file, const std::string& name, PixelType type,
+                   const std::string& options) {
+    std::vector<Brick> inputs{launch.inputs.front()};
+    inputs.front().type = size_of(type) == 1   ? PixelType::uint8
+                          : size_of(type) == 2 ? PixelType::uint16
+                                               : PixelType::uint32;
+    const Launch plain{launch.target, launch.region,  launch.time,  launch.channel, inputs,
+                       nullptr,       launch.scratch, launch.table, launch.flags};
+    return built_in(plain, std::string(file), name, options);
+}
+
+}  // namespace volfilter::frameworks

@@ -1,0 +1,76 @@
+#include "io/common/stripping.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.hpp"
+#include "io/nifti/nifti.hpp"
+
+namespace volfilter::io {
+namespace {
+
+bool is_one_of(std::string_view word, std::string_view choices) {
+    return std::ranges::count(text::split(choices, '|'), word) > 0;
+}
+
+/// "3 RGB-color": a count, and a kind from NRRD's specification.
+bool is_channel_kind(std::string_view value) {
+    const std::vector<std::string_view> words = text::words(value);
+    return words.size() == 2 &&
+           is_one_of(
+               text::lower(words[1]),
+               "point|vector|covariant-vector|normal|complex|2-vector|3-color|rgb-color|hsv-color|xyz-color|"
+               "4-color|rgba-color|3-vector|3-gradient|3-normal|4-vector|quaternion|2d-symmetric-matrix|"
+               "2d-masked-symmetric-matrix|2d-matrix|2d-masked-matrix|3d-symmetric-matrix|"
+               "3d-masked-symmetric-matrix|3d-matrix|3d-masked-matrix");
+}
+
+/// Whatever is not named here goes, so that a key that a reader gains later cannot leak.
+std::optional<std::string> kept_of(std::string_view key, const std::string& value) {
+    if (key.starts_with("grid.")) key.remove_prefix(key.find('.') + 1);
+    if (key == flat::nifti::header_key) return flat::nifti::bare_header(value);
+    const bool is_kept =
+        // Writers take these as switches, and copy nothing from them.
+        is_one_of(key, "|nrrd.space|mrc.placed by|dicom.PhotometricInterpretation") ||
+        (key == "dicom.Modality" && is_one_of(value, "CT|MR|PT|NM|US")) ||
+        (key == "nrrd.channel kind" && is_channel_kind(value)) ||
+        (key == "nrrd.measurement frame" &&
+         value.find_first_not_of("0123456789.eE+-(), ") == std::string::npos);
+    return is_kept ? std::optional(value) : std::nullopt;
+}
+
+class StrippingSink final : public Sink {
+public:
+    explicit StrippingSink(std::shared_ptr<Sink> sink) : sink_(std::move(sink)) {}
+
+    void begin(const VolumeInfo& info) override { sink_->begin(without_metadata(info)); }
+
+    bool holds_scaling() const override { return sink_->holds_scaling(); }
+    Layout layout() const override { return sink_->layout(); }
+    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override {
+        sink_->write(frame, region, voxels);
+    }
+    void flush() override { sink_->flush(); }
+    void commit() override { sink_->commit(); }
+    void discard() noexcept override { sink_->discard(); }
+    std::vector<std::string> files() const override { return sink_->files(); }
+    std::optional<std::string> foreign_file() const override { return sink_->foreign_file(); }
+
+private:
+    std::shared_ptr<Sink> sink_;
+};
+
+}  // namespace
+
+VolumeInfo without_metadata(VolumeInfo info) {
+    for (const auto& [key, value] : std::exchange(info.metadata, {})) {
+        if (std::optional<std::string> kept = kept_of(key, value)) info.metadata[key] = std::move(*kept);
+    }
+    return info;
+}
+
+std::shared_ptr<Sink> without_metadata(std::shared_ptr<Sink> sink) {
+    return std::make_shared<StrippingSink>(std::move(sink));
+}
+
+}  // namespace volfilter::io

@@ -1,0 +1,258 @@
+#include "plan/placement.hpp"
+
+#include <algorithm>
+
+#include "plan/estimate.hpp"
+#include "stores/store.hpp"
+
+namespace volfilter {
+namespace {
+
+template <class End>
+const DeviceStore* resident_on(const End* end, const Device& device) {
+    const auto* store = dynamic_cast<const DeviceStore*>(end);
+    return store != nullptr && store->is_on(device) ? store : nullptr;
+}
+
+/// Halves `extent` until a launch is short enough for a desktop's watchdog, and for a quick cancel.
+Extent launch_extent(Extent extent, const Stage& stage, const Target& target) {
+    const DeviceInfo& device = target.device.info();
+    const double seconds = device.kind == DeviceKind::cpu ? 0.25 : 0.05;
+    const std::optional<Extent> task = stage.least_task(target);
+    const double enough_for_all =
+        static_cast<double>(task ? voxel_count(*task) : 1024) * device.compute_units;
+    // At most 2^30 voxels, so that kernels may count them in 32 bits.
+    const double most = std::clamp(seconds / seconds_per_voxel(stage, target), enough_for_all, 0x1p30);
+    const Extent grain = has_grain(stage) || !task ? stage.grain() : *task;
+    while (static_cast<double>(voxel_count(extent)) > most) {
+        Extent open;  // 0 where there is one cell left
+        for (int axis = 0; axis < 3; ++axis) open[axis] = extent[axis] > grain[axis] ? extent[axis] : 0;
+        const int longer = open.z >= open.y ? 2 : 1;
+        const int axis = open.x > 16 * open[longer] ? 0 : longer;
+        if (open[axis] == 0) break;
+        extent[axis] = round_up(ceil_div(extent[axis], 2), grain[axis]);
+    }
+    return extent;
+}
+
+class Placer {
+public:
+    Placer(const Pass& pass, const Survey& survey, const Target& target, HostMemory strategy, bool alone)
+        : pass_(pass),
+          survey_(survey),
+          target_(target),
+          device_(target.device.info()),
+          strategy_(strategy),
+          alone_(alone),
+          uses_(pass.nodes.size()) {}
+
+    std::optional<Placement> place() {
+        result_.nodes.resize(pass_.nodes.size());
+        find_uses();
+        for (std::size_t i = 0; i < pass_.nodes.size(); ++i) {
+            Placement::Node& placed = result_.nodes[i];
+            const Pass::Node& node = pass_.nodes[i];
+            if (node.source) {
+                place_source(i, placed);
+            } else {
+                placed.launch = reserve_launch(*node.stage, survey_.nodes[i].extent);
+                if (pass_.sink && i == pass_.results.front()) {
+                    place_result(i);
+                } else {
+                    placed.slot = take_slot(i, false);
+                }
+            }
+            if (placed.fed_as_texture ? uses_[i].as_buffer : uses_[i].as_texture) {
+                placed.other_form = take_slot(i, !placed.fed_as_texture);
+            }
+        }
+        if (const Reduction* reduction = pass_.reduction.get()) {
+            result_.reduction_launch = reserve_launch(
+                *reduction,
+                has_grain(*reduction) ? reduction->grain() : survey_.nodes[pass_.results.front()].extent);
+        }
+        result_.shared_bytes = result_.scratch_bytes;
+        for (const Placement::Slot& slot : result_.slots) {
+            require_fits(slot.bytes, slot.is_texture, slot.extent);
+            result_.shared_bytes += slot.bytes;
+        }
+        require_fits(result_.scratch_bytes, false, {});
+        return fits_ ? std::optional(std::move(result_)) : std::nullopt;
+    }
+
+private:
+    struct Use {
+        bool as_buffer = false;
+        bool as_texture = false;
+        std::size_t last = 0;
+    };
+
+    void find_uses() {
+        const auto use = [&](const Stage& stage, const std::vector<std::size_t>& inputs, std::size_t when) {
+            for (const std::size_t input : inputs) {
+                (reads_textures(stage, target_) ? uses_[input].as_texture : uses_[input].as_buffer) = true;
+                uses_[input].last = when;
+                const PixelType type = pass_.nodes[input].info->type;
+                if (stage.needs_textures() && (type == PixelType::uint8 || type == PixelType::uint16))
+                    result_.nodes[input].texels = Texels::normalized;
+            }
+        };
+        for (std::size_t i = 0; i < pass_.nodes.size(); ++i) {
+            if (pass_.nodes[i].stage) use(*pass_.nodes[i].stage, pass_.nodes[i].inputs, i);
+        }
+        if (pass_.reduction) use(*pass_.reduction, pass_.results, pass_.nodes.size());
+    }
+
+    std::size_t bytes_of(std::size_t node) const {
+        return voxel_count(survey_.nodes[node].extent) * size_of(pass_.nodes[node].info->type);
+    }
+
+    /// Kernels find a voxel within its slice by a 32-bit offset.
+    static bool slice_fits(const Extent& extent) { return extent.x * extent.y < std::int64_t{1} << 31; }
+
+    void require_fits(std::size_t bytes, bool as_texture, const Extent& extent) {
+        result_.largest_bytes = std::max(result_.largest_bytes, bytes);
+        fits_ = fits_ && bytes <= device_.max_allocation && slice_fits(extent) &&
+                (!as_texture || Region{{}, device_.max_texture}.contains({{}, extent}));
+    }
+
+    /// Whether one object may stand on a brick where it lies among the other voxels of `volume`.
+    bool can_stand_on(std::size_t node, const Extent& volume) const {
+        const Extent& extent = survey_.nodes[node].extent;
+        const std::size_t covered =
+            ((extent.z - 1) * volume.y + extent.y) * volume.x * size_of(pass_.nodes[node].info->type);
+        // A driver that makes a copy would copy the other voxels too.
+        const bool suits =
+            transfer::works_in_place(device_) || (device_.shares_host_memory && covered == bytes_of(node));
+        return suits && covered <= device_.max_allocation && slice_fits({volume.x, extent.y, 1});
+    }
+
+    Feed choose_feed(std::size_t node, bool as_texture) const {
+        if (strategy_ == HostMemory::alloc) return Feed::mapped;
+        if (strategy_ == HostMemory::copy) return Feed::copied;
+        const Lending lending = pass_.nodes[node].layout.lending;
+        if (strategy_ == HostMemory::automatic && !device_.shares_host_memory) {
+            return lending == Lending::pinned ? Feed::direct : Feed::staged;
+        }
+        // Two devices would lend the same halo at once; two mappings of a file have different addresses.
+        // An image with gaps between its slices would claim memory past the last one.
+        const Survey::Node& most = survey_.nodes[node];
+        const bool offered =
+            lending == Lending::mapped ? most.whole_rows : lending != Lending::none && alone_;
+        const bool packed = most.whole_slices;
+        const bool usable = packed || (!as_texture && can_stand_on(node, pass_.nodes[node].info->extent));
+        return offered && usable && !most.wraps ? Feed::in_place : Feed::lent;
+    }
+
+    /// A brick that is wanted in the other form is one copy: a box that does not wrap, and whole slices of a
+    /// buffer. Any other goes by way of the host.
+    bool can_read_in_place(std::size_t node, const DeviceStore& store) const {
+        const Survey::Node& most = survey_.nodes[node];
+        if (store.voxels().is_texture()) return !uses_[node].as_buffer || !most.wraps;
+        return slice_fits(store.info().extent) &&
+               (!uses_[node].as_texture || (most.whole_slices && !most.wraps));
+    }
+
+    void place_source(std::size_t node, Placement::Node& placed) {
+        const DeviceStore* store = resident_on(pass_.nodes[node].source.get(), target_.device);
+        if (store != nullptr && can_read_in_place(node, *store)) {
+            placed.feed = Feed::resident;
+            placed.fed_as_texture = store->voxels().is_texture();
+            return;
+        }
+        placed.fed_as_texture = uses_[node].as_texture;
+        placed.feed = choose_feed(node, placed.fed_as_texture);
+        const std::size_t bytes = bytes_of(node);
+        require_fits(bytes, placed.fed_as_texture, survey_.nodes[node].extent);
+
+        std::size_t host = placed.feed == Feed::direct ? 0 : bytes;
+        if (placed.feed == Feed::in_place) {
+            constexpr std::size_t page = 4096;  // each slice's rows are rounded out to pages at both ends
+            const std::size_t runs = survey_.nodes[node].whole_slices ? 1 : survey_.nodes[node].extent.z;
+            host = pass_.nodes[node].layout.lending == Lending::mapped ? bytes + 2 * page * runs : 0;
+        }
+        const bool is_lent = placed.feed == Feed::in_place || placed.feed == Feed::lent;
+        const bool second_copy = !device_.shares_host_memory || placed.feed == Feed::copied ||
+                                 (is_lent && !transfer::works_in_place(device_));
+        add_to_lane(host, second_copy ? bytes : 0, placed.feed == Feed::staged);
+        if (!second_copy && placed.feed == Feed::mapped) result_.lane_device_bytes += bytes;
+    }
+
+    void place_result(std::size_t node) {
+        const std::size_t bytes = bytes_of(node);
+        require_fits(bytes, false, survey_.nodes[node].extent);
+        const Lending lending = pass_.sink_layout.lending;
+        const DeviceStore* store = resident_on(pass_.sink.get(), target_.device);
+        if (store != nullptr && (store->voxels().is_texture() || slice_fits(pass_.region.extent))) {
+            result_.drain = Drain::resident;
+            const bool writes_it = device_.writes_textures && !target_.uses_cpu_schedule() &&
+                                   pass_.nodes[node].stage->writes_textures();
+            if (store->voxels().is_texture() && !writes_it) result_.nodes[node].slot = take_slot(node, false);
+        } else if (pass_.sink_layout.is_in_memory() && alone_ && can_stand_on(node, pass_.region.extent)) {
+            result_.drain = Drain::in_place;
+            if (!transfer::works_in_place(device_)) add_to_lane(0, bytes, false);
+        } else {
+            result_.drain = device_.shares_host_memory   ? Drain::shared
+                            : lending == Lending::pinned ? Drain::direct
+                                                         : Drain::staged;
+            add_to_lane(result_.drain == Drain::staged ? bytes : 0, bytes, true);
+        }
+    }
+
+    void add_to_lane(std::size_t host, std::size_t device, bool pinned) {
+        result_.lane_bytes += host + device;
+        result_.lane_device_bytes += device;
+        result_.lane_pinned_bytes += pinned ? host : 0;
+    }
+
+    Extent reserve_launch(const Stage& stage, const Extent& brick) {
+        const Extent launch = launch_extent(brick, stage, target_);
+        result_.scratch_bytes = std::max(result_.scratch_bytes, stage.scratch(target_, launch));
+        return launch;
+    }
+
+    /// A slot whose last reader has run before `node` does, or a new one.
+    std::size_t take_slot(std::size_t node, bool as_texture) {
+        const PixelType type = pass_.nodes[node].info->type;
+        const Texels texels = result_.nodes[node].texels;
+        std::size_t index = 0;
+        for (; index < result_.slots.size(); ++index) {
+            const Placement::Slot& slot = result_.slots[index];
+            if (busy_until_[index] < node && slot.is_texture == as_texture &&
+                (!as_texture || (slot.type == type && slot.texels == texels)))
+                break;
+        }
+        if (index == result_.slots.size()) {
+            result_.slots.push_back({as_texture, type, texels});
+            busy_until_.push_back(0);
+        }
+        busy_until_[index] = std::max(uses_[node].last, node);
+        Placement::Slot& slot = result_.slots[index];
+        for (int axis = 0; axis < 3; ++axis) {
+            slot.extent[axis] = std::max(slot.extent[axis], survey_.nodes[node].extent[axis]);
+        }
+        slot.bytes =
+            as_texture ? voxel_count(slot.extent) * size_of(type) : std::max(slot.bytes, bytes_of(node));
+        return index;
+    }
+
+    const Pass& pass_;
+    const Survey& survey_;
+    const Target& target_;
+    const DeviceInfo& device_;
+    HostMemory strategy_;
+    bool alone_;
+    std::vector<Use> uses_;
+    std::vector<std::size_t> busy_until_;
+    Placement result_;
+    bool fits_ = true;
+};
+
+}  // namespace
+
+std::optional<Placement> Placement::find(const Pass& pass, const Survey& survey, const Target& target,
+                                         HostMemory strategy, bool alone) {
+    return Placer(pass, survey, target, strategy, alone).place();
+}
+
+}  // namespace volfilter

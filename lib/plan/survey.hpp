@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "core/tiling.hpp"
+#include "plan/pass.hpp"
+
+namespace volfilter {
+
+/// The most that any brick of a tiling asks of each node.
+struct Survey {
+    struct Node {
+        Extent extent{};
+        bool wraps = false;
+        bool whole_rows = true;
+        bool whole_slices = true;
+        /// For a sequential source: whether the regions come in its order, and how many rows each one
+        /// shares with the one before.
+        bool in_order = true;
+        std::int64_t overlap_rows = 0;
+    };
+
+    enum class Depth {
+        sample,  ///< a few bricks, to compare tilings
+        cross,   ///< the three lines of bricks through the middle: exact unless a stage mixes axes
+        all,
+    };
+
+    Survey(const Pass& pass, const Tiling& bricks, Depth depth);
+
+    std::vector<Node> nodes;
+};
+
+/// Whether a region is whole slices, or whole rows of one slice.
+bool is_sequential(const Region& region, const Extent& volume);
+
+}  // namespace volfilter

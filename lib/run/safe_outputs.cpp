@@ -1,0 +1,132 @@
+#include "run/safe_outputs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "platform/readers.hpp"
+
+namespace volfilter {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Bricks are written while later ones are still to be read, so nothing can be filtered in place.
+void require_apart(const Volume& output, Source& source) {
+    if (output.empty() || !source.layout().is_in_memory()) return;
+    const std::byte* first = output.frame(0).data;
+    const std::byte* other = source.lend(0, source.info().whole()).voxels.data;
+    if (std::less{}(first, other + source.info().bytes()) &&
+        std::less{}(other, first + output.info().bytes())) {
+        throw ArgumentError("the output volume shares memory with an input; a filter cannot work in place");
+    }
+}
+
+fs::path resolved(const std::string& path) {
+    std::error_code error;
+    fs::path full = fs::weakly_canonical(fs::absolute(path, error), error);
+    if (error) full = path;  // such as /dev/stdin for a pipe
+    return full.has_filename() ? full : full.parent_path();
+}
+
+struct Place {
+    explicit Place(const std::string& name, const std::string& output = {})
+        : name(name), output(output.empty() ? name : output), path(resolved(name)) {}
+
+    bool holds(const Place& other) const {
+        return std::mismatch(path.begin(), path.end(), other.path.begin(), other.path.end()).first ==
+               path.end();
+    }
+    /// Links, mounts and file systems that ignore letter case give one file several paths.
+    bool is(const Place& other) const {
+        std::error_code ignored;
+        return path == other.path || fs::equivalent(path, other.path, ignored);
+    }
+
+    std::string name;
+    std::string output;  ///< what the user has named, which this may be a companion of
+    fs::path path;
+};
+
+std::vector<Sink*> sinks_of(const Graph& graph) {
+    std::vector<Sink*> sinks;
+    for (const std::shared_ptr<Sink>& sink : graph.attached()) sinks.push_back(sink.get());
+    for (const Graph::Action& action : graph.actions()) {
+        if (action.sink) sinks.push_back(action.sink.get());
+    }
+    return sinks;
+}
+
+void require_distinct(const std::vector<Place>& outputs) {
+    for (auto one = outputs.begin(); one != outputs.end(); ++one) {
+        for (auto other = one + 1; other != outputs.end(); ++other) {
+            if (!one->is(*other) && !one->holds(*other) && !other->holds(*one)) continue;
+            if (one->name != one->output || other->name != other->output) {
+                throw ArgumentError(fmt::format("the two outputs {} and {} would both write {}", one->output,
+                                                other->output, one->name));
+            }
+            throw ArgumentError(
+                fmt::format("the two outputs {} and {} are the same, or one lies within the other", one->name,
+                            other->name));
+        }
+    }
+}
+
+void require_inputs_kept(const std::vector<Place>& outputs, const Place& input) {
+    constexpr const char* remedy = "name another output, or give --force";
+    for (const Place& output : outputs) {
+        if (output.is(input) || output.holds(input))
+            throw ArgumentError(fmt::format("{} would replace an input; {}", output.name, remedy));
+        if (input.holds(output))
+            throw ArgumentError(
+                fmt::format("{} lies within the input {}; {}", output.name, input.name, remedy));
+    }
+}
+
+}  // namespace
+
+std::vector<std::string> files_read_by(const Graph& graph) {
+    std::vector<std::string> files = graph.input_files();
+    for (const Node& node : graph.nodes()) {
+        if (node->source) std::ranges::copy(node->source->files(), std::back_inserter(files));
+    }
+    return files;
+}
+
+Readers readers_of(const Graph& graph) {
+    Readers readers;
+    for (const Node& node : graph.nodes()) readers = intersection(readers, node->info.readers);
+    return readers;
+}
+
+void require_safe_outputs(const Graph& graph, bool force, const std::vector<std::string>& more) {
+    std::vector<Place> outputs(more.begin(), more.end());
+    for (const Sink* sink : sinks_of(graph)) {
+        const std::vector<std::string> names = sink->files();
+        for (const std::string& name : names) outputs.emplace_back(name, names.front());
+        const auto* in_memory = dynamic_cast<const VolumeSink*>(sink);
+        for (const Node& node : graph.nodes()) {
+            if (in_memory != nullptr && node->source) require_apart(in_memory->volume(), *node->source);
+        }
+    }
+    require_distinct(outputs);
+    if (force || outputs.empty()) return;
+    for (const std::string& input : files_read_by(graph)) require_inputs_kept(outputs, Place(input));
+    require_no_foreign_files(graph);
+}
+
+void require_no_foreign_files(const Graph& graph) {
+    for (const Sink* sink : sinks_of(graph)) {
+        const std::optional<std::string> foreign = sink->foreign_file();
+        if (!foreign) continue;
+        const bool is_link = fs::is_symlink(*foreign);
+        throw ArgumentError(fmt::format(
+            "writing {} would destroy {}, which is no part of an earlier output of that name; move "
+            "it, name another output, or give --force",
+            sink->files().at(0),
+            is_link ? fmt::format("{} (a link to {})", *foreign, resolved(*foreign).string()) : *foreign));
+    }
+}
+
+}  // namespace volfilter
