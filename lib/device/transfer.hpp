@@ -63,13 +63,13 @@ void copy(const Voxels& from, const Index& from_at, const Voxels& to, const Inde
 Future<void> fence(const Device& device);
 /// Waits for all of the device's queues, whatever goes wrong.
 void drain(const Device& device) noexcept;
-/// Whether both are handles of one device and queue.
 /// Whether lent memory is sure to be used where it lies. A GPU that shares the host's memory does so only at
 /// best: Intel's copies images, read-only pages, and whatever does not begin and end on a cache line.
 inline bool works_in_place(const DeviceInfo& device) {
     return device.shares_host_memory && device.kind == DeviceKind::cpu;
 }
 
+/// Whether both are handles of one device and queue.
 bool same_queue(const Device& a, const Device& b);
 bool is_same_object(const Memory& a, const Memory& b);
 /// Whether a texture is CL_A.
