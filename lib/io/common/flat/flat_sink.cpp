@@ -43,16 +43,12 @@ std::optional<double> from_doubles(std::span<const double> from, PixelType type,
     });
 }
 
-/// Copies values of `size` bytes to places that lie `step` bytes apart.
-void spread(std::span<const std::byte> values, std::size_t size, std::size_t step, std::byte* to) {
-    const auto each = [&](auto value) {
-        for (std::size_t i = 0; i < values.size() / sizeof value; ++i)
-            std::memcpy(to + i * step, &values[i * sizeof value], sizeof value);
-    };
-    if (size == 1) each(std::uint8_t{});
-    if (size == 2) each(std::uint16_t{});
-    if (size == 4) each(std::uint32_t{});
-    if (size == 8) each(std::uint64_t{});
+/// Copies values to places that lie `step` bytes apart.
+void spread(std::span<const std::byte> values, PixelType type, std::size_t step, std::byte* to) {
+    visit_type(type, [&]<class T>(T) {
+        for (std::size_t i = 0; i < values.size() / sizeof(T); ++i)
+            std::memcpy(to + i * step, &values[i * sizeof(T)], sizeof(T));
+    });
 }
 
 /// One output, from `begin` to `commit`.
@@ -237,7 +233,7 @@ private:
             const std::size_t count = std::min(values.size() / size, (woven_.size() - size) / step + 1);
             const auto part = std::span(woven_).first((count - 1) * step + size);
             placed_->read_at(at, part);
-            spread(values.first(count * size), size, step, part.data());
+            spread(values.first(count * size), stored_.type, step, part.data());
             placed_->write_at(at, part);
             at += count * step;
             values = values.subspan(count * size);
@@ -255,7 +251,7 @@ private:
                 std::span(prepared_).first(std::min<std::uint64_t>(most, per_channel - first) * size);
             for (std::int64_t channel = 0; channel < stored_.channels; ++channel) {
                 scratch_->read_at((channel * per_channel + first) * size, values);
-                spread(values, size, step, &woven_[channel * size]);
+                spread(values, stored_.type, step, &woven_[channel * size]);
             }
             append(std::span(woven_).first(values.size() * stored_.channels));
         }
