@@ -15,6 +15,14 @@ typedef struct {
     int padding;
 } Brick;
 
+// Where voxels have several components, a row of the brick is one row of each in turn. The pitches pass them all.
+#ifndef INPUT_COMPONENTS
+#define INPUT_COMPONENTS 1
+#endif
+#ifndef OUTPUT_COMPONENTS
+#define OUTPUT_COMPONENTS 1
+#endif
+
 // The order of volfilter::Border.
 #define BORDER_NEAREST 0
 #define BORDER_REFLECT 1
@@ -72,8 +80,8 @@ INLINE long offset_of(const Brick* brick, int x, int y, int z) {
 
 #define INPUT_MEMORY read_only image3d_t
 
-INLINE Input read_input(INPUT_MEMORY input, const Brick* brick, int x, int y, int z) {
-    const int4 at = (int4)(x, y, z, 0);
+INLINE Input read_component(INPUT_MEMORY input, const Brick* brick, int x, int y, int z, int component) {
+    const int4 at = (int4)(x, y * INPUT_COMPONENTS + component, z, 0);
 #if INPUT_FLOAT
     return read_imagef(input, vf_voxel_sampler, at).TEXEL_CHANNEL;
 #elif TEXEL_NORMALIZED
@@ -90,11 +98,16 @@ INLINE Input read_input(INPUT_MEMORY input, const Brick* brick, int x, int y, in
 #define INPUT_MEMORY global const INPUT* restrict
 
 // The planner keeps a slice under 2^31 voxels.
-INLINE Input read_input(INPUT_MEMORY input, const Brick* brick, int x, int y, int z) {
-    return (input + z * brick->slice_pitch)[y * (int)brick->row_pitch + x];
+INLINE Input read_component(INPUT_MEMORY input, const Brick* brick, int x, int y, int z, int component) {
+    const int pitch = (int)brick->row_pitch;
+    return (input + z * brick->slice_pitch)[y * pitch + component * (pitch / INPUT_COMPONENTS) + x];
 }
 
 #endif
+
+INLINE Input read_input(INPUT_MEMORY input, const Brick* brick, int x, int y, int z) {
+    return read_component(input, brick, x, y, z, 0);
+}
 
 // For a stage that `writes_textures`. As for reading, x, y and z are indices.
 #ifdef OUTPUT_TEXTURE

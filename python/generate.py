@@ -165,6 +165,8 @@ def code_of(declaration: Declaration) -> tuple[str, str, str]:
     option_help = [(one.name, one.help) for one in options.values()]
     before, after = [str(one) for one in own], [str(one) for one in options.values()]
 
+    found = "\n".join(f"{python_name(key)} ({kind}): {text}." for key, kind, text in declaration.info.results)
+
     method = function(
         name,
         "self",
@@ -174,7 +176,8 @@ def code_of(declaration: Declaration) -> tuple[str, str, str]:
         f"return self._then({word!r}, {values})",
     )
     if measures:
-        returns = "A dict of numbers or, for a table, a list with a dict for each row."
+        is_table = [kind for _, kind, _ in declaration.info.results] == ["table"]
+        returns = "A dict of numbers or, for a table, a list with a dict for each row." if is_table else found
         text = docstring(
             declaration, [("image", "An array, a Volume or a file."), *own_help, *option_help], returns
         )
@@ -182,7 +185,11 @@ def code_of(declaration: Declaration) -> tuple[str, str, str]:
         call = f"return _running.measure({word!r}, {values}, image, {passed})"
         return method, function(*head, text, call), function(*head, text)
 
-    text = docstring(declaration, [("image", IMAGE_HELP), *own_help, ("out", OUT_HELP), *option_help])
+    text = docstring(
+        declaration,
+        [("image", IMAGE_HELP), *own_help, ("out", OUT_HELP), *option_help],
+        found and f"The result. A Volume also has as attributes:\n{found}",
+    )
     call = f"return _running.apply({word!r}, {values}, image, out, {passed})"
     keywords = [*before, "out: Array | Path | None = None", *after]
     stubs = (

@@ -18,7 +18,7 @@ BELOW = {
     "run": ENGINE,
     "cluster": ENGINE,
     "frameworks": BASE | {"device", "graph"},
-    "filters": ENGINE - {"run"} | {"frameworks"},
+    "filters": BASE | {"device", "graph", "frameworks"},
     "vetting": BASE | {"device", "graph", "filters"},
     "io": BASE | {"device", "graph", "stores"},
 }
@@ -26,11 +26,14 @@ BELOW = {
 PUBLIC = {
     "core": "border error geometry interpolation length pixel_type region span version volume",
     "device": "buffer detail device future kernel memory opencl sampler texture",
-    "graph": "graph on_device operand outline pipeline run_options sink source stage step",
+    "graph": "on_device operand outline pipeline results run_options sink source step",
+    "frameworks": "extend",
     "filters": "compute filters",
     "io": "catalogue io preview save",
 }
 """The layer of each header or folder in include/volfilter. The rest are bindings."""
+GRAPH = {f"extend/{stem}.hpp" for stem in ("graph", "stage", "value")}
+"""The headers for the writers of filters that are no frameworks."""
 BINDINGS = {"itk", "volfilter"}
 JOINS = {"lib/io/catalogue.cpp": "filters", "include/volfilter/catalogue.hpp": "filters"}
 """The one list of all steps."""
@@ -42,6 +45,8 @@ def layer_of(name: str) -> str | None:
     first, _, rest = name.partition("/")
     if first != "volfilter":
         return first if first in BELOW else None
+    if rest in GRAPH:
+        return "graph"
     stem = re.split(r"[./]", rest)[0]
     layers = [layer for layer, stems in PUBLIC.items() if stem in stems.split()]
     if not layers and stem not in BINDINGS:

@@ -4,6 +4,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/bare[.]cpp$")
 add_executable(volfilter-bench ${sources})
 target_link_libraries(volfilter-bench PRIVATE volfilter CLI11::CLI11 OpenCL::OpenCL OpenCL::HeadersCpp)
+target_link_options(volfilter-bench PRIVATE
+                    LINKER:--wrap=clEnqueueNDRangeKernel,--wrap=clCreateBuffer,--wrap=clCreateKernel)
 volfilter_internal_target(volfilter-bench)
 
 add_executable(volfilter-bare bare.cpp)

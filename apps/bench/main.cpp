@@ -7,10 +7,11 @@
 int main(int argc, char** argv) try {
     using namespace volfilter::bench;
     const std::map<std::string, void (*)(const Settings&)> suites{
-        {"paths", time_paths}, {"loader", time_loader}, {"launch", time_launch},   {"budget", time_budget},
-        {"scale", time_scale}, {"pinned", time_pinned}, {"memory", measure_memory}};
+        {"paths", time_paths},      {"loader", time_loader},    {"launch", time_launch},
+        {"budget", time_budget},    {"scale", time_scale},      {"pinned", time_pinned},
+        {"memory", measure_memory}, {"prepared", time_prepared}};
     Settings settings;
-    std::vector<std::string> chosen{"memory", "loader", "launch", "budget", "scale"};
+    std::vector<std::string> chosen{"memory", "loader", "launch", "prepared", "budget", "scale"};
     CLI::App app("Times volfilter on the device that VOLFILTER_DEVICE names, and checks the results.");
     app.add_option("suites", chosen)->check(CLI::IsMember(suites))->capture_default_str();
     app.add_option("--side", settings.side, "Scales every volume")

@@ -46,6 +46,7 @@ void serve_timings(const Settings& settings, const std::vector<std::string>& wor
 /// Each prints a table, and throws if results disagree.
 void time_paths(const Settings& settings);
 void time_launch(const Settings& settings);
+void time_prepared(const Settings& settings);
 void time_loader(const Settings& settings);
 void time_budget(const Settings& settings);
 void time_scale(const Settings& settings);

@@ -1,6 +1,6 @@
 #include "info.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -16,6 +16,8 @@ using Facts = std::vector<std::pair<std::string, std::string>>;
 /// What the format has to say besides, other than its name.
 Facts facts_of(const VolumeInfo& info) {
     Facts facts;
+    if (!info.meaning.channel_names.empty())
+        facts.emplace_back("channel names", fmt::format("{}", fmt::join(info.meaning.channel_names, ", ")));
     std::string keys;
     for (const auto& [key, value] : info.metadata) {
         if (key.starts_with("info.") && key != "info.format") facts.emplace_back(key.substr(5), value);

@@ -82,12 +82,16 @@ void print_list_as_json(const Catalogue& catalogue) {
             if (parameter.range) entry["range"] = *parameter.range;
             parameters.push_back(entry);
         }
+        auto results = nlohmann::ordered_json::array();
+        for (const auto& [name, kind, help] : step->results)
+            results.push_back({{"name", name}, {"kind", kind}, {"help", help}});
         list.push_back({{"name", step->name},
                         {"family", step->family},
                         {"summary", step->summary},
                         {"definition", step->definition},
                         {"example", step->example},
-                        {"parameters", parameters}});
+                        {"parameters", parameters},
+                        {"results", results}});
     }
     fmt::print("{}\n", list.dump(2));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 // All of volfilter::compute: everything but the file formats.
+#include "volfilter/extend.hpp"
 #include "volfilter/filters.hpp"
 #include "volfilter/kernel.hpp"
 #include "volfilter/on_device.hpp"

@@ -12,7 +12,30 @@ namespace volfilter {
 /// The base of every exception that the library throws.
 class Error : public std::runtime_error {
 public:
-    using std::runtime_error::runtime_error;
+    /// What a program may act on, so that it need not read the message. Each is empty where it is not known.
+    struct Facts {
+        std::string step{};
+        /// The parameter of that step or, with no step, the option of the run that is at fault.
+        std::string parameter{};
+        /// The value at fault, as a word.
+        std::string value{};
+        /// The option that would mend it, without its dashes, such as "force".
+        std::string remedy{};
+    };
+
+    explicit Error(const std::string& reason) : std::runtime_error(reason) {}
+    Error(const std::string& reason, Facts facts)
+        : std::runtime_error(facts.step.empty() ? reason : facts.step + ": " + reason),
+          facts_(std::move(facts)) {}
+
+    const Facts& facts() const noexcept { return facts_; }
+    /// The message without the name of the step before it.
+    const char* reason() const noexcept {
+        return what() + (facts_.step.empty() ? 0 : facts_.step.size() + 2);
+    }
+
+private:
+    Facts facts_;
 };
 
 /// The caller asked for something that makes no sense: a wrong parameter, option or kernel argument.
@@ -42,7 +65,8 @@ public:
 /// The memory budget is too small for the job.
 class BudgetError : public MemoryError {
 public:
-    BudgetError(const std::string& message, std::size_t least) : MemoryError(message), least_(least) {}
+    BudgetError(const std::string& message, std::size_t least)
+        : MemoryError(message, {{}, {}, {}, "memory"}), least_(least) {}
 
     /// The smallest budget that would do, in bytes.
     std::size_t least() const noexcept { return least_; }

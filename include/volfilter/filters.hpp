@@ -5,6 +5,7 @@
 #include "volfilter/filters/derivatives.hpp"
 #include "volfilter/filters/distance.hpp"
 #include "volfilter/filters/geometry.hpp"
+#include "volfilter/filters/growing.hpp"
 #include "volfilter/filters/measurement.hpp"
 #include "volfilter/filters/morphology.hpp"
 #include "volfilter/filters/names.hpp"

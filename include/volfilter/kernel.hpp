@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "volfilter/detail/argument.hpp"
 
@@ -57,6 +58,17 @@ detail::Local<T> local_memory(std::size_t count) {
     return {count};
 }
 
+/// A struct of a kernel's text, and the size of the host's own for it.
+struct KernelStruct {
+    std::string name;
+    std::size_t bytes;
+};
+
+template <class Host>
+KernelStruct kernel_struct(std::string name) {
+    return {std::move(name), sizeof(Host)};
+}
+
 /// OpenCL C text. `#include <volfilter.cl>` gives it the helpers that read textures.
 struct KernelSource {
     std::string text;
@@ -65,8 +77,10 @@ struct KernelSource {
     /// For the compiler, such as "-DWIDTH=4".
     std::string options{};
 
-    /// Learning the sizes of structs, to check arguments against, takes a second build. Stages go without.
+    /// Learning the sizes of structs, to check arguments against, takes a second build.
     bool checks_structs = true;
+    /// These need none: the compiler checks them, and the build fails if a size differs.
+    std::vector<KernelStruct> structs{};
 
     static KernelSource from_file(const std::string& path, std::string options = {});
 };

@@ -14,7 +14,7 @@ public:
     /// Throws whatever a run would find wrong with the steps' parameters.
     Outline(const Pipeline& pipeline, const VolumeInfo& input);
 
-    const VolumeInfo& result() const { return result_->info; }
+    const VolumeInfo& result() const;
     /// False if some step goes over a whole volume whatever the region, as an automatic threshold does.
     bool is_local() const { return is_local_; }
     /// The part of the input that a region of the result depends on.

@@ -6,10 +6,15 @@
 #include <utility>
 #include <vector>
 
+#include "volfilter/run_options.hpp"
+#include "volfilter/sink.hpp"
 #include "volfilter/step.hpp"
+#include "volfilter/texture.hpp"
 
 #pragma GCC visibility push(default)
 namespace volfilter {
+
+class Prepared;
 
 /// Steps that run left to right: `Median{1_vox} | Gaussian{mm(1.5)}`. A pipeline holds no state of a run, so
 /// any number of threads may run one at once. A `Source` of yours serves one run at a time.
@@ -50,11 +55,48 @@ public:
     Future<void> run_async(std::shared_ptr<Source> source, std::shared_ptr<Sink> sink,
                            RunOptions options = {}) const;
 
+    /// Makes a first run on a thread of the library's, and keeps its plan, programs and device memory.
+    Future<Prepared> prepare(std::shared_ptr<Source> source, std::shared_ptr<Sink> sink,
+                             RunOptions options = {}) const;
+    Future<Prepared> prepare(const Texture& input, const Texture& output, RunOptions options = {}) const;
+    Future<Prepared> prepare(const Volume& input, const Volume& output, RunOptions options = {}) const;
+
 private:
     std::vector<Step> steps_;
 };
 
 Pipeline operator|(const Pipeline& first, const Pipeline& second);
+
+/// A pipeline that is run again and again, as for the frames of a viewer. For as long as its parameters and
+/// its ends call for the same work on as many voxels, a run plans nothing and allocates no memory for voxels.
+/// Any other change is planned anew, so the result is always that of a plain run. Copies are one and the
+/// same, and their calls take turns.
+class Prepared {
+public:
+    /// Gives a parameter a new value: `view.set(&Window::level, 60)`. `which` counts among the steps of that
+    /// filter. Throws, and changes nothing, if there is no such step or the value is out of its range.
+    template <class Filter, class T>
+    void set(T Filter::*field, const std::common_type_t<T>& value, std::size_t which = 0) {
+        change(step_info<Filter>(), which, sizeof(T),
+               [&](void* filter) { return std::addressof(static_cast<Filter*>(filter)->*field = value); });
+    }
+
+    /// With the options that it was prepared with. The output must have the result's size and type.
+    void run(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink);
+    void run(const Texture& input, const Texture& output);
+    void run(const Volume& input, const Volume& output);
+
+private:
+    friend class Pipeline;
+    struct State;
+
+    explicit Prepared(std::shared_ptr<State> state) : state_(std::move(state)) {}
+    /// `assign` sets a field of so many bytes in a filter, and says where that is.
+    void change(const StepInfo& filter, std::size_t which, std::size_t bytes,
+                const std::function<const void*(void*)>& assign);
+
+    std::shared_ptr<State> state_;
+};
 
 }  // namespace volfilter
 #pragma GCC visibility pop

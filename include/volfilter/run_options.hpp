@@ -9,6 +9,7 @@
 
 #include "volfilter/device.hpp"
 #include "volfilter/future.hpp"
+#include "volfilter/results.hpp"
 
 #pragma GCC visibility push(default)
 namespace volfilter {
@@ -24,26 +25,6 @@ struct Progress {
     double fraction = 0;  ///< 0 to 1; it never goes down, and a run that succeeds ends on 1
     std::chrono::duration<double> elapsed{};
     std::optional<std::chrono::duration<double>> remaining{};  ///< empty until there is a basis for it
-};
-
-/// Values that a step has found, such as the threshold that it chose.
-struct Report {
-    enum class Style {
-        line,         ///< a remark beside the run's real product
-        table,        ///< aligned columns
-        csv,          ///< `--csv -`
-        json_array,   ///< an object for each row
-        json_object,  ///< there is one row, whatever the voxels are
-        hidden,       ///< it went to a file
-    };
-
-    std::string step;
-    std::vector<std::string> columns;
-    std::vector<std::vector<double>> rows;
-    /// A long table comes in parts, which keep to the memory budget. All but the last have this set.
-    bool continues = false;
-    /// How the step was asked to show it. The library itself prints nothing.
-    Style style = Style::line;
 };
 
 /// The callbacks are called one at a time, on the calling thread or one of the library's. If one throws,

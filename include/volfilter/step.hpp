@@ -10,13 +10,19 @@
 #include <vector>
 
 #include "volfilter/border.hpp"
-#include "volfilter/graph.hpp"
 #include "volfilter/length.hpp"
+#include "volfilter/results.hpp"
+#include "volfilter/source.hpp"
 
 #pragma GCC visibility push(default)
 namespace volfilter {
 
 struct StepInfo;
+
+/// What a filter's `lower` works with. Only those who write filters need extend/graph.hpp.
+class Graph;
+struct NodeData;
+using Node = std::shared_ptr<const NodeData>;
 
 /// The steps that words may name, and the way to the files that they name.
 struct Catalogue {
@@ -117,6 +123,21 @@ struct Parameter {
 
 /// All that there is to know about one kind of step.
 struct StepInfo {
+    /// Something that a step gives beside its volume.
+    struct Result {
+        std::string name;
+        std::string kind;
+        std::string help;
+    };
+
+    /// The parts of its input's `Meaning` that still hold for its result. The others are dropped.
+    struct Keeps {
+        bool unit = false;
+        bool label_names = false;
+        /// Whether all stays where it was in the world, and with it the gradients and the frame of reference.
+        bool anatomy = false;
+    };
+
     std::string name;
     std::string family;
     std::string summary;
@@ -125,10 +146,16 @@ struct StepInfo {
     /// Its words in a typical use.
     std::string example;
     std::vector<Parameter> parameters;
+    std::vector<Result> results;
+    Keeps keeps;
     /// Whether its product is a report, and its volume passes on unchanged.
     bool measures = false;
 
+    /// Sets a parameter of a filter from its word. An error then names the step and the parameter.
+    void set(void* filter, const Parameter& parameter, std::string_view word, const Catalogue& from) const;
+
     std::function<std::shared_ptr<void>()> make;
+    std::function<std::shared_ptr<void>(const void* filter)> copy;
     std::function<Node(const void* filter, Graph& graph, const Node& input)> lower;
 };
 
@@ -152,6 +179,11 @@ struct Declaration : StepInfo {
     template <class T>
     Parameter& option(std::string name, T Filter::*field, std::string help) {
         return add(std::move(name), Parameter::Role::option, field, std::move(help));
+    }
+    /// What `lower` may hand to `Graph::give` under that name. T has a `ResultKind`.
+    template <class T>
+    void result(std::string name, std::string help) {
+        results.push_back({std::move(name), ResultKind<T>::name, std::move(help)});
     }
 
 private:
@@ -185,6 +217,9 @@ const StepInfo& step_info() {
         auto* declaration = new Declaration<Filter>();  // never destroyed: a run may outlast main()
         Filter::declare(*declaration);
         declaration->make = [] { return std::make_shared<Filter>(); };
+        declaration->copy = [](const void* filter) {
+            return std::make_shared<Filter>(*static_cast<const Filter*>(filter));
+        };
         declaration->lower = [](const void* filter, Graph& graph, const Node& input) {
             return static_cast<const Filter*>(filter)->lower(graph, input);
         };
@@ -202,6 +237,8 @@ public:
     Step(const StepInfo& info, std::shared_ptr<const void> filter);
 
     const StepInfo& info() const { return *info_; }
+    /// A copy of its filter, for a step with other parameters.
+    std::shared_ptr<void> copy() const { return info_->copy(filter_.get()); }
     /// As on the command line.
     std::vector<std::string> words() const;
     Node lower(Graph& graph, const Node& input) const;

@@ -62,6 +62,9 @@ typedef void (*volfilter_report_callback)(const volfilter_report* report, void* 
 const char* volfilter_version(void);
 /* About the last failure on this thread, and valid until its next one. */
 const char* volfilter_error_message(void);
+/* Likewise. The fields are "step", "parameter", "value" and "remedy", which is the option that would mend it.
+ * A fact that is not known is "", and any other field NULL. */
+const char* volfilter_error_fact(const char* field);
 
 /* The OpenCL devices, by the index that the option "device" takes. Names stay valid. */
 volfilter_status volfilter_device_count(size_t* count);
@@ -75,6 +78,9 @@ const char* volfilter_step_text(size_t step, const char* field);
 size_t volfilter_parameter_count(size_t step);
 /* The fields are "name", "type", "help", "default" and "role" ("argument", "optional" or "option"). */
 const char* volfilter_parameter_text(size_t step, size_t parameter, const char* field);
+/* What a step may report. The fields are "name", "kind" and "help". */
+size_t volfilter_result_count(size_t step);
+const char* volfilter_result_text(size_t step, size_t result, const char* field);
 
 /* ---- Options. A call takes a copy, and those options that concern it. */
 
@@ -166,7 +172,7 @@ volfilter_status volfilter_run_file_async(const volfilter_pipeline* pipeline, co
                                           const char* output, const volfilter_options* options,
                                           volfilter_future** future);
 
-/* ---- Reports: tables of the values that steps have found. */
+/* ---- Reports: what steps have found. Numbers and tables have rows, and every other kind has arrays. */
 
 /* Runs for the reports alone, and gives the first; NULL if steps only write files. Freeing it frees them all.
  */
@@ -177,12 +183,22 @@ void volfilter_report_free(volfilter_report* first);
 /* Given NULL, or a place outside the table, these return NULL, 0 or NaN. */
 const volfilter_report* volfilter_report_next(const volfilter_report* report);
 const char* volfilter_report_step(const volfilter_report* report);
+/* Which of its step's results it is, and its kind: "number", "table", "transform", "mesh" or another. */
+const char* volfilter_report_name(const volfilter_report* report);
+const char* volfilter_report_kind(const volfilter_report* report);
 size_t volfilter_report_column_count(const volfilter_report* report);
 const char* volfilter_report_column_name(const volfilter_report* report, size_t column);
 size_t volfilter_report_row_count(const volfilter_report* report);
 double volfilter_report_value(const volfilter_report* report, size_t row, size_t column);
 /* Whether more rows of this table follow, in the callback's next call. */
 int volfilter_report_continues(const volfilter_report* report);
+/* Arrays are packed, with the last axis fastest. The size of an axis that an array lacks is -1, as is the
+ * type of an array that is not there. */
+size_t volfilter_report_array_count(const volfilter_report* report);
+const char* volfilter_report_array_name(const volfilter_report* report, size_t array);
+volfilter_type volfilter_report_array_type(const volfilter_report* report, size_t array);
+int64_t volfilter_report_array_size(const volfilter_report* report, size_t array, size_t axis);
+const void* volfilter_report_array_data(const volfilter_report* report, size_t array);
 
 /* ---- Futures */
 

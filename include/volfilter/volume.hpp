@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "volfilter/geometry.hpp"
 #include "volfilter/pixel_type.hpp"
@@ -37,6 +38,28 @@ struct Scaling {
 /// What the values are known to mean.
 enum class Content { intensity, mask, labels };
 
+/// What else is known of what the values stand for. Each part is empty where it is not known.
+struct Meaning {
+    /// The diffusion weighting of one time point.
+    struct Gradient {
+        double b_value = 0;        ///< s/mm^2
+        Vec3<double> direction{};  ///< in RAS
+
+        friend bool operator==(const Gradient& a, const Gradient& b) {
+            return a.b_value == b.b_value && a.direction == b.direction;
+        }
+    };
+
+    std::string unit{};  ///< such as "HU"
+    std::map<std::uint32_t, std::string> label_names{};
+    /// One for each channel.
+    std::vector<std::string> channel_names{};
+    /// One for each time point.
+    std::vector<Gradient> gradients{};
+    /// Volumes with the same one share their world.
+    std::string frame_of_reference{};
+};
+
 /// Who may read a file that is made from a volume, besides the file's owner: nobody who could not read the
 /// files that the volume came from.
 struct Readers {
@@ -64,6 +87,7 @@ struct VolumeInfo {
     /// Where the grid was taken from another volume, "grid." holds "" and that volume's keys follow it.
     std::map<std::string, std::string> metadata{};
     Readers readers{};
+    Meaning meaning{};
 
     static constexpr std::int64_t max_side = std::int64_t{1} << 28;
     static constexpr std::int64_t max_bytes = std::int64_t{1} << 56;

@@ -15,7 +15,7 @@ typedef struct {
     int root_count;
     long slice_pitch;
     long first_root;  // in the table, counted in floats
-} Block;
+} FftBox;
 
 typedef struct {
     int start[2][3];
@@ -26,28 +26,28 @@ typedef struct {
     Floats parts[2][LONGEST_SIDE];
 } Lines;
 
-INLINE Roots roots_of(const Block* block, global const float* table) {
+INLINE Roots roots_of(const FftBox* block, global const float* table) {
     return (Roots){(global const float2*)(table + block->first_root), block->root_count};
 }
 
-INLINE global float* slice_of(global float* scratch, const Block* block, int part, int z) {
+INLINE global float* slice_of(global float* scratch, const FftBox* block, int part, int z) {
     return scratch + (part * block->sides[2] + z) * block->slice_pitch;
 }
 
 // `first` lies in the real part.
-OUT_OF_LINE void load_lines(const Block* block, global const float* first, long stride, int count, Lines* lines) {
+OUT_OF_LINE void load_lines(const FftBox* block, global const float* first, long stride, int count, Lines* lines) {
     for (int part = 0; part < 2; ++part, first += block->sides[2] * block->slice_pitch) {
         for (int i = 0; i < count; ++i) lines->parts[part][i] = load_Floats(first + i * stride);
     }
 }
 
-OUT_OF_LINE void store_lines(const Block* block, const Lines* lines, int count, global float* first, long stride) {
+OUT_OF_LINE void store_lines(const FftBox* block, const Lines* lines, int count, global float* first, long stride) {
     for (int part = 0; part < 2; ++part, first += block->sides[2] * block->slice_pitch) {
         for (int i = 0; i < count; ++i) store_Floats(lines->parts[part][i], first + i * stride);
     }
 }
 
-INLINE void transform_slice(global float* scratch, const Block* block, int z, Roots roots) {
+INLINE void transform_slice(global float* scratch, const FftBox* block, int z, Roots roots) {
     const int width = block->sides[0], height = block->sides[1];
     global float* slice = slice_of(scratch, block, 0, z);
     Lines lines;
@@ -73,7 +73,7 @@ INLINE void transform_slice(global float* scratch, const Block* block, int z, Ro
 // The input around each piece fills a box in its block's corner, and zeros the rest. For a `first_weight` from 0, the
 // first box holds those weights instead.
 ONE_ITEM void begin_slices(INPUT_MEMORY input, Brick in, Pieces boxes, int border, float fill, long first_weight,
-                           global const float* restrict table, Block block, global float* scratch) {
+                           global const float* restrict table, FftBox block, global float* scratch) {
     const int z = get_global_id(0);
     for (int part = 0; part < 2; ++part) {
         const int* start = boxes.start[part];
@@ -94,7 +94,7 @@ ONE_ITEM void begin_slices(INPUT_MEMORY input, Brick in, Pieces boxes, int borde
 
 // It multiplies by the conjugate of the weights' spectrum, which correlates: the outputs then begin in the block's
 // corner. A `scale` above 0 makes that conjugate instead, in the order in which it is read.
-ONE_ITEM void along_z(float scale, global const float* restrict table, Block block, global float* scratch) {
+ONE_ITEM void along_z(float scale, global const float* restrict table, FftBox block, global float* scratch) {
     const Roots roots = roots_of(&block, table);
     const int depth = block.sides[2];
     Lines lines;
@@ -121,7 +121,7 @@ ONE_ITEM void along_z(float scale, global const float* restrict table, Block blo
 
 // Raises a flag for a value that is not finite: one such input spoils both blocks.
 ONE_ITEM void end_slices(global float* restrict output, Brick out, Pieces pieces, global const float* restrict table,
-                         Block block, global float* scratch, global uint* flags) {
+                         FftBox block, global float* scratch, global uint* flags) {
     const Roots roots = roots_of(&block, table);
     const int z = get_global_id(0);
     const int width = block.sides[0], height = block.sides[1];

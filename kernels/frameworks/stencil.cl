@@ -1,30 +1,15 @@
 // The two schedules of a stencil; see <frameworks/stencil_types.cl>. Each worker takes tiles in turn, stages a
-// tile and its halo as floats, and hands its blocks to the filter.
+// tile and its halo as floats, and hands its batches to the filter.
 //
 // On a CPU the worker is one work-item, with the tile in its own part of the scratch buffer. On a GPU it is a
-// work-group whose work-items have a block each, with the tile in local memory or, if that is too small, in
+// work-group whose work-items have a batch each, with the tile in local memory or, if that is too small, in
 // scratch.
-//
-// A volume of several fields holds a row of each in turn. Tiles count voxels; bricks and the launch count rows.
 
-// Matches stencil.hpp, which makes room for it.
 typedef struct {
     int width, height, depth;  // without the halo
-    int row_pitch, slice_pitch, field_pitch;
+    int row_pitch, slice_pitch, component_pitch;
     long worker_pitch;
 } Tile;
-
-// The voxels that have some field within the launch.
-typedef struct {
-    int3 start, extent;
-} Voxels;
-
-INLINE Voxels voxels_of(int3 start, int3 extent) {
-    Voxels voxels = {start, extent};
-    voxels.start.y = start.y / OUTPUT_FIELDS;
-    voxels.extent.y = ceil_div(start.y + extent.y, OUTPUT_FIELDS) - voxels.start.y;
-    return voxels;
-}
 
 INLINE int3 tile_counts(const Tile* tile, int3 extent) {
     return (int3)(ceil_div(extent.x, tile->width), ceil_div(extent.y, tile->height), ceil_div(extent.z, tile->depth));
@@ -35,25 +20,16 @@ INLINE int3 tile_offset(int number, const Tile* tile, int3 counts) {
                   number / (counts.x * counts.y) * tile->depth);
 }
 
-// The position of the row that holds one field of the voxels at y.
-INLINE int row_of(const Brick* in, int y, int field, int border) {
-    const int side = in->volume_extent[1] / INPUT_FIELDS;
-    if (y < 0 || y >= side) {
-        if (border == BORDER_CONSTANT) return OUTSIDE;
-        y = fold_position(y, side, border);
-    }
-    return y * INPUT_FIELDS + field;
-}
-
 INLINE Around around_voxel(TILE_SPACE const float* staged, const Tile* tile, int3 within) {
-    const Around corner = {staged, tile->row_pitch, tile->slice_pitch, tile->field_pitch};
+    const Around corner = {staged, tile->row_pitch, tile->slice_pitch, tile->component_pitch};
     return moved(corner, within.x, within.y, within.z);
 }
 
-#define ROWS_OF_BLOCK (BLOCK_ROWS * OUTPUT_FIELDS)
+// In memory, each row of a batch is one row of each component.
+#define ROWS_OF_BATCH (BATCH_ROWS * OUTPUT_COMPONENTS)
 
-INLINE Floats row_in(const Block* block, int row, int z) {
-    return block->at[row % OUTPUT_FIELDS][z][row / OUTPUT_FIELDS];
+INLINE Floats row_in(const Batch* batch, int row, int z) {
+    return batch->at[row % OUTPUT_COMPONENTS][z][row / OUTPUT_COMPONENTS];
 }
 
 #ifdef CPU_SCHEDULE
@@ -84,30 +60,30 @@ INLINE void write_vector(Floats values, global Output* to) {
 #endif
 }
 
-// The part of a block that lies within the launch. `to` is where the block begins, and `corner` its place.
-INLINE void write_block(const Block* block, int3 corner, int3 extent, const Brick* out, global Output* to) {
-    const bool whole = corner.x + LANES <= extent.x && corner.y >= 0 && corner.y + ROWS_OF_BLOCK <= extent.y &&
-                       corner.z + BLOCK_DEPTH <= extent.z;
+// The part of a batch that lies within the launch. `to` is where the batch begins, `left` what remains of the
+// launch from there on, and `pitch` the way from one component to the next.
+INLINE void write_batch(const Batch* batch, int3 left, const Brick* out, long pitch, global Output* to) {
+    const bool whole = left.x >= LANES && left.y >= BATCH_ROWS && left.z >= BATCH_DEPTH;
     if (whole && (OUTPUT_FLOAT | (OUTPUT_BITS < 32))) {
 #pragma unroll
-        for (int z = 0; z < BLOCK_DEPTH; ++z) {
+        for (int z = 0; z < BATCH_DEPTH; ++z) {
 #pragma unroll
-            for (int row = 0; row < ROWS_OF_BLOCK; ++row) {
-                write_vector(row_in(block, row, z), to + z * out->slice_pitch + row * out->row_pitch);
+            for (int row = 0; row < ROWS_OF_BATCH; ++row) {
+                write_vector(row_in(batch, row, z), to + z * out->slice_pitch + row * pitch);
             }
         }
         return;
     }
-    // Only this copy is indexed at run time, so the block itself may stay in registers.
+    // Only this copy is indexed at run time, so the batch itself may stay in registers.
     union {
-        Block all;
-        float lanes[OUTPUT_FIELDS][BLOCK_DEPTH][BLOCK_ROWS][LANES];
-    } copy = {*block};
-    for (int z = 0; z < lesser(BLOCK_DEPTH, extent.z - corner.z); ++z) {
-        for (int row = greater(-corner.y, 0); row < lesser(ROWS_OF_BLOCK, extent.y - corner.y); ++row) {
-            for (int x = 0; x < lesser(LANES, extent.x - corner.x); ++x) {
-                to[z * out->slice_pitch + row * out->row_pitch + x] =
-                    to_output(copy.lanes[row % OUTPUT_FIELDS][z][row / OUTPUT_FIELDS][x]);
+        Batch all;
+        float lanes[OUTPUT_COMPONENTS][BATCH_DEPTH][BATCH_ROWS][LANES];
+    } copy = {*batch};
+    for (int z = 0; z < lesser(BATCH_DEPTH, left.z); ++z) {
+        for (int row = 0; row < lesser(BATCH_ROWS, left.y) * OUTPUT_COMPONENTS; ++row) {
+            for (int x = 0; x < lesser(LANES, left.x); ++x) {
+                to[z * out->slice_pitch + row * pitch + x] =
+                    to_output(copy.lanes[row % OUTPUT_COMPONENTS][z][row / OUTPUT_COMPONENTS][x]);
             }
         }
     }
@@ -115,26 +91,26 @@ INLINE void write_block(const Block* block, int3 corner, int3 extent, const Bric
 
 #else
 
-INLINE void write_block(const Block* block, int3 corner, int3 extent, const Brick* out, global Output* to) {
+INLINE void write_batch(const Batch* batch, int3 left, const Brick* out, long pitch, global Output* to) {
 #pragma unroll
-    for (int z = 0; z < BLOCK_DEPTH; ++z) {
+    for (int z = 0; z < BATCH_DEPTH; ++z) {
 #pragma unroll
-        for (int row = 0; row < ROWS_OF_BLOCK; ++row) {
-            if (corner.y + row < 0 || corner.y + row >= extent.y || corner.z + z >= extent.z) continue;
-            to[z * out->slice_pitch + row * out->row_pitch] = to_output(row_in(block, row, z));
+        for (int row = 0; row < ROWS_OF_BATCH; ++row) {
+            if (row / OUTPUT_COMPONENTS >= left.y || z >= left.z) continue;
+            to[z * out->slice_pitch + row * pitch] = to_output(row_in(batch, row, z));
         }
     }
 }
 
 #endif
 
-// Filters and writes the block whose first voxel is at `position`. `output` points to the launch's first.
-INLINE void do_block(Around around, int3 position, const Parameters* parameters, global const Tap* taps,
-                     global Output* output, const Brick* out, int3 start, int3 extent) {
-    Block block;
-    filter_block(around, parameters, taps, &block);
-    const int3 corner = (int3)(position.x, position.y * OUTPUT_FIELDS, position.z) - start;
-    write_block(&block, corner, extent, out, output + (corner.z * out->slice_pitch + corner.y * out->row_pitch + corner.x));
+// Filters and writes the batch that begins `corner` after the launch's first voxel, which `output` points to.
+INLINE void do_batch(Around around, int3 corner, const Parameters* parameters, global const Tap* taps,
+                     global Output* output, const Brick* out, int3 extent) {
+    Batch batch;
+    filter_batch(around, parameters, taps, &batch);
+    write_batch(&batch, extent - corner, out, out->row_pitch / OUTPUT_COMPONENTS,
+                output + (corner.z * out->slice_pitch + corner.y * out->row_pitch + corner.x));
 }
 
 #ifdef CPU_SCHEDULE
@@ -145,33 +121,32 @@ KERNEL(1, 1, 1) void stencil(
     global float* restrict scratch) {
     global float* staged = scratch + get_global_id(0) * tile.worker_pitch;
     output += offset_of(&out, start.x, start.y, start.z);
-    const Voxels voxels = voxels_of(start, extent);
-    const int3 counts = tile_counts(&tile, voxels.extent);
+    const int3 counts = tile_counts(&tile, extent);
 
     for (int number = get_global_id(0); number < counts.x * counts.y * counts.z; number += get_global_size(0)) {
         const int3 skip = tile_offset(number, &tile, counts);
-        const int3 first = voxels.start + skip;
-        const int width = lesser(tile.width, voxels.extent.x - skip.x);
-        const int height = lesser(tile.height, voxels.extent.y - skip.y);
-        const int depth = lesser(tile.depth, voxels.extent.z - skip.z);
+        const int3 first = start + skip;
+        const int width = lesser(tile.width, extent.x - skip.x);
+        const int height = lesser(tile.height, extent.y - skip.y);
+        const int depth = lesser(tile.depth, extent.z - skip.z);
 
-        // Blocks are filtered as soon as their halo is staged, while that is still in the cache.
+        // Batches are filtered as soon as their halo is staged, while that is still in the cache.
         int slice = 0;
-        for (int z = 0; z < depth; z += BLOCK_DEPTH) {
-            for (; slice < lesser(z + BLOCK_DEPTH, depth) + 2 * reach.z; ++slice) {
-                for (int i = 0; i < (height + 2 * reach.y) * INPUT_FIELDS; ++i) {
-                    const int y = i / INPUT_FIELDS;
-                    const int field = i % INPUT_FIELDS;
-                    stage_row(input, &in, first.x - reach.x, width + 2 * reach.x,
-                              row_of(&in, first.y - reach.y + y, field, border), first.z - reach.z + slice, border,
-                              field == 0 ? fill : 0.0f,
-                              staged + field * tile.field_pitch + slice * tile.slice_pitch + y * tile.row_pitch);
+        for (int z = 0; z < depth; z += BATCH_DEPTH) {
+            for (; slice < lesser(z + BATCH_DEPTH, depth) + 2 * reach.z; ++slice) {
+                for (int i = 0; i < (height + 2 * reach.y) * INPUT_COMPONENTS; ++i) {
+                    const int y = i / INPUT_COMPONENTS;
+                    const int component = i % INPUT_COMPONENTS;
+                    stage_row(input + component * (in.row_pitch / INPUT_COMPONENTS), &in, first.x - reach.x,
+                              width + 2 * reach.x, first.y - reach.y + y, first.z - reach.z + slice, border,
+                              component == 0 ? fill : 0.0f,
+                              staged + component * tile.component_pitch + slice * tile.slice_pitch + y * tile.row_pitch);
                 }
             }
-            for (int y = 0; y < height; y += BLOCK_ROWS) {
+            for (int y = 0; y < height; y += BATCH_ROWS) {
                 for (int x = 0; x < width; x += LANES) {
-                    do_block(around_voxel(staged, &tile, reach + (int3)(x, y, z)), first + (int3)(x, y, z), &parameters,
-                             taps, output, &out, start, extent);
+                    do_batch(around_voxel(staged, &tile, reach + (int3)(x, y, z)), skip + (int3)(x, y, z), &parameters,
+                             taps, output, &out, extent);
                 }
             }
         }
@@ -186,33 +161,32 @@ KERNEL(32, GROUP_ROWS, 1) void stencil(
     TILE_SPACE float* restrict scratch) {
     TILE_SPACE float* staged = scratch + get_group_id(0) * tile.worker_pitch;
     output += offset_of(&out, start.x, start.y, start.z);
-    const Voxels voxels = voxels_of(start, extent);
-    const int3 counts = tile_counts(&tile, voxels.extent);
-    const int down = tile.height / BLOCK_ROWS;
-    const int3 own = (int3)((int)get_local_id(0), (int)get_local_id(1) % down * BLOCK_ROWS,
-                            (int)get_local_id(1) / down * BLOCK_DEPTH);
+    const int3 counts = tile_counts(&tile, extent);
+    const int down = tile.height / BATCH_ROWS;
+    const int3 own = (int3)((int)get_local_id(0), (int)get_local_id(1) % down * BATCH_ROWS,
+                            (int)get_local_id(1) / down * BATCH_DEPTH);
 
     for (int number = get_group_id(0); number < counts.x * counts.y * counts.z; number += get_num_groups(0)) {
         const int3 skip = tile_offset(number, &tile, counts);
-        const int3 corner = voxels.start + skip - reach;
+        const int3 corner = start + skip - reach;
         for (int i = get_local_id(1) * 32 + get_local_id(0); i < tile.slice_pitch; i += 32 * GROUP_ROWS) {
             const int x = index_of(&in, 0, corner.x + i % tile.row_pitch, border);
+            const int y = index_of(&in, 1, corner.y + i / tile.row_pitch, border);
 #pragma unroll
-            for (int field = 0; field < INPUT_FIELDS; ++field) {
-                const int y = index_of(&in, 1, row_of(&in, corner.y + i / tile.row_pitch, field, border), border);
+            for (int component = 0; component < INPUT_COMPONENTS; ++component) {
                 for (int slice = 0; slice < tile.depth + 2 * reach.z; ++slice) {
                     const int z = index_of(&in, 2, corner.z + slice, border);
-                    staged[field * tile.field_pitch + slice * tile.slice_pitch + i] =
-                        (x | y | z) >= 0 ? (float)read_input(input, &in, x, y, z) : field == 0 ? fill : 0.0f;
+                    staged[component * tile.component_pitch + slice * tile.slice_pitch + i] =
+                        (x | y | z) >= 0 ? (float)read_component(input, &in, x, y, z, component) : component == 0 ? fill : 0.0f;
                 }
             }
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
-        const int3 left = voxels.extent - skip - own;
+        const int3 left = extent - skip - own;
         if (left.x > 0 && left.y > 0 && left.z > 0) {
-            do_block(around_voxel(staged, &tile, reach + own), voxels.start + skip + own, &parameters, taps, output,
-                     &out, start, extent);
+            do_batch(around_voxel(staged, &tile, reach + own), skip + own, &parameters, taps, output,
+                     &out, extent);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }

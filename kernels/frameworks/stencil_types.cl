@@ -1,9 +1,13 @@
 // What a filter that computes in float from a voxel's neighbours works with. Its arithmetic is written once,
 // over `Floats`: one value on a GPU, and a vector of neighbours along x on a CPU. It defines `Parameters` and
 //
-//     void filter_block(Around around, const Parameters*, global const Tap* taps, Block* results)
+//     void filter_batch(Around around, const Parameters*, global const Tap* taps, Batch* results)
 //
-// which computes BLOCK_ROWS x BLOCK_DEPTH of them, and then includes <frameworks/stencil.cl>.
+// which computes BATCH_ROWS x BATCH_DEPTH of them, and then includes <frameworks/stencil.cl>. Or it defines
+//
+//     Floats filter(Around around, const Parameters*)
+//
+// for one of them, and includes <frameworks/stencil_each.cl>.
 #pragma once
 #include <brick.cl>
 
@@ -33,17 +37,17 @@ typedef int Ints;
 
 #endif
 
-// The values around the first voxel of a block. Borders are in place already.
+// The values around the first voxel of a batch. Borders are in place already.
 typedef struct {
     TILE_SPACE const float* centre;
     int row_pitch;
     int slice_pitch;
-    int field_pitch;
+    int component_pitch;
 } Around;
 
 typedef struct {
-    Floats at[OUTPUT_FIELDS][BLOCK_DEPTH][BLOCK_ROWS];
-} Block;
+    Floats at[OUTPUT_COMPONENTS][BATCH_DEPTH][BATCH_ROWS];
+} Batch;
 
 // A neighbour, and whatever the filter weighs it with.
 typedef struct {
@@ -56,8 +60,8 @@ INLINE Around moved(Around around, int x, int y, int z) {
     return around;
 }
 
-INLINE Around in_field(Around around, int field) {
-    around.centre += field * around.field_pitch;
+INLINE Around in_component(Around around, int component) {
+    around.centre += component * around.component_pitch;
     return around;
 }
 

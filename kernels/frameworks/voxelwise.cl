@@ -24,16 +24,28 @@ INLINE long offset_in(Place place, int x, int y, int z) {
     return place.first + x + y * place.row_pitch + z * place.slice_pitch;
 }
 
+// A few numbers come with the launch, which spares a new frame the wait for a table.
+#ifdef NUMBERS_BY_VALUE
+typedef struct {
+    long at[NUMBERS + 1];
+} Numbers;
+#define NUMBERS_PARAMETER Numbers given
+#define NUMBER(i) given.at[i]
+#else
+#define NUMBERS_PARAMETER global const long* restrict table
+#define NUMBER(i) table[channel * NUMBERS + i]
+#endif
+
 #define PARAMETERS(type, name) global const type* restrict name, Place name##_place,
 #define FIND_PIECE(type, name) global const type* name##_piece = name + offset_in(name##_place, x, y, z);
 #define VOXEL(type, name) name##_piece[i],
 
 KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void voxelwise(
     FOR_EACH_INPUT(PARAMETERS) global OUTPUT* restrict output, Place output_place, int3 extent, int piece_length,
-    global const long* restrict table, long channel, global uint* flags) {
+    NUMBERS_PARAMETER, long channel, global uint* flags) {
     long numbers[NUMBERS + 1];  // an array cannot be empty
 #pragma unroll
-    for (int i = 0; i < NUMBERS; ++i) numbers[i] = table[channel * NUMBERS + i];
+    for (int i = 0; i < NUMBERS; ++i) numbers[i] = NUMBER(i);
 
     uint raised = 0;
     const int pieces_in_row = (extent.x + piece_length - 1) / piece_length;

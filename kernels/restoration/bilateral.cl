@@ -16,21 +16,21 @@ typedef struct {
 #define BATCH 1
 #endif
 
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
-    Floats centres[BLOCK_ROWS], sums[BLOCK_ROWS], weights[BLOCK_ROWS];
+INLINE void filter_batch(Around around, const Parameters* p, global const Tap* taps, Batch* results) {
+    Floats centres[BATCH_ROWS], sums[BATCH_ROWS], weights[BATCH_ROWS];
 #pragma unroll
-    for (int y = 0; y < BLOCK_ROWS; ++y) {
+    for (int y = 0; y < BATCH_ROWS; ++y) {
         centres[y] = value_at(around, 0, y, 0);
         sums[y] = weights[y] = 0.0f;
     }
     for (int first = 0; first < p->tap_count; first += BATCH) {
         const int count = lesser(BATCH, p->tap_count - first);
-        Floats differences[BATCH][BLOCK_ROWS], powers[BATCH][BLOCK_ROWS];
+        Floats differences[BATCH][BATCH_ROWS], powers[BATCH][BATCH_ROWS];
         for (int i = 0; i < count; ++i) {
             const Tap tap = taps[first + i];
             const Around neighbours = moved(around, tap.x, tap.y, tap.z);
 #pragma unroll
-            for (int y = 0; y < BLOCK_ROWS; ++y) {
+            for (int y = 0; y < BATCH_ROWS; ++y) {
                 differences[i][y] = value_at(neighbours, 0, y, 0) - centres[y];
                 const Floats scaled = differences[i][y] * p->scale;
                 powers[i][y] = fma(-scaled, scaled, (Floats)tap.weight);
@@ -38,7 +38,7 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
         }
         for (int i = 0; i < count; ++i) {
 #pragma unroll
-            for (int y = 0; y < BLOCK_ROWS; ++y) {
+            for (int y = 0; y < BATCH_ROWS; ++y) {
                 const Floats weight = decay(powers[i][y]);
                 sums[y] = fma(weight, differences[i][y], sums[y]);
                 weights[y] += weight;
@@ -46,7 +46,7 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
         }
     }
 #pragma unroll
-    for (int y = 0; y < BLOCK_ROWS; ++y) results->at[0][0][y] = centres[y] + sums[y] / weights[y];
+    for (int y = 0; y < BATCH_ROWS; ++y) results->at[0][0][y] = centres[y] + sums[y] / weights[y];
 }
 
 #include <frameworks/stencil.cl>

@@ -17,12 +17,12 @@ INLINE Floats flow(Floats lower, Floats upper, float scale) {
 #endif
 }
 
-// Neighbours in a block compute the flow between them alike, so the compiler does it once.
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
+// Neighbours in a batch compute the flow between them alike, so the compiler does it once.
+INLINE void filter_batch(Around around, const Parameters* p, global const Tap* taps, Batch* results) {
 #pragma unroll
-    for (int z = 0; z < BLOCK_DEPTH; ++z) {
+    for (int z = 0; z < BATCH_DEPTH; ++z) {
 #pragma unroll
-        for (int y = 0; y < BLOCK_ROWS; ++y) {
+        for (int y = 0; y < BATCH_ROWS; ++y) {
             const Floats centre = value_at(around, 0, y, z);
             Floats change = 0.0f;
 #pragma unroll

@@ -1,6 +1,6 @@
 // Non-local means with patches that reach PATCH_X, PATCH_Y and PATCH_Z voxels. For each offset of the search,
-// the squared differences are summed along x, then y, then z, so the patches of a block share their sums. Each
-// sum starts afresh: a running one would depend on where the block begins.
+// the squared differences are summed along x, then y, then z, so the patches of a batch share their sums. Each
+// sum starts afresh: a running one would depend on where the batch begins.
 #include <frameworks/stencil_types.cl>
 
 // Patches whose squared differences sum to s weigh 2^min(allowance - s * scale, 0).
@@ -10,11 +10,11 @@ typedef struct {
     float scale;
 } Parameters;
 
-#define PATCH_ROWS (BLOCK_ROWS + 2 * PATCH_Y)
-#define PATCH_SLICES (BLOCK_DEPTH + 2 * PATCH_Z)
+#define PATCH_ROWS (BATCH_ROWS + 2 * PATCH_Y)
+#define PATCH_SLICES (BATCH_DEPTH + 2 * PATCH_Z)
 
-// The sums over x and y in one slice, for each row of the block.
-INLINE void sum_slice(Around here, Around there, int z, Floats sums[BLOCK_ROWS]) {
+// The sums over x and y in one slice, for each row of the batch.
+INLINE void sum_slice(Around here, Around there, int z, Floats sums[BATCH_ROWS]) {
     Floats rows[PATCH_ROWS];
 #pragma unroll
     for (int y = 0; y < PATCH_ROWS; ++y) {
@@ -25,22 +25,22 @@ INLINE void sum_slice(Around here, Around there, int z, Floats sums[BLOCK_ROWS])
         }
     }
 #pragma unroll
-    for (int y = 0; y < BLOCK_ROWS; ++y) {
+    for (int y = 0; y < BATCH_ROWS; ++y) {
         sums[y] = rows[y];
 #pragma unroll
         for (int i = 1; i <= 2 * PATCH_Y; ++i) sums[y] += rows[y + i];
     }
 }
 
-INLINE void add_offset(Around here, Around there, const Parameters* p, Block* sums, Block* weights) {
-    Floats slices[PATCH_SLICES][BLOCK_ROWS];
+INLINE void add_offset(Around here, Around there, const Parameters* p, Batch* sums, Batch* weights) {
+    Floats slices[PATCH_SLICES][BATCH_ROWS];
 #pragma unroll
     for (int z = 0; z < 2 * PATCH_Z; ++z) sum_slice(here, there, z - PATCH_Z, slices[z]);
 #pragma unroll
-    for (int z = 0; z < BLOCK_DEPTH; ++z) {
+    for (int z = 0; z < BATCH_DEPTH; ++z) {
         sum_slice(here, there, z + PATCH_Z, slices[z + 2 * PATCH_Z]);
 #pragma unroll
-        for (int y = 0; y < BLOCK_ROWS; ++y) {
+        for (int y = 0; y < BATCH_ROWS; ++y) {
             Floats distance = slices[z][y];
 #pragma unroll
             for (int i = 1; i <= 2 * PATCH_Z; ++i) distance += slices[z + i][y];
@@ -52,12 +52,12 @@ INLINE void add_offset(Around here, Around there, const Parameters* p, Block* su
     }
 }
 
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
-    Block sums, weights;
+INLINE void filter_batch(Around around, const Parameters* p, global const Tap* taps, Batch* results) {
+    Batch sums, weights;
 #pragma unroll
-    for (int z = 0; z < BLOCK_DEPTH; ++z) {
+    for (int z = 0; z < BATCH_DEPTH; ++z) {
 #pragma unroll
-        for (int y = 0; y < BLOCK_ROWS; ++y) sums.at[0][z][y] = weights.at[0][z][y] = 0.0f;
+        for (int y = 0; y < BATCH_ROWS; ++y) sums.at[0][z][y] = weights.at[0][z][y] = 0.0f;
     }
     for (int z = -p->search[2]; z <= p->search[2]; ++z) {
         for (int y = -p->search[1]; y <= p->search[1]; ++y) {
@@ -65,9 +65,9 @@ INLINE void filter_block(Around around, const Parameters* p, global const Tap* t
         }
     }
 #pragma unroll
-    for (int z = 0; z < BLOCK_DEPTH; ++z) {
+    for (int z = 0; z < BATCH_DEPTH; ++z) {
 #pragma unroll
-        for (int y = 0; y < BLOCK_ROWS; ++y) {
+        for (int y = 0; y < BATCH_ROWS; ++y) {
             results->at[0][z][y] = value_at(around, 0, y, z) + sums.at[0][z][y] / weights.at[0][z][y];
         }
     }

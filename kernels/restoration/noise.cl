@@ -11,10 +11,10 @@ typedef struct {
     int reach[3];  // 0 on an axis that is too short, whose two ends are then one voxel with one sign
 } Parameters;
 
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
+INLINE void filter_batch(Around around, const Parameters* p, global const Tap* taps, Batch* results) {
     const int dx = p->reach[0], dy = p->reach[1], dz = p->reach[2];
 #pragma unroll
-    for (int y = 0; y < BLOCK_ROWS; ++y) {
+    for (int y = 0; y < BATCH_ROWS; ++y) {
         const Floats first = value_at(around, -dx, y - dy, -dz);
         Floats detail = 0.0f;
         Ints varies = 0;

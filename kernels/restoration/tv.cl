@@ -1,5 +1,5 @@
-// Chambolle's projection. The state has four fields: the noisy volume, and the dual vector's x, y and z.
-// With one field coming in, the dual is still zero. With one going out, that is the denoised volume; with four,
+// Chambolle's projection. The state has four components: the noisy volume, and the dual vector's x, y and z.
+// With one component coming in, the dual is still zero. With one going out, that is the denoised volume; with four,
 // it is the state after one more iteration.
 //
 // No gradient is taken to a value that is not finite. A border of NaN is therefore one that nothing crosses.
@@ -12,17 +12,17 @@ typedef struct {
 } Parameters;
 
 INLINE Floats dual_at(Around around, int axis, int x, int y, int z) {
-#if INPUT_FIELDS == 1
+#if INPUT_COMPONENTS == 1
     return 0.0f;
 #else
-    return value_at(in_field(around, 1 + axis), x, y, z);
+    return value_at(in_component(around, 1 + axis), x, y, z);
 #endif
 }
 
 // The noisy value, less the divergence of the dual.
 INLINE Floats denoised_at(Around around, const Parameters* p, int x, int y, int z) {
     Floats divergence = 0.0f;
-#if INPUT_FIELDS > 1
+#if INPUT_COMPONENTS > 1
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis) {
         const Floats before = dual_at(around, axis, x - (axis == 0), y - (axis == 1), z - (axis == 2));
@@ -32,11 +32,11 @@ INLINE Floats denoised_at(Around around, const Parameters* p, int x, int y, int 
     return value_at(around, x, y, z) - divergence;
 }
 
-INLINE void filter_block(Around around, const Parameters* p, global const Tap* taps, Block* results) {
+INLINE void filter_batch(Around around, const Parameters* p, global const Tap* taps, Batch* results) {
 #pragma unroll
-    for (int y = 0; y < BLOCK_ROWS; ++y) {
+    for (int y = 0; y < BATCH_ROWS; ++y) {
         const Floats denoised = denoised_at(around, p, 0, y, 0);
-#if OUTPUT_FIELDS == 1
+#if OUTPUT_COMPONENTS == 1
         results->at[0][0][y] = denoised;
 #else
         Floats gradient[3];

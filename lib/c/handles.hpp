@@ -7,7 +7,7 @@
 #include <string>
 
 #include "volfilter/io.hpp"
-#include "volfilter/run_options.hpp"
+#include "volfilter/pipeline.hpp"
 #include "volfilter/volfilter.h"
 
 // The handles that more than one file opens.
@@ -21,6 +21,10 @@ struct volfilter_options {
 
 struct volfilter_volume {
     volfilter::Volume volume;
+};
+
+struct volfilter_pipeline {
+    volfilter::Pipeline pipeline;
 };
 
 struct volfilter_report {

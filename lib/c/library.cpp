@@ -10,11 +10,16 @@
 namespace volfilter::c {
 namespace {
 
+using Texts = std::map<std::string, std::string, std::less<>>;
+
 thread_local std::string kept_message;
 thread_local const char* last_message = "";
+thread_local Error::Facts last_facts;
 
-volfilter_status failed(volfilter_status status, const char* message) noexcept {
+volfilter_status failed(volfilter_status status, const char* message,
+                        const Error::Facts& facts = {}) noexcept {
     try {
+        last_facts = facts;
         last_message = kept_message.assign(message).c_str();
     } catch (const std::bad_alloc&) {
         last_message = "the host is out of memory";
@@ -22,11 +27,10 @@ volfilter_status failed(volfilter_status status, const char* message) noexcept {
     return status;
 }
 
-using Texts = std::map<std::string, std::string, std::less<>>;
-
 struct StepTexts {
     Texts own;
     std::vector<Texts> parameters{};
+    std::vector<Texts> results{};
 };
 
 StepTexts texts_of(const StepInfo& step) {
@@ -43,6 +47,8 @@ StepTexts texts_of(const StepInfo& step) {
                                     {"default", fmt::to_string(fmt::join(parameter.default_words, " "))},
                                     {"role", roles.at(static_cast<std::size_t>(parameter.role))}});
     }
+    for (const auto& [name, kind, help] : step.results)
+        texts.results.push_back({{"name", name}, {"kind", kind}, {"help", help}});
     return texts;
 }
 
@@ -71,17 +77,17 @@ volfilter_status note_failure() noexcept {
     try {
         throw;
     } catch (const ArgumentError& error) {
-        return failed(VOLFILTER_ARGUMENT_ERROR, error.what());
+        return failed(VOLFILTER_ARGUMENT_ERROR, error.what(), error.facts());
     } catch (const FileError& error) {
-        return failed(VOLFILTER_FILE_ERROR, error.what());
+        return failed(VOLFILTER_FILE_ERROR, error.what(), error.facts());
     } catch (const MemoryError& error) {
-        return failed(VOLFILTER_MEMORY_ERROR, error.what());
+        return failed(VOLFILTER_MEMORY_ERROR, error.what(), error.facts());
     } catch (const std::bad_alloc&) {
         return failed(VOLFILTER_MEMORY_ERROR, "the host is out of memory");
     } catch (const BuildError& error) {
-        return failed(VOLFILTER_BUILD_ERROR, error.what());
+        return failed(VOLFILTER_BUILD_ERROR, error.what(), error.facts());
     } catch (const DeviceError& error) {
-        return failed(VOLFILTER_DEVICE_ERROR, error.what());
+        return failed(VOLFILTER_DEVICE_ERROR, error.what(), error.facts());
     } catch (const Cancelled& error) {
         return failed(VOLFILTER_CANCELLED, error.what());
     } catch (const std::exception& error) {
@@ -118,6 +124,16 @@ const char* volfilter_error_message() {
     return c::last_message;
 }
 
+const char* volfilter_error_fact(const char* field) {
+    const std::string_view name = field != nullptr ? field : "";
+    const Error::Facts& facts = c::last_facts;
+    return name == "step"        ? facts.step.c_str()
+           : name == "parameter" ? facts.parameter.c_str()
+           : name == "value"     ? facts.value.c_str()
+           : name == "remedy"    ? facts.remedy.c_str()
+                                 : nullptr;
+}
+
 volfilter_status volfilter_device_count(size_t* count) {
     return c::guarded([&] { *c::given(count, "count") = Device::all().size(); });
 }
@@ -148,4 +164,13 @@ const char* volfilter_parameter_text(size_t step, size_t parameter, const char* 
     return c::or_nothing([&] {
         return c::all_texts().at(step).parameters.at(parameter).at(c::given(field, "field")).c_str();
     });
+}
+
+size_t volfilter_result_count(size_t step) {
+    return c::or_nothing([&] { return c::all_texts().at(step).results.size(); });
+}
+
+const char* volfilter_result_text(size_t step, size_t result, const char* field) {
+    return c::or_nothing(
+        [&] { return c::all_texts().at(step).results.at(result).at(c::given(field, "field")).c_str(); });
 }

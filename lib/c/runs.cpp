@@ -1,16 +1,11 @@
-// Pipelines, and what their runs give: reports and futures.
+// Pipelines, their runs, and the futures of those.
 #include <cmath>
-#include <limits>
 
 #include "c/handles.hpp"
 #include "platform/threads.hpp"
 #include "volfilter/catalogue.hpp"
 #include "volfilter/filters/names.hpp"
 #include "volfilter/pipeline.hpp"
-
-struct volfilter_pipeline {
-    volfilter::Pipeline pipeline;
-};
 
 namespace volfilter::c {
 namespace {
@@ -105,40 +100,6 @@ volfilter_status volfilter_measure(const volfilter_pipeline* pipeline, const vol
         }
         *first = list.release();
     });
-}
-
-void volfilter_report_free(volfilter_report* first) {
-    for (std::unique_ptr<volfilter_report> rest(first); rest;)
-        rest = std::move(rest->next);  // not by recursion
-}
-
-const volfilter_report* volfilter_report_next(const volfilter_report* report) {
-    return report != nullptr ? report->next.get() : nullptr;
-}
-
-const char* volfilter_report_step(const volfilter_report* report) {
-    return report != nullptr ? report->report.step.c_str() : nullptr;
-}
-
-size_t volfilter_report_column_count(const volfilter_report* report) {
-    return report != nullptr ? report->report.columns.size() : 0;
-}
-
-const char* volfilter_report_column_name(const volfilter_report* report, size_t column) {
-    return column < volfilter_report_column_count(report) ? report->report.columns[column].c_str() : nullptr;
-}
-
-size_t volfilter_report_row_count(const volfilter_report* report) {
-    return report != nullptr ? report->report.rows.size() : 0;
-}
-
-double volfilter_report_value(const volfilter_report* report, size_t row, size_t column) {
-    const bool inside = row < volfilter_report_row_count(report) && column < report->report.rows[row].size();
-    return inside ? report->report.rows[row][column] : std::numeric_limits<double>::quiet_NaN();
-}
-
-int volfilter_report_continues(const volfilter_report* report) {
-    return report != nullptr && report->report.continues;
 }
 
 volfilter_status volfilter_future_wait(const volfilter_future* future, double seconds, int* ready) {

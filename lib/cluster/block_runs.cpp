@@ -4,7 +4,8 @@
 
 #include "platform/recycling.hpp"
 #include "platform/system.hpp"
-#include "run/runner.hpp"
+#include "run/graph_run.hpp"
+#include "run/resources.hpp"
 
 namespace volfilter::blocks {
 namespace {
@@ -31,7 +32,7 @@ private:
 };
 
 /// Runs a reduction's kernels, and keeps their partial values from it.
-class Diverted final : public Reduction {
+class Diverted : public Reduction {
 public:
     explicit Diverted(const Reduction& inner) : sum(inner), inner_(inner) {}
 
@@ -40,7 +41,6 @@ public:
         return inner_.needs(input, output);
     }
     Extent grain() const override { return inner_.grain(); }
-    bool takes_any_cell() const override { return inner_.takes_any_cell(); }
     bool samples() const override { return inner_.samples(); }
     bool needs_textures() const override { return inner_.needs_textures(); }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
@@ -48,6 +48,7 @@ public:
     }
     std::size_t host_memory() const override { return inner_.host_memory(); }
     std::vector<std::byte> table() const override { return inner_.table(); }
+    std::size_t table_bytes() const override { return inner_.table_bytes(); }
     void on_flags(std::uint32_t flags, Messages& messages) const override {
         inner_.on_flags(flags, messages);
     }
@@ -62,6 +63,12 @@ private:
     const Reduction& inner_;
 };
 
+/// The same for one that must keep its cells, however small.
+class DivertedCells final : public Diverted, public TakesAnyCell {
+public:
+    using Diverted::Diverted;
+};
+
 void run_block(Pass pass, const Block& block, RunOptions options) {
     const VolumeInfo& info = pass.result_info();
     if (block.region.empty() || !pass.region.contains(block.region) || block.time >= info.times ||
@@ -70,34 +77,30 @@ void run_block(Pass pass, const Block& block, RunOptions options) {
     }
     options.region = pass.region = block.region;
     pass.only_frame = block.channel * info.times + block.time;
-    if (pass.sink) pass.sink_layout = pass.sink->layout();
+    pass.stores.reset();
 
     Monitor monitor(options);
     const std::filesystem::path scratch = system::scratch_folder(options.scratch);
-    Runner runner(options, !pass.is_copy(), scratch, monitor);
-    std::optional<Schedule> schedule = schedule_pass(pass, runner.resources, {0, scratch});
-    if (!schedule) {
-        for (const Pass::Node& node : pass.nodes) runner.require_textures(node.stage.get(), node.step);
-        const std::size_t least = least_memory_with_spills(pass, runner.resources);
-        least == impossible ? runner.refuse_halo(pass.name()) : runner.refuse_budget(least);
-    }
-    runner.run(std::move(*schedule));
+    const Resources resources = resources_for(options, !pass.is_copy(), monitor);
+    std::optional<PlannedPasses> planned = plan_with_spills(pass, resources, {0, scratch});
+    if (!planned) refuse_pass(pass, resources, least_memory_with_spills(pass, resources));
+    Schedule schedule{.tasks = {}, .memory = resources.memory};
+    schedule.tasks.push_back({0, std::move(*planned)});
+    GraphRun(std::move(schedule), resources, scratch).run_passes(monitor);
 }
 
 Volume volume_for(const VolumeInfo& info, const Region& region) {
     return recycling::volume({region.extent, info.type});
 }
 
-/// Readies the collector for the lines through a block, and gives their place in its result.
+/// Readies the host stage for the lines through a block, and gives their place in its result.
 Region narrow(const BlockPass& pass, const Block& block, std::vector<std::byte>& state) {
     Region lines = block.region;
     if (pass.axis < 3) {
         lines.start[pass.axis] = 0;
         lines.extent[pass.axis] = 1;
     }
-    auto& collector = dynamic_cast<Collector&>(*pass.pass.sink);
-    collector.begin(pass.pass.result_info());
-    collector.narrow_to(lines, state);
+    dynamic_cast<FoldsLines&>(*pass.host).narrow_to(lines, state);
     return lines;
 }
 
@@ -116,18 +119,20 @@ void for_each_partial(std::span<const std::uint64_t> words, Visit visit) {
 }  // namespace
 
 Volume map(const BlockPass& pass, const Block& block, const RunOptions& options) {
-    VolumeSink sink(volume_for(pass.pass.result_info(), block.region));
+    VolumeSink sink(volume_for(pass.info, block.region));
     Pass own = pass.pass;
-    own.sink = std::make_shared<Shifted>(sink, Index{}, true);
-    run_block(std::move(own), block, options);
+    own.write_to(std::make_shared<Shifted>(sink, Index{}, true));
+    run_block(std::move(own), {block.time, block.channel, pass.voxels_in(block.region)}, options);
     return sink.volume();
 }
 
 Partials reduce(const BlockPass& pass, const Block& block, const RunOptions& options) {
-    const auto diverted = std::make_shared<Diverted>(*pass.pass.reduction);
+    const Reduction& inner = *pass.pass.reduction;
+    const std::shared_ptr<Diverted> diverted =
+        has_grain(inner) ? std::make_shared<DivertedCells>(inner) : std::make_shared<Diverted>(inner);
     Pass own = pass.pass;
     own.reduction = diverted;
-    run_block(std::move(own), block, options);
+    run_block(std::move(own), {block.time, block.channel, pass.voxels_in(block.region)}, options);
     return diverted->sum.partials();
 }
 
@@ -135,15 +140,15 @@ void fold(const BlockPass& pass, const Block& block, std::vector<std::byte>& sta
           const RunOptions& options) {
     narrow(pass, block, state);
     Pass own = pass.pass;
-    own.sink = std::make_shared<Shifted>(*pass.pass.sink, block.region.start, false);
-    run_block(std::move(own), block, options);
+    own.write_to(std::make_shared<Shifted>(*pass.pass.sink, block.region.start, false));
+    run_block(std::move(own), {block.time, block.channel, pass.voxels_in(block.region)}, options);
 }
 
-Volume outcome(const BlockPass& pass, const Block& block, std::vector<std::byte>& state) {
+Volume outcome(const BlockPass& pass, const VolumeInfo& result, const Block& block,
+               std::vector<std::byte>& state) {
     const Region lines = narrow(pass, block, state);
-    Source& result = *dynamic_cast<Collector&>(*pass.pass.sink).result();
-    Volume volume = volume_for(result.info(), lines);
-    result.read(0, lines, volume.mutable_frame(0));
+    Volume volume = volume_for(result, lines);
+    pass.host->give(0, lines, volume.mutable_frame(0));
     return volume;
 }
 
@@ -159,19 +164,20 @@ Partials condensed(const Reduction& reduction, std::span<const std::uint64_t> pa
                      });
     Sum sum(reduction);
     for (auto& [frame, own] : frames) {
-        reduction.condense(own);
+        if (const auto* shared = dynamic_cast<const HasShares*>(&reduction)) shared->condense(own);
         for (const Reduction::Partial& partial : own) sum.add(frame.first, frame.second, partial);
     }
     return sum.partials();
 }
 
 void Sum::add(std::int64_t time, std::int64_t channel, const Reduction::Partial& partial) {
-    if (const std::optional<std::int64_t> group = reduction_.sum_for(time, channel)) {
-        const auto [place, is_new] = places_.try_emplace(*group, partials_.size() + 3);
+    if (adder_ != nullptr) {
+        const auto [place, is_new] =
+            places_.try_emplace(adder_->sum_for(time, channel), partials_.size() + 3);
         if (!is_new) {
             if (partials_[place->second - 1] != partial.size())
                 throw Error("the input changed between two passes");
-            return reduction_.add(&partials_[place->second], partial);
+            return adder_->add(&partials_[place->second], partial);
         }
     }
     partials_.insert(partials_.end(),

@@ -21,24 +21,25 @@ Partials reduce(const BlockPass& pass, const Block& block, const RunOptions& opt
 void fold(const BlockPass& pass, const Block& block, std::vector<std::byte>& state,
           const RunOptions& options);
 /// The result of the lines through a block, once all of their blocks are in `state`.
-Volume outcome(const BlockPass& pass, const Block& block, std::vector<std::byte>& state);
+Volume outcome(const BlockPass& pass, const VolumeInfo& result, const Block& block,
+               std::vector<std::byte>& state);
 
 void merge(Reduction& reduction, std::span<const std::uint64_t> partials);
 
-/// By `Reduction::condense`.
+/// By `HasShares::condense`.
 Partials condensed(const Reduction& reduction, std::span<const std::uint64_t> partials);
 
 /// Gathers partial values, and adds up those that the reduction can.
 class Sum {
 public:
-    explicit Sum(const Reduction& reduction) : reduction_(reduction) {}
+    explicit Sum(const Reduction& reduction) : adder_(dynamic_cast<const AddsPartials*>(&reduction)) {}
 
     void add(std::int64_t time, std::int64_t channel, const Reduction::Partial& partial);
     void add(std::span<const std::uint64_t> partials);
     const Partials& partials() const { return partials_; }
 
 private:
-    const Reduction& reduction_;
+    const AddsPartials* adder_;
     Partials partials_;
     std::map<std::int64_t, std::size_t> places_;  // by group
 };

@@ -6,6 +6,9 @@
 
 #include "graph/cyclic.hpp"
 #include "graph/real_values.hpp"
+#include "plan/cuts.hpp"
+#include "plan/schedule.hpp"
+#include "run/pipeline_run.hpp"
 
 namespace volfilter {
 namespace {
@@ -27,35 +30,13 @@ void require_random_access(const Source& source) {
                     source.files().empty() ? "the input" : source.files().front()));
 }
 
-Region middle_block(const Extent& volume, const Extent& block) {
-    const Tiling blocks{{{}, volume}, block};
-    const Extent counts = blocks.counts();
-    return blocks[((counts.z - 1) / 2 * counts.y + (counts.y - 1) / 2) * counts.x + (counts.x - 1) / 2];
-}
-
-/// The largest region that a block in the middle needs.
-Extent largest_need(const Pass& pass, const Extent& block) {
-    std::vector<Region> regions;
-    pass.regions_for(middle_block(pass.region.extent, block), regions);
-    return std::ranges::max(regions, {}, [](const Region& one) { return voxel_count(one.extent); }).extent;
-}
-
-/// Blocks of a result that is much smaller than what it is made from are halved, while that helps.
-Extent block_of(const Pass& pass, const Extent& usual) {
-    Extent block = intersection(pass.region, {{}, usual}).extent;
-    for (Extent need = largest_need(pass, block); voxel_count(need) > 4 * voxel_count(usual);) {
-        const auto excess = [&](int axis) {
-            return block[axis] == 1 ? 0 : static_cast<double>(need[axis]) / static_cast<double>(usual[axis]);
-        };
-        const int axis = std::ranges::max(std::array{2, 1, 0}, {}, excess);
-        Extent half = block;
-        half[axis] = ceil_div(block[axis], 2);
-        const Extent less = largest_need(pass, half);
-        if (4 * voxel_count(less) > 3 * voxel_count(need)) break;
-        block = half;
-        need = less;
-    }
-    return block;
+/// Throws unless the blocks of a cluster can do it.
+void require_blockwise(const Action& action, const Sink* last) {
+    if (action.loop) refuse_step(action.step, "goes on until a whole volume has settled");
+    if (action.kind == Action::Kind::write && action.sink.get() != last)
+        refuse_step(action.step, "writes a file of its own");
+    if (action.host && dynamic_cast<const FoldsLines*>(action.host.get()) == nullptr)
+        refuse_step(action.step, "needs its whole volume at once");
 }
 
 }  // namespace
@@ -63,7 +44,7 @@ Extent block_of(const Pass& pass, const Extent& usual) {
 BlockPlan::BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& input,
                      std::vector<std::shared_ptr<HeldSource>> held, const Extent& block, bool keeps_result,
                      Messages& messages, const std::string& scratch)
-    : block_(block), graph_(messages, scratch), volumes_(std::move(held)) {
+    : block_(block), work_(messages, scratch, evaluate_by_reading), volumes_(std::move(held)) {
     if (std::min({block.x, block.y, block.z}) < 1 || std::max({block.x, block.y, block.z}) > 1 << 20 ||
         voxel_count(block) > most_block_voxels) {
         throw ArgumentError(fmt::format(
@@ -71,167 +52,118 @@ BlockPlan::BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& in
     }
     require_random_access(*input);
     const bool converts = pipeline.steps().empty();
-    Node node = converts ? graph_.input_as_it_is(real_values(input)) : graph_.input(input);
-    graph_.set_name("input", node);
-
-    // By reduction or sink: the step that added it, and its place if it is a measurement.
-    std::map<const void*, std::pair<std::string, std::optional<std::size_t>>> owners;
-    const auto key_of = [](const Graph::Action& action) {
-        return action.sink ? static_cast<const void*>(action.sink.get()) : action.reduction.get();
-    };
-    for (std::size_t i = 0; i < pipeline.steps().size(); ++i) {
-        const StepInfo& step = pipeline.steps()[i].info();
-        node = pipeline.steps()[i].lower(graph_, node);
-        for (const Graph::Action& action : graph_.actions())
-            owners.try_emplace(key_of(action), step.name, step.measures ? std::optional(i) : std::nullopt);
-    }
+    const Node result =
+        converts ? work_.input_as_it_is(real_values(input)) : work_.lower(pipeline.steps(), input);
+    Graph graph(work_);
     const auto last = std::make_shared<VolumeSink>();
-    if (keeps_result) graph_.write(node, last);
+    if (keeps_result) graph.write(result, last);
     Room room = room_for_blocks;
     room.cell = block;
-    for (const Graph::RoomHandler& handler : graph_.room_handlers()) handler(room);
-    graph_.drop_unused_work();
-    if (graph_.actions().empty())
+    offer_room(work_.takers_of_room({}), room);
+    agenda_ = work_.agenda();
+    if (agenda_.empty())
         throw ArgumentError(
             "no step measures or writes, so this would produce nothing; name an output with -o");
+    for (const std::size_t action : agenda_) require_blockwise(work_.actions[action], last.get());
 
     for (std::size_t i = 0; i < volumes_.size(); ++i)
-        numbers_[(converts ? node : graph_.input(volumes_[i]))->source.get()] = i;
-    find_cuts();
-    for (const Graph::Action& action : graph_.actions()) {
-        if (action.sink == last) {
-            add_map(node);
-        } else {
-            const auto& [step, measurement] = owners.at(key_of(action));
-            add_action(action, step, measurement);
+        places_[(converts ? result : graph.input(volumes_[i]))->number] = i;
+    for (auto& [action, passes] :
+         split_into_passes(work_, agenda_, cuts_for_blocks(work_, block), Sharing::recompute)) {
+        for (Pass& pass : passes) {
+            const std::optional<std::size_t> own = pass.stores ? std::nullopt : std::optional(action);
+            add(std::move(pass), own);
         }
     }
 }
 
-/// A volume is kept between two passes where a block would else compute its neighbours' cells, or a halo
-/// that is wider than itself.
-void BlockPlan::find_cuts() {
-    struct Behind {
-        Extent halo;
-        bool has_cells = false;
-    };
-    std::map<Node, Behind> behind;  // since the last cut
-    for (const Node& node : graph_.nodes()) {
-        Behind& own = behind[node];
-        if (!node->stage) continue;
-        own.has_cells = has_grain(*node->stage);
-        const Region block = middle_block(node->info.extent, block_);
-        for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-            const Node& input = node->inputs[i];
-            const Region needed = node->stage->needs(i, block);
-            const bool same_grid = input->info.extent == node->info.extent;
-            const Extent halo = same_grid ? needed.extent - block.extent : Extent{};
-            Behind& before = behind[input];
-            bool cuts = before.has_cells && (needed != block || !same_grid || has_grain(*node->stage));
-            for (int axis = 0; axis < 3; ++axis) {
-                cuts = cuts || (before.halo[axis] > 0 && halo[axis] > 0 &&
-                                before.halo[axis] + halo[axis] > std::max<std::int64_t>(block_[axis], 64));
-            }
-            if (input->stage && (cuts || (has_grain(*node->stage) && is_unwieldy(input)))) {
-                cuts_.insert(input);
-                before = {};
-            }
-            for (int axis = 0; axis < 3; ++axis)
-                own.halo[axis] = std::max(own.halo[axis], before.halo[axis] + halo[axis]);
-            own.has_cells = own.has_cells || before.has_cells;
+void BlockPlan::add(Pass pass, std::optional<std::size_t> number) {
+    const Action action =
+        number ? work_.actions[*number] : Action{Action::Kind::write, "", {work_.nodes[pass.stores.value()]}};
+    const Agenda before = work_.agenda_before(action);
+    bool has_cells = pass.reduction && has_grain(*pass.reduction);
+    for (Pass::Node& node : pass.nodes) {
+        if (const auto place = places_.find(node.number); place != places_.end() && !node.stage) {
+            if (place->second >= given_) node.read_from(volumes_[place->second]);
+            node.is_stored = true;  // only parts of it are at hand, so it must not be spilled
         }
-    }
-}
-
-/// Whether a whole block of it needs many blocks of another.
-bool BlockPlan::is_unwieldy(const Node& node) const {
-    const Pass pass = Pass::over({node}, [&](const Node& other) {
-        return cuts_.contains(other) && other != node ? std::make_shared<HeldSource>(other->info)
-                                                      : other->source;
-    });
-    return block_of(pass, block_) != intersection(pass.region, {{}, block_}).extent;
-}
-
-void BlockPlan::add_action(const Graph::Action& action, const std::string& step,
-                           std::optional<std::size_t> measurement) {
-    const auto collector = std::dynamic_pointer_cast<Collector>(action.sink);
-    if (action.sink && !collector) refuse_step(step, "writes a file of its own");
-    if (collector && !collector->line_axis()) refuse_step(step, "needs its whole volume at once");
-
-    BlockPass added = pass_over(action.inputs, action.reduction);
-    if (collector) {
-        added.kind = BlockPass::Kind::fold;
-        added.axis = *collector->line_axis();
-        added.pass.sink = collector;
-        added.gives = add_volume(*std::ranges::find(graph_.nodes(), collector->result(),
-                                                    [](const Node& node) { return node->source.get(); }));
-    } else {
-        added.kind = BlockPass::Kind::reduce;
-        added.has_shares = action.reduction->has_shares();
-        for (const auto& [earlier, serves] : reductions_) {
-            if (serves && serves == measurement) added.after.push_back(earlier);
-        }
-        if (!added.has_shares) reductions_.emplace_back(passes_.size(), measurement);
-    }
-    passes_.push_back(std::move(added));
-}
-
-BlockPass BlockPlan::pass_over(const std::vector<Node>& results, std::shared_ptr<Reduction> reduction) {
-    BlockPass added;
-    added.pass = Pass::over(results, [this](const Node& node) { return source_for(node); });
-    added.pass.reduction = std::move(reduction);
-    const Extent cell = intersection(added.pass.region, {{}, block_}).extent;
-    bool has_cells = added.pass.reduction && has_grain(*added.pass.reduction);
-    for (const Pass::Node& node : added.pass.nodes) {
         if (node.source) require_random_access(*node.source);
-        if (!node.stage || !has_grain(*node.stage)) continue;
-        if (!node.stage->takes_any_cell()) refuse_step(node.step, "needs whole lines along every axis");
+        if (!node.has_grain) continue;
+        if (dynamic_cast<const TakesAnyCell*>(node.stage.get()) == nullptr)
+            refuse_step(node.step, "needs whole lines along every axis");
         has_cells = true;
     }
-    added.block = has_cells ? cell : block_of(added.pass, block_);
-    for (const auto& [earlier, serves] : reductions_) {
-        if (!serves) added.after.push_back(earlier);
+    BlockPass added{.pass = std::move(pass), .action = number, .info = action.volumes.front()->info};
+    added.block =
+        has_cells ? intersection(added.pass.region, {{}, block_}).extent : block_of(added.pass, block_);
+    for (std::size_t earlier = 0; earlier < passes_.size(); ++earlier) {
+        const BlockPass& other = passes_[earlier];
+        if (other.kind == BlockPass::Kind::reduce && !other.has_shares &&
+            std::ranges::binary_search(before, other.action))
+            added.after.push_back(earlier);
     }
-    return added;
-}
 
-/// Null for a node that the pass is to compute.
-std::shared_ptr<Source> BlockPlan::source_for(const Node& node) {
-    if (cuts_.erase(node) > 0) add_map(node);
-    const auto found = stored_.find(node);
-    return found == stored_.end() ? node->source : volumes_[found->second];
-}
-
-std::size_t BlockPlan::add_volume(const Node& node) {
-    const std::size_t number = volumes_.size();
-    numbers_[volumes_.emplace_back(std::make_shared<HeldSource>(node->info)).get()] = number;
-    return stored_[node] = number;
-}
-
-void BlockPlan::add_map(const Node& node) {
-    BlockPass added = pass_over({node}, nullptr);
-    added.gives = add_volume(node);
+    if (action.reduction) {
+        added.kind = BlockPass::Kind::reduce;
+        added.has_shares = dynamic_cast<const HasShares*>(action.reduction.get()) != nullptr;
+    } else if (action.host) {
+        added.kind = BlockPass::Kind::fold;
+        added.host = action.host;
+        added.axis = dynamic_cast<const FoldsLines&>(*action.host).line_axis();
+        const auto given = std::ranges::find(work_.nodes, action.gives.cell(),
+                                             [](const auto& node) { return node->after.cell(); });
+        added.gives = add_volume((*given)->number);
+    } else {
+        added.gives = add_volume(action.volumes.front()->number);
+    }
+    added.info.extent = added.pass.result().rows_of(added.info.extent);
+    added.block = added.pass.result().rows_of(added.block);
     passes_.push_back(std::move(added));
+}
+
+Region BlockPass::voxels_in(Region rows) const {
+    rows.start.y /= pass.result().components;
+    rows.extent.y /= pass.result().components;
+    return rows;
+}
+
+std::size_t BlockPlan::add_volume(std::size_t node) {
+    VolumeInfo rows = work_.nodes[node]->info;
+    rows.extent = stored_info(*work_.nodes[node]).extent;
+    volumes_.push_back(std::make_shared<HeldSource>(std::move(rows)));
+    return places_[node] = volumes_.size() - 1;
+}
+
+void BlockPlan::conclude(const BlockPass& pass) const {
+    work_.actions[pass.action.value()].conclude();
+    for (const std::size_t number : agenda_) {
+        const Action& action = work_.actions[number];
+        if (action.kind == Action::Kind::derive && !action.gives.is_known() &&
+            std::ranges::all_of(action.values, &AnyValue::is_known)) {
+            action.conclude();
+        }
+    }
 }
 
 BlockPlan::Needs BlockPlan::needs(const BlockPass& pass, const Block& block) const {
     std::vector<Region> regions;
-    pass.pass.regions_for(block.region, regions);
+    pass.pass.regions_for(pass.voxels_in(block.region), regions);
     Needs found;
     for (std::size_t i = 0; i < regions.size(); ++i) {
         const Pass::Node& node = pass.pass.nodes[i];
-        const std::int64_t time = block.time % node.info->times;
-        const std::int64_t channel = block.channel % node.info->channels;
-        if (const auto number = numbers_.find(node.source.get()); number != numbers_.end()) {
-            for (const cyclic::Piece& piece : cyclic::pieces(regions[i], node.info->extent))
-                found.voxels.push_back({number->second, {time, channel, piece.region}});
+        const std::int64_t time = block.time % node.info.times;
+        const std::int64_t channel = node.channel.value_or(block.channel % node.info.channels);
+        if (const auto number = places_.find(node.number); number != places_.end() && node.source) {
+            for (const cyclic::Piece& piece : cyclic::pieces(regions[i], node.info.extent))
+                found.voxels.push_back({number->second, {time, channel, node.rows_of(piece.region)}});
         }
-        if (!node.stage || !has_grain(*node.stage)) continue;
-        for (const Reduction* reduction : node.stage->relies_on()) {
-            const auto other = std::ranges::find(
-                passes_, reduction, [](const BlockPass& one) { return one.pass.reduction.get(); });
+        if (!node.has_grain) continue;
+        for (const AnyValue& value : node.stage->values()) {
+            const auto other = std::ranges::find_if(passes_, [&](const BlockPass& one) {
+                return one.has_shares && work_.actions[*one.action].gives.cell() == value.cell();
+            });
             const Tiling cells{regions[i], node.stage->grain()};
-            for (std::int64_t cell = 0; reduction != nullptr && cell < cells.size(); ++cell)
+            for (std::int64_t cell = 0; other != passes_.end() && cell < cells.size(); ++cell)
                 found.shares.push_back(
                     {static_cast<std::size_t>(other - passes_.begin()), {time, channel, cells[cell]}});
         }

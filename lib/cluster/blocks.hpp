@@ -1,13 +1,12 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "graph/collector.hpp"
-#include "plan/pass.hpp"
+#include "plan/split.hpp"
 #include "stores/held_source.hpp"
 #include "volfilter/pipeline.hpp"
 
@@ -28,16 +27,25 @@ struct BlockPass {
         fold,    ///< the blocks along `axis`, in order, give one block of `gives`
     };
 
+    /// A scheduler knows nothing of components, so its sizes and blocks count rows. This takes them back.
+    Region voxels_in(Region rows) const;
+
     Kind kind = Kind::map;
     Pass pass;
+    /// Its place in the work, unless it only puts a volume aside.
+    std::optional<std::size_t> action{};
+    /// Of its first result.
+    VolumeInfo info{};
     /// The blocks tile each frame of the pass's first result from its origin.
-    Extent block;
+    Extent block{};
     /// The earlier reductions that must be merged and finished first, in order.
-    std::vector<std::size_t> after;
+    std::vector<std::size_t> after{};
     /// Its place among the plan's volumes.
     std::size_t gives = 0;
     /// x, y, z, time or channel.
     int axis = 0;
+    /// What folds them.
+    std::shared_ptr<HostStage> host{};
     /// For a reduction that comes after no pass, but has a share for each block that relies on it.
     bool has_shares = false;
 };
@@ -57,7 +65,9 @@ public:
     /// The caller's own, and then those that passes give.
     const std::vector<std::shared_ptr<HeldSource>>& volumes() const { return volumes_; }
     /// Its attached files are to be begun before the reductions finish, and then committed.
-    const Graph& graph() const { return graph_; }
+    const Work& work() const { return work_; }
+    /// Finishes the reduction of a pass, and derives all that follows from it.
+    void conclude(const BlockPass& pass) const;
 
     struct Need {
         std::size_t of;  ///< a volume, or a pass
@@ -66,32 +76,24 @@ public:
     struct Needs {
         /// For `HeldSource::hold`.
         std::vector<Need> voxels;
-        /// For `Reduction::take_share`.
+        /// For `HasShares::take_share`.
         std::vector<Need> shares;
     };
     Needs needs(const BlockPass& pass, const Block& block) const;
 
 private:
-    void find_cuts();
-    bool is_unwieldy(const Node& node) const;
-    void add_action(const Graph::Action& action, const std::string& step,
-                    std::optional<std::size_t> measurement);
-    BlockPass pass_over(const std::vector<Node>& results, std::shared_ptr<Reduction> reduction);
-    std::shared_ptr<Source> source_for(const Node& node);
-    std::size_t add_volume(const Node& node);
-    void add_map(const Node& node);
+    void add(Pass pass, std::optional<std::size_t> number);
+    std::size_t add_volume(std::size_t node);
 
     Extent block_;
-    Graph graph_;
-    std::set<Node> cuts_;
+    Work work_;
+    Agenda agenda_;
     std::vector<std::shared_ptr<HeldSource>> volumes_;
-    /// The volume that is read in place of a node.
-    std::map<Node, std::size_t> stored_;
-    /// The volume behind a source of a pass.
-    std::map<const Source*, std::size_t> numbers_;
+    /// The place among those of each volume of the graph that is held.
+    std::map<std::size_t, std::size_t> places_;
+    /// How many of them are the caller's.
+    std::size_t given_ = volumes_.size();
     std::vector<BlockPass> passes_;
-    /// The reductions so far that later passes may rely on, and the measuring step that each serves alone.
-    std::vector<std::pair<std::size_t, std::optional<std::size_t>>> reductions_;
 };
 
 }  // namespace volfilter

@@ -41,7 +41,8 @@ void require_usable(const Length& length) {
     for (int axis = 0; axis < 3; ++axis) {
         if (!(length.values()[axis] >= 0) || !std::isfinite(length.values()[axis])) {
             throw ArgumentError(
-                fmt::format("a length must be finite and not negative, unlike {}", to_string(length)));
+                fmt::format("a length must be finite and not negative, unlike {}", to_string(length)),
+                {.value = to_string(length)});
         }
     }
 }
@@ -70,9 +71,11 @@ Vec3<double> Length::in_voxels(const Geometry& geometry) const {
     require_usable(*this);
     if (unit_ == Unit::vox) return values_;
     if (!geometry.spacing_known) {
-        throw ArgumentError(fmt::format(
-            "{} is a physical length, but the volume has no spacing; give one with --spacing, or use vox",
-            to_string(*this)));
+        throw ArgumentError(
+            fmt::format(
+                "{} is a physical length, but the volume has no spacing; give one with --spacing, or use vox",
+                to_string(*this)),
+            {.value = to_string(*this), .remedy = "spacing"});
     }
     const Vec3<double> length = in_millimetres();
     const Vec3<double> spacing = geometry.spacing();
@@ -83,7 +86,8 @@ Vec3<double> Length::in_voxels(const Geometry& geometry) const {
 
 Vec3<double> Length::in_millimetres() const {
     if (unit_ == Unit::vox) {
-        throw ArgumentError(fmt::format("{} is in voxels, where mm, um or nm is needed", to_string(*this)));
+        throw ArgumentError(fmt::format("{} is in voxels, where mm, um or nm is needed", to_string(*this)),
+                            {.value = to_string(*this)});
     }
     const double per_mm = unit_ == Unit::mm ? 1 : unit_ == Unit::um ? 1e3 : 1e6;
     return {values_.x / per_mm, values_.y / per_mm, values_.z / per_mm};

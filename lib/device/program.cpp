@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/text.hpp"
 #include "device/context.hpp"
 #include "device/disk_cache.hpp"
@@ -55,7 +57,7 @@ void measure_structs(Context& context, std::string text, const std::string& opti
 }
 
 Signatures signatures_in(Context& context, const cl::Program& program, const std::string& text,
-                         const std::string& options, bool checks_structs) {
+                         const std::string& options, const KernelSource& source) {
     Signatures signatures;
     std::vector<std::pair<std::string, KernelParameter*>> structs;
     const std::string names = query<CL_PROGRAM_KERNEL_NAMES>(program, "clGetProgramInfo");
@@ -64,8 +66,14 @@ Signatures signatures_in(Context& context, const cl::Program& program, const std
         if (name.empty()) continue;
         const auto kernel = make<cl::Kernel>("clCreateKernel", program, name.c_str());
         Signature& signature = signatures[name] = signature_of(kernel, text);
-        for (cl_uint i = 0; checks_structs && i < signature.size(); ++i) {
+        for (cl_uint i = 0; source.checks_structs && i < signature.size(); ++i) {
             if (!signature[i].is_struct()) continue;
+            const auto stated =
+                std::ranges::find(source.structs, signature[i].type_name, &KernelStruct::name);
+            if (stated != source.structs.end()) {
+                signature[i].type.size = stated->bytes;
+                continue;
+            }
             structs.emplace_back(kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(i), &signature[i]);
             std::erase(structs.back().first, '*');
         }
@@ -86,7 +94,12 @@ std::string binary_of(const cl::Program& program) {
 void build(CompiledProgram& into, const Device& device, const KernelSource& source,
            const std::string& own_key) {
     Context& context = context_of(device);
-    const ExpandedSource expanded = expand_includes(source);
+    ExpandedSource expanded = expand_includes(source);
+    // OpenCL C 1.2 has no static_assert, and the name of this array is all that a log shows.
+    for (const auto& [name, bytes] : source.structs) {
+        expanded.text += fmt::format(
+            "\ntypedef char {0}_must_have_the_hosts_{1}_bytes[sizeof({0}) == {1} ? 1 : -1];", name, bytes);
+    }
     // POCL prints the number of warnings to standard error, and nobody reads the log of a build that works.
     const bool strict = source.options.find("-Werror") != std::string::npos;
     std::string options = source.options + (strict ? "" : " -w");
@@ -102,7 +115,7 @@ void build(CompiledProgram& into, const Device& device, const KernelSource& sour
         if (into.handle() != nullptr) return;
     }
     const cl::Program program = compile(context, expanded.text, options, source.file_name);
-    into.signatures = signatures_in(context, program, expanded.text, options, source.checks_structs);
+    into.signatures = signatures_in(context, program, expanded.text, options, source);
     if (const std::string binary = cached ? binary_of(program) : ""; !binary.empty())
         disk_cache::store(key, {to_text(into.signatures), binary});
     into.handle = program;
@@ -136,9 +149,9 @@ std::shared_ptr<CompiledKernel> Programs::get(const Device& device, const Kernel
                                               const std::string& name) {
     // Embedded files never change, so only text that includes others from disk is expanded for the key.
     const bool reads_files = source.text.find('"') != std::string::npos;
-    const std::string key =
-        fmt::format("{}\n{}\n{}\n{}", source.checks_structs, source.options, source.file_name,
-                    reads_files ? expand_includes(source).text : source.text);
+    std::string key = fmt::format("{}\n{}\n{}\n{}", source.checks_structs, source.options, source.file_name,
+                                  reads_files ? expand_includes(source).text : source.text);
+    for (const KernelStruct& one : source.structs) key += one.name + std::to_string(one.bytes);
     std::unique_lock lock(mutex_);
     CompiledProgram& program = programs_[key];
     lock.unlock();

@@ -4,6 +4,7 @@
 
 #include "device/context.hpp"
 #include "device/transfer.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter::transfer {
 
@@ -11,7 +12,8 @@ SmallBuffers::SmallBuffers(Device device)
     : device_(std::move(device)),
       queue_(device_.native_queue()),
       page_bytes_(std::min<std::size_t>(16 << 10, device_.info().max_allocation)) {
-    if (!device_.info().shares_host_memory) pinned_ = pinned_memory(device_, page_bytes_);
+    page_ = device_.info().shares_host_memory ? system::allocate(page_bytes_)
+                                              : pinned_memory(device_, page_bytes_);
 }
 
 SmallBuffers::~SmallBuffers() {
@@ -20,25 +22,45 @@ SmallBuffers::~SmallBuffers() {
 }
 
 RawBuffer SmallBuffers::buffer_of(const std::vector<std::byte>& contents) {
-    if (!pinned_ || contents.empty() || contents.size() > page_bytes_ - used_)
+    if (device_.info().shares_host_memory || contents.empty() || contents.size() > page_bytes_ - used_)
         return RawBuffer::copy_of(device_, contents.data(), contents.size());
-    std::byte* staged = pinned_.get() + std::exchange(used_, used_ + contents.size());
-    std::ranges::copy(contents, staged);
-    const RawBuffer& buffer = written_.emplace_back(working_buffer(device_, contents.size()));
-    buffer.write_bytes(staged, contents.size(), nullptr);
+    const RawBuffer buffer = working_buffer(device_, contents.size());
+    rewrite(buffer, contents);
     return buffer;
 }
 
+void SmallBuffers::rewrite(const RawBuffer& buffer, const std::vector<std::byte>& contents) {
+    if (contents.size() > page_bytes_ - used_)
+        return buffer.write_bytes(contents.data(), contents.size(), nullptr).get();
+    std::byte* staged = page_.get() + std::exchange(used_, used_ + contents.size());
+    std::ranges::copy(contents, staged);
+    written_.emplace_back(buffer).write_bytes(staged, contents.size(), nullptr);
+}
+
 std::vector<std::uint32_t> SmallBuffers::first_words(const std::vector<const RawBuffer*>& buffers) const {
-    std::vector<std::uint32_t> words(buffers.size());
-    for (std::size_t i = 0; i < words.size(); ++i) {
-        if (buffers[i] == nullptr) continue;
-        // The queue is in order, so the page has been sent by the time that this lands in it.
-        auto* into = pinned_ ? reinterpret_cast<std::uint32_t*>(pinned_.get()) : &words[i];
-        buffers[i]->read_bytes(into, sizeof *into, nullptr).get();
-        words[i] = *into;
+    // The queue is in order, so the page has been sent by the time that these land in it.
+    auto* const page = reinterpret_cast<std::uint32_t*>(page_.get());
+    std::vector<std::uint32_t> words;
+    while (words.size() < buffers.size()) {
+        const std::size_t count = std::min(buffers.size() - words.size(), page_bytes_ / sizeof *page);
+        std::vector<Future<void>> reads;
+        reads.reserve(count);
+        try {
+            for (std::size_t i = 0; i < count; ++i)
+                reads.push_back(buffers[words.size() + i]->read_bytes(page + i, sizeof *page, nullptr));
+            for (const Future<void>& read : reads) read.get();
+        } catch (...) {
+            drain(device_);
+            throw;
+        }
+        words.insert(words.end(), page, page + count);
     }
     return words;
+}
+
+void SmallBuffers::rewind() {
+    written_.clear();
+    used_ = 0;
 }
 
 }  // namespace volfilter::transfer

@@ -19,14 +19,18 @@ public:
 
     /// It has these contents for the commands that are enqueued from now on.
     RawBuffer buffer_of(const std::vector<std::byte>& contents);
-    /// The first word of each buffer after the commands enqueued so far; 0 for a null pointer.
+    /// Likewise, in a buffer that has room for them.
+    void rewrite(const RawBuffer& buffer, const std::vector<std::byte>& contents);
+    /// The first word of each buffer after the commands enqueued so far.
     std::vector<std::uint32_t> first_words(const std::vector<const RawBuffer*>& buffers) const;
+    /// Says that all commands so far have ended, so that the page is free again.
+    void rewind();
 
 private:
     Device device_;
     _cl_command_queue* queue_;  // made on first use, which must not fall to the destructor
     std::size_t page_bytes_;
-    std::shared_ptr<std::byte> pinned_;  // null where the device shares the host's memory
+    std::shared_ptr<std::byte> page_;  // pinned, unless the device shares the host's memory
     std::size_t used_ = 0;
     std::vector<RawBuffer> written_;  // no spare is given back while a write to it may be under way
 };

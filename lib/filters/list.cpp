@@ -22,6 +22,7 @@ Catalogue filter_catalogue() {
         Add, Subtract, Multiply, Divide, Min, Max, Calc, Mask, Clamp, Rescale, Window, Cast,
         Resample, Transform, Warp, Rotate, Crop, Pad, Flip, Reorient,
         Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
+        Reconstruct,
         Stats, Histogram, LabelStats, Compare, Project,
         KernelFilter,
         As, Use>();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "frameworks/tile.hpp"
-#include "volfilter/graph.hpp"
+#include "volfilter/extend/graph.hpp"
 
 namespace volfilter::frameworks {
 

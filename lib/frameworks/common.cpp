@@ -1,10 +1,13 @@
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
+
+#include "core/tiling.hpp"
+#include "volfilter/extend/reduction.hpp"
 
 namespace volfilter::frameworks {
 
@@ -13,20 +16,31 @@ std::int64_t group_rows(const Target& target) {
     return static_cast<std::int64_t>(std::bit_floor(rows));
 }
 
-Kernel built_in(const Launch& launch, std::string_view file, const std::string& name,
-                const std::string& options) {
+KernelSource embedded(std::string_view file, std::string options, std::vector<KernelStruct> structs) {
+    KernelSource source{fmt::format("#include <{}>", file), std::string(file), std::move(options)};
+    source.structs = std::move(structs);
+    return source;
+}
+
+Kernel kernel_for(const Launch& launch, KernelSource source, const std::string& name) {
     const std::int64_t rows = launch.target.uses_cpu_schedule() ? 1 : group_rows(launch.target);
-    // An approximate division may be fused with what follows it for one voxel of a block, and not for the
+    // An approximate division may be fused with what follows it for one voxel of a batch, and not for the
     // next.
     const char* rounding =
         launch.target.device.info().rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
-    return launch.kernel({fmt::format("#include <{}>", file), std::string(file),
-                          fmt::format("-DGROUP_ROWS={} {} {}", rows, rounding, options)},
-                         name);
+    source.options = fmt::format("-DGROUP_ROWS={} {} {}", rows, rounding, source.options);
+    source.structs.push_back(kernel_struct<Brick::Shape>("Brick"));
+    return launch.kernel(std::move(source), name);
 }
 
 std::int64_t cpu_workers(const Target& target, const Extent& extent) {
     return std::clamp<std::int64_t>(voxel_count(extent) / 1024, 1, target.device.info().compute_units);
+}
+
+std::int64_t reduction_groups(const Target& target, const Extent& extent) {
+    if (target.uses_cpu_schedule()) return cpu_workers(target, extent);
+    return std::min<std::int64_t>(ceil_div(extent.y * extent.z, group_rows(target)),
+                                  8 * target.device.info().compute_units);
 }
 
 std::size_t usable_local_memory(const Target& target) {

@@ -1,4 +1,4 @@
-#include "frameworks/expression.hpp"
+#include "frameworks/term.hpp"
 
 #include <fmt/core.h>
 
@@ -62,15 +62,15 @@ Expression derived(const Expression& number, Function function, Kind kind = Kind
     return Expression(Term{.kind = kind,
                            .bounds = bounds,
                            .value = [=](std::int64_t channel) { return function(number->value(channel)); },
-                           .relies_on = number->relies_on});
+                           .values = number->values});
 }
 
 /// What the host makes of two.
 template <class Function>
 Expression folded(const Expression& a, const Expression& b, Function function) {
-    Term term{.kind = Kind::number, .relies_on = a->relies_on};
+    Term term{.kind = Kind::number, .values = a->values};
     term.value = [=](std::int64_t channel) { return function(a->value(channel), b->value(channel)); };
-    term.relies_on.insert(term.relies_on.end(), b->relies_on.begin(), b->relies_on.end());
+    term.values.insert(term.values.end(), b->values.begin(), b->values.end());
     return Expression(std::move(term));
 }
 
@@ -174,12 +174,17 @@ Expression::Expression(const Node& node)
                       .bounds = terms::bounds_of(node->info.type),
                       .node = node}) {}
 
-Expression::Expression(double number) : Expression(measured([number](std::int64_t) { return number; })) {}
+Expression::Expression(double constant)
+    : Expression(number([constant](std::int64_t) { return constant; }, {})) {}
 
-Expression Expression::measured(PerChannel value, const Reduction* reduction) {
-    Term term{.kind = Term::Kind::number, .value = std::move(value)};
-    if (reduction != nullptr) term.relies_on = {reduction};
-    return Expression(std::move(term));
+Expression::Expression(const Value<Numbers>& numbers)
+    : Expression(of(numbers, [](const Numbers& all, std::int64_t channel) {
+          return all.at(all.size() == 1 ? 0 : channel);
+      })) {}
+
+Expression Expression::number(PerChannel value, std::vector<AnyValue> values) {
+    return Expression(
+        Term{.kind = Term::Kind::number, .value = std::move(value), .values = std::move(values)});
 }
 
 Expression Expression::to(PixelType type) const {

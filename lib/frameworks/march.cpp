@@ -6,7 +6,7 @@
 
 #include "core/tiling.hpp"
 #include "device/transfer.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 namespace {
@@ -50,7 +50,7 @@ std::int64_t March::rows_per_item(const Target& target) const {
     return 0;
 }
 
-March::Enqueued March::prepare(const Launch& launch) const {
+March::Enqueued March::prepare(const Launch& launch, std::size_t parameter_bytes) const {
     const Device& device = launch.target.device;
     const Extent& extent = launch.region.extent;
     const std::int64_t rows = rows_per_item(launch.target);
@@ -64,10 +64,11 @@ March::Enqueued March::prepare(const Launch& launch) const {
     const std::int64_t parts = depth_parts(extent.z, (lead.z + lag) * (paired ? 2 : 1), across * down,
                                            groups_per_unit * device.info().compute_units);
     const std::int64_t depth = ceil_div(extent.z, parts);
-    const std::string macros =
-        options + fmt::format(" -DHALO_X={} -DHALO_Y={} -DHALO_Z={} -DPER_ITEM={}{}", halo.x, halo.y, halo.z,
-                              rows, paired && transfer::has_ptx_pairs(device) ? " -DPTX_PAIRS" : "");
-    return {built_in(launch, file, "march", macros),
+    KernelSource own = source;
+    own.structs.push_back({"Parameters", parameter_bytes});
+    own.options += fmt::format(" -DHALO_X={} -DHALO_Y={} -DHALO_Z={} -DPER_ITEM={}{}", halo.x, halo.y, halo.z,
+                               rows, paired && transfer::has_ptx_pairs(device) ? " -DPTX_PAIRS" : "");
+    return {kernel_for(launch, std::move(own), "march"),
             {across * group_width, down * group_rows(launch.target), ceil_div(extent.z, depth)},
             depth,
             local_bytes(launch.target, rows)};

@@ -5,14 +5,14 @@
 #include <utility>
 
 #include "volfilter/border.hpp"
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/choice.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 
 /// A kernel that includes <frameworks/march.cl>: the GPU's schedule for a small window.
 struct March {
-    std::string file;
-    std::string options{};
+    KernelSource source;
     /// What it is compiled for.
     Extent halo;
     /// How far before the first output it begins to stage, and how many slices its results are behind.
@@ -37,7 +37,7 @@ struct March {
 
     template <class Parameters>
     void run(const Launch& launch, const Parameters& parameters) const {
-        const Enqueued work = prepare(launch);
+        const Enqueued work = prepare(launch, sizeof(Parameters));
         const Brick& in = launch.inputs[0];
         visit_type(in_floats ? PixelType::float32 : in.type, [&]<class T>(T) {
             work.kernel(work.grid, in.memory, in.shape, launch.output->memory, launch.output->shape,
@@ -57,37 +57,26 @@ private:
 
     std::int64_t rows_per_item(const Target& target) const;
     std::size_t local_bytes(const Target& target, std::int64_t rows) const;
-    Enqueued prepare(const Launch& launch) const;
+    Enqueued prepare(const Launch& launch, std::size_t parameter_bytes) const;
 };
 
-/// Marches where that suits the device, and is `otherwise` elsewhere. Both must give the same bits.
+/// The candidate that marches where that suits the device.
 template <class Parameters>
-class MarchingStage final : public MapStage {
-public:
-    MarchingStage(March march, const Parameters& parameters, double cost, std::shared_ptr<MapStage> otherwise)
-        : march_(std::move(march)), parameters_(parameters), cost_(cost), otherwise_(std::move(otherwise)) {}
+Candidate marching(const March& march, const Parameters& parameters, double cost) {
+    class Stage final : public MapStage {
+    public:
+        Stage(March march, const Parameters& parameters, double cost)
+            : march_(std::move(march)), parameters_(parameters), cost_(cost) {}
 
-    double cost(const Target& target) const override {
-        return march_.suits(target) ? cost_ : otherwise_->cost(target);
-    }
-    bool samples() const override { return true; }
-    std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return march_.suits(target) ? 0 : otherwise_->scratch(target, extent);
-    }
-    std::vector<std::byte> table() const override { return otherwise_->table(); }
-    Region needs(std::size_t input, const Region& output) const override {
-        return otherwise_->needs(input, output);
-    }
-    void run(const Launch& launch) const override {
-        if (march_.suits(launch.target)) return march_.run(launch, parameters_);
-        otherwise_->run(launch);
-    }
+        double cost(const Target& /*target*/) const override { return cost_; }
+        void run(const Launch& launch) const override { march_.run(launch, parameters_); }
 
-private:
-    March march_;
-    Parameters parameters_;
-    double cost_;
-    std::shared_ptr<MapStage> otherwise_;
-};
+    private:
+        March march_;
+        Parameters parameters_;
+        double cost_;
+    };
+    return {std::make_shared<Stage>(march, parameters, cost), std::bind_front(&March::suits, march)};
+}
 
 }  // namespace volfilter::frameworks

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/tiling.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 namespace {
@@ -60,7 +60,8 @@ public:
                                  how_.direction[i], how_.axis[i]};
         }
         const Extent tile = launch.target.uses_cpu_schedule() ? cpu_tile() : column_tile;
-        built_in(launch, "frameworks/rearrange.cl", "rearrange")(
+        built_in(launch, "frameworks/rearrange.cl", "rearrange", {},
+                 {kernel_struct<Argument>("Rearrangement")})(
             tile_grid(launch, tile), in.memory, in.shape, launch.output->memory, launch.output->shape,
             to_int3(launch.region.start), to_int3(launch.region.extent), to_int3(tile), argument);
     }

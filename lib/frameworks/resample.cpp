@@ -1,4 +1,4 @@
-#include "frameworks/resample.hpp"
+#include "volfilter/extend/resample.hpp"
 
 #include <fmt/core.h>
 
@@ -7,22 +7,44 @@
 #include <numbers>
 #include <numeric>
 
-#include "frameworks/common.hpp"
 #include "frameworks/resample_points.hpp"
-#include "frameworks/separable.hpp"
+#include "volfilter/extend/choice.hpp"
+#include "volfilter/extend/common.hpp"
+#include "volfilter/extend/separable.hpp"
 
 namespace volfilter::frameworks {
 namespace {
 
+/// The most voxels in a row of a CPU's tile, and in the part of an input row that it blends.
+constexpr std::int64_t tile_width = 512;
+constexpr std::int64_t most_inputs = 2048;
+
+/// The side of a CPU's column of slices, and of the part of the input that it may read.
+constexpr std::int64_t column_side = 32;
+constexpr std::int64_t footprint = 48;
+
+/// The voxels of a GPU's work-item, which share the work of finding the first point.
+constexpr std::int64_t column_depth = 16;
+
 class ResampleStage final : public MapStage {
 public:
-    ResampleStage(const SamplePoints& points, Interpolation interpolation)
-        : points_(points), interpolation_(interpolation) {}
+    struct Method {
+        const char* file;
+        Extent cpu_tile;
+        /// How many times as fast as finding each point by itself it is.
+        double cpu_gain;
+        double gpu_gain = 1;
+    };
 
-    double cost(const Target& /*target*/) const override {
+    ResampleStage(const SamplePoints& points, Interpolation interpolation, const Method& method)
+        : points_(points), interpolation_(interpolation), method_(method) {}
+
+    double cost(const Target& target) const override {
         constexpr std::array<double, 5> by_interpolation{100, 50, 700, 250, 60};
-        return by_interpolation.at(static_cast<std::size_t>(interpolation_)) / (goes_by_rows() ? 3 : 1);
+        return by_interpolation.at(static_cast<std::size_t>(interpolation_)) /
+               (target.uses_cpu_schedule() ? method_.cpu_gain : method_.gpu_gain);
     }
+    bool raises_flags() const override { return false; }
     bool samples() const override { return true; }
     bool needs_textures() const override { return interpolation_ == Interpolation::hardware; }
     bool writes_textures() const override { return true; }
@@ -31,53 +53,19 @@ public:
     }
 
     void run(const Launch& launch) const override {
-        if (!launch.target.uses_cpu_schedule() || needs_textures())
-            return enqueue(launch, "frameworks/resample.cl", {1, 1, column_depth});
-        if (!goes_by_rows() && goes_by_slices(launch)) {
-            return enqueue(launch, "frameworks/resample_slices.cl", {column_side, column_side, 64});
-        }
-        if (!goes_by_rows()) return enqueue(launch, "frameworks/resample.cl", {tile_width, 16, 8});
-        const double fitting = (most_inputs - 4) / std::max(points_.row_step(), 1.0);
-        enqueue(launch, "frameworks/resample_aligned.cl",
-                {std::min(tile_width, static_cast<std::int64_t>(fitting)), 64, 4});
-    }
-
-private:
-    /// The most voxels in a row of a CPU's tile, and in the part of an input row that it blends.
-    static constexpr std::int64_t tile_width = 512;
-    static constexpr std::int64_t most_inputs = 2048;
-
-    /// The side of a CPU's column of slices, and of the part of the input that it may read.
-    static constexpr std::int64_t column_side = 32;
-    static constexpr std::int64_t footprint = 48;
-
-    /// The voxels of a GPU's work-item, which share the work of finding the first point.
-    static constexpr std::int64_t column_depth = 16;
-
-    /// Blending whole rows is wasted where few of their voxels are sampled.
-    bool goes_by_rows() const {
-        return points_.is_aligned() && points_.row_step() <= 8 &&
-               (interpolation_ == Interpolation::linear || interpolation_ == Interpolation::nearest);
-    }
-
-    /// It reads whole vectors along x, and wastes the lanes that have no slice.
-    bool goes_by_slices(const Launch& launch) const {
-        return interpolation_ == Interpolation::linear && points_.keeps_slices() && points_.spans(0) &&
-               points_.spans(1) && (column_side - 1) * points_.diagonal_step() + 3 <= footprint &&
-               launch.inputs[0].shape.extent[0] >= 16 && launch.region.extent.z >= 6;
-    }
-
-    void enqueue(const Launch& launch, std::string_view file, const Extent& tile) const {
+        const bool on_cpu = launch.target.uses_cpu_schedule() && !needs_textures();
+        const Extent tile = on_cpu ? method_.cpu_tile : Extent{1, 1, column_depth};
         constexpr std::array macros{"LINEAR", "NEAREST", "CUBIC", "LABEL", "LINEAR -DHARDWARE"};
         const std::vector<Brick>& in = launch.inputs;
         const bool displaced = in.size() > 1;
         const bool is_long = in[0].shape.slice_pitch * in[0].shape.extent[2] >= std::int64_t{1} << 31;
         const Kernel kernel = built_in(
-            launch, file, "resample",
+            launch, method_.file, "resample",
             fmt::format("-D{} -DTILE_WIDTH={} -DMOST_INPUTS={} -DCOLUMN={} -DSIDE={} -DFOOTPRINT={}{}{}",
                         macros.at(static_cast<std::size_t>(interpolation_)), tile_width, most_inputs,
                         column_depth, column_side, footprint, displaced ? " -DDISPLACED" : "",
-                        is_long ? " -DLONG_OFFSETS" : ""));
+                        is_long ? " -DLONG_OFFSETS" : ""),
+            {kernel_struct<SamplePoints::Argument>("Sampling")});
         const auto with = [&](const auto&... fields) {
             kernel(tile_grid(launch, tile), in[0].memory, in[0].shape, launch.output->memory,
                    launch.output->shape, to_int3(launch.region.start), to_int3(launch.region.extent),
@@ -87,9 +75,39 @@ private:
         with(in[1].memory, in[1].shape, in[2].memory, in[2].shape, in[3].memory, in[3].shape);
     }
 
+private:
     SamplePoints points_;
     Interpolation interpolation_;
+    Method method_;
 };
+
+std::shared_ptr<const MapStage> resample_stage(const SamplePoints& points, Interpolation interpolation) {
+    const auto stage = [&](const ResampleStage::Method& method) {
+        return std::make_shared<ResampleStage>(points, interpolation, method);
+    };
+    const bool is_linear = interpolation == Interpolation::linear;
+    // Blending whole rows is wasted where few of their voxels are sampled.
+    const bool by_rows = points.is_aligned() && points.row_step() <= 8 &&
+                         (is_linear || interpolation == Interpolation::nearest);
+    std::vector<Candidate> kernels{
+        {stage({"frameworks/resample.cl", {tile_width, 16, 8}, 1, by_rows ? 3.0 : 1})}};
+    if (by_rows) {
+        const auto fitting = static_cast<std::int64_t>((most_inputs - 4) / std::max(points.row_step(), 1.0));
+        kernels.push_back(
+            {stage({"frameworks/resample_aligned.cl", {std::min(tile_width, fitting), 64, 4}, 3}),
+             &Target::uses_cpu_schedule});
+    }
+    if (is_linear && points.keeps_slices() && points.spans(0) && points.spans(1) &&
+        (column_side - 1) * points.diagonal_step() + 3 <= footprint) {
+        // It reads whole vectors along x, and wastes the lanes that have no slice.
+        const auto fills_vectors = [](const Launch& launch) {
+            return launch.inputs[0].shape.extent[0] >= 16 && launch.region.extent.z >= 6;
+        };
+        kernels.push_back({stage({"frameworks/resample_slices.cl", {column_side, column_side, 64}, 2}),
+                           &Target::uses_cpu_schedule, fills_vectors});
+    }
+    return cheapest_of(std::move(kernels));
+}
 
 /// The inverse of sampling a cubic B-spline. Its taps fall by a factor of 3.7 each, so what is cut off is
 /// below a float's precision; unlike the recursive form, it gives the same bits in any brick.
@@ -141,8 +159,7 @@ Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo
     std::vector<Node> inputs{interpolation == Interpolation::cubic ? spline_of(graph, input, points) : input};
     if (how.displacement)
         inputs.insert(inputs.end(), how.displacement->components.begin(), how.displacement->components.end());
-    return graph.map(std::make_shared<ResampleStage>(points, interpolation), std::move(inputs),
-                     std::move(output));
+    return graph.map(resample_stage(points, interpolation), std::move(inputs), std::move(output));
 }
 
 }  // namespace volfilter::frameworks

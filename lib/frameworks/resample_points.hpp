@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "frameworks/rearrange.hpp"
-#include "frameworks/resample.hpp"
+#include "volfilter/extend/resample.hpp"
 
 namespace volfilter::frameworks {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/tiling.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 

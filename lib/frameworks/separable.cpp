@@ -1,9 +1,10 @@
-#include "frameworks/separable.hpp"
+#include "volfilter/extend/separable.hpp"
 
 #include <algorithm>
 
-#include "frameworks/common.hpp"
+#include "frameworks/mask_flags.hpp"
 #include "frameworks/separable_stage.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 namespace {
@@ -22,17 +23,14 @@ std::vector<double> folded(const std::vector<double>& taps, std::int64_t side, B
     return sums;
 }
 
-}  // namespace
-
-Node separable(Graph& graph, const Node& input, const SeparableTaps& taps, Border border, double fill,
-               const VolumeInfo& output, float scale) {
-    // Neighbouring axes of small radius share a stage. The cut depends on nothing but the radii, so that it
-    // is the same on every device.
+/// Neighbouring axes of small radius share a stage. The cut depends on nothing but the radii, so that it is
+/// the same on every device.
+std::vector<SeparableTaps> stages_of(const SeparableTaps& taps, const Extent& volume, Border border) {
     const SeparableTaps identity{{{1}, {1}, {1}}};
     std::vector<SeparableTaps> groups;
     bool last_is_small = false;
     for (int axis = 0; axis < 3; ++axis) {
-        std::vector<double> own = folded(taps[axis], output.extent[axis], border);
+        std::vector<double> own = folded(taps[axis], volume[axis], border);
         if (own.size() == 1 && static_cast<float>(own[0]) == 1) continue;
         const bool small = std::ssize(own) / 2 <= max_tiled_radius;
         if (!small || !last_is_small) groups.push_back(identity);
@@ -40,14 +38,33 @@ Node separable(Graph& graph, const Node& input, const SeparableTaps& taps, Borde
         last_is_small = small;
     }
     if (groups.empty()) groups.push_back(identity);
+    return groups;
+}
 
+std::vector<std::size_t> lengths_of(const std::vector<SeparableTaps>& sets) {
+    std::vector<std::size_t> lengths;
+    for (const SeparableTaps& set : sets)
+        lengths.insert(lengths.end(), {set[0].size(), set[1].size(), set[2].size()});
+    return lengths;
+}
+
+}  // namespace
+
+Node separable(Graph& graph, const Node& input, const Value<SeparableTaps>& taps, Border border, double fill,
+               const VolumeInfo& output, float scale) {
+    const auto groups = graph.derive(
+        [volume = output.extent, border](const SeparableTaps& all) { return stages_of(all, volume, border); },
+        taps);
+    graph.rely_on(graph.derive(lengths_of, groups));
     Node node = input;
-    for (const SeparableTaps& group : groups) {
-        const bool last = &group == &groups.back();
+    for (std::size_t i = 0; i < groups->size(); ++i) {
+        const bool last = i + 1 == groups->size();
+        const auto own =
+            graph.derive([i](const auto& all) { return std::vector<SeparableTaps>{all.at(i)}; }, groups);
         const auto parameters = [factor = last ? scale : 1](std::int64_t) {
             return std::array<float, 8>{factor};
         };
-        node = graph.map(separable_stage({plain_separable_file, {group}, 1, parameters}, border, fill,
+        node = graph.map(separable_stage({embedded(plain_separable_file), own, 1, parameters}, border, fill,
                                          output.extent, last ? smoothed_mask_warning : ""),
                          {node}, last ? output : with_values(output, PixelType::float32));
     }
@@ -56,9 +73,14 @@ Node separable(Graph& graph, const Node& input, const SeparableTaps& taps, Borde
 
 Node separable(Graph& graph, const Node& input, SeparableBank bank, Border border, double fill) {
     const VolumeInfo& info = input->info;
-    for (SeparableTaps& set : bank.sets) {
-        for (int axis = 0; axis < 3; ++axis) set[axis] = folded(set[axis], info.extent[axis], border);
-    }
+    const auto fold = [volume = info.extent, border](std::vector<SeparableTaps> sets) {
+        for (SeparableTaps& set : sets) {
+            for (int axis = 0; axis < 3; ++axis) set[axis] = folded(set[axis], volume[axis], border);
+        }
+        return sets;
+    };
+    bank.sets = graph.derive(fold, bank.sets);
+    graph.rely_on(graph.derive(lengths_of, bank.sets));
     return graph.map(separable_stage(std::move(bank), border, fill, info.extent), {input},
                      with_values(info, PixelType::float32));
 }

@@ -5,9 +5,10 @@
 #include <algorithm>
 
 #include "core/tiling.hpp"
-#include "frameworks/common.hpp"
 #include "frameworks/march.hpp"
+#include "frameworks/mask_flags.hpp"
 #include "frameworks/workers.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 namespace {
@@ -60,7 +61,7 @@ struct RingTile {
         set_pitch = row_pitch * (height + 2 * radius.y);
         term_pitch = slice_pitch * slices;
         rows_offset = std::int64_t{line_pitch} * lines;
-        ring_offset = rows_offset + set_pitch * std::ssize(bank.sets);
+        ring_offset = rows_offset + set_pitch * std::ssize(*bank.sets);
         worker_pitch = ring_offset + term_pitch * bank.terms;
     }
 
@@ -80,20 +81,20 @@ struct MarchingTaps {
 
 /// Empty if there are too many taps.
 std::optional<March> march_for(const SeparableBank& bank, Border border, double fill) {
-    const Extent radius = radius_of(bank.sets[0]);
+    const Extent radius = radius_of(bank.sets->front());
     Extent halo;
     for (int axis = 0; axis < 3; ++axis) {
         if (radius[axis] > max_tiled_radius) return std::nullopt;
         halo[axis] = *std::lower_bound(compiled_radii.begin(), compiled_radii.end(), radius[axis]);
-        if (std::ssize(bank.sets) * (2 * halo[axis] + 1) > MarchingTaps::most_per_axis) return std::nullopt;
+        if (std::ssize(*bank.sets) * (2 * halo[axis] + 1) > MarchingTaps::most_per_axis) return std::nullopt;
     }
     const std::int64_t plain_rows = halo.y >= 6 ? 8 : 4;
     const std::int64_t bank_rows = bank.terms > 3 ? 1 : halo.z > 2 ? 3 : 4;
-    return March{.file = bank.file,
+    return March{.source = bank.source,
                  .halo = halo,
                  .lead = radius,
                  .lag = radius.z,
-                 .planes = std::ssize(bank.sets),
+                 .planes = std::ssize(*bank.sets),
                  .state_per_row = 2 * halo.z * bank.terms,
                  .most_rows = bank.terms == 1 ? plain_rows : bank_rows,
                  .in_floats = true,
@@ -101,105 +102,135 @@ std::optional<March> march_for(const SeparableBank& bank, Border border, double 
                  .fill = fill};
 }
 
-class SeparableStage final : public NeighbourhoodStage {
+/// What the three kernels share.
+class SeparableStage : public NeighbourhoodStage {
 public:
-    SeparableStage(SeparableBank bank, Border border, double fill, const Extent& volume,
-                   std::string mask_warning)
-        : NeighbourhoodStage(volume, radius_of(bank.sets[0]), border),
-          bank_(std::move(bank)),
-          march_(march_for(bank_, border, fill)),
-          fill_(static_cast<float>(fill)),
-          mask_warning_(std::move(mask_warning)) {}
+    struct Filter {
+        SeparableBank bank;
+        Border border;
+        float fill;
+        Extent volume;
+        std::string mask_warning;
+    };
+
+    explicit SeparableStage(std::shared_ptr<const Filter> filter)
+        : NeighbourhoodStage(filter->volume, radius_of(filter->bank.sets->front()), filter->border),
+          filter_(std::move(filter)) {}
 
     double cost(const Target& /*target*/) const override {
-        return bank_.terms * (10 + 2.0 * static_cast<double>(reach().x + reach().y + reach().z));
+        return bank().terms * (10 + 2.0 * static_cast<double>(reach().x + reach().y + reach().z));
     }
-
-    std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return uses_rings(target) ? RingTile(target, extent, reach(), bank_).workers(target, extent).scratch()
-                                  : 0;
-    }
+    std::vector<AnyValue> values() const override { return bank().values; }
+    bool raises_flags() const override { return !filter_->mask_warning.empty(); }
 
     std::vector<std::byte> table() const override {
         std::vector<float> all;
         for (int axis = 0; axis < 3; ++axis) {
-            for (const SeparableTaps& set : bank_.sets)
+            for (const SeparableTaps& set : *bank().sets)
                 all.insert(all.end(), set[axis].begin(), set[axis].end());
         }
         return to_table(all);
     }
 
-    void run(const Launch& launch) const override {
-        if (uses_rings(launch.target)) return run_rings(launch);
-        for (int axis = 0; axis < 3; ++axis) {
-            if (reach()[axis] > max_tiled_radius) return run_line(launch, axis);
-        }
-        run_march(launch, march_.value());
-    }
-
     void on_flags(std::uint32_t flags, Messages& messages) const override {
-        if (flags == wrote_only_zeros_and_ones && !mask_warning_.empty() && messages.covers_all())
-            messages.warn(mask_warning_);
+        if (flags == wrote_only_zeros_and_ones && messages.covers_all()) messages.warn(filter_->mask_warning);
     }
 
-private:
+protected:
+    const SeparableBank& bank() const { return filter_->bank; }
+
     template <class Taps, class Radius, class... Rest>
     void enqueue(const Launch& launch, const Kernel& kernel, const Grid& grid, const Taps& taps,
                  const Radius& radius, const Rest&... rest) const {
         const Brick& in = launch.inputs[0];
         kernel(grid, in.memory, in.shape, launch.output->memory, launch.output->shape,
-               to_int3(launch.region.start), to_int3(launch.region.extent), taps, radius, border(), fill_,
-               launch.flags, rest...);
+               to_int3(launch.region.start), to_int3(launch.region.extent), taps, radius, border(),
+               filter_->fill, launch.flags, rest...);
     }
 
-    bool uses_rings(const Target& target) const {
-        if (march_) return !march_->suits(target);
-        return target.uses_cpu_schedule() || bank_.file != plain_separable_file;
+private:
+    std::shared_ptr<const Filter> filter_;
+};
+
+/// A worker keeps a ring of filtered slices. That is for a CPU's cache, but it serves any filter anywhere.
+class RingStage final : public SeparableStage {
+public:
+    using SeparableStage::SeparableStage;
+
+    double cost(const Target& target) const override {
+        return SeparableStage::cost(target) * (target.uses_cpu_schedule() ? 1 : 2);
+    }
+    std::size_t scratch(const Target& target, const Extent& extent) const override {
+        return RingTile(target, extent, reach(), bank()).workers(target, extent).scratch();
     }
 
-    void run_rings(const Launch& launch) const {
-        RingTile tile(launch.target, launch.region.extent, reach(), bank_);
+    void run(const Launch& launch) const override {
+        RingTile tile(launch.target, launch.region.extent, reach(), bank());
         const Workers workers = tile.workers(launch.target, launch.region.extent);
         const Extent even = workers.even_tile(block_of(launch.target));
         tile.width = static_cast<std::int32_t>(even.x);
         tile.height = static_cast<std::int32_t>(round_up(even.y, 4));
         tile.depth = static_cast<std::int32_t>(even.z);
-        enqueue(launch, built_in(launch, bank_.file, "separable"), workers.grid(), launch.table,
-                to_int3(reach()), launch.scratch, tile, bank_.parameters(launch.channel));
+        KernelSource source = bank().source;
+        source.structs.push_back(kernel_struct<RingTile>("Tile"));
+        enqueue(launch, kernel_for(launch, std::move(source), "separable"), workers.grid(), launch.table,
+                to_int3(reach()), launch.scratch, tile, bank().parameters(launch.channel));
     }
+};
 
-    void run_march(const Launch& launch, const March& march) const {
-        MarchingTaps padded{bank_.parameters(launch.channel), {}, to_int3(reach())};
+class MarchingTapsStage final : public SeparableStage {
+public:
+    MarchingTapsStage(std::shared_ptr<const Filter> filter, March march)
+        : SeparableStage(std::move(filter)), march_(std::move(march)) {}
+
+    void run(const Launch& launch) const override {
+        MarchingTaps padded{bank().parameters(launch.channel), {}, to_int3(reach())};
         for (int axis = 0; axis < 3; ++axis) {
-            std::int64_t first = axis == 2 ? 2 * (march.halo.z - reach().z) : 0;
-            for (const SeparableTaps& set : bank_.sets) {
+            std::int64_t first = axis == 2 ? 2 * (march_.halo.z - reach().z) : 0;
+            for (const SeparableTaps& set : *bank().sets) {
                 std::copy(set[axis].begin(), set[axis].end(), padded.taps[axis].begin() + first);
-                first += 2 * march.halo[axis] + 1;
+                first += 2 * march_.halo[axis] + 1;
             }
         }
-        march.run(launch, padded);
+        march_.run(launch, padded);
     }
 
-    void run_line(const Launch& launch, int axis) const {
+private:
+    March march_;
+};
+
+/// A GPU's plain filter along one axis, whose taps are too many for a tile.
+class LineStage final : public SeparableStage {
+public:
+    using SeparableStage::SeparableStage;
+
+    void run(const Launch& launch) const override {
+        const int axis = reach().x > 0 ? 0 : reach().y > 0 ? 1 : 2;
         Extent items = launch.region.extent;
         items[axis] = ceil_div(items[axis], 8);
         enqueue(launch,
                 built_in(launch, "frameworks/separable_line.cl", "separable", fmt::format("-DAXIS={}", axis)),
                 Grid(items).rounded_up_to({group_width, group_rows(launch.target)}), launch.table,
-                reach()[axis], bank_.parameters(launch.channel)[0]);
+                reach()[axis], bank().parameters(launch.channel)[0]);
     }
-
-    SeparableBank bank_;
-    std::optional<March> march_;
-    float fill_;
-    std::string mask_warning_;
 };
 
 }  // namespace
 
-std::shared_ptr<MapStage> separable_stage(SeparableBank bank, Border border, double fill,
-                                          const Extent& volume, std::string mask_warning) {
-    return std::make_shared<SeparableStage>(std::move(bank), border, fill, volume, std::move(mask_warning));
+std::shared_ptr<const MapStage> separable_stage(SeparableBank bank, Border border, double fill,
+                                                const Extent& volume, std::string mask_warning) {
+    const std::optional<March> march = march_for(bank, border, fill);
+    const bool is_plain = bank.source.file_name == plain_separable_file;
+    const auto filter = std::make_shared<const SeparableStage::Filter>(SeparableStage::Filter{
+        std::move(bank), border, static_cast<float>(fill), volume, std::move(mask_warning)});
+    std::vector<Candidate> kernels{{std::make_shared<RingStage>(filter)}};
+    if (march) {
+        kernels.push_back(
+            {std::make_shared<MarchingTapsStage>(filter, *march), std::bind_front(&March::suits, *march)});
+    } else if (is_plain) {
+        kernels.push_back({std::make_shared<LineStage>(filter), std::not_fn(&Target::uses_cpu_schedule)});
+    }
+    return cheapest_of(std::move(kernels));
 }
 
 }  // namespace volfilter::frameworks

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "core/tiling.hpp"
-#include "frameworks/common.hpp"
+#include "frameworks/mask_flags.hpp"
 #include "frameworks/workers.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 namespace {
@@ -18,20 +19,24 @@ public:
           type_(input.type),
           staged_size_(kernel_.in_floats ? 4 : static_cast<std::int64_t>(size_of(type_))) {}
 
-    double cost(const Target& /*target*/) const override { return kernel_.cost; }
+    /// A GPU's work-group takes long to stage a tile, and to wait between its sweeps.
+    double cost(const Target& target) const override {
+        return kernel_.cost + (target.uses_cpu_schedule() ? 0 : 200);
+    }
+    bool raises_flags() const override { return !kernel_.mask_warning.empty(); }
     std::vector<std::byte> table() const override { return kernel_.table; }
 
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return workers(target, extent, room_for(target, extent)).scratch();
+        return workers(target, extent, space_for(target, extent)).scratch();
     }
 
     void run(const Launch& launch) const override {
-        const Room room = room_for(launch.target, launch.region.extent);
-        if (room.is_local) {
-            enqueue(launch, room, " -DTILE_IN_LOCAL_MEMORY", 0,
-                    local_memory<std::byte>(room.total * staged_size_));
+        const Space space = space_for(launch.target, launch.region.extent);
+        if (space.is_local) {
+            enqueue(launch, space, " -DTILE_IN_LOCAL_MEMORY", 0,
+                    local_memory<std::byte>(space.total * staged_size_));
         } else {
-            enqueue(launch, room, "", room.total, launch.scratch);
+            enqueue(launch, space, "", space.total, launch.scratch);
         }
     }
 
@@ -42,14 +47,14 @@ public:
 
 private:
     /// A worker's memory, in staged values.
-    struct Room {
+    struct Space {
         Extent tile;
         std::int64_t buffer = 0;
         std::int64_t total = 0;
         bool is_local = false;
     };
 
-    Room room_of(const Target& target, const Extent& tile, bool is_local) const {
+    Space space_of(const Target& target, const Extent& tile, bool is_local) const {
         const std::int64_t overrun = target.uses_cpu_schedule() ? 4 * 64 : 2 * group_width;  // SWEEP * LANES
         const Extent staged = tile + reach() + reach();
         const std::int64_t buffer = round_up(voxel_count(staged) + overrun + reach().x, 64);
@@ -76,8 +81,9 @@ private:
         return tile;
     }
 
-    /// The tile does not depend on the launch, but for being cut to it. So less extent never takes more room.
-    Room room_for(const Target& target, const Extent& extent) const {
+    /// The tile does not depend on the launch, but for being cut to it. So less extent never takes more
+    /// space.
+    Space space_for(const Target& target, const Extent& extent) const {
         const auto cut = [](const Extent& tile, const Extent& most) {
             return intersection({{}, tile}, {{}, most}).extent;
         };
@@ -85,37 +91,38 @@ private:
         const Extent least{group_width, 1, 1};
         if (!target.uses_cpu_schedule()) {
             const auto fits = [&](const Extent& tile) {
-                return room_of(target, tile, true).total * staged_size_ <=
+                return space_of(target, tile, true).total * staged_size_ <=
                        static_cast<std::int64_t>(usable_local_memory(target));
             };
             const Extent tile = cut(grown(least, 8, fits), volume());
             if (fits(tile) && staged(tile) <= 5 * voxel_count(tile))
-                return room_of(target, cut(tile, extent), true);
+                return space_of(target, cut(tile, extent), true);
         }
         const Extent tile = grown(least + reach() + reach(), kernel_.row_overhead, [&](const Extent& larger) {
             return staged(larger) * staged_size_ <= kernel_.cached_bytes;
         });
-        return room_of(target, cut(tile, extent), false);
+        return space_of(target, cut(tile, extent), false);
     }
 
-    Workers workers(const Target& target, const Extent& extent, const Room& room) const {
-        return {target, extent, room.tile, room.tile.z,
-                room.is_local ? 0 : static_cast<std::size_t>(room.total * staged_size_)};
+    Workers workers(const Target& target, const Extent& extent, const Space& space) const {
+        return {target, extent, space.tile, space.tile.z,
+                space.is_local ? 0 : static_cast<std::size_t>(space.total * staged_size_)};
     }
 
     template <class Memory>
-    void enqueue(const Launch& launch, const Room& room, const char* options, std::int64_t worker_pitch,
+    void enqueue(const Launch& launch, const Space& space, const char* options, std::int64_t worker_pitch,
                  const Memory& memory) const {
-        const Workers crew = workers(launch.target, launch.region.extent, room);
-        const Kernel kernel = built_in(launch, kernel_.file, "tile", kernel_.options + options);
+        const Workers crew = workers(launch.target, launch.region.extent, space);
+        const Kernel kernel =
+            built_in(launch, kernel_.file, "tile", kernel_.options + options, kernel_.structs);
         const Brick& in = launch.inputs[0];
         // Evening out would leave a GPU's rows of work-items part idle.
-        const Extent tile = launch.target.uses_cpu_schedule() ? crew.even_tile(1) : room.tile;
+        const Extent tile = launch.target.uses_cpu_schedule() ? crew.even_tile(1) : space.tile;
         visit_type(kernel_.in_floats ? PixelType::float32 : type_, [&]<class T>(T) {
             kernel(crew.grid(), in.memory, in.shape, launch.output->memory, launch.output->shape,
                    to_int3(launch.region.start), to_int3(launch.region.extent), to_int3(reach()), border(),
                    static_cast<T>(fill_), launch.table, kernel_.entries, kernel_.rank, launch.flags,
-                   to_int3(tile), room.buffer, worker_pitch, memory);
+                   to_int3(tile), space.buffer, worker_pitch, memory);
         });
     }
 

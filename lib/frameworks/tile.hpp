@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "volfilter/border.hpp"
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/stage.hpp"
 
 namespace volfilter::frameworks {
 
@@ -29,6 +29,8 @@ struct TileKernel {
 
     std::vector<std::byte> table{};
     std::int32_t entries = 0;
+    /// The struct that those are, if they are one.
+    std::vector<KernelStruct> structs{};
     std::uint32_t rank = 0;
     /// Given if it writes only 0 and 1.
     std::string mask_warning{};

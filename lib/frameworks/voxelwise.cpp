@@ -1,91 +1,18 @@
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <map>
+#include <mutex>
 #include <set>
 
 #include "core/tiling.hpp"
+#include "frameworks/formula.hpp"
+#include "graph/work.hpp"
 
 namespace volfilter::frameworks {
 namespace fusion {
 namespace {
-
-/// Fusion stops here: longer programs are slow to build, and no longer bound by memory.
-constexpr std::size_t max_lines = 400;
-/// The bits of a stage's flags.
-constexpr std::size_t max_warnings = 32;
-
-/// An expression as the function `apply` of voxelwise.cl.
-class Program {
-public:
-    /// The nodes in `fused` are computed rather than read.
-    Program(Expression root, const Node& like, std::set<Node> fused)
-        : root(std::move(root)), fused(std::move(fused)) {
-        result_ = add(this->root, like->info.channels);
-        std::erase_if(this->fused, [this](const Node& node) { return !names_.contains(node.get()); });
-        if (inputs.empty()) inputs.push_back(like);  // a stage needs one
-    }
-
-    bool fits_one_launch() const {
-        return inputs.size() <= max_voxelwise_inputs && warnings.size() <= max_warnings &&
-               lines_.size() <= max_lines;
-    }
-
-    std::string source() const {
-        std::string list;
-        std::string parameters;
-        for (std::size_t i = 0; i < inputs.size(); ++i) {
-            const std::string_view type = Expression(inputs[i])->type();
-            list += fmt::format(" DO({}, in{})", type, i);
-            parameters += fmt::format("{} in{}, ", type, i);
-        }
-        return fmt::format(
-            "#include <frameworks/arithmetic.cl>\n"
-            "#define FOR_EACH_INPUT(DO){}\n"
-            "#define NUMBERS {}\n"
-            "INLINE Output apply({}const long* numbers, uint* raised) {{\n{}\nreturn {};\n}}\n"
-            "#include <frameworks/voxelwise.cl>\n",
-            list, numbers_.size(), parameters, fmt::join(lines_, "\n"), result_);
-    }
-
-    /// Integers as they are, and floats as their bits.
-    void append_numbers(std::int64_t channel, std::vector<std::int64_t>& table) const {
-        for (const auto& [number, channels] : numbers_) {
-            const double value = number->value(channel % channels);
-            table.push_back(number->kind == Expression::Term::Kind::integer
-                                ? static_cast<std::int64_t>(value)
-                                : std::bit_cast<std::int32_t>(static_cast<float>(value)));
-        }
-    }
-
-    Expression root;
-    std::set<Node> fused;
-    std::vector<Node> inputs;
-    /// One for each bit of the flags.
-    std::vector<std::string> warnings;
-    std::vector<const Reduction*> relies_on;
-    /// The steps of the fused nodes, in order.
-    std::vector<std::string> steps;
-    double cost = 4;
-
-private:
-    struct Number {
-        Expression term;
-        std::int64_t channels;  ///< of the node that it belongs to
-    };
-
-    /// Each gives the name of the variable that holds the value.
-    const std::string& add(const Expression& term, std::int64_t channels);
-    const std::string& add(const Node& node);
-
-    std::map<const void*, std::string> names_;
-    std::vector<std::string> lines_;
-    std::vector<Number> numbers_;
-    std::string result_;
-};
 
 /// `Place` in voxelwise.cl.
 struct Place {
@@ -114,18 +41,21 @@ Extent with_rows_joined(Extent extent, const std::vector<Place>& places) {
     return extent;
 }
 
-class ProgramStage final : public MapStage {
+class FormulaStage final : public MapStage {
 public:
-    ProgramStage(Program program, std::int64_t channels)
-        : program(std::move(program)), source_(this->program.source()), channels_(channels) {}
+    FormulaStage(Formula formula, std::int64_t channels) : formula(std::move(formula)), channels_(channels) {}
 
-    double cost(const Target& /*target*/) const override { return program.cost; }
-    std::vector<const Reduction*> relies_on() const override { return program.relies_on; }
+    double cost(const Target& /*target*/) const override { return formula.cost; }
+    std::vector<AnyValue> values() const override { return formula.values; }
+    bool raises_flags() const override { return !formula.warnings.empty(); }
+    std::size_t table_bytes() const override {
+        return takes_numbers_by_value() ? 0 : channels_ * formula.number_count() * sizeof(std::int64_t);
+    }
 
     std::vector<std::byte> table() const override {
         std::vector<std::int64_t> numbers;
-        for (std::int64_t channel = 0; channel < channels_; ++channel)
-            program.append_numbers(channel, numbers);
+        for (std::int64_t channel = 0; !takes_numbers_by_value() && channel < channels_; ++channel)
+            formula.append_numbers(channel, numbers);
         return to_table(numbers);
     }
 
@@ -156,72 +86,48 @@ public:
         }
         detail::append(next, joined);
         detail::append(next, piece);
-        detail::append(next, launch.table);
+        std::vector<std::int64_t> numbers;
+        if (takes_numbers_by_value()) formula.append_numbers(launch.channel, numbers);
+        numbers.push_back(0);  // an array cannot be empty
+        const detail::Bytes by_value{numbers.data(), numbers.size() * sizeof(std::int64_t)};
+        takes_numbers_by_value() ? detail::append(next, by_value) : detail::append(next, launch.table);
         detail::append(next, launch.channel);
         detail::append(next, launch.flags);
 
+        std::call_once(written_, [this] { source_ = formula.source(); });
         std::string options = fmt::format("-DGROUP_ROWS={}", rows);
         if (target.device.info().rounds_division)
             options += " -DROUNDS_DIVISION -cl-fp32-correctly-rounded-divide-sqrt";
-        launch.kernel({source_, "expression", options}, "voxelwise")
+        KernelSource source{source_, "expression", options, true, {kernel_struct<Place>("Place")}};
+        if (takes_numbers_by_value()) {
+            source.options += " -DNUMBERS_BY_VALUE";
+            source.structs.push_back({"Numbers", by_value.count});
+        }
+        launch.kernel(std::move(source), "voxelwise")
             .launch({on_cpu ? 1 : group_width, groups * rows}, arguments.data(), arguments.size());
     }
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
-        for (std::size_t bit = 0; bit < program.warnings.size(); ++bit) {
-            if ((flags >> bit & 1) != 0) messages.warn(program.warnings[bit]);
+        for (std::size_t bit = 0; bit < formula.warnings.size(); ++bit) {
+            if ((flags >> bit & 1) != 0) messages.warn(formula.warnings[bit]);
         }
     }
 
-    const Program program;
+    const Formula formula;
 
 private:
-    std::string source_;
+    /// Where they fit the 1,024 bytes that OpenCL promises for arguments.
+    bool takes_numbers_by_value() const { return formula.number_count() <= 48 && formula.inputs.size() <= 8; }
+
+    mutable std::once_flag written_;
+    mutable std::string source_;
     std::int64_t channels_;
 };
 
 /// Null if the node is of another kind.
-const Program* program_of(const Node& node) {
-    const auto* stage = dynamic_cast<const ProgramStage*>(node->stage.get());
-    return stage != nullptr ? &stage->program : nullptr;
-}
-
-const std::string& Program::add(const Node& node) {
-    if (const auto known = names_.find(node.get()); known != names_.end()) return known->second;
-    if (!fused.contains(node)) {
-        inputs.push_back(node);
-        return names_[node.get()] = fmt::format("in{}", inputs.size() - 1);
-    }
-    const std::string name = add(program_of(node)->root, node->info.channels);
-    const std::string step = node->step.substr(node->step.rfind('+') + 1);
-    if (steps.empty() || steps.back() != step) steps.push_back(step);
-    return names_[node.get()] = name;
-}
-
-const std::string& Program::add(const Expression& term, std::int64_t channels) {
-    if (term->node) return add(term->node);
-    if (const auto known = names_.find(term.operator->()); known != names_.end()) return known->second;
-    std::string code;
-    if (term->value) {
-        const bool whole = term->kind == Expression::Term::Kind::integer;
-        code =
-            fmt::format(fmt::runtime(whole ? "numbers[{}]" : "as_float((int)numbers[{}])"), numbers_.size());
-        numbers_.push_back({term, channels});
-        relies_on.insert(relies_on.end(), term->relies_on.begin(), term->relies_on.end());
-    } else {
-        std::array<std::string, 3> operands;
-        for (std::size_t i = 0; i < term->operands.size(); ++i)
-            operands.at(i) = add(term->operands[i], channels);
-        code = fmt::format(fmt::runtime(term->code), operands[0], operands[1], operands[2]);
-        cost += term->cost;
-        if (!term->warning.empty()) {
-            lines_.push_back(fmt::format("*raised |= (uint){} << {};", operands[1], warnings.size()));
-            warnings.push_back(term->warning);
-        }
-    }
-    const std::string name = fmt::format("t{}", lines_.size());
-    lines_.push_back(fmt::format("const {} {} = {};", term->type(), name, code));
-    return names_[term.operator->()] = name;
+const Formula* formula_of(const Node& node) {
+    const auto* stage = dynamic_cast<const FormulaStage*>(node->stage.get());
+    return stage != nullptr ? &stage->formula : nullptr;
 }
 
 /// Those of the candidates that are computed in any case, because they are measured or another kind of stage
@@ -234,51 +140,59 @@ std::set<Node> computed_anyway(const Graph& graph, std::set<Node> candidates) {
             if (candidates.erase(input) > 0) found.insert(input);
         }
     };
-    for (const Graph::Action& action : graph.actions()) {
-        if (action.reduction) note(action.inputs);
+    for (const Action& action : graph.work().actions) {
+        if (action.reduction) note(action.volumes);
     }
     // A node's readers all come after it.
-    for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend() && !candidates.empty(); ++node) {
+    const auto& nodes = graph.work().nodes;
+    for (auto node = nodes.rbegin(); node != nodes.rend() && !candidates.empty(); ++node) {
         candidates.erase(*node);
-        if (program_of(*node) == nullptr) note((*node)->inputs);
+        if (formula_of(*node) == nullptr) note((*node)->inputs);
     }
     return found;
 }
 
-Node add_node(Graph& graph, const Program& program, const VolumeInfo& info) {
-    return graph.map(std::make_shared<ProgramStage>(program, info.channels), program.inputs, info);
+Node add_node(Graph& graph, Formula formula, const VolumeInfo& info) {
+    std::vector<Node> inputs = formula.inputs;
+    return graph.map(std::make_shared<FormulaStage>(std::move(formula), info.channels), std::move(inputs),
+                     info);
 }
 
 }  // namespace
 }  // namespace fusion
 
 Node voxelwise(Graph& graph, const Expression& value, const Node& like, PixelType type, Content content) {
-    using fusion::Program;
     Expression root = value.to(type);
     if (root->makes_nan) root = Expression(Expression::Term{.code = "one_nan({0})", .operands = {root}});
-    Program program(root, like, {});
-    if (program.inputs.size() > max_voxelwise_inputs)
+    Formula formula(root, like, {});
+    if (formula.inputs.size() > max_voxelwise_inputs)
         throw ArgumentError(fmt::format("an expression reads at most {} volumes", max_voxelwise_inputs));
     const VolumeInfo info = with_values(like->info, type, content);
     // This checks the time points and channels. It costs nothing if a fused node takes its place.
-    Node alone = fusion::add_node(graph, program, info);
+    Node alone = fusion::add_node(graph, formula, info);
 
     for (const Node& input : alone->inputs) {
-        const Program* before = fusion::program_of(input);
-        if (before == nullptr) continue;
+        const Formula* before = fusion::formula_of(input);
+        // What was computed before a loop is not computed again in each round.
+        const auto& loops = graph.work().open_loops;
+        if (before == nullptr || (!loops.empty() && input->number < loops.back()->first_node)) continue;
         std::set<Node> fused = before->fused;
         fused.insert(input);
         for (const Node& node : fusion::computed_anyway(graph, fused)) fused.erase(node);
         if (!fused.contains(input)) continue;
-        fused.insert(program.fused.begin(), program.fused.end());
-        Program longer(root, like, std::move(fused));
-        if (longer.fits_one_launch()) program = std::move(longer);
+        fused.insert(formula.fused.begin(), formula.fused.end());
+        Formula longer(root, like, [&](const Node& node) {
+            // An evaluation may have stored it meanwhile.
+            const Formula* own = fused.contains(node) ? fusion::formula_of(node) : nullptr;
+            return own != nullptr ? &own->root : nullptr;
+        });
+        if (longer.fits_one_launch()) formula = std::move(longer);
     }
-    if (program.steps.empty()) return alone;
-    if (program.steps.back() != alone->step) program.steps.push_back(alone->step);
-    graph.begin_step(fmt::format("{}", fmt::join(program.steps, "+")));
-    Node node = fusion::add_node(graph, program, info);
-    graph.begin_step(alone->step);
+    if (formula.steps.empty()) return alone;
+    if (formula.steps.back() != alone->step) formula.steps.push_back(alone->step);
+    graph.work().step = fmt::format("{}", fmt::join(formula.steps, "+"));
+    Node node = fusion::add_node(graph, std::move(formula), info);
+    graph.work().step = alone->step;
     return node;
 }
 

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "core/tiling.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 namespace {
@@ -50,10 +50,12 @@ public:
           kernel_(std::move(kernel)),
           type_(input.type) {}
 
-    /// A vector holds more of a narrow type.
-    double cost(const Target& /*target*/) const override {
-        return 4 + kernel_.comparisons * static_cast<double>(size_of(type_)) / 4;
+    /// A vector holds more of a narrow type. A GPU's work-group takes long to stage a tile.
+    double cost(const Target& target) const override {
+        return 4 + (kernel_.comparisons / 4 + (target.uses_cpu_schedule() ? 0 : 160)) *
+                       static_cast<double>(size_of(type_));
     }
+    bool raises_flags() const override { return false; }
     std::vector<std::byte> table() const override { return to_table(window_.runs); }
 
     std::size_t scratch(const Target& target, const Extent& extent) const override {
@@ -132,7 +134,8 @@ private:
     template <class Scratch>
     void enqueue(const Launch& launch, const char* options, const Grid& grid, const Tile& tile,
                  const Scratch& scratch) const {
-        const Kernel kernel = built_in(launch, kernel_.file, "window", kernel_.options + options);
+        const Kernel kernel = built_in(launch, kernel_.file, "window", kernel_.options + options,
+                                       {kernel_struct<Tile>("Tile"), kernel_struct<Window::Run>("Run")});
         const Brick& in = launch.inputs[0];
         visit_type(type_, [&]<class T>(T) {
             kernel(grid, in.memory, in.shape, launch.output->memory, launch.output->shape,

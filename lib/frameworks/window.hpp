@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "volfilter/border.hpp"
-#include "volfilter/graph.hpp"
+#include "volfilter/extend/graph.hpp"
 
 namespace volfilter::frameworks {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/tiling.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 
@@ -23,14 +23,14 @@ Grid word_grid(const Target& target, const Extent& box) {
 }
 
 Kernel mask_kernel(const Launch& launch, std::string_view file, const std::string& name, PixelType type,
-                   const std::string& options) {
+                   const std::string& options, std::vector<KernelStruct> structs) {
     std::vector<Brick> inputs{launch.inputs.front()};
     inputs.front().type = size_of(type) == 1   ? PixelType::uint8
                           : size_of(type) == 2 ? PixelType::uint16
                                                : PixelType::uint32;
     const Launch plain{launch.target, launch.region,  launch.time,  launch.channel, inputs,
                        nullptr,       launch.scratch, launch.table, launch.flags};
-    return built_in(plain, std::string(file), name, options);
+    return built_in(plain, file, name, options, std::move(structs));
 }
 
 }  // namespace volfilter::frameworks

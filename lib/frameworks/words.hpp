@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/stage.hpp"
 
 /// The host's side of kernels/frameworks/words.cl.
 namespace volfilter::frameworks {
@@ -17,7 +17,8 @@ Grid word_grid(const Target& target, const Extent& box);
 /// A kernel on those words, which takes voxels of `type` as unsigned integers. Types of one size share a
 /// program.
 Kernel mask_kernel(const Launch& launch, std::string_view file, const std::string& name,
-                   PixelType type = PixelType::uint8, const std::string& options = {});
+                   PixelType type = PixelType::uint8, const std::string& options = {},
+                   std::vector<KernelStruct> structs = {});
 
 /// The bits of a voxel that decide whether it is zero.
 constexpr std::uint32_t magnitude_bits(PixelType type) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/tiling.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
 

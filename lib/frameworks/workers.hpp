@@ -1,6 +1,6 @@
 #pragma once
 
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/stage.hpp"
 
 namespace volfilter::frameworks {
 

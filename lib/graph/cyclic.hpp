@@ -17,6 +17,12 @@ inline bool wraps(const Region& region, const Extent& volume) {
     return !Region{{}, volume}.contains(region);
 }
 
+/// Whether a region is whole slices, or whole rows of one slice.
+inline bool is_sequential(const Region& region, const Extent& volume) {
+    return !wraps(region, volume) && region.extent.x == volume.x &&
+           (region.extent.y == volume.y || region.extent.z == 1);
+}
+
 /// Widened to the whole of each axis on which it wraps.
 Region unwrapped(const Region& region, const Extent& volume);
 

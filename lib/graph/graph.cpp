@@ -1,29 +1,63 @@
-#include "volfilter/graph.hpp"
+#include "volfilter/extend/graph.hpp"
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "core/text.hpp"
-#include "graph/collector.hpp"
 #include "graph/real_values.hpp"
-#include "platform/system.hpp"
+#include "graph/work.hpp"
 
 namespace volfilter {
+namespace {
 
-Graph::Graph(Messages& messages, const std::string& scratch)
-    : messages_(messages), scratch_(system::scratch_folder(scratch)) {}
+/// The way of one input into a host stage.
+class HostInput final : public Sink {
+public:
+    HostInput(std::shared_ptr<HostStage> stage, std::size_t input)
+        : stage_(std::move(stage)), input_(input) {}
+
+    void begin(const VolumeInfo& /*info*/) override {}
+    Layout layout() const override { return {.access = stage_->access(input_)}; }
+    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override {
+        stage_->take(input_, frame, region, voxels);
+    }
+
+private:
+    std::shared_ptr<HostStage> stage_;
+    std::size_t input_;
+};
+
+class HostOutput final : public Source {
+public:
+    HostOutput(std::shared_ptr<HostStage> stage, VolumeInfo info)
+        : stage_(std::move(stage)), info_(std::move(info)) {}
+
+    const VolumeInfo& info() const override { return info_; }
+    void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
+        stage_->give(frame, region, into);
+    }
+
+private:
+    std::shared_ptr<HostStage> stage_;
+    VolumeInfo info_;
+};
+
+void require_components(const Node& node, int components) {
+    if (node->components == components) return;
+    throw ArgumentError(fmt::format("voxels of {} component(s) cannot go where those of {} are taken",
+                                    node->components, components));
+}
+
+void require_components(const Stage& stage, const std::vector<Node>& inputs) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) require_components(inputs[i], stage.components(i));
+}
+
+}  // namespace
 
 Node Graph::input(const std::shared_ptr<Source>& source) {
     if (!source) throw ArgumentError("the source is a null pointer");
-    Node& node = sources_[source];
-    if (!node) node = input_as_it_is(native_values(source));
+    Node& node = work_.sources[source];
+    if (!node) node = work_.input_as_it_is(native_values(source));
     return node;
-}
-
-Node Graph::input_as_it_is(const std::shared_ptr<Source>& source) {
-    source->info().validate();
-    return nodes_.emplace_back(std::make_shared<NodeData>(NodeData{source->info(), source}));
 }
 
 Node Graph::map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs, VolumeInfo output) {
@@ -31,9 +65,10 @@ Node Graph::map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs,
     if (inputs.empty() || !is_native(output.type)) {
         throw ArgumentError("a stage takes at least one volume, and gives one of a native type");
     }
-    if (nodes_.size() - sources_.size() >= max_stages)
+    if (work_.nodes.size() - work_.sources.size() >= max_stages)
         throw ArgumentError(
             fmt::format("a pipeline has at most {} stages, with all its iterations", max_stages));
+    require_components(*stage, inputs);
     for (const Node& input : inputs) {
         const VolumeInfo& info = input->info;
         if ((info.times != 1 && info.times != output.times) ||
@@ -41,65 +76,162 @@ Node Graph::map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs,
             throw VolumeError(
                 fmt::format("{}: the second volume has {} time point(s) and {} channel(s), and the first {} "
                             "and {}; it needs as many, or one",
-                            step_, info.times, info.channels, output.times, output.channels));
+                            work_.step, info.times, info.channels, output.times, output.channels));
         }
     }
-    return nodes_.emplace_back(std::make_shared<NodeData>(
-        NodeData{std::move(output), nullptr, std::move(stage), std::move(inputs), step_}));
+    const int components = stage->output_components();
+    return work_.add({.info = std::move(output),
+                      .components = components,
+                      .stage = std::move(stage),
+                      .inputs = std::move(inputs)});
 }
 
-void Graph::reduce(std::shared_ptr<Reduction> reduction, std::vector<Node> inputs) {
+Node Graph::channel(const Node& node, std::int64_t channel) {
+    VolumeInfo info = node->info;
+    if (channel < 0 || channel >= info.channels)
+        throw ArgumentError(fmt::format("there is no channel {} among {}", channel, info.channels));
+    if (std::exchange(info.channels, 1) == 1) return node;
+    std::vector<std::string>& names = info.meaning.channel_names;
+    names = channel < std::ssize(names) ? std::vector{names[channel]} : std::vector<std::string>();
+    return work_.add(
+        {.info = std::move(info), .components = node->components, .channel = channel, .inputs = {node}});
+}
+
+Node Graph::on_host(const std::shared_ptr<HostStage>& stage, const std::vector<Node>& inputs,
+                    VolumeInfo output) {
+    output.validate();
+    if (!is_native(output.type)) throw ArgumentError("a stage gives a volume of a native type");
+    const auto source = std::make_shared<HostOutput>(stage, output);
+    return work_.add({.info = std::move(output), .source = source, .after = on_host(stage, inputs)});
+}
+
+void Graph::add_reduction(const std::shared_ptr<Reduction>& reduction, std::vector<Node> inputs,
+                          const AnyValue& value, AnyValue::Cell contents) {
+    require_components(*reduction, inputs);
     const Region whole = inputs.at(0)->info.whole();
-    actions_.push_back({std::move(inputs), std::move(reduction), nullptr, whole});
+    work_.actions.push_back({.kind = Action::Kind::reduce,
+                             .step = work_.step,
+                             .volumes = std::move(inputs),
+                             .gives = value,
+                             .is_product = reduction->reports() && work_.open_loops.empty(),
+                             .region = whole,
+                             .reduction = reduction,
+                             .compute = [reduction, contents = std::move(contents), &said = work_.messages] {
+                                 reduction->finish(said);
+                                 return contents;
+                             }});
+}
+
+void Graph::add_host_stage(const std::shared_ptr<HostStage>& stage, const std::vector<Node>& inputs,
+                           const AnyValue& value, const AnyValue::Cell& contents) {
+    if (inputs.empty()) throw ArgumentError("a stage takes at least one volume");
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+        require_components(inputs[i], 1);
+        work_.actions.push_back({.kind = Action::Kind::feed,
+                                 .step = work_.step,
+                                 .volumes = {inputs[i]},
+                                 .gives = value,
+                                 .is_product = stage->reports() && work_.open_loops.empty(),
+                                 .region = inputs[i]->info.whole(),
+                                 .sink = std::make_shared<HostInput>(stage, i),
+                                 .host = stage});
+    }
+    work_.actions.back().compute = [stage, contents, &said = work_.messages] {
+        stage->finish(said);
+        return contents;
+    };
+}
+
+void Graph::add_derived(std::function<AnyValue::Cell()> compute, std::vector<AnyValue> values,
+                        const AnyValue& value) {
+    const Action action{.kind = Action::Kind::derive,
+                        .step = work_.step,
+                        .values = std::move(values),
+                        .gives = value,
+                        .compute = std::move(compute)};
+    if (!std::ranges::all_of(action.values, &AnyValue::is_known)) return work_.actions.push_back(action);
+    action.conclude();
+    work_.arguments.derived.emplace_back(value, action.compute);
+}
+
+void Graph::add_argument(const void* field, std::size_t bytes, const AnyValue& value,
+                         std::function<AnyValue::Cell()> read) {
+    work_.arguments.fields.emplace(Field{field, bytes}, Arguments::Computation{value, std::move(read)});
+}
+
+void Graph::add_condition(std::function<bool()> holds) {
+    work_.arguments.conditions.push_back(std::move(holds));
+}
+
+void Graph::add_delivery(std::function<void()> deliver, std::vector<AnyValue> values) {
+    if (!work_.open_loops.empty()) return;
+    work_.actions.push_back({.kind = Action::Kind::derive,
+                             .step = work_.step,
+                             .values = std::move(values),
+                             .gives = Value<bool>::unknown(),
+                             .is_product = true,
+                             .compute = [deliver = std::move(deliver)] {
+                                 deliver();
+                                 return std::make_shared<const bool>(true);
+                             }});
+}
+
+const std::string& Graph::step_name() const {
+    return work_.step;
+}
+
+void Graph::compute_now(const AnyValue& value) {
+    add_condition([] { return false; });  // it may follow from arguments
+    if (value.is_known()) return;
+    if (!work_.open_loops.empty()) throw ArgumentError("nothing can be evaluated in the body of a loop");
+    work_.evaluator(work_, value);
 }
 
 void Graph::write(const Node& node, std::shared_ptr<Sink> sink, const std::optional<Region>& region) {
+    if (!work_.open_loops.empty()) throw ArgumentError("nothing can be written in the body of a loop");
+    require_components(node, 1);
     const Region whole = node->info.whole();
     if (region && (region->empty() || !whole.contains(*region))) {
         throw ArgumentError(fmt::format("the region {} is empty, or does not lie within the result's {}",
                                         to_string(*region), to_string(whole.extent)));
     }
-    actions_.push_back({{node}, nullptr, std::move(sink), region.value_or(whole)});
+    work_.actions.push_back({.kind = Action::Kind::write,
+                             .step = work_.step,
+                             .volumes = {node},
+                             .is_product = true,
+                             .region = region.value_or(whole),
+                             .sink = std::move(sink)});
 }
 
-void Graph::drop_unused_work() {
-    std::set<const Reduction*> relied_on;
-    const auto note = [&](const Stage* stage) {
-        if (stage == nullptr) return;
-        for (const Reduction* reduction : stage->relies_on()) relied_on.insert(reduction);
-    };
-    std::set<Node> needed;
-    std::set<const Source*> read;
-    // A stage relies only on reductions that were added before it.
-    for (auto action = actions_.end(); action != actions_.begin();) {
-        const Reduction* reduction = (--action)->reduction.get();
-        const auto* collector = dynamic_cast<const Collector*>(action->sink.get());
-        if ((reduction != nullptr && !reduction->reports() && !relied_on.contains(reduction)) ||
-            (collector != nullptr && !read.contains(collector->result()))) {
-            action = actions_.erase(action);
-            continue;
-        }
-        note(reduction);
-        for (std::vector<Node> open = action->inputs; !open.empty();) {
-            const Node node = open.back();
-            open.pop_back();
-            if (!needed.insert(node).second) continue;
-            note(node->stage.get());
-            read.insert(node->source.get());
-            open.insert(open.end(), node->inputs.begin(), node->inputs.end());
-        }
-    }
+void Graph::attach(std::shared_ptr<Sink> sink) {
+    work_.attached.push_back(std::move(sink));
+}
+
+void Graph::note_input_file(std::string path) {
+    work_.input_files.push_back(std::move(path));
+}
+
+void Graph::set_name(const std::string& name, Node node) {
+    work_.names[name] = std::move(node);
 }
 
 Node Graph::named(const std::string& name) const {
-    if (const auto found = names_.find(name); found != names_.end()) return found->second;
+    if (const auto found = work_.names.find(name); found != work_.names.end()) return found->second;
     std::vector<std::string> known;
-    for (const auto& entry : names_) known.push_back("@" + entry.first);
+    for (const auto& entry : work_.names) known.push_back("@" + entry.first);
     const std::string nearest = text::suggestion("@" + name, known);
     throw ArgumentError(
         fmt::format("no volume is named @{}{}", name,
                     nearest.empty() ? fmt::format("; put 'as {0}' earlier or, for a file, write ./@{0}", name)
                                     : nearest));
+}
+
+Messages& Graph::messages() const {
+    return work_.messages;
+}
+
+const std::string& Graph::scratch() const {
+    return work_.scratch;
 }
 
 }  // namespace volfilter

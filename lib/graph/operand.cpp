@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/text.hpp"
+#include "volfilter/extend/graph.hpp"
 
 namespace volfilter {
 
@@ -15,7 +16,9 @@ Operand Operand::named(const std::string& name) {
 }
 
 Node Operand::volume(Graph& graph) const {
-    if (number_) throw ArgumentError(fmt::format("it takes a volume, and {} is a number", *number_));
+    if (number_)
+        throw ArgumentError(fmt::format("it takes a volume, and {} is a number", *number_),
+                            {.value = fmt::format("{}", *number_)});
     return word_.starts_with('@') ? graph.named(word_.substr(1))
                                   : graph.input(next_source_ ? next_source_() : source_);
 }

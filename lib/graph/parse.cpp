@@ -21,14 +21,15 @@ public:
         const StepInfo& info = catalogue_.find(words_[next_++]);
         const std::shared_ptr<void> filter = info.make();
         try {
-            for (const Parameter& parameter : info.parameters) argument(parameter, filter.get());
+            for (const Parameter& parameter : info.parameters) argument(info, parameter, filter.get());
             while (at_option()) option(info, filter.get());
             if (at_number()) {
                 throw ArgumentError(fmt::format("'{}' is one argument too many; see 'volfilter help {}'",
                                                 words_[next_], info.name));
             }
         } catch (const ArgumentError& error) {
-            throw ArgumentError(fmt::format("{}: {}", info.name, error.what()));
+            if (!error.facts().step.empty()) throw;
+            throw ArgumentError(error.what(), {info.name});
         }
         return {info, filter};
     }
@@ -46,14 +47,14 @@ private:
         return !done() && words_[next_].size() > 1 && words_[next_][0] == '-' && !at_number();
     }
 
-    void argument(const Parameter& parameter, void* filter) {
+    void argument(const StepInfo& info, const Parameter& parameter, void* filter) {
         if (parameter.role == Parameter::Role::argument) {
             if (done())
                 throw ArgumentError(fmt::format("its {} ({}) is missing", parameter.name, parameter.type));
-            parameter.set(filter, words_[next_++], catalogue_);
+            info.set(filter, parameter, words_[next_++], catalogue_);
         } else if (parameter.role == Parameter::Role::optional_argument && at_number()) {
             // No step begins with a digit, so this word is meant for the argument, and its faults are told.
-            parameter.set(filter, words_[next_++], catalogue_);
+            info.set(filter, parameter, words_[next_++], catalogue_);
         }
     }
 
@@ -77,7 +78,7 @@ private:
                                                             : word_for(parameter);
             while (parameter.word_count > 1 && text::words(value).size() < parameter.word_count)
                 value += " " + word_for(parameter);
-            return parameter.set(filter, value, catalogue_);
+            return info.set(filter, parameter, value, catalogue_);
         }
         const std::string nearest = text::suggestion(name, names);
         throw ArgumentError(

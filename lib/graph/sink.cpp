@@ -54,11 +54,13 @@ void VolumeSink::begin(const VolumeInfo& info) {
         volume_ = recycling::volume(info);
         return;
     }
-    if (volume_.is_read_only()) throw ArgumentError("the output volume is a view of const memory");
+    if (volume_.is_read_only())
+        throw ArgumentError("the output volume is a view of const memory", {.parameter = "output"});
     if (volume_.extent() != info.extent || volume_.type() != info.type ||
         volume_.info().frames() != info.frames()) {
         throw ArgumentError(fmt::format("the output volume is {}, but the result is {}",
-                                        describe(volume_.info()), describe(info)));
+                                        describe(volume_.info()), describe(info)),
+                            {.parameter = "output"});
     }
     volume_ = volume_.with_info(info);
 }

@@ -1,4 +1,4 @@
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/stage.hpp"
 
 #include <fmt/core.h>
 
@@ -20,10 +20,12 @@ Int3 to_int3(const Index& index) {
 }
 
 Kernel Launch::kernel(KernelSource source, const std::string& name) const {
-    source.checks_structs = false;
     const Brick& first = inputs.front();
     source.options += type_macros("INPUT", first.type) + type_macros("SECOND", inputs.back().type) +
                       type_macros("OUTPUT", output != nullptr ? output->type : first.type);
+    if (first.components > 1) source.options += fmt::format(" -DINPUT_COMPONENTS={}", first.components);
+    if (output != nullptr && output->components > 1)
+        source.options += fmt::format(" -DOUTPUT_COMPONENTS={}", output->components);
     if (first.memory.is_texture()) {
         const Texture texture(first.memory.device(), first.memory.state());
         source.options +=

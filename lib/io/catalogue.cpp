@@ -24,11 +24,10 @@ Catalogue catalogue(const ReadOptions& options) {
                                .scratch = options.scratch,
                                .trust_paths = options.trust_paths});
         } catch (const FileError& error) {
-            const std::string message = error.what();
-            if (message.find("--series") == std::string::npos &&
-                (raw || message.find("--raw") == std::string::npos))
-                throw;
-            throw FileError(message + "\nThat option is for the input, so convert this file first.");
+            const std::string& remedy = error.facts().remedy;
+            if (remedy != "series" && (raw || remedy != "raw")) throw;
+            throw FileError(std::string(error.what()) +
+                            "\nThat option is for the input, so convert this file first.");
         }
     };
     return all;

@@ -59,7 +59,8 @@ const io::Format& format_to_read(const std::string& path) {
         io::refuse("the folder {} holds no DICOM series, numbered slices or Zarr array; name a file in it",
                    path);
     }
-    io::refuse("{} is in no format that volfilter reads; if it has no header, give --raw XxYxZ:TYPE", path);
+    io::refuse_without(
+        "raw", "{} is in no format that volfilter reads; if it has no header, give --raw XxYxZ:TYPE", path);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "volfilter/extend/graph.hpp"
 #include "volfilter/preview.hpp"
 
 namespace volfilter {

@@ -1,3 +1,4 @@
+#include "volfilter/extend/graph.hpp"
 #include "volfilter/io.hpp"
 #include "volfilter/save.hpp"
 

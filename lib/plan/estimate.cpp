@@ -63,7 +63,7 @@ double Phases::longest() const {
     return std::max({read, upload, compute + crowding * (read + write), download, write});
 }
 
-int Phases::useful_lanes() const {
+int Phases::useful_carriers() const {
     const auto phases = {read, upload, compute, download, write};
     return static_cast<int>(
         std::count_if(phases.begin(), phases.end(), [](double seconds) { return seconds > 0; }));
@@ -81,22 +81,23 @@ Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& bri
 
     for (std::size_t i = 0; i < pass.nodes.size(); ++i) {
         const Pass::Node& node = pass.nodes[i];
-        const Extent& box = survey.nodes[i].extent;
         if (node.stage) {
             // Part of a stage's work grows with what it reads, and part with what it writes.
-            const double voxels =
-                (padded_voxels(box) + padded_voxels(survey.nodes[node.inputs.front()].extent)) / 2;
+            const double voxels = (padded_voxels(survey.nodes[i].extent) +
+                                   padded_voxels(survey.nodes[node.inputs.front()].extent)) /
+                                  2;
             phases.compute += voxels * seconds_per_voxel(*node.stage, *target);
             continue;
         }
         const Feed feed = placement != nullptr ? placement->nodes[i].feed : Feed::lent;
         if (feed == Feed::resident) continue;
-        const VolumeInfo& info = *node.info;
+        const VolumeInfo info{node.rows_of(node.info.extent), node.info.type};
+        const Extent& box = survey.nodes[i].rows;
         phases.upload += bus_seconds(box, feed == Feed::direct ? info.extent : box, info.type);
         if (feed == Feed::direct || (feed == Feed::in_place && node.layout.lending != Lending::mapped))
             continue;
-        phases.read +=
-            end_seconds(node.layout, box, brick, info.extent, info.type) / (feed == Feed::in_place ? 4 : 1);
+        phases.read += end_seconds(node.layout, box, node.rows_of(brick), info.extent, info.type) /
+                       (feed == Feed::in_place ? 4 : 1);
         if (feed == Feed::staged && node.layout.is_in_memory()) phases.read += staging_start;
     }
 
@@ -107,11 +108,13 @@ Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& bri
     }
     const Drain drain = placement != nullptr ? placement->drain : Drain::shared;
     const PixelType type = pass.result_info().type;
+    const Extent rows = pass.result().rows_of(brick);
+    const Extent all = pass.result().rows_of(pass.region.extent);
     if (drain == Drain::staged || drain == Drain::direct) {
-        phases.download = bus_seconds(brick, drain == Drain::direct ? pass.region.extent : brick, type);
+        phases.download = bus_seconds(rows, drain == Drain::direct ? all : rows, type);
     }
     if (drain == Drain::staged || drain == Drain::shared) {
-        phases.write = end_seconds(pass.sink_layout, brick, brick, pass.region.extent, type);
+        phases.write = end_seconds(pass.sink_layout, rows, rows, all, type);
         if (drain == Drain::staged && pass.sink_layout.is_in_memory()) phases.write += staging_start;
     }
     return phases;

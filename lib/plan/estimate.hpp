@@ -21,7 +21,7 @@ struct Phases {
     double sum() const { return read + upload + compute + download + write; }
     double longest() const;
     /// How many bricks can be under way to some purpose.
-    int useful_lanes() const;
+    int useful_carriers() const;
 };
 
 /// `target` and `placement` are null for a copy.

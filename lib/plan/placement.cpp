@@ -3,16 +3,9 @@
 #include <algorithm>
 
 #include "plan/estimate.hpp"
-#include "stores/store.hpp"
 
 namespace volfilter {
 namespace {
-
-template <class End>
-const DeviceStore* resident_on(const End* end, const Device& device) {
-    const auto* store = dynamic_cast<const DeviceStore*>(end);
-    return store != nullptr && store->is_on(device) ? store : nullptr;
-}
 
 /// Halves `extent` until a launch is short enough for a desktop's watchdog, and for a quick cancel.
 Extent launch_extent(Extent extent, const Stage& stage, const Target& target) {
@@ -92,7 +85,7 @@ private:
             for (const std::size_t input : inputs) {
                 (reads_textures(stage, target_) ? uses_[input].as_texture : uses_[input].as_buffer) = true;
                 uses_[input].last = when;
-                const PixelType type = pass_.nodes[input].info->type;
+                const PixelType type = pass_.nodes[input].info.type;
                 if (stage.needs_textures() && (type == PixelType::uint8 || type == PixelType::uint16))
                     result_.nodes[input].texels = Texels::normalized;
             }
@@ -104,7 +97,7 @@ private:
     }
 
     std::size_t bytes_of(std::size_t node) const {
-        return voxel_count(survey_.nodes[node].extent) * size_of(pass_.nodes[node].info->type);
+        return voxel_count(survey_.nodes[node].rows) * size_of(pass_.nodes[node].info.type);
     }
 
     /// Kernels find a voxel within its slice by a 32-bit offset.
@@ -118,9 +111,9 @@ private:
 
     /// Whether one object may stand on a brick where it lies among the other voxels of `volume`.
     bool can_stand_on(std::size_t node, const Extent& volume) const {
-        const Extent& extent = survey_.nodes[node].extent;
+        const Extent& extent = survey_.nodes[node].rows;
         const std::size_t covered =
-            ((extent.z - 1) * volume.y + extent.y) * volume.x * size_of(pass_.nodes[node].info->type);
+            ((extent.z - 1) * volume.y + extent.y) * volume.x * size_of(pass_.nodes[node].info.type);
         // A driver that makes a copy would copy the other voxels too.
         const bool suits =
             transfer::works_in_place(device_) || (device_.shares_host_memory && covered == bytes_of(node));
@@ -140,69 +133,74 @@ private:
         const bool offered =
             lending == Lending::mapped ? most.whole_rows : lending != Lending::none && alone_;
         const bool packed = most.whole_slices;
-        const bool usable = packed || (!as_texture && can_stand_on(node, pass_.nodes[node].info->extent));
+        const bool usable =
+            packed ||
+            (!as_texture && can_stand_on(node, pass_.nodes[node].rows_of(pass_.nodes[node].info.extent)));
         return offered && usable && !most.wraps ? Feed::in_place : Feed::lent;
     }
 
     /// A brick that is wanted in the other form is one copy: a box that does not wrap, and whole slices of a
     /// buffer. Any other goes by way of the host.
-    bool can_read_in_place(std::size_t node, const DeviceStore& store) const {
+    bool can_read_in_place(std::size_t node, const Store& store) const {
         const Survey::Node& most = survey_.nodes[node];
-        if (store.voxels().is_texture()) return !uses_[node].as_buffer || !most.wraps;
+        if (store.voxels()->is_texture()) return !uses_[node].as_buffer || !most.wraps;
         return slice_fits(store.info().extent) &&
                (!uses_[node].as_texture || (most.whole_slices && !most.wraps));
     }
 
     void place_source(std::size_t node, Placement::Node& placed) {
-        const DeviceStore* store = resident_on(pass_.nodes[node].source.get(), target_.device);
-        if (store != nullptr && can_read_in_place(node, *store)) {
+        const Store* store = pass_.nodes[node].store;
+        if (store != nullptr && store->is_on(target_.device) && can_read_in_place(node, *store)) {
             placed.feed = Feed::resident;
-            placed.fed_as_texture = store->voxels().is_texture();
+            placed.fed_as_texture = store->voxels()->is_texture();
             return;
         }
         placed.fed_as_texture = uses_[node].as_texture;
         placed.feed = choose_feed(node, placed.fed_as_texture);
         const std::size_t bytes = bytes_of(node);
-        require_fits(bytes, placed.fed_as_texture, survey_.nodes[node].extent);
+        require_fits(bytes, placed.fed_as_texture, survey_.nodes[node].rows);
 
         std::size_t host = placed.feed == Feed::direct ? 0 : bytes;
         if (placed.feed == Feed::in_place) {
             constexpr std::size_t page = 4096;  // each slice's rows are rounded out to pages at both ends
-            const std::size_t runs = survey_.nodes[node].whole_slices ? 1 : survey_.nodes[node].extent.z;
+            const std::size_t runs = survey_.nodes[node].whole_slices ? 1 : survey_.nodes[node].rows.z;
             host = pass_.nodes[node].layout.lending == Lending::mapped ? bytes + 2 * page * runs : 0;
         }
         const bool is_lent = placed.feed == Feed::in_place || placed.feed == Feed::lent;
         const bool second_copy = !device_.shares_host_memory || placed.feed == Feed::copied ||
                                  (is_lent && !transfer::works_in_place(device_));
-        add_to_lane(host, second_copy ? bytes : 0, placed.feed == Feed::staged);
-        if (!second_copy && placed.feed == Feed::mapped) result_.lane_device_bytes += bytes;
+        add_to_carrier(host, second_copy ? bytes : 0, placed.feed == Feed::staged);
+        if (!second_copy && placed.feed == Feed::mapped) result_.carrier_device_bytes += bytes;
     }
 
     void place_result(std::size_t node) {
         const std::size_t bytes = bytes_of(node);
-        require_fits(bytes, false, survey_.nodes[node].extent);
+        require_fits(bytes, false, survey_.nodes[node].rows);
         const Lending lending = pass_.sink_layout.lending;
-        const DeviceStore* store = resident_on(pass_.sink.get(), target_.device);
-        if (store != nullptr && (store->voxels().is_texture() || slice_fits(pass_.region.extent))) {
+        const Store* store = pass_.store;
+        const Extent all = pass_.result().rows_of(pass_.region.extent);
+        if (store != nullptr && store->is_on(target_.device) &&
+            (store->voxels()->is_texture() || slice_fits(all))) {
             result_.drain = Drain::resident;
             const bool writes_it = device_.writes_textures && !target_.uses_cpu_schedule() &&
                                    pass_.nodes[node].stage->writes_textures();
-            if (store->voxels().is_texture() && !writes_it) result_.nodes[node].slot = take_slot(node, false);
-        } else if (pass_.sink_layout.is_in_memory() && alone_ && can_stand_on(node, pass_.region.extent)) {
+            if (store->voxels()->is_texture() && !writes_it)
+                result_.nodes[node].slot = take_slot(node, false);
+        } else if (pass_.sink_layout.is_in_memory() && alone_ && can_stand_on(node, all)) {
             result_.drain = Drain::in_place;
-            if (!transfer::works_in_place(device_)) add_to_lane(0, bytes, false);
+            if (!transfer::works_in_place(device_)) add_to_carrier(0, bytes, false);
         } else {
             result_.drain = device_.shares_host_memory   ? Drain::shared
                             : lending == Lending::pinned ? Drain::direct
                                                          : Drain::staged;
-            add_to_lane(result_.drain == Drain::staged ? bytes : 0, bytes, true);
+            add_to_carrier(result_.drain == Drain::staged ? bytes : 0, bytes, true);
         }
     }
 
-    void add_to_lane(std::size_t host, std::size_t device, bool pinned) {
-        result_.lane_bytes += host + device;
-        result_.lane_device_bytes += device;
-        result_.lane_pinned_bytes += pinned ? host : 0;
+    void add_to_carrier(std::size_t host, std::size_t device, bool pinned) {
+        result_.carrier_bytes += host + device;
+        result_.carrier_device_bytes += device;
+        result_.carrier_pinned_bytes += pinned ? host : 0;
     }
 
     Extent reserve_launch(const Stage& stage, const Extent& brick) {
@@ -213,7 +211,7 @@ private:
 
     /// A slot whose last reader has run before `node` does, or a new one.
     std::size_t take_slot(std::size_t node, bool as_texture) {
-        const PixelType type = pass_.nodes[node].info->type;
+        const PixelType type = pass_.nodes[node].info.type;
         const Texels texels = result_.nodes[node].texels;
         std::size_t index = 0;
         for (; index < result_.slots.size(); ++index) {
@@ -229,7 +227,7 @@ private:
         busy_until_[index] = std::max(uses_[node].last, node);
         Placement::Slot& slot = result_.slots[index];
         for (int axis = 0; axis < 3; ++axis) {
-            slot.extent[axis] = std::max(slot.extent[axis], survey_.nodes[node].extent[axis]);
+            slot.extent[axis] = std::max(slot.extent[axis], survey_.nodes[node].rows[axis]);
         }
         slot.bytes =
             as_texture ? voxel_count(slot.extent) * size_of(type) : std::max(slot.bytes, bytes_of(node));
@@ -249,6 +247,18 @@ private:
 };
 
 }  // namespace
+
+bool Placement::has_room_for(const Pass& pass, const Survey& survey, const Target& target) const {
+    const auto fits = [&](const Stage& stage, const Extent& brick, const Extent& launch) {
+        return stage.scratch(target, launch) <= scratch_bytes &&
+               4 * voxel_count(launch_extent(brick, stage, target)) >= voxel_count(launch);
+    };
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+        const MapStage* stage = pass.nodes[i].stage.get();
+        if (stage != nullptr && !fits(*stage, survey.nodes[i].extent, nodes[i].launch)) return false;
+    }
+    return !pass.reduction || fits(*pass.reduction, reduction_launch, reduction_launch);
+}
 
 std::optional<Placement> Placement::find(const Pass& pass, const Survey& survey, const Target& target,
                                          HostMemory strategy, bool alone) {

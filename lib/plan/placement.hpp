@@ -32,8 +32,8 @@ enum class Drain {
 
 /// Where the bricks of a pass lie on one device, and the memory that this takes.
 ///
-/// A *lane* carries one brick at a time from source to sink, and has the memory for both ends. Lanes take
-/// turns at the device, so they share what lies between: the *slots*.
+/// A *carrier* carries one brick at a time from source to sink, and has the memory for both ends. Carriers
+/// take turns at the device, so they share what lies between: the *slots*.
 struct Placement {
     /// A buffer, or a texture of one type, that nodes use one after another.
     struct Slot {
@@ -62,6 +62,9 @@ struct Placement {
     static std::optional<Placement> find(const Pass& pass, const Survey& survey, const Target& target,
                                          HostMemory strategy, bool alone);
 
+    /// Whether the stages of a pass of the same shape can do with its scratch and its launches.
+    bool has_room_for(const Pass& pass, const Survey& survey, const Target& target) const;
+
     std::vector<Node> nodes;
     std::vector<Slot> slots;
     Drain drain = Drain::none;
@@ -69,10 +72,10 @@ struct Placement {
     std::size_t scratch_bytes = 0;
     std::size_t largest_bytes = 0;  ///< of one object
 
-    std::size_t shared_bytes = 0;       ///< slots and scratch
-    std::size_t lane_bytes = 0;         ///< on the host and the device together
-    std::size_t lane_device_bytes = 0;  ///< the device's part of that
-    std::size_t lane_pinned_bytes = 0;  ///< the pinned part of that
+    std::size_t shared_bytes = 0;          ///< slots and scratch
+    std::size_t carrier_bytes = 0;         ///< on the host and the device together
+    std::size_t carrier_device_bytes = 0;  ///< the device's part of that
+    std::size_t carrier_pinned_bytes = 0;  ///< the pinned part of that
 };
 
 /// Whether a stage's inputs are textures.

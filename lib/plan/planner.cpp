@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "graph/cyclic.hpp"
 #include "plan/estimate.hpp"
 
 namespace volfilter {
@@ -55,18 +56,22 @@ std::int64_t least_voxels_of(const Pass& pass) {
     return std::max<std::int64_t>(32 * least_brick_voxels / each, 64);
 }
 
+Plan::Constants constants_of(const Pass& pass) {
+    std::set<const Stage*> stages{pass.reduction.get()};
+    for (const Pass::Node& node : pass.nodes) stages.insert(node.stage.get());
+    stages.erase(nullptr);
+    Plan::Constants constants;
+    for (const Stage* stage : stages) {
+        constants.table_bytes += stage->table_bytes();
+        constants.host_bytes += stage->host_memory();
+    }
+    return constants;
+}
+
 class Planner {
 public:
-    Planner(const Pass& pass, const Resources& resources) : pass_(pass), resources_(resources) {
-        std::set<const Stage*> stages{pass.reduction.get()};
-        for (const Pass::Node& node : pass.nodes) stages.insert(node.stage.get());
-        stages.erase(nullptr);
-        for (const Stage* stage : stages) {
-            table_bytes_ += stage->table().size();
-            fixed_bytes_ += stage->host_memory();
-        }
-        chunk_ = least_brick(pass);
-    }
+    Planner(const Pass& pass, const Resources& resources)
+        : pass_(pass), resources_(resources), chunk_(least_brick(pass)), constants_(constants_of(pass)) {}
 
     /// Calls `visit` with bricks from large to small. It returns false once smaller ones are pointless.
     void for_each_brick(const std::function<bool(const Tiling&)>& visit) const {
@@ -79,7 +84,7 @@ public:
                 for (const std::int64_t z : depths) {
                     const Tiling bricks{pass_.region, {x, y, z}};
                     if (bricks.size() > 1 && x * y * z < least_voxels) break;
-                    const bool in_order = is_sequential({{}, bricks.tile}, whole);
+                    const bool in_order = cyclic::is_sequential({{}, bricks.tile}, whole);
                     if (pass_.sink && pass_.sink_layout.access == Access::sequential && !in_order) continue;
                     if (!visit(bricks)) break;
                 }
@@ -90,7 +95,7 @@ public:
     /// The fastest plan with these bricks within `memory`; with `frugal`, the smallest.
     std::optional<Plan> evaluate(const Tiling& bricks, Survey::Depth depth, std::size_t memory,
                                  bool frugal) const {
-        Plan plan{bricks, Survey(pass_, bricks, depth)};
+        Plan plan{bricks, Survey(pass_, bricks, depth), constants_};
         const std::optional<std::size_t> windows = rolling_window_bytes(plan.survey);
         const std::int64_t count = bricks.size() * pass_.frames();
         const auto devices = pass_.is_copy() ? 0 : std::min<std::size_t>(resources_.targets.size(), count);
@@ -100,15 +105,17 @@ public:
                                   ? estimate_phases(pass_, plan.survey, bricks.tile, nullptr, nullptr)
                                   : estimate_phases(pass_, plan.survey, bricks.tile, &resources_.targets[0],
                                                     &plan.placements[0]);
-        const auto most_lanes = frugal ? 1 : std::min<std::int64_t>(phases.useful_lanes(), count);
+        const auto most_carriers = frugal ? 1 : std::min<std::int64_t>(phases.useful_carriers(), count);
+        const Extent counts = bricks.counts();
+        const auto rounds = static_cast<double>(pass_.settles ? counts.x + counts.y + counts.z - 2 : 1);
         bool found = false;
-        for (int lanes = 1; lanes <= most_lanes; ++lanes) {
-            const std::optional<Demand> demand = demand_of(plan, lanes);
+        for (int carriers = 1; carriers <= most_carriers; ++carriers) {
+            const std::optional<Demand> demand = demand_of(plan, carriers);
             if (!demand || demand->total + *windows > memory) break;
-            const double seconds = seconds_for(phases, count, lanes, devices, *demand);
+            const double seconds = rounds * seconds_for(phases, count, carriers, devices, *demand);
             if (found && seconds >= plan.seconds) continue;
             found = true;
-            plan.lanes = lanes;
+            plan.carriers = carriers;
             plan.seconds = seconds;
             plan.memory = demand->total + *windows;
         }
@@ -123,7 +130,7 @@ public:
             return std::nullopt;
         auto plan =
             evaluate({pass_.region, pass_.region.extent}, Survey::Depth::all, resources_.memory, false);
-        return plan && plan->placements[0].lane_bytes == 0 ? plan : std::nullopt;
+        return plan && plan->placements[0].carrier_bytes == 0 ? plan : std::nullopt;
     }
 
 private:
@@ -139,9 +146,10 @@ private:
         for (std::size_t i = 0; i < pass_.nodes.size(); ++i) {
             const Pass::Node& node = pass_.nodes[i];
             if (!node.source || node.layout.access != Access::sequential) continue;
-            if (!survey.nodes[i].in_order || node.info->frames() != pass_.result_info().frames())
+            if (!survey.nodes[i].in_order || node.channel ||
+                node.info.frames() != pass_.result_info().frames())
                 return std::nullopt;
-            bytes += survey.nodes[i].overlap_rows * node.info->extent.x * size_of(node.info->type);
+            bytes += survey.nodes[i].overlap_rows * node.info.extent.x * size_of(node.info.type);
         }
         return bytes;
     }
@@ -157,38 +165,38 @@ private:
     }
 
     /// Empty if a device lacks the memory.
-    std::optional<Demand> demand_of(const Plan& plan, int lanes) const {
-        Demand demand{fixed_bytes_};
+    std::optional<Demand> demand_of(const Plan& plan, int carriers) const {
+        Demand demand{constants_.host_bytes};
         if (pass_.is_copy()) {
             demand.total = demand.host =
-                lanes * voxel_count(plan.bricks.tile) * size_of(pass_.result_info().type);
+                carriers * voxel_count(plan.survey.nodes[0].rows) * size_of(pass_.result_info().type);
         }
         for (std::size_t i = 0; i < plan.placements.size(); ++i) {
             const Placement& placement = plan.placements[i];
             const DeviceInfo& device = resources_.targets[i].device.info();
-            const std::size_t shared = placement.shared_bytes + table_bytes_;
-            const std::size_t on_device = shared + lanes * placement.lane_device_bytes;
+            const std::size_t shared = placement.shared_bytes + constants_.table_bytes;
+            const std::size_t on_device = shared + carriers * placement.carrier_device_bytes;
             // The rest is left to the driver, the display and the caller's own textures.
             if (on_device > device.memory / 4 * 3) return std::nullopt;
-            const std::size_t all = shared + lanes * placement.lane_bytes;
+            const std::size_t all = shared + carriers * placement.carrier_bytes;
             demand.total += all;
             demand.host += device.shares_host_memory ? all : all - on_device;
-            demand.pinned += lanes * placement.lane_pinned_bytes;
+            demand.pinned += carriers * placement.carrier_pinned_bytes;
         }
         return demand;
     }
 
-    static double seconds_for(Phases phases, std::int64_t count, int lanes, std::size_t devices,
+    static double seconds_for(Phases phases, std::int64_t count, int carriers, std::size_t devices,
                               const Demand& demand) {
         const double first_brick = phases.sum();
         const auto sharing = static_cast<double>(std::max<std::size_t>(devices, 1));
-        const double per_lane = first_brick / (lanes * sharing);
+        const double per_carrier = first_brick / (carriers * sharing);
         phases.upload /= sharing;
         phases.compute /= sharing;
         phases.download /= sharing;
-        // Lanes that have no slack hold each other up whenever a phase runs late.
-        const double slack = phases.useful_lanes() > 1 ? 0.1 * per_lane : 0;
-        const double per_brick = std::max(phases.longest(), per_lane) + slack + brick_overhead;
+        // Carriers that have no slack hold each other up whenever a phase runs late.
+        const double slack = phases.useful_carriers() > 1 ? 0.1 * per_carrier : 0;
+        const double per_brick = std::max(phases.longest(), per_carrier) + slack + brick_overhead;
         const double seconds = first_brick + static_cast<double>(count - 1) * per_brick +
                                allocation_seconds(demand.host, demand.pinned);
         // The host's memory has other users: take much of it only for a real gain.
@@ -198,12 +206,25 @@ private:
 
     const Pass& pass_;
     const Resources& resources_;
-    Extent chunk_{1, 1, 1};
-    std::size_t fixed_bytes_ = 0;
-    std::size_t table_bytes_ = 0;
+    Extent chunk_;
+    Plan::Constants constants_;
 };
 
 }  // namespace
+
+bool Plan::serves(const Pass& pass, const std::vector<Target>& targets) const {
+    constexpr std::size_t unplanned_bytes = 4096;  // a few taps more
+    const Constants own = constants_of(pass);
+    if (own.table_bytes > constants.table_bytes + unplanned_bytes || own.host_bytes > constants.host_bytes)
+        return false;
+    if (!std::ranges::equal(survey.nodes, Survey(pass, bricks, Survey::Depth::all).nodes,
+                            &Survey::Node::covers))
+        return false;
+    for (std::size_t i = 0; i < placements.size(); ++i) {
+        if (!placements[i].has_room_for(pass, survey, targets[i])) return false;
+    }
+    return true;
+}
 
 std::optional<Plan> plan_pass(const Pass& pass, const Resources& resources) {
     const Planner planner(pass, resources);

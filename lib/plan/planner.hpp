@@ -17,11 +17,21 @@ struct Resources {
 
 /// How a pass is cut into bricks, and where they go.
 struct Plan {
+    /// What the stages take, whatever the bricks.
+    struct Constants {
+        std::size_t table_bytes = 0;
+        std::size_t host_bytes = 0;
+    };
+
+    /// Whether it will do for a pass that differs from its own in the stages' parameters alone.
+    bool serves(const Pass& pass, const std::vector<Target>& targets) const;
+
     Tiling bricks;
     Survey survey;
+    Constants constants;
     /// One for each of the first targets; none for a copy.
     std::vector<Placement> placements{};
-    int lanes = 1;  ///< on each device
+    int carriers = 1;  ///< on each device
     std::size_t memory = 0;
     double seconds = 0;
 };

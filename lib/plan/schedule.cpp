@@ -1,248 +1,241 @@
 #include "plan/schedule.hpp"
 
-#include <algorithm>
-#include <map>
-#include <set>
+#include <fmt/core.h>
 
-#include "plan/estimate.hpp"
-#include "stores/held_source.hpp"
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "plan/cuts.hpp"
 
 namespace volfilter {
 namespace {
 
-bool has_grain(const NodeData& node) {
-    return node.stage && has_grain(*node.stage);
+/// What an evaluation may take, however small the budget. A refusal can then name the least for the whole
+/// run.
+constexpr std::size_t least_for_evaluation = 1 << 20;
+
+/// What the sources, sinks and host stages hold for themselves, all through the run.
+std::size_t working_memory_of(const Work& work, const Agenda& agenda) {
+    std::size_t bytes = work.kept_bytes;
+    for (const auto& node : work.nodes) bytes += node->source ? node->source->layout().working_memory : 0;
+    for (const std::size_t number : agenda) {
+        const Action& action = work.actions[number];
+        bytes += action.sink ? action.sink->layout().working_memory : 0;
+        bytes += action.host && action.compute ? action.host->host_memory() : 0;
+    }
+    return bytes;
 }
 
-class Splitter {
-public:
-    /// Every store is a file, until `housed` finds it a better place.
-    Splitter(const Graph& graph, Cuts cuts, const Storekeeper& stores) {
-        // Walking backwards, each node learns which passes evaluate it. A stored node is a pass of its own.
-        std::map<Node, std::set<const void*>> passes_of;
-        for (const Graph::Action& action : graph.actions()) {
-            for (const Node& input : action.inputs) passes_of[input].insert(&action);
-            // A sink that takes only a part has no room for whole cells.
-            const Node& result = action.inputs.front();
-            if (has_grain(*result) && action.region != result->info.whole()) cuts.insert(result);
-        }
-        for (auto next = graph.nodes().rbegin(); next != graph.nodes().rend(); ++next) {
-            const Node& node = *next;
-            std::set<const void*> passes = passes_of[node];
-            const bool costly = node->stage || node->source->layout().access == Access::sequential;
-            if ((passes.size() > 1 && costly) || (!passes.empty() && cuts.contains(node))) {
-                stored_[node].store = stores.make_file(node->info);
-                files.insert(stored_[node].store.get());
-                passes = {node.get()};
-            }
-            for (const Node& input : node->inputs) passes_of[input].insert(passes.begin(), passes.end());
-        }
-        for (const Graph::Action& action : graph.actions()) add_pass(action, nullptr);
+/// Whether the halos of a pass's bricks add a quarter to what its stages compute.
+bool recomputes(const PlannedPass& planned) {
+    const Pass& pass = planned.pass;
+    double computed = 0;
+    double needed = 0;
+    for (std::size_t i = 0; i < pass.nodes.size(); ++i) {
+        if (!pass.nodes[i].stage) continue;
+        computed += static_cast<double>(voxel_count(planned.plan.survey.nodes[i].extent));
+        needed += static_cast<double>(voxel_count(pass.nodes[i].info.extent));
     }
+    return computed * static_cast<double>(planned.plan.bricks.size()) > 1.25 * needed;
+}
 
-    std::vector<Pass> passes;
-    std::set<const Store*> files;
+double seconds_of(const Schedule& schedule) {
+    double seconds = 0;
+    for (const Schedule::Task& task : schedule.tasks) seconds += seconds_of(task.passes);
+    return seconds;
+}
+
+/// What later steps could not have again, or only by computing it again: the sequential sources that an
+/// evaluation reads, the volumes that it looks at, and what its loops give.
+Cuts left_by_evaluation(const Work& work, const Agenda& agenda) {
+    Cuts left;
+    for (const std::size_t number : agenda) {
+        const Action& action = work.actions[number];
+        if (action.kind == Action::Kind::end_loop && action.loop->result)
+            left.insert(action.loop->result->number);
+        if (action.volumes.empty()) continue;
+        const auto is_carried = [](const Node& node) { return !node->source && node->inputs.empty(); };
+        for (const Pass::Node& node : Pass::over(action.volumes, is_carried).nodes) {
+            if (node.layout.access == Access::sequential) left.insert(node.number);
+        }
+        for (const Node& volume : action.volumes) {
+            if (volume->stage && number == agenda.back()) left.insert(volume->number);
+        }
+    }
+    return left;
+}
+
+class Scheduler {
+public:
+    Scheduler(const Work& work, const AnyValue& goal, const Resources& resources)
+        : work_(work), goal_(goal), budget_(resources.memory), resources_(resources) {}
+
+    Schedule roomiest() {
+        const std::vector<TakesRoom*> takers = work_.takers_of_room(goal_);
+        const std::size_t of_the_ends = working_memory_of(work_, work_.agenda(goal_));
+        const std::size_t all = takers.empty() ? 0 : budget_ - std::min(of_the_ends, budget_);
+        for (const std::size_t bytes : {all, all / 4, all / 16, all / 64, std::size_t{0}}) {
+            const Room room = room_of(bytes, takers.size());
+            const std::size_t kept = offer_room(takers, room);
+            reserved_ = of_the_ends + kept;
+            agenda_ = work_.agenda(goal_);  // room makes some work needless
+            left_ = goal_ ? left_by_evaluation(work_, agenda_) : Cuts{};
+            resources_.memory =
+                std::max(budget_ - std::min(reserved_, budget_), goal_ ? least_for_evaluation : 0);
+            if (std::optional<Schedule> schedule = best()) {
+                schedule->room = room;
+                schedule->kept_bytes = kept;
+                schedule->memory = resources_.memory;
+                return std::move(*schedule);
+            }
+            if (bytes == 0) break;
+        }
+        refuse();
+    }
 
 private:
-    struct Stored {
-        std::shared_ptr<Store> store;
-        bool has_pass = false;
-    };
-
-    /// `storing` is the node that this pass is to compute for its store.
-    void add_pass(const Graph::Action& action, const NodeData* storing) {
-        Pass pass = Pass::over(action.inputs, [&](const Node& node) -> std::shared_ptr<Source> {
-            const auto found = stored_.find(node);
-            if (found == stored_.end() || node.get() == storing) return node->source;
-            Stored& stored = found->second;
-            if (!std::exchange(stored.has_pass, true))
-                add_pass({{node}, nullptr, stored.store, node->info.whole()}, node.get());
-            return stored.store;
-        });
-        pass.region = action.region;
-        pass.sink = action.sink;
-        pass.sink_layout = action.sink ? action.sink->layout() : Layout{};
-        pass.reduction = action.reduction;
-        passes.push_back(std::move(pass));
+    Room room_of(std::size_t bytes, std::size_t takers) const {
+        Room room{bytes / 4 * 3, bytes / 4 / std::max<std::size_t>(takers, 1), bytes};
+        for (const Target& target : resources_.targets) {
+            room.pass = std::min(room.pass, target.device.info().memory / 2);
+            room.buffer = std::min(room.buffer, target.device.info().max_allocation);
+        }
+        return room;
     }
 
-    std::map<Node, Stored> stored_;
+    /// Chains are cut ever shorter, for as long as that gains time or nothing fits.
+    std::optional<Schedule> best() const {
+        std::optional<Schedule> best = plan({});
+        const auto wastes = [](const Schedule::Task& task) {
+            return std::ranges::any_of(task.passes, recomputes);
+        };
+        if (best && std::ranges::none_of(best->tasks, wastes)) return best;
+        // Stores take room, and a disk takes time, that the estimate does not see. So they have to gain much.
+        double to_beat = best ? seconds_of(*best) / 2 : std::numeric_limits<double>::infinity();
+        bool is_cut = false;
+        for (int span = 16; span > 0; span /= 2) {
+            const Cuts cuts = cuts_every(work_, span);
+            std::optional<Schedule> other = cuts.empty() ? std::nullopt : plan(cuts);
+            if (other && seconds_of(*other) < to_beat) {
+                to_beat = seconds_of(*other);
+                best = std::move(other);
+                is_cut = true;
+            } else if (is_cut) {
+                break;
+            }
+        }
+        return best;
+    }
+
+    /// What an evaluation leaves is in files, so that it takes nothing from passes that are not yet known.
+    std::optional<Schedule> plan(const Cuts& cuts) const {
+        std::optional<Schedule> schedule = goal_ ? std::nullopt : plan(cuts, resources_.memory / 2);
+        return schedule ? std::move(schedule) : plan(cuts, 0);
+    }
+
+    std::vector<SplitAction> split(Cuts cuts) const {
+        cuts.insert(left_.begin(), left_.end());
+        return split_into_passes(work_, agenda_, std::move(cuts), Sharing::store);
+    }
+
+    /// Stores may take `allowance` bytes of memory.
+    std::optional<Schedule> plan(const Cuts& cuts, std::size_t allowance) const {
+        // Stores on a device all take their room from the start, and a chain is cut for lack of it.
+        const Target* only_target =
+            resources_.targets.size() == 1 && cuts.empty() ? resources_.targets.data() : nullptr;
+        std::vector<SplitAction> actions = split(cuts);
+        const Housing housing = house(work_, actions, {allowance, work_.scratch}, only_target);
+        Schedule schedule;
+        auto stores = housing.meanwhile.begin();
+        for (const auto& [number, passes] : actions) {
+            Schedule::Task& task = schedule.tasks.emplace_back(Schedule::Task{number});
+            for (const Pass& pass : passes) {
+                std::optional<PlannedPasses> planned = plan_with_spills(pass, resources_, *stores++);
+                if (!planned) return std::nullopt;
+                task.passes.splice(task.passes.end(), *planned);
+            }
+            const Action& action = work_.actions[number];
+            if (action.kind != Action::Kind::end_loop || !action.loop->state) continue;
+            task.state = housing.stores.at(action.loop->state->number);
+            task.next = housing.stores.at(action.loop->result->number);
+        }
+        for (const std::size_t volume : left_) schedule.left[volume] = housing.stores.at(volume);
+        return schedule;
+    }
+
+    [[noreturn]] void refuse() const {
+        std::vector<SplitAction> actions = split(cuts_every(work_, 1));
+        house(work_, actions, {0, work_.scratch}, nullptr);
+        const Pass* hungriest = nullptr;
+        std::size_t needed = 0;
+        for (const SplitAction& action : actions) {
+            for (const Pass& pass : action.passes) {
+                const std::size_t own = least_memory_with_spills(pass, resources_);
+                if (own > needed || hungriest == nullptr) hungriest = &pass;
+                needed = std::max(needed, own);
+            }
+        }
+        const std::size_t least = needed == impossible ? needed : needed + reserved_;
+        for (const std::size_t number : agenda_) {
+            const Action& action = work_.actions[number];
+            const std::size_t held = action.host ? action.host->host_memory() : 0;
+            if (held <= least / 4) continue;
+            throw BudgetError(
+                fmt::format("{} holds its whole volume in host memory, which takes {}; {} is too "
+                            "little, and this job needs at least --memory {}",
+                            action.step, text::format_bytes(held), text::format_bytes(budget_),
+                            text::format_bytes(least)),
+                least);
+        }
+        refuse_pass(*hungriest, {resources_.targets, resources_.strategy, budget_}, least);
+    }
+
+    const Work& work_;
+    const AnyValue& goal_;
+    std::size_t budget_;
+    Resources resources_;
+    Agenda agenda_;
+    Cuts left_;
+    std::size_t reserved_ = 0;
 };
-
-/// Moves the splitter's stores out of their files where there is room. Each takes its room from the pass that
-/// writes it until the last that reads it.
-std::vector<SplitPass> housed(const Splitter& split, Storekeeper& stores, const Target* only_target) {
-    struct Place {
-        std::shared_ptr<Store> store;
-        const Pass* last_reader = nullptr;
-    };
-    const auto own = [&](const auto* end) {
-        const auto* store = dynamic_cast<const Store*>(end);
-        return split.files.contains(store) ? store : nullptr;
-    };
-    std::map<const Store*, Place> places;
-    for (const Pass& pass : split.passes) {
-        const Store* written = own(pass.sink.get());
-        if (written != nullptr && only_target != nullptr && !pass.is_copy())
-            places[written].store = stores.make_on(*only_target, written->info());
-        for (const Pass::Node& node : pass.nodes) {
-            if (const Store* read = own(node.source.get())) places[read].last_reader = &pass;
-        }
-    }
-
-    std::vector<SplitPass> all;
-    for (const Pass& original : split.passes) {
-        Pass pass = original;
-        if (const Store* written = own(pass.sink.get())) {
-            std::shared_ptr<Store>& store = places[written].store;
-            if (!store) store = stores.make(written->info());
-            pass.sink = store;
-            pass.sink_layout = pass.sink->layout();
-        }
-        const Storekeeper meanwhile = stores;
-        for (Pass::Node& node : pass.nodes) {
-            const Store* read = own(node.source.get());
-            if (read == nullptr) continue;
-            const Place& place = places[read];
-            node = Pass::source_node(place.store);
-            if (place.last_reader == &original) stores.release(*place.store);
-        }
-        all.push_back({std::move(pass), meanwhile});
-    }
-    return all;
-}
-
-bool reads_halo(const NodeData& node, std::size_t input) {
-    const Extent& extent = node.info.extent;
-    const Region middle{{extent.x / 2, extent.y / 2, extent.z / 2}, {1, 1, 1}};
-    return has_grain(node) || voxel_count(node.stage->needs(input, middle).extent) > 1;
-}
-
-/// The passes that stand for `pass` once its ordered sources, its ordered sink, or both go through stores.
-/// None if there is no such end to spill.
-std::vector<Pass> with_spills(Pass pass, bool sources, bool sink, Storekeeper& stores) {
-    std::vector<Pass> passes;
-    for (Pass::Node& node : pass.nodes) {
-        const bool is_held = dynamic_cast<const HeldSource*>(node.source.get()) != nullptr;
-        if (!sources || !node.source || node.layout.access == Access::random || is_held) continue;
-        const std::shared_ptr<Store> store = stores.make(*node.info);
-        passes.push_back(Pass::copy(node.source, store));
-        node = Pass::source_node(store);
-    }
-    if (sources && passes.empty()) return {};
-    if (!sink) {
-        passes.push_back(std::move(pass));
-        return passes;
-    }
-    if (!pass.sink || pass.sink_layout.access == Access::random || pass.is_copy() || pass.only_frame)
-        return {};
-    const std::shared_ptr<Store> store = stores.make(pass.sink_info());
-    Pass last = Pass::copy(store, pass.sink);
-    pass.sink = store;
-    pass.sink_layout = pass.sink->layout();
-    passes.push_back(std::move(pass));
-    passes.push_back(std::move(last));
-    return passes;
-}
-
-constexpr std::array<std::pair<bool, bool>, 4> spill_choices{
-    {{false, false}, {true, false}, {false, true}, {true, true}}};
 
 }  // namespace
 
-std::shared_ptr<Store> Storekeeper::make_on(const Target& target, const VolumeInfo& info) {
-    const DeviceInfo& device = target.device.info();
-    if (target.path != Path::buffer || device.shares_host_memory || info.frames() > 1 ||
-        info.extent.x * info.extent.y >= std::int64_t{1} << 31 ||
-        taken_ + info.bytes() > std::min({allowance_, device.memory / 8, device.max_allocation})) {
-        return nullptr;
+double seconds_of(const PlannedPasses& passes) {
+    double seconds = 0;
+    for (const PlannedPass& planned : passes) seconds += planned.plan.seconds;
+    return seconds;
+}
+
+Schedule schedule_for(const Work& work, const AnyValue& goal, const Resources& resources) {
+    return Scheduler(work, goal, resources).roomiest();
+}
+
+std::size_t offer_room(const std::vector<TakesRoom*>& takers, const Room& room) {
+    std::size_t kept = 0;
+    for (TakesRoom* taker : takers) kept += taker->take_room(room);
+    return kept;
+}
+
+void refuse_pass(const Pass& pass, const Resources& resources, std::size_t least) {
+    if (least != impossible) {
+        throw BudgetError(
+            fmt::format("{} of memory is too little for one brick; this job needs at least --memory {}",
+                        text::format_bytes(resources.memory), text::format_bytes(least)),
+            least);
     }
-    try {
-        const RawBuffer buffer = transfer::working_buffer(target.device, info.bytes());
-        taken_ += info.bytes();
-        return std::make_shared<DeviceStore>(info, transfer::Voxels::packed(buffer, info.type, info.extent));
-    } catch (const DeviceError& error) {
-        if (!transfer::is_out_of_memory(error)) throw;
-        return nullptr;
-    }
-}
-
-std::shared_ptr<Store> Storekeeper::make(const VolumeInfo& info) {
-    if (taken_ + info.bytes() > allowance_) return make_file(info);
-    taken_ += info.bytes();
-    return memory_store(info);
-}
-
-void Storekeeper::release(const Store& store) {
-    const bool is_file = static_cast<const Source&>(store).layout().lending == Lending::mapped;
-    if (!is_file) taken_ -= store.info().bytes();
-}
-
-Cuts cuts_every(const Graph& graph, int span) {
-    Cuts cuts;
-    std::map<Node, int> halos;  // in a row, since the last cut
-    for (const Node& node : graph.nodes()) {
-        int most = 0;
-        for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-            const Node& input = node->inputs[i];
-            const int own = reads_halo(*node, i) ? 1 : 0;
-            if (halos[input] + own > span || (span == 1 && has_grain(*input))) {
-                cuts.insert(input);
-                halos[input] = 0;
-            }
-            most = std::max(most, halos[input] + own);
+    for (const Target& target : resources.targets) {
+        const DeviceInfo& device = target.device.info();
+        for (const Pass::Node& node : pass.nodes) {
+            if (!node.stage || !node.stage->needs_textures() || device.max_texture != Extent{}) continue;
+            throw DeviceError(
+                fmt::format("{}: {} has no 3D images; use another interpolation", node.step, device.name));
         }
-        halos[node] = most;
     }
-    return cuts;
-}
-
-std::vector<SplitPass> split_into_passes(const Graph& graph, const Cuts& cuts, Storekeeper stores,
-                                         const Target* only_target) {
-    return housed(Splitter(graph, cuts, stores), stores, only_target);
-}
-
-std::optional<Schedule> schedule_pass(const Pass& pass, const Resources& resources,
-                                      const Storekeeper& stores) {
-    std::optional<Schedule> best;
-    double best_seconds = 0;
-    for (const auto& [sources, sink] : spill_choices) {
-        Storekeeper trial = stores;
-        const std::vector<Pass> passes = with_spills(pass, sources, sink, trial);
-        // To plan a copy of a vast source could itself take longer than reading the part that is needed.
-        double least = 0;
-        for (const Pass& part : passes) least += part.is_copy() ? least_copy_seconds(part) : 0;
-        if (best && least >= best_seconds) continue;
-        // A spill ends with its pass, so it may use all the room that the run's other stores leave.
-        Resources left = resources;
-        left.memory -= std::min(trial.bytes_in_memory(), left.memory);
-        Schedule schedule;
-        double seconds = 0;
-        for (const Pass& part : passes) {
-            std::optional<Plan> plan = plan_pass(part, left);
-            if (!plan) break;
-            seconds += plan->seconds;
-            schedule.push_back({part, std::move(*plan)});
-        }
-        // A spill takes room that the estimate does not see, so it has to gain clearly.
-        if (passes.empty() || schedule.size() < passes.size() || (best && 1.2 * seconds >= best_seconds))
-            continue;
-        best = std::move(schedule);
-        best_seconds = seconds;
-    }
-    return best;
-}
-
-std::size_t least_memory_with_spills(const Pass& pass, const Resources& resources) {
-    std::size_t least = impossible;
-    for (const auto& [sources, sink] : spill_choices) {
-        Storekeeper files(0, {});
-        const std::vector<Pass> passes = with_spills(pass, sources, sink, files);
-        std::size_t most = passes.empty() ? impossible : 0;
-        for (const Pass& part : passes) most = std::max(most, least_memory(part, resources));
-        least = std::min(least, most);
-    }
-    return least;
+    const Target& first = resources.targets.front();
+    throw DeviceError(fmt::format("{}: its window passes the limits of {}; use {}a smaller radius or sigma",
+                                  pass.name(), first.device.info().name,
+                                  first.path == Path::texture ? "--path buffer, or " : ""));
 }
 
 }  // namespace volfilter

@@ -1,69 +1,43 @@
 #pragma once
 
-#include <deque>
-#include <filesystem>
-#include <optional>
-#include <set>
+#include <string>
+#include <vector>
 
-#include "plan/planner.hpp"
-#include "stores/store.hpp"
+#include "plan/spills.hpp"
 
 namespace volfilter {
 
-struct PlannedPass {
-    Pass pass;
-    Plan plan;
+/// All passes of a run, planned.
+struct Schedule {
+    /// An action, and the passes that come before it is concluded.
+    struct Task {
+        std::size_t action;
+        PlannedPasses passes{};
+        /// At the end of a loop over a volume: what its body reads, and what it writes.
+        std::shared_ptr<Store> state{};
+        std::shared_ptr<Store> next{};
+    };
+
+    std::vector<Task> tasks;
+    /// What the filters were offered, and what they have kept of it.
+    Room room{};
+    std::size_t kept_bytes = 0;
+    /// The budget, less what is held all through the run.
+    std::size_t memory = 0;
+    /// The volumes that an evaluation leaves to the steps after it, by their numbers.
+    std::map<std::size_t, std::shared_ptr<Store>> left{};
 };
 
-using Schedule = std::deque<PlannedPass>;
+double seconds_of(const PlannedPasses& passes);
 
-/// Decides where volumes wait between passes: on the device or in host memory while they fit `allowance`
-/// together, else in scratch files.
-class Storekeeper {
-public:
-    Storekeeper(std::size_t allowance, std::filesystem::path scratch)
-        : allowance_(allowance), scratch_(std::move(scratch)) {}
+/// The schedule for `goal` or, if there is none, for the run's products, whose sinks must have begun.
+/// `resources.memory` is the whole budget. Throws, with the reason and the remedy, if nothing fits.
+Schedule schedule_for(const Work& work, const AnyValue& goal, const Resources& resources);
 
-    /// Null if it does not belong on that device. Unlike the others, it takes its room at once.
-    std::shared_ptr<Store> make_on(const Target& target, const VolumeInfo& info);
-    std::shared_ptr<Store> make(const VolumeInfo& info);
-    std::shared_ptr<Store> make_file(const VolumeInfo& info) const { return file_store(info, scratch_); }
-    /// Its last reader has been given its pass, so later stores may have its room.
-    void release(const Store& store);
-    std::size_t bytes_in_memory() const { return taken_; }
+/// Returns what they keep of it.
+std::size_t offer_room(const std::vector<TakesRoom*>& takers, const Room& room);
 
-private:
-    std::size_t allowance_;
-    std::size_t taken_ = 0;
-    std::filesystem::path scratch_;
-};
-
-/// Nodes that are stored although only one pass needs them.
-using Cuts = std::set<Node>;
-
-/// The cuts after which no pass has more than `span` stages in a row that read a halo. Halos add up along a
-/// chain, so a long one, such as the iterations of a filter, would leave no room for the bricks themselves.
-Cuts cuts_every(const Graph& graph, int span);
-
-struct SplitPass {
-    Pass pass;
-    /// The stores as they stand while it runs.
-    Storekeeper stores;
-};
-
-/// One pass for each action of the graph, and one to store each cut, and each node that several passes would
-/// otherwise compute, or read in sequence. The sinks must have begun. `only_target` is the one device that
-/// may hold stores, or null.
-std::vector<SplitPass> split_into_passes(const Graph& graph, const Cuts& cuts, Storekeeper stores,
-                                         const Target* only_target);
-
-/// Plans a pass, with copies through stores before and after it where the order of a source or of the sink
-/// would cost more than those, or cannot be kept. `resources.memory` includes the stores. Empty if nothing
-/// fits.
-std::optional<Schedule> schedule_pass(const Pass& pass, const Resources& resources,
-                                      const Storekeeper& stores);
-
-/// The least memory with which `schedule_pass` succeeds, if all stores are files; or `impossible`.
-std::size_t least_memory_with_spills(const Pass& pass, const Resources& resources);
+/// Says why nothing could be planned for a pass that needs at least `least` bytes, or `impossible`.
+[[noreturn]] void refuse_pass(const Pass& pass, const Resources& resources, std::size_t least);
 
 }  // namespace volfilter

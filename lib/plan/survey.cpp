@@ -30,7 +30,7 @@ void include(Survey::Node& most, const Region& region, const Region& before, con
     most.wraps = most.wraps || cyclic::wraps(region, volume);
     most.whole_rows = most.whole_rows && region.extent.x == volume.x;
     most.whole_slices = most.whole_slices && most.whole_rows && region.extent.y == volume.y;
-    most.in_order = most.in_order && is_sequential(region, volume);
+    most.in_order = most.in_order && cyclic::is_sequential(region, volume);
     if (before.empty()) return;
     const RowRange earlier(before, volume);
     const RowRange rows(region, volume);
@@ -40,9 +40,10 @@ void include(Survey::Node& most, const Region& region, const Region& before, con
 
 }  // namespace
 
-bool is_sequential(const Region& region, const Extent& volume) {
-    return !cyclic::wraps(region, volume) && region.extent.x == volume.x &&
-           (region.extent.y == volume.y || region.extent.z == 1);
+bool Survey::Node::covers(const Node& other) const {
+    return Region{{}, extent}.contains({{}, other.extent}) && (wraps || !other.wraps) &&
+           (other.whole_rows || !whole_rows) && (other.whole_slices || !whole_slices) &&
+           (other.in_order || !in_order) && other.overlap_rows <= overlap_rows;
 }
 
 Survey::Survey(const Pass& pass, const Tiling& bricks, Depth depth) : nodes(pass.nodes.size()) {
@@ -51,7 +52,7 @@ Survey::Survey(const Pass& pass, const Tiling& bricks, Depth depth) : nodes(pass
     const auto look_at = [&](std::int64_t number) {
         pass.regions_for(bricks[number], regions);
         for (std::size_t i = 0; i < nodes.size(); ++i)
-            include(nodes[i], regions[i], before[i], pass.nodes[i].info->extent);
+            include(nodes[i], regions[i], before[i], pass.nodes[i].info.extent);
         before.swap(regions);
     };
     if (depth == Depth::all) {
@@ -59,6 +60,7 @@ Survey::Survey(const Pass& pass, const Tiling& bricks, Depth depth) : nodes(pass
     } else {
         for (const std::int64_t number : bricks_to_look_at(bricks, depth)) look_at(number);
     }
+    for (std::size_t i = 0; i < nodes.size(); ++i) nodes[i].rows = pass.nodes[i].rows_of(nodes[i].extent);
 }
 
 }  // namespace volfilter

@@ -11,6 +11,8 @@ namespace volfilter {
 struct Survey {
     struct Node {
         Extent extent{};
+        /// The same in memory, where each component has rows of its own.
+        Extent rows{};
         bool wraps = false;
         bool whole_rows = true;
         bool whole_slices = true;
@@ -18,6 +20,9 @@ struct Survey {
         /// shares with the one before.
         bool in_order = true;
         std::int64_t overlap_rows = 0;
+
+        /// Whether what was made for this one serves the other too.
+        bool covers(const Node& other) const;
     };
 
     enum class Depth {
@@ -30,8 +35,5 @@ struct Survey {
 
     std::vector<Node> nodes;
 };
-
-/// Whether a region is whole slices, or whole rows of one slice.
-bool is_sequential(const Region& region, const Extent& volume);
 
 }  // namespace volfilter

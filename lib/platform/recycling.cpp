@@ -9,25 +9,26 @@
 namespace volfilter::recycling {
 namespace {
 
-/// Smaller blocks come from the heap, which recycles them itself.
+/// Smaller allocations come from the heap, which recycles them itself.
 constexpr std::size_t least_bytes = std::size_t{128} << 10;
 
-struct Block {
+struct Allocation {
     std::shared_ptr<std::byte> memory;
     std::size_t bytes;
 };
 
-/// Blocks move between lists, so that releasing one allocates nothing.
-using Blocks = std::list<Block>;
+/// Allocations move between lists, so that releasing one allocates nothing.
+using Allocations = std::list<Allocation>;
 
 class Pool {
 public:
-    /// One block, or none.
-    Blocks take(std::size_t bytes) {
+    /// One allocation, or none.
+    Allocations take(std::size_t bytes) {
         const std::lock_guard lock(mutex_);
-        Blocks taken;
-        if (const auto found = std::ranges::find(blocks_, bytes, &Block::bytes); found != blocks_.end()) {
-            taken.splice(taken.end(), blocks_, found);
+        Allocations taken;
+        if (const auto found = std::ranges::find(allocations_, bytes, &Allocation::bytes);
+            found != allocations_.end()) {
+            taken.splice(taken.end(), allocations_, found);
             bytes_ -= bytes;
         } else {
             shrink_to(bytes_ - std::min(bytes, bytes_));
@@ -35,11 +36,11 @@ public:
         return taken;
     }
 
-    void put(Blocks& one) {
+    void put(Allocations& one) {
         system::offer_back(one.front().memory.get(), one.front().bytes);
         const std::lock_guard lock(mutex_);
         bytes_ += one.front().bytes;
-        blocks_.splice(blocks_.begin(), one);
+        allocations_.splice(allocations_.begin(), one);
         shrink_to(limit);
     }
 
@@ -50,11 +51,11 @@ public:
 
 private:
     void shrink_to(std::size_t bytes) {
-        for (; bytes_ > bytes; blocks_.pop_back()) bytes_ -= blocks_.back().bytes;
+        for (; bytes_ > bytes; allocations_.pop_back()) bytes_ -= allocations_.back().bytes;
     }
 
     std::mutex mutex_;
-    Blocks blocks_;  // the newest first
+    Allocations allocations_;  // the newest first
     std::size_t bytes_ = 0;
 };
 
@@ -62,7 +63,7 @@ private:
 
 std::shared_ptr<std::byte> allocate(std::size_t bytes) {
     if (bytes < least_bytes) return system::allocate(bytes);
-    Blocks one = system::per_process<Pool>().take(bytes);
+    Allocations one = system::per_process<Pool>().take(bytes);
     if (bytes > limit) return system::allocate(bytes);
     if (one.empty()) one.push_back({system::allocate(bytes), bytes});
     std::byte* start = one.front().memory.get();

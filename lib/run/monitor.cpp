@@ -6,9 +6,17 @@
 
 namespace volfilter {
 
+void Monitor::restart() {
+    warnings_.clear();
+    start_ = Clock::now();
+    is_held_ = false;
+    done_ = total_ = sent_fraction_ = 0;
+    first_advance_.reset();
+}
+
 void Monitor::warn(const std::string& message) {
     const std::lock_guard lock(mutex_);
-    if (options_.on_warning && warnings_.insert(message).second) options_.on_warning(message);
+    if (warnings_.insert(message).second && options_.on_warning) options_.on_warning(message);
 }
 
 void Monitor::report(const Report& report) {
@@ -23,6 +31,7 @@ void Monitor::log(const std::string& message) {
 
 void Monitor::expect(double work) {
     const std::lock_guard lock(mutex_);
+    if (is_held_) return;
     const bool starting = total_ == 0;
     total_ = done_ + work;
     if (starting) send(0);
@@ -30,6 +39,7 @@ void Monitor::expect(double work) {
 
 void Monitor::advance(double work) {
     const std::lock_guard lock(mutex_);
+    if (is_held_) return;
     done_ += work;
     const Clock::time_point now = Clock::now();
     if (!first_advance_) first_advance_ = {now, done_};

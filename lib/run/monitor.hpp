@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/stage.hpp"
 
 namespace volfilter {
 
@@ -14,6 +14,10 @@ public:
     using Clock = std::chrono::steady_clock;
 
     explicit Monitor(const RunOptions& options) : options_(options) {}
+
+    /// Begins another run.
+    void restart();
+    bool has_warned() const { return !warnings_.empty(); }
 
     /// Each distinct warning is passed on once.
     void warn(const std::string& message) override;
@@ -25,6 +29,9 @@ public:
     void expect(double work);
     void advance(double work);
     void complete();
+    /// In between, progress stands still: an evaluation is an unknown share of the whole.
+    void hold_progress() { is_held_ = true; }
+    void release_progress() { is_held_ = false; }
 
     void check() override;
     bool covers_all() const override { return !options_.region; }
@@ -35,7 +42,8 @@ private:
     const RunOptions& options_;
     std::recursive_mutex mutex_;  // a callback may read a file, which asks whether to stop
     std::set<std::string> warnings_;
-    const Clock::time_point start_ = Clock::now();
+    Clock::time_point start_ = Clock::now();
+    bool is_held_ = false;
     double done_ = 0;
     double total_ = 0;
     /// The pace is taken from here on, because the first launch includes compiling.

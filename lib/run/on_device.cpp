@@ -10,7 +10,7 @@
 namespace volfilter {
 namespace {
 
-std::shared_ptr<DeviceStore> store_in(const RawBuffer& buffer, const VolumeInfo& info) {
+std::shared_ptr<Store> store_in(const RawBuffer& buffer, const VolumeInfo& info) {
     info.validate();
     if (info.frames() != 1 || !is_native(info.type) || !info.scaling.is_identity())
         throw ArgumentError("a volume in a buffer is one frame of unscaled voxels of up to 32 bits");
@@ -18,11 +18,11 @@ std::shared_ptr<DeviceStore> store_in(const RawBuffer& buffer, const VolumeInfo&
         throw ArgumentError(fmt::format("{} {} takes {} bytes, but the buffer has {}", to_string(info.extent),
                                         to_string(info.type), info.bytes(), buffer.bytes()));
     }
-    return std::make_shared<DeviceStore>(info, transfer::Voxels::packed(buffer, info.type, info.extent));
+    return Store::on_device(info, transfer::Voxels::packed(buffer, info.type, info.extent));
 }
 
-std::shared_ptr<DeviceStore> store_in(const Texture& texture) {
-    return std::make_shared<DeviceStore>(texture.info(), transfer::Voxels::of(texture));
+std::shared_ptr<Store> store_in(const Texture& texture) {
+    return Store::on_device(texture.info(), transfer::Voxels::of(texture));
 }
 
 }  // namespace
@@ -43,33 +43,35 @@ std::shared_ptr<Sink> as_sink(const Texture& texture) {
     return store_in(texture);
 }
 
-RunOptions join_device_ends(const Graph& graph, RunOptions options) {
+DeviceChoice join_device_ends(const Work& work, const RunOptions& options) {
+    DeviceChoice choice{options.devices, options.path};
     std::vector<Memory> ends;
-    for (const Node& node : graph.nodes()) {
-        if (const auto* store = dynamic_cast<const DeviceStore*>(node->source.get()))
-            transfer::require_readable(ends.emplace_back(store->voxels().memory));
+    for (const auto& node : work.nodes) {
+        const Store* store = as_store(node->source);
+        if (store != nullptr && store->voxels() != nullptr)
+            transfer::require_readable(ends.emplace_back(store->voxels()->memory));
     }
     const bool reads_texture = std::ranges::any_of(ends, &Memory::is_texture);
-    for (const Graph::Action& action : graph.actions()) {
-        const auto* store = dynamic_cast<const DeviceStore*>(action.sink.get());
+    for (const Action& action : work.actions) {
+        const Store* store = as_store(action.sink);
         if (store == nullptr) continue;
-        const Memory& output = store->voxels().memory;
+        const Memory& output = store->voxels()->memory;
         if (std::ranges::any_of(ends,
                                 [&](const Memory& end) { return transfer::is_same_object(end, output); }))
             throw ArgumentError("the output is an input too; a filter cannot work in place");
         transfer::require_writable(ends.emplace_back(output));
     }
-    if (ends.empty()) return options;
+    if (ends.empty()) return choice;
 
     for (const Memory& end : ends) end.device().finish();
-    if (options.devices.empty()) options.devices = {ends.front().device()};
+    if (choice.devices.empty()) choice.devices = {ends.front().device()};
     // A GPU samples as fast as it reads a buffer, and here that saves a copy.
-    const DeviceInfo& first = options.devices.front().info();
-    if (options.path == Path::automatic && reads_texture && options.devices.size() == 1 &&
+    const DeviceInfo& first = choice.devices.front().info();
+    if (choice.path == Path::automatic && reads_texture && choice.devices.size() == 1 &&
         first.kind == DeviceKind::gpu && first.max_texture != Extent{}) {
-        options.path = Path::texture;
+        choice.path = Path::texture;
     }
-    return options;
+    return choice;
 }
 
 }  // namespace volfilter

@@ -1,11 +1,16 @@
 #pragma once
 
-#include "volfilter/graph.hpp"
+#include "graph/work.hpp"
 
 namespace volfilter {
 
+struct DeviceChoice {
+    std::vector<Device> devices;
+    Path path;
+};
+
 /// Checks the caller's buffers and textures among the ends of a graph, and waits for earlier commands on
-/// them. Returns the options with the device and the path that suit them, where none was chosen.
-RunOptions join_device_ends(const Graph& graph, RunOptions options);
+/// them. Returns the options' devices and path or, where none was chosen, those that suit these ends.
+DeviceChoice join_device_ends(const Work& work, const RunOptions& options);
 
 }  // namespace volfilter

@@ -2,51 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "core/cancelling.hpp"
-#include "graph/real_values.hpp"
 #include "plan/pass.hpp"
-#include "platform/threads.hpp"
-#include "run/job.hpp"
+#include "run/background.hpp"
+#include "run/pipeline_run.hpp"
 #include "run/safe_outputs.hpp"
 #include "volfilter/on_device.hpp"
 
 namespace volfilter {
-namespace {
-
-Node lower(const std::vector<Step>& steps, Graph& graph, const std::shared_ptr<Source>& source) {
-    Node node = graph.input(source);
-    graph.set_name("input", node);
-    for (const Step& step : steps) node = step.lower(graph, node);
-    return node;
-}
-
-/// Runs `body` as a background job whose options also heed the future's `cancel`.
-template <class T, class Body>
-Future<T> in_background(RunOptions options, Body body) {
-    const auto completion = std::make_shared<detail::Completion>();
-    const auto slot = detail::make_slot<T>();
-    options.should_cancel = [completion, callers = std::move(options.should_cancel)] {
-        return completion->cancel_requested() || (callers && callers());
-    };
-    run_job_in_background(
-        [completion, slot, job = std::optional(std::pair(std::move(options), std::move(body)))]() mutable {
-            std::exception_ptr failure;
-            try {
-                if constexpr (std::is_void_v<T>) {
-                    job->second(job->first);
-                } else {
-                    slot->emplace(job->second(job->first));
-                }
-            } catch (...) {
-                failure = std::current_exception();
-            }
-            job.reset();  // by the time the future is ready, the job holds nothing of the caller's
-            completion->finish(std::move(failure), detail::Completion::LateCancel::ignore);
-        });
-    return Future<T>(completion, slot);
-}
-
-}  // namespace
 
 Pipeline::Pipeline(std::vector<Step> steps) : steps_(std::move(steps)) {
     if (steps_.size() > max_steps)
@@ -69,20 +31,9 @@ std::vector<std::string> Pipeline::words() const {
 
 void Pipeline::run(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink,
                    const RunOptions& options) const {
-    if (!source) throw ArgumentError("the source is a null pointer");
-    Monitor monitor(options);
-    const CancelScope cancellable([&] { monitor.check(); });
-    Graph graph(monitor, options.scratch);
-    const bool converting = steps_.empty() && sink;
-    const Node result = converting
-                            ? graph.input_as_it_is(sink->holds_scaling() ? source : real_values(source))
-                            : lower(steps_, graph, source);
-    if (sink) graph.write(result, sink, options.region);
-    graph.drop_unused_work();
-    if (graph.actions().empty())
-        throw ArgumentError(
-            "no step measures or writes, so this would produce nothing; name an output with -o");
-    run_graph(graph, options, monitor);
+    PipelineRun(options, PipelineRun::Plans::drop).run([&](Work& work) {
+        work.lower_into(steps_, source, sink, options.region);
+    });
 }
 
 std::vector<Report> Pipeline::measure(const std::shared_ptr<Source>& source,
@@ -106,18 +57,16 @@ Volume Pipeline::operator()(const Volume& input, const RunOptions& options) cons
 }
 
 Texture Pipeline::operator()(const Texture& input, const RunOptions& options) const {
-    Monitor monitor(options);
-    const CancelScope cancellable([&] { monitor.check(); });
-    Graph graph(monitor, options.scratch);
-    const Node result = lower(steps_, graph, as_source(input));
-    VolumeInfo info = cropped(result->info, options.region.value_or(result->info.whole()));
-    info.readers = readers_of(graph);
-    Texture output = Texture::allocate(input.device(), info, HostMemory::automatic,
-                                       info.type == input.type() ? input.texels() : Texels::exact);
-    graph.write(result, as_sink(output), options.region);
-    graph.drop_unused_work();
-    run_graph(graph, options, monitor);
-    return output;
+    std::optional<Texture> output;
+    PipelineRun(options, PipelineRun::Plans::drop).run([&](Work& work) {
+        const Node result = work.lower(steps_, as_source(input));
+        VolumeInfo info = cropped(result->info, options.region.value_or(result->info.whole()));
+        info.readers = readers_of(work);
+        output = Texture::allocate(input.device(), info, HostMemory::automatic,
+                                   info.type == input.type() ? input.texels() : Texels::exact);
+        Graph(work).write(result, as_sink(*output), options.region);
+    });
+    return output.value();
 }
 
 Future<Volume> Pipeline::run_async(Volume input, RunOptions options) const {

@@ -19,7 +19,8 @@ void require_apart(const Volume& output, Source& source) {
     const std::byte* other = source.lend(0, source.info().whole()).voxels.data;
     if (std::less{}(first, other + source.info().bytes()) &&
         std::less{}(other, first + output.info().bytes())) {
-        throw ArgumentError("the output volume shares memory with an input; a filter cannot work in place");
+        throw ArgumentError("the output volume shares memory with an input; a filter cannot work in place",
+                            {.parameter = "output"});
     }
 }
 
@@ -49,10 +50,10 @@ struct Place {
     fs::path path;
 };
 
-std::vector<Sink*> sinks_of(const Graph& graph) {
+std::vector<Sink*> sinks_of(const Work& work) {
     std::vector<Sink*> sinks;
-    for (const std::shared_ptr<Sink>& sink : graph.attached()) sinks.push_back(sink.get());
-    for (const Graph::Action& action : graph.actions()) {
+    for (const std::shared_ptr<Sink>& sink : work.attached) sinks.push_back(sink.get());
+    for (const Action& action : work.actions) {
         if (action.sink) sinks.push_back(action.sink.get());
     }
     return sinks;
@@ -77,55 +78,59 @@ void require_inputs_kept(const std::vector<Place>& outputs, const Place& input) 
     constexpr const char* remedy = "name another output, or give --force";
     for (const Place& output : outputs) {
         if (output.is(input) || output.holds(input))
-            throw ArgumentError(fmt::format("{} would replace an input; {}", output.name, remedy));
+            throw ArgumentError(fmt::format("{} would replace an input; {}", output.name, remedy),
+                                {.remedy = "force"});
         if (input.holds(output))
             throw ArgumentError(
-                fmt::format("{} lies within the input {}; {}", output.name, input.name, remedy));
+                fmt::format("{} lies within the input {}; {}", output.name, input.name, remedy),
+                {.remedy = "force"});
     }
 }
 
 }  // namespace
 
-std::vector<std::string> files_read_by(const Graph& graph) {
-    std::vector<std::string> files = graph.input_files();
-    for (const Node& node : graph.nodes()) {
+std::vector<std::string> files_read_by(const Work& work) {
+    std::vector<std::string> files = work.input_files;
+    for (const auto& node : work.nodes) {
         if (node->source) std::ranges::copy(node->source->files(), std::back_inserter(files));
     }
     return files;
 }
 
-Readers readers_of(const Graph& graph) {
+Readers readers_of(const Work& work) {
     Readers readers;
-    for (const Node& node : graph.nodes()) readers = intersection(readers, node->info.readers);
+    for (const auto& node : work.nodes) readers = intersection(readers, node->info.readers);
     return readers;
 }
 
-void require_safe_outputs(const Graph& graph, bool force, const std::vector<std::string>& more) {
+void require_safe_outputs(const Work& work, bool force, const std::vector<std::string>& more) {
     std::vector<Place> outputs(more.begin(), more.end());
-    for (const Sink* sink : sinks_of(graph)) {
+    for (const Sink* sink : sinks_of(work)) {
         const std::vector<std::string> names = sink->files();
         for (const std::string& name : names) outputs.emplace_back(name, names.front());
         const auto* in_memory = dynamic_cast<const VolumeSink*>(sink);
-        for (const Node& node : graph.nodes()) {
+        for (const auto& node : work.nodes) {
             if (in_memory != nullptr && node->source) require_apart(in_memory->volume(), *node->source);
         }
     }
     require_distinct(outputs);
     if (force || outputs.empty()) return;
-    for (const std::string& input : files_read_by(graph)) require_inputs_kept(outputs, Place(input));
-    require_no_foreign_files(graph);
+    for (const std::string& input : files_read_by(work)) require_inputs_kept(outputs, Place(input));
+    require_no_foreign_files(work);
 }
 
-void require_no_foreign_files(const Graph& graph) {
-    for (const Sink* sink : sinks_of(graph)) {
+void require_no_foreign_files(const Work& work) {
+    for (const Sink* sink : sinks_of(work)) {
         const std::optional<std::string> foreign = sink->foreign_file();
         if (!foreign) continue;
         const bool is_link = fs::is_symlink(*foreign);
-        throw ArgumentError(fmt::format(
-            "writing {} would destroy {}, which is no part of an earlier output of that name; move "
-            "it, name another output, or give --force",
-            sink->files().at(0),
-            is_link ? fmt::format("{} (a link to {})", *foreign, resolved(*foreign).string()) : *foreign));
+        throw ArgumentError(
+            fmt::format(
+                "writing {} would destroy {}, which is no part of an earlier output of that name; move "
+                "it, name another output, or give --force",
+                sink->files().at(0),
+                is_link ? fmt::format("{} (a link to {})", *foreign, resolved(*foreign).string()) : *foreign),
+            {.remedy = "force"});
     }
 }
 

@@ -1,7 +1,5 @@
 #include "job.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "files.hpp"
@@ -64,13 +62,10 @@ void Job::add_step(const std::string& name, const std::vector<std::pair<std::str
     const StepInfo& info = steps.find(name);
     const std::shared_ptr<void> filter = info.make();
     for (const auto& [key, word] : values) {
-        try {
-            const auto parameter = std::ranges::find(info.parameters, key, &Parameter::name);
-            if (parameter == info.parameters.end()) throw ArgumentError("there is no such parameter");
-            parameter->set(filter.get(), word, steps);
-        } catch (const ArgumentError& error) {
-            throw ArgumentError(fmt::format("{}: {}: {}", name, key, error.what()));
-        }
+        const auto parameter = std::ranges::find(info.parameters, key, &Parameter::name);
+        if (parameter == info.parameters.end())
+            throw ArgumentError("there is no such parameter", {name, key});
+        info.set(filter.get(), *parameter, word, steps);
     }
     steps_.emplace_back(info, filter);
     named_.clear();

@@ -49,7 +49,7 @@ public:
     void name_volume(const std::string& word, Volume volume);
     void name_file(const std::string& word, const std::string& path, ReadOptions options);
     void name_held(const std::string& word, VolumeInfo info) { named_[word] = hold(std::move(info)); }
-    /// `values` are pairs of a parameter's name and a word. Errors begin with both names.
+    /// `values` are pairs of a parameter's name and a word.
     void add_step(const std::string& name, const std::vector<std::pair<std::string, std::string>>& values);
     void add_words(const std::vector<std::string>& words);
 

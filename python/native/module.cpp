@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "arrays.hpp"
 #include "core/text.hpp"
@@ -25,10 +26,15 @@ using WithoutGil = nb::call_guard<Unlocked>;
 constexpr const char* contents = "intensity|mask|labels";
 
 /// Raises the class of that name in volfilter._errors.
-void raise(const char* name, const char* message) {
+void raise(const char* name, const Error& thrown) {
     try {
         const nb::object type = nb::module_::import_("volfilter._errors").attr(name);
-        PyErr_SetObject(type.ptr(), nb::cast(std::string(message)).ptr());
+        const nb::object error = type(std::string(thrown.what()));
+        error.attr("reason") = std::string(thrown.reason());
+        error.attr("step") = thrown.facts().step;
+        error.attr("parameter") = thrown.facts().parameter;
+        error.attr("remedy") = thrown.facts().remedy;
+        PyErr_SetObject(type.ptr(), error.ptr());
     } catch (nb::python_error& error) {
         error.restore();
     }
@@ -38,21 +44,21 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     try {
         std::rethrow_exception(thrown);
     } catch (const ArgumentError& error) {
-        raise("ArgumentError", error.what());
+        raise("ArgumentError", error);
     } catch (const FileError& error) {
-        raise("FileError", error.what());
+        raise("FileError", error);
     } catch (const MemoryError& error) {
-        raise("OutOfMemoryError", error.what());
+        raise("OutOfMemoryError", error);
     } catch (const BuildError& error) {
-        raise("BuildError", error.what());
+        raise("BuildError", error);
     } catch (const DeviceError& error) {
-        raise("DeviceError", error.what());
+        raise("DeviceError", error);
     } catch (const Cancelled& error) {
-        raise("CancelledError", error.what());
+        raise("CancelledError", error);
     } catch (const VolumeError& error) {
-        raise("VolumeError", error.what());
+        raise("VolumeError", error);
     } catch (const Error& error) {
-        raise("Error", error.what());
+        raise("Error", error);
     }
 }
 
@@ -81,6 +87,14 @@ void bind_declarations(nb::module_& module) {
         .def_ro("definition", &StepInfo::definition)
         .def_ro("example", &StepInfo::example)
         .def_ro("parameters", &StepInfo::parameters)
+        .def_prop_ro("results",
+                     [](const StepInfo& self) {
+                         std::vector<std::tuple<std::string, std::string, std::string>> all;
+                         all.reserve(self.results.size());
+                         for (const auto& [name, kind, help] : self.results)
+                             all.emplace_back(name, kind, help);
+                         return all;
+                     })
         .def_ro("measures", &StepInfo::measures);
     module.def(
         "steps", [] { return all_steps().steps; }, nb::rv_policy::reference);
@@ -106,6 +120,11 @@ void bind_volumes(nb::module_& module) {
         .def_ro("channels", &VolumeInfo::channels)
         .def_rw("time_step", &VolumeInfo::time_step)
         .def_rw("metadata", &VolumeInfo::metadata)
+        .def_prop_rw(
+            "channel_names", [](const VolumeInfo& self) { return self.meaning.channel_names; },
+            [](VolumeInfo& self, const std::vector<std::string>& names) {
+                self.meaning.channel_names = names;
+            })
         .def_prop_rw(
             "readers",
             [](const VolumeInfo& self) {
@@ -185,12 +204,24 @@ nb::list rows_of(const Report& report) {
     return rows;
 }
 
+/// For each array of a report, its name, its type, its shape and a copy of its bytes.
+nb::list arrays_of(const Report& report) {
+    nb::list arrays;
+    for (const auto& [name, type, shape, data] : report.arrays) {
+        const auto bytes =
+            std::accumulate(shape.begin(), shape.end(), size_of(type), std::multiplies<std::size_t>());
+        arrays.append(nb::make_tuple(name, std::string(to_string(type)), shape, nb::bytes(data, bytes)));
+    }
+    return arrays;
+}
+
 nb::tuple take_news(Job& job) {
     const News news = job.take_news();
     nb::list reports;
     for (const Report& part : news.reports) {
         reports.append(nb::make_tuple(part.step, part.columns, rows_of(part), part.continues,
-                                      part.style == Report::Style::json_object));
+                                      part.style == Report::Style::json_object, part.name, part.kind,
+                                      arrays_of(part)));
     }
     nb::object progress = nb::none();
     if (const auto& now = news.progress) {

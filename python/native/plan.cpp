@@ -31,24 +31,24 @@ void Plan::set_options(RunOptions options) {
 }
 
 std::vector<std::string> Plan::files_read() const {
-    return files_read_by(plan_.graph());
+    return files_read_by(plan_.work());
 }
 
 void Plan::restrict_folder(const std::string& path) const {
     Workshop::clear_dead(std::filesystem::path(path).parent_path());
-    restrict_to(readers_of(plan_.graph()), path);
+    restrict_to(readers_of(plan_.work()), path);
 }
 
 void Plan::begin_outputs(command::Console& console, const std::vector<std::string>& stores, bool force) {
-    require_safe_outputs(plan_.graph(), force, stores);
+    require_safe_outputs(plan_.work(), force, stores);
     options_.on_report =
         std::bind_front(&command::ReportPrinter::print, &printer_.emplace(console, pipeline_, stdout));
-    for (const std::shared_ptr<Sink>& file : plan_.graph().attached())
-        file->begin({.readers = readers_of(plan_.graph())});
+    for (const std::shared_ptr<Sink>& file : plan_.work().attached)
+        file->begin({.readers = readers_of(plan_.work())});
 }
 
 void Plan::commit_outputs() {
-    for (const std::shared_ptr<Sink>& file : plan_.graph().attached()) file->commit();
+    for (const std::shared_ptr<Sink>& file : plan_.work().attached) file->commit();
 }
 
 namespace {
@@ -96,7 +96,7 @@ void bind_passes(nb::module_& module) {
                      [](const BlockPass& self) {
                          return std::array{"map", "reduce", "fold"}.at(static_cast<std::size_t>(self.kind));
                      })
-        .def_prop_ro("info", [](const BlockPass& self) { return self.pass.result_info(); })
+        .def_prop_ro("info", [](const BlockPass& self) { return self.info; })
         .def_prop_ro("block",
                      [](const BlockPass& self) {
                          return nb::make_tuple(1, 1, self.block.z, self.block.y, self.block.x);
@@ -132,7 +132,8 @@ void bind_block_work(nb::class_<Plan>& plan) {
              })
         .def("outcome", [](Plan& self, std::size_t pass, const Box& box, const nb::bytes& last) {
             std::vector<std::byte> state = unpacked<std::byte>(last);
-            return blocks::outcome(self.pass(pass), block_of(box), state);
+            return blocks::outcome(self.pass(pass), self.blocks().volumes().at(self.pass(pass).gives)->info(),
+                                   block_of(box), state);
         });
 }
 
@@ -150,16 +151,18 @@ void bind_reductions(nb::class_<Plan>& plan) {
              })
         .def("finish",
              [](Plan& self, std::size_t pass) {
-                 without_gil([&] { self.reduction(pass).finish(self.messages()); });
+                 without_gil([&] { self.blocks().conclude(self.pass(pass)); });
              })
         .def("share_for",
              [](Plan& self, std::size_t pass, const Box& box) {
                  const Block block = block_of(box);
-                 return packed(self.reduction(pass).share_for(block.time, block.channel, block.region));
+                 return packed(dynamic_cast<HasShares&>(self.reduction(pass))
+                                   .share_for(block.time, block.channel, block.region));
              })
         .def("take_share", [](Plan& self, std::size_t pass, const Box& box, const nb::bytes& share) {
             const Block block = block_of(box);
-            self.reduction(pass).take_share(block.time, block.channel, block.region, unpacked(share));
+            dynamic_cast<HasShares&>(self.reduction(pass))
+                .take_share(block.time, block.channel, block.region, unpacked(share));
         });
 }
 
@@ -192,7 +195,7 @@ void bind_plans(nb::module_& module) {
         .def("set_options", &Plan::set_options)
         .def("files_read", &Plan::files_read)
         .def("restrict_folder", &Plan::restrict_folder)
-        .def("writes_files", [](const Plan& self) { return !self.blocks().graph().attached().empty(); })
+        .def("writes_files", [](const Plan& self) { return !self.blocks().work().attached.empty(); })
         .def("begin_outputs", &Plan::begin_outputs, nb::keep_alive<1, 2>())
         .def("commit_outputs", &Plan::commit_outputs);
     bind_block_work(plan);

@@ -24,7 +24,6 @@ public:
     const BlockPlan& blocks() const { return plan_; }
     const BlockPass& pass(std::size_t number) const { return plan_.passes().at(number); }
     Reduction& reduction(std::size_t number) const;
-    Messages& messages() { return monitor_; }
     /// Those that blocks run with.
     const RunOptions& options() const { return options_; }
     void set_options(RunOptions options);

@@ -33,6 +33,8 @@ class StepInfo:
     def parameters(self) -> list[Parameter]: ...
     @property
     def measures(self) -> bool: ...
+    @property
+    def results(self) -> list[tuple[str, str, str]]: ...
 
 class Info:
     shape: tuple[int, ...]  # c, t, z, y, x
@@ -40,6 +42,7 @@ class Info:
     affine: list[list[float]]
     spacing_known: bool
     time_step: float
+    channel_names: list[str]
     content: str
     readers: tuple[bool, int | None, str]
     metadata: dict[str, str]
@@ -58,7 +61,8 @@ class ReadOptions: ...
 class RunOptions: ...
 
 # step, columns, rows, whether more parts follow, whether there is always one row
-_Part = tuple[str, list[str], list[dict[str, Any]], bool, bool]
+_Array = tuple[str, str, list[int], bytes]
+_Part = tuple[str, list[str], list[dict[str, Any]], bool, bool, str, str, list[_Array]]
 
 class Job:
     def skip_files(self) -> None: ...

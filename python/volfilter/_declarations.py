@@ -46,7 +46,7 @@ class Step(NamedTuple):
 def _declaration(info: _core.StepInfo) -> Declaration:
     parameters = {
         python_name(one.name): Parameter(
-            one, one.name, kind_of(one.type, one.name), not one.required and not one.default_words
+            one, one.name, kind_of(one.type), not one.required and not one.default_words
         )
         for one in info.parameters
     }

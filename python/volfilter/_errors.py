@@ -6,6 +6,15 @@ from concurrent.futures import CancelledError as CancelledError
 class Error(Exception):
     """The base of the library's failures. A value of the wrong type is a plain TypeError."""
 
+    step = ""
+    """The step at fault. This and the next two are empty where they are not known."""
+    parameter = ""
+    """The parameter of that step or, with no step, the option of the run."""
+    remedy = ""
+    """The option that would mend it, such as "force"."""
+    reason = ""
+    """The message, without the step and the parameter before it."""
+
 
 class ArgumentError(Error, ValueError):
     """A parameter has a value that makes no sense."""

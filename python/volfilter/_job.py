@@ -5,10 +5,13 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from . import _core
-from ._declarations import in_python_terms
+from ._declarations import DECLARATIONS, in_python_terms, python_name
 from ._devices import Device
 from ._errors import CancelledError, VolumeWarning, wrong_type
 from ._file import flag, path_word
@@ -31,12 +34,15 @@ class Attendant:
         self._on_report = _callback(options.get("on_report"), "on_report")
         self._continues = False
         self.reports: list[Report] = []
-        self._ends_on_record = False
-        """Whether the last report is of a kind that always has one row."""
 
-    def last_measurement(self) -> Any:
-        rows = self.reports[-1].rows
-        return rows[0] if self._ends_on_record else rows
+    def found(self) -> dict[str, Any]:
+        """The last value of each name."""
+        return {python_name(one.name): one.value for one in self.reports}
+
+    def measurement(self, step: str) -> Any:
+        """What a measuring step gives: its one result, or all as attributes."""
+        is_one = len(DECLARATIONS[step].info.results) < 2
+        return self.reports[-1].value if is_one else SimpleNamespace(**self.found())
 
     def run(self, writes_to_caller: bool) -> _core.Voxels:
         job, stop = self._job, stop_request.get()
@@ -65,11 +71,16 @@ class Attendant:
             _logger.debug("%s", line)
         for message in messages:
             warnings.warn(in_python_terms(message), VolumeWarning, stacklevel=_callers_level())
-        for step, columns, rows, continues, self._ends_on_record in parts:
+        for step, columns, rows, continues, is_record, name, kind, arrays in parts:
             if self._continues:
                 self.reports[-1].rows.extend(rows)
             else:
-                self.reports.append(Report(step, columns, rows))
+                report = Report(step, columns, rows)
+                report.name, report.kind, report._is_record = name, kind, is_record
+                report.arrays = {
+                    key: np.frombuffer(data, dtype).reshape(shape).copy() for key, dtype, shape, data in arrays
+                }
+                self.reports.append(report)
             self._continues = continues
             if self._on_report and not continues:
                 self._on_report(self.reports[-1])

@@ -147,6 +147,7 @@ FORMS: dict[str, list[Form]] = {
     "text": [Form("str | os.PathLike[str]", "text", is_path, _plain)],
     "file": [Form("Path", "a path", is_path, lambda value, _: path_word(value))],
     "volume": [Form("Image", 'an array, a Volume, a file or "@name"', _is_volume, _volume)],
+    "matrix": [Form("ArrayLike", "a 4x4 matrix", is_array_like, _matrix)],
     "length": [Form("Length", LENGTH_NOTE, _is_length, _length)],
     "angle": [
         Form("float", "degrees", is_number, lambda value, _: f"{number_word(value)}deg"),
@@ -181,7 +182,6 @@ FORMS: dict[str, list[Form]] = {
         )
     ],
 }
-MATRIX = Form("ArrayLike", "a 4x4 matrix", is_array_like, _matrix)
 ARRAY_AXIS = Form("int", "the number of an axis", is_integer, _array_axis)
 
 
@@ -252,9 +252,9 @@ def _list_of(kind: Kind) -> Form:
 
 
 @cache
-def kind_of(type_name: str, parameter: str) -> Kind:
+def kind_of(type_name: str) -> Kind:
     if type_name.endswith(",..."):
-        return Kind([_list_of(kind_of(type_name.removesuffix(",..."), parameter))])
+        return Kind([_list_of(kind_of(type_name.removesuffix(",...")))])
     by_name = type_name.startswith("name=")
     alternatives = type_name.removeprefix("name=").split("|")
     forms = [form for name in alternatives for form in FORMS.get(name, [])]
@@ -266,6 +266,4 @@ def kind_of(type_name: str, parameter: str) -> Kind:
         forms += [NUMBER, _text(f'text for "{type_name}", as the command takes it')]
     if {"x", "y", "z"} <= set(choices):
         forms.append(ARRAY_AXIS)
-    if parameter == "matrix":
-        forms.append(MATRIX)
     return Kind(forms, by_name)

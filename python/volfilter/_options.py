@@ -1,9 +1,10 @@
 """What a run takes besides its steps, and what it tells its caller."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType, SimpleNamespace
 from typing import Any, Literal, NamedTuple, TypedDict
 
-from ._arrays import Axes
+from ._arrays import Array, Axes
 from ._devices import Device
 from ._file import Path
 from ._lengths import Length
@@ -17,13 +18,33 @@ class Progress(NamedTuple):
     remaining: float | None
 
 
-class Report(NamedTuple):
-    """Values that a step has found: a measurement, or the threshold that it chose."""
-
+class _Table(NamedTuple):
     step: str
     columns: list[str]
     rows: list[dict[str, Any]]
     """The numbers of each row, by column."""
+
+
+class Report(_Table):
+    """Something that a step has found: a measurement, the threshold that it chose, a transform or a mesh."""
+
+    name = "table"
+    """Which of its step's results it is."""
+    kind = "table"
+    arrays: Mapping[str, Array] = MappingProxyType({})
+    """What a result that is no number and no table consists of."""
+    _is_record = False
+    """Whether it is of a kind that always has one row."""
+
+    @property
+    def value(self) -> Any:
+        """A number, or one for each channel; a row or a list of them; or the arrays, as attributes."""
+        if self.arrays:
+            return SimpleNamespace(**self.arrays)
+        if self.kind == "number":
+            numbers = [row[self.name] for row in self.rows]
+            return numbers[0] if len(numbers) == 1 else numbers
+        return self.rows[0] if self._is_record else self.rows
 
 
 class Options(TypedDict, total=False):

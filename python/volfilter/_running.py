@@ -13,6 +13,7 @@ from ._file import flag
 from ._job import Attendant, scratch_of
 from ._kinds import Context
 from ._options import OPTIONS, Options
+from ._volume import Volume
 
 Words = tuple[str, ...]
 """Any number of steps, as the command spells them."""
@@ -27,7 +28,7 @@ def check(step: Step | Words) -> None:
     try:
         _add(job, step, None)
     except Error as error:
-        explain(error, [])
+        explain(error)
         raise
 
 
@@ -44,7 +45,6 @@ def run(
     if unknown := options.keys() - OPTIONS.keys():
         raise TypeError(f"there is no option {min(unknown)}; there are out, {', '.join(OPTIONS)}")
     job = _core.Job()
-    given: list[tuple[str, str, str]] = []
     try:
         attendant = Attendant(job, options)
         job.set_write_options(
@@ -52,12 +52,15 @@ def run(
         )
         job.set_scratch(scratch_of(options))
         inputs = Inputs(job, image, options.get("spacing"), options.get("axes"), spacing_name)
-        add_steps(job, steps, inputs, given)
+        add_steps(job, steps, inputs)
         output = Output(job, out, inputs) if keeps_result or out is not None else None
         voxels = attendant.run(writes_to_caller=isinstance(out, np.ndarray))
-        return output and output.result(voxels), attendant
+        result = output and output.result(voxels)
+        if isinstance(result, Volume):
+            result._found = attendant.found()
+        return result, attendant
     except Error as error:
-        explain(error, given, spacing_name)
+        explain(error, spacing_name)
         raise
     finally:
         job.close()
@@ -71,22 +74,18 @@ def apply(name: str, values: dict[str, object], image: object, out: object, opti
 
 def measure(name: str, values: dict[str, object], image: object, options: Options) -> Any:
     """The body of a measurement's function."""
-    return run([Step(name, values)], image, None, options, keeps_result=False)[1].last_measurement()
+    return run([Step(name, values)], image, None, options, keeps_result=False)[1].measurement(name)
 
 
-def add_steps(
-    job: _core.Job, steps: Sequence[Step | Words], inputs: Inputs, given: list[tuple[str, str, str]]
-) -> None:
-    """It adds to `given` what `explain` takes."""
+def add_steps(job: _core.Job, steps: Sequence[Step | Words], inputs: Inputs) -> None:
     for step in steps:
         if isinstance(step, Step):
-            given += [(step.name, name, word) for name, word in _add(job, step, inputs)]
+            _add(job, step, inputs)
         else:
             job.add_words(step)
 
 
-def _add(job: _core.Job, step: Step, inputs: Inputs | None) -> list[tuple[str, str]]:
-    """Returns the words that it set, after the names of their parameters."""
+def _add(job: _core.Job, step: Step, inputs: Inputs | None) -> None:
     declaration = DECLARATIONS[step.name]
     context = Context(inputs.axes, inputs.spacing_known) if inputs else Context()
     words = [(JSON_FLAG, "true")] if declaration.has_json_flag else []
@@ -103,27 +102,16 @@ def _add(job: _core.Job, step: Step, inputs: Inputs | None) -> list[tuple[str, s
         for word, (name, value) in context.volumes.items():
             inputs.add(word, value, f"{python_name(step.name)}: {name}")
     job.add_step(step.name, words)
-    return words
 
 
-def explain(error: Error, given: list[tuple[str, str, str]], spacing_name: str = "spacing") -> None:
-    """Puts a message into Python's terms. Where it names only a value, it gains the name of the parameter.
-
-    `given` has the step, the parameter and the word of each value.
-    """
+def explain(error: Error, spacing_name: str = "spacing") -> None:
+    """Puts an error into Python's terms: its names, and the options that its message speaks of."""
     if isinstance(error, BuildError):  # it quotes the user's source
         return
-    message = str(error)
-    step, _, rest = message.partition(": ")
-    if message.startswith("the output volume"):
-        message = f"out: {message} (sizes are x first)"
-    elif step in DECLARATIONS:
-        name, _, fault = rest.partition(": ")
-        value = rest.removeprefix("it takes a volume, and ").partition(" ")[0]
-        blamed = {name for owner, name, word in given if owner == step and value in word.split(",")}
-        if python_name(name) in DECLARATIONS[step].parameters:
-            rest = f"{python_name(name)}: {fault}"
-        elif len(blamed) == 1:
-            rest = f"{python_name(blamed.pop())}: {rest}"
-        message = f"{python_name(step)}: {rest}"
-    error.args = (in_python_terms(message).replace("one with spacing=", f"one with {spacing_name}="),)
+    is_about_out = (error.step, error.parameter) == ("", "output")
+    error.step = python_name(error.step)
+    error.parameter = "out" if is_about_out else python_name(error.parameter)
+    error.remedy = spacing_name if error.remedy == "spacing" else python_name(error.remedy)
+    reason = in_python_terms(error.reason or str(error)).replace("one with spacing=", f"one with {spacing_name}=")
+    error.reason = reason + (" (sizes are x first)" if is_about_out else "")
+    error.args = (": ".join(filter(None, (error.step, error.parameter, error.reason))),)

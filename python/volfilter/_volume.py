@@ -1,6 +1,7 @@
 import math
 import os
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, Literal, cast, get_args
 
 import numpy as np
@@ -35,6 +36,8 @@ class Volume:
 
     _readers: tuple[bool, int | None, str] = (True, None, "")
     """Who could read the files that it came from, and so may read those that are made of it."""
+    _channel_names: tuple[str, ...] = ()
+    _found: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
         self,
@@ -125,6 +128,17 @@ class Volume:
     def metadata(self) -> dict[str, bytes]:
         return self._metadata
 
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        """One for each channel, or none."""
+        return self._channel_names
+
+    def __getattr__(self, name: str) -> Any:
+        """What the steps that made it have found, such as the `level` that `threshold` chose."""
+        if name not in self._found:
+            raise AttributeError(f"a Volume has no attribute {name!r}", name=name, obj=self)
+        return self._found[name]
+
     def with_array(self, array: ArrayLike, *, axes: Axes | None = None) -> "Volume":
         """Other voxels on the same grid: `head.with_array(head.array > 100)`."""
         voxels = _arrays.as_array(array, "array")
@@ -182,6 +196,7 @@ class Volume:
         info.time_step = self._time_step
         info.content = self._content
         info.readers = self._readers
+        info.channel_names = list(self._channel_names)
         info.metadata = {key: os.fsdecode(value) for key, value in self._metadata.items()}
         return info
 
@@ -191,6 +206,7 @@ class Volume:
         volume = cls(array, axes=axes, content=cast(Content, info.content), metadata=metadata)
         volume._affine[:3], volume._spacing_known = info.affine, info.spacing_known
         volume._time_step, volume._readers = info.time_step, info.readers
+        volume._channel_names = tuple(info.channel_names)
         return volume
 
 

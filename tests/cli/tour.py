@@ -59,6 +59,8 @@ LINES = [
     "threshold 100 distance",
     "threshold 10 distance --signed",
     "as image local-maxima 2vox label as seeds use @image watershed @seeds --invert",
+    "as image subtract 30 as low use @image reconstruct @low",
+    "diffusion --iterations 3 --tolerance 1",
     "stats histogram",
     "cast float32 divide 3 stats histogram threshold otsu",
     "gaussian 1vox compare @input",

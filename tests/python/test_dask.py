@@ -39,6 +39,8 @@ def lazy(array=ARRAY, chunks=CHUNKS):
         "threshold otsu fill-holes remove-small 5vox clear-border label dilate 1vox",
         "threshold 62 keep-largest --count 3",
         "local-maxima 2vox",
+        "tv --iterations 40 --border wrap",
+        "diffusion threshold otsu",
         "resample --size 60x20x9",
         "resample --size 5x4x3",
         "rotate 30deg --axis z",
@@ -67,6 +69,21 @@ def test_blocks_give_the_bytes_of_the_whole(words):
 )
 def test_measurements_are_those_of_the_whole(words):
     np.testing.assert_equal(vd.measure(words, lazy()).compute(), Pipeline(words).measure(ARRAY))
+
+
+def test_a_field_in_memory_warps_blocks_and_one_from_a_step_is_refused():
+    field = volfilter.Volume(noise(3, 5, 6, 7).astype("f4") / 40, axes="czyx", spacing=(5, 5, 5))
+    expected = volfilter.warp(ARRAY, field=field, spacing=(1, 1, 1))
+    assert_equal(vd.warp(lazy(), field=field, spacing=(1, 1, 1)).compute(), expected)
+    steps = Pipeline().use(volume=field).multiply(operand=2) | Pipeline("as field use @input warp @field")
+    with pytest.raises(volfilter.ArgumentError, match="save that volume first"):
+        vd.apply(steps, lazy(), spacing=(1, 1, 1))
+
+
+@pytest.mark.parametrize("words", ["reconstruct @input", "diffusion --tolerance 1"])
+def test_a_loop_that_stops_on_a_value_is_refused(words):
+    with pytest.raises(volfilter.ArgumentError, match="cannot be distributed"):
+        vd.apply(words, lazy())
 
 
 def test_every_step_has_a_function():

@@ -7,8 +7,8 @@
 
 #include "core/text.hpp"
 #include "filters/measurement/percentiles.hpp"
-#include "frameworks/voxelwise.hpp"
 #include "support/volumes.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 
 namespace expressions {
 
@@ -297,10 +297,11 @@ struct ReportPercentiles {
 
     static void declare(vf::Declaration<ReportPercentiles>& step) { step.name = "percentiles"; }
     vf::Node lower(vf::Graph& graph, const vf::Node& input) const {
-        const auto report = [](std::int64_t, const vf::Percentiles& found, vf::Messages& messages) {
-            messages.report({"percentiles", {}, {found.values}});
+        const auto report = [&messages = graph.messages()](const std::vector<vf::Percentiles>& channels) {
+            for (const vf::Percentiles& found : channels)
+                messages.report({"percentiles", {}, {found.values}});
         };
-        add_percentiles(graph, input, percents, report, vf::Purpose::reports);
+        graph.deliver(report, percentiles_of(graph, input, percents));
         return input;
     }
 };

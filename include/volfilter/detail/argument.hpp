@@ -64,6 +64,12 @@ struct Local {
     std::size_t count;
 };
 
+/// A struct whose type is not known.
+struct Bytes {
+    const void* data;
+    std::size_t count;
+};
+
 template <class T>
 inline constexpr std::size_t slots_of = 1;
 template <class T>
@@ -85,6 +91,10 @@ void append(Argument*& next, const T& value) {
     } else {
         *next++ = {Argument::Kind::value, TypeOf<T>::get(), &value};
     }
+}
+
+inline void append(Argument*& next, const Bytes& bytes) {
+    *next++ = {Argument::Kind::value, {bytes.count}, bytes.data};
 }
 
 inline void append(Argument*& next, const Memory& memory) {

@@ -164,7 +164,7 @@ VOLFILTER_CHOICE_TEXT(SpatialAxis, "x|y|z");
 VOLFILTER_CHOICE_TEXT(Transform::Convention, "ras|itk|fsl");
 VOLFILTER_VALUE_TEXT(Angle, "angle");
 VOLFILTER_VALUE_TEXT(Extent, "size");
-VOLFILTER_VALUE_TEXT(Transform::Matrix, "file");
+VOLFILTER_VALUE_TEXT(Transform::Matrix, "file|matrix");
 VOLFILTER_VALUE_TEXT(Crop::Ranges, "ranges");
 
 }  // namespace volfilter

@@ -45,6 +45,8 @@ struct Diffusion {
     double fill = 0;
     std::optional<double> noise{};
     Conduction conduction = Conduction::rational;
+    /// Stops once an iteration has changed no voxel by more than this.
+    std::optional<double> tolerance{};
 
     static void declare(Declaration<Diffusion>& step);
     Node lower(Graph& graph, const Node& input) const;
@@ -59,6 +61,8 @@ struct TotalVariation {
     Border border = Border::nearest;
     double fill = 0;
     std::optional<double> noise{};
+    /// Stops once an iteration has changed no voxel by more than this.
+    std::optional<double> tolerance{};
 
     static void declare(Declaration<TotalVariation>& step);
     Node lower(Graph& graph, const Node& input) const;

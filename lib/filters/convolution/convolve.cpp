@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "filters/convolution/convolution.hpp"
-#include "frameworks/stencil.hpp"
+#include "volfilter/extend/stencil.hpp"
 
 namespace volfilter {
 namespace convolution {
@@ -33,38 +32,41 @@ std::vector<frameworks::Tap> taps_of(const Footprint& footprint) {
     return taps;
 }
 
-std::shared_ptr<const MapStage> direct_stage(const Footprint& footprint, double fill) {
+std::shared_ptr<const MapStage> direct_stage(Graph& graph, const Footprint& footprint, double fill) {
     const std::int64_t room = voxel_count(footprint.size());
     struct Parameters {
         std::int32_t first_tap;
         std::int32_t tap_count;
     };
-    // The weights are not known before the first launch.
-    const auto counts = std::make_shared<std::vector<std::int32_t>>();
-    const auto counted = std::make_shared<std::once_flag>();
+    const auto count_taps = [footprint, room](const std::vector<float>& /*weights*/) {
+        const std::vector<float> values = footprint.values();
+        std::vector<std::int32_t> counts;
+        for (auto frame = values.begin(); frame != values.end(); frame += room)
+            counts.push_back(static_cast<std::int32_t>(room - std::count(frame, frame + room, 0.0F)));
+        return counts;
+    };
+    const auto counts = graph.derive(count_taps, footprint.weights->values);
     const auto parameters = [=](const Launch& launch) {
-        std::call_once(*counted, [&] {
-            const std::vector<float> values = footprint.values();
-            for (auto frame = values.begin(); frame != values.end(); frame += room)
-                counts->push_back(static_cast<std::int32_t>(room - std::count(frame, frame + room, 0.0F)));
-        });
         const std::int64_t frame = footprint.weights->frame_for(launch);
         return Parameters{static_cast<std::int32_t>(frame * room), (*counts)[frame]};
     };
-    return frameworks::stencil_stage({.file = "convolution/direct.cl",
-                                      .volume = footprint.volume,
-                                      .reach = footprint.reach,
-                                      .border = footprint.border,
-                                      .fill = fill,
-                                      .cost = 16 + static_cast<double>(room),
-                                      .cpu_block = {8, 1},
-                                      .taps = [footprint] { return taps_of(footprint); }},
-                                     parameters);
+    return frameworks::stencil_stage(
+        {.source = frameworks::embedded("convolution/direct.cl"),
+         .reach = footprint.reach,
+         .border = footprint.border,
+         .fill = fill,
+         .cost = 16 + static_cast<double>(room),
+         .cpu_batch = {8, 1},
+         .values = {counts},
+         .taps = [footprint] { return taps_of(footprint); },
+         .tap_count = static_cast<std::size_t>(room * footprint.weights->info.frames())},
+        footprint.volume, parameters);
 }
 
 }  // namespace
 
-std::shared_ptr<const MapStage> stage(const Footprint& footprint, double fill, Convolve::Method method) {
+std::shared_ptr<const MapStage> stage(Graph& graph, const Footprint& footprint, double fill,
+                                      Convolve::Method method) {
     const Extent size = footprint.size();
     const bool suits_fft = std::max({size.x, size.y, size.z}) <= max_fft_side;
     const bool by_fft = method == Convolve::Method::automatic
@@ -76,7 +78,7 @@ std::shared_ptr<const MapStage> stage(const Footprint& footprint, double fill, C
                         "{} along each axis for --method fft",
                         to_string(footprint.weights->info.extent), max_direct_taps, max_fft_side));
     }
-    return by_fft ? fft_stage(footprint, fill) : direct_stage(footprint, fill);
+    return by_fft ? fft_stage(footprint, fill) : direct_stage(graph, footprint, fill);
 }
 
 }  // namespace convolution
@@ -102,7 +104,7 @@ Node Convolve::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, PixelType::float32, false);
     const auto weights = convolution::Weights::fetch(graph, kernel, info, "convolve");
-    return graph.map(convolution::stage({weights, false, border, info.extent}, fill, method), {input},
+    return graph.map(convolution::stage(graph, {weights, false, border, info.extent}, fill, method), {input},
                      frameworks::with_values(info, PixelType::float32));
 }
 

@@ -47,15 +47,17 @@ bool is_cpu(const Target& target) {
     return target.device.info().kind == DeviceKind::cpu;
 }
 
-class OverlapSaveStage final : public MapStage, private Blocks {
+class OverlapSaveStage final : public MapStage, private OverlapSave {
 public:
-    explicit OverlapSaveStage(Blocks blocks)
-        : Blocks(std::move(blocks)), large_(block_for(footprint, true)) {}
+    explicit OverlapSaveStage(OverlapSave blocks)
+        : OverlapSave(std::move(blocks)), large_(block_for(footprint, true)) {}
 
     double cost(const Target& target) const override {
         return (is_cpu(target) ? 200 : 600) * static_cast<double>(voxel_count(block)) /
                static_cast<double>(voxel_count(piece));
     }
+    std::vector<AnyValue> values() const override { return {footprint.weights->values}; }
+    std::size_t table_bytes() const override { return in_pairs::table_floats(*this) * sizeof(float); }
     std::vector<std::byte> table() const override {
         std::vector<float> values = footprint.values();
         in_pairs::extend_table(*this, values);
@@ -138,7 +140,7 @@ private:
 std::shared_ptr<const MapStage> fft_stage(const Footprint& footprint, double fill) {
     const Extent block = block_for(footprint, false);
     return std::make_shared<OverlapSaveStage>(
-        Blocks{footprint, static_cast<float>(fill), block, block - footprint.reach - footprint.reach});
+        OverlapSave{footprint, static_cast<float>(fill), block, block - footprint.reach - footprint.reach});
 }
 
 }  // namespace volfilter::convolution

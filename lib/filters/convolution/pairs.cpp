@@ -7,19 +7,19 @@
 
 #include "core/tiling.hpp"
 #include "filters/convolution/blocks.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::convolution::in_pairs {
 namespace {
 
 /// As in pairs.cl.
-struct Block {
+struct FftBox {
     Int3 sides;
     std::int32_t root_count;
     std::int64_t slice_pitch;  ///< a cache line more than a slice, so that a column spreads over the cache
     std::int64_t first_root;
 
-    explicit Block(const Blocks& blocks)
+    explicit FftBox(const OverlapSave& blocks)
         : sides(to_int3(blocks.block)),
           root_count(std::lcm(sides[0], std::lcm(sides[1], sides[2]))),
           slice_pitch(blocks.block.x * blocks.block.y + 16),
@@ -39,12 +39,17 @@ struct Pieces {
 
 }  // namespace
 
-std::size_t scratch(const Blocks& blocks) {
-    return 4 * Block(blocks).slice_pitch * blocks.block.z * sizeof(float);
+std::size_t scratch(const OverlapSave& blocks) {
+    return 4 * FftBox(blocks).slice_pitch * blocks.block.z * sizeof(float);
 }
 
-void extend_table(const Blocks& blocks, std::vector<float>& table) {
-    const Block block(blocks);
+std::size_t table_floats(const OverlapSave& blocks) {
+    const FftBox block(blocks);
+    return block.first_root + 2 * block.root_count;
+}
+
+void extend_table(const OverlapSave& blocks, std::vector<float>& table) {
+    const FftBox block(blocks);
     table.resize(block.first_root);
     for (int i = 0; i < block.root_count; ++i) {
         const double angle = -2 * std::numbers::pi * i / block.root_count;
@@ -52,13 +57,14 @@ void extend_table(const Blocks& blocks, std::vector<float>& table) {
     }
 }
 
-void run(const Blocks& blocks, const Launch& launch) {
-    const Block block(blocks);
+void run(const OverlapSave& blocks, const Launch& launch) {
+    const FftBox block(blocks);
     const Footprint& footprint = blocks.footprint;
     const auto kernel = [&](const char* name) {
         const int longest = std::ranges::max(block.sides) <= 256 ? 256 : 2048;
         return frameworks::built_in(launch, "convolution/pairs.cl", name,
-                                    fmt::format("-DLONGEST_SIDE={}", longest));
+                                    fmt::format("-DLONGEST_SIDE={}", longest),
+                                    {kernel_struct<FftBox>("FftBox"), kernel_struct<Pieces>("Pieces")});
     };
     const Kernel begin_slices = kernel("begin_slices");
     const Kernel along_z = kernel("along_z");

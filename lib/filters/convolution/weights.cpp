@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "device/transfer.hpp"
+#include "graph/work.hpp"
 
 namespace volfilter::convolution {
 namespace {
@@ -25,10 +26,12 @@ std::vector<float> floats_of(const Volume& volume) {
 /// Brings a volume to the host. A partial value is a region's start and extent, and then its voxels.
 class Download final : public Reduction {
 public:
-    using Handler = std::function<void(const Volume&, Messages&)>;
+    explicit Download(const VolumeInfo& info) : volume_(info) {}
 
-    Download(const VolumeInfo& info, Handler handler) : volume_(info), handler_(std::move(handler)) {}
+    const Volume& volume() const { return volume_; }
 
+    bool reports() const override { return false; }
+    void restart() override {}
     std::size_t host_memory() const override { return 2 * volume_.info().bytes(); }
 
     Partial run(const Launch& launch) const override {
@@ -54,13 +57,10 @@ public:
                     volume_.mutable_frame(channel * volume_.info().times + time).part(region));
     }
 
-    void finish(Messages& messages) override { handler_(volume_, messages); }
-
 private:
     using Header = std::array<std::uint64_t, 6>;
 
     Volume volume_;
-    Handler handler_;
 };
 
 void require_suitable(const VolumeInfo& kernel, const VolumeInfo& input, const std::string& step,
@@ -92,28 +92,26 @@ void require_suitable(const VolumeInfo& kernel, const VolumeInfo& input, const s
 
 std::shared_ptr<const Weights> Weights::fetch(Graph& graph, const Operand& operand, const VolumeInfo& input,
                                               const std::string& step, Prepare prepare) {
-    const std::size_t known_nodes = graph.nodes().size();
+    const std::size_t known_nodes = graph.work().nodes.size();
     const Node node = operand.volume(graph);
     const VolumeInfo& info = node->info;
     require_suitable(info, input, step, graph.messages());
-    const auto weights = std::make_shared<Weights>(
-        Weights{step, info, std::vector<float>(voxel_count(info.extent) * info.frames())});
-
-    const auto take = [weights, prepare = std::move(prepare)](const Volume& volume, Messages& messages) {
-        std::vector<float>& values = weights->values = floats_of(volume);
+    const auto checked = [step, prepare = std::move(prepare),
+                          &messages = graph.messages()](const Volume& volume) {
+        std::vector<float> values = floats_of(volume);
         if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
-            throw VolumeError(fmt::format("{}: the kernel holds NaN or an infinity", weights->step));
+            throw VolumeError(fmt::format("{}: the kernel holds NaN or an infinity", step));
         const auto count = static_cast<std::size_t>(voxel_count(volume.extent()));
         for (std::size_t first = 0; prepare && first < values.size(); first += count)
             prepare(std::span(values).subspan(first, count), messages);
+        return values;
     };
     // A source that the run reads anyway may be one that can be read only once.
-    if (graph.nodes().size() > known_nodes) {
-        take(read(node->source), graph.messages());
-    } else {
-        graph.reduce(std::make_shared<Download>(info, take), {node});
-    }
-    return weights;
+    if (graph.work().nodes.size() > known_nodes)
+        return std::make_shared<Weights>(Weights{step, info, checked(read(node->source))});
+    const auto values = graph.derive([checked](const Download& all) { return checked(all.volume()); },
+                                     graph.reduce(std::make_shared<Download>(info), {node}));
+    return std::make_shared<Weights>(Weights{step, info, values});
 }
 
 Footprint::Footprint(std::shared_ptr<const Weights> all, bool correlates, Border border, const Extent& volume)
@@ -132,7 +130,7 @@ Footprint::Footprint(std::shared_ptr<const Weights> all, bool correlates, Border
 std::vector<float> Footprint::values() const {
     const Extent box = size();
     std::vector<double> sums(voxel_count(box) * weights->info.frames());
-    auto next = weights->values.begin();
+    auto next = weights->values->begin();
     for (std::int64_t frame = 0; frame < weights->info.frames(); ++frame) {
         for (const std::int64_t z : offsets_.z) {
             for (const std::int64_t y : offsets_.y) {

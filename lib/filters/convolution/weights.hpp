@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "volfilter/extend/graph.hpp"
 #include "volfilter/operand.hpp"
 
 namespace volfilter::convolution {
@@ -15,8 +16,8 @@ struct Weights {
     /// Checks or changes one frame, whose values are finite.
     using Prepare = std::function<void(std::span<float>, Messages&)>;
 
-    /// A file or an array is read at once. A volume of the same run is zero until a pass has computed it,
-    /// which is before any stage that is added later runs. Throws unless its frames can serve `input`'s.
+    /// A file or an array is read at once. A volume of the same run takes a pass.
+    /// Throws unless its frames can serve `input`'s.
     static std::shared_ptr<const Weights> fetch(Graph& graph, const Operand& operand, const VolumeInfo& input,
                                                 const std::string& step, Prepare prepare = {});
 
@@ -26,7 +27,7 @@ struct Weights {
 
     std::string step;
     VolumeInfo info;
-    std::vector<float> values;
+    Value<std::vector<float>> values;
 };
 
 /// Weights as they apply to one volume: by the offset of the voxel that each multiplies, and merged where two

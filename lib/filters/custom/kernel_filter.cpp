@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 #include "device/includes.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 #include "volfilter/filters/custom.hpp"
 
 namespace volfilter {
@@ -103,6 +103,7 @@ public:
         const std::int64_t rows = frameworks::group_rows(launch.target);
         KernelSource source = source_;
         source.options += fmt::format(" -DGROUP_ROWS={}", rows);
+        source.structs.push_back(kernel_struct<Brick::Shape>("Brick"));
         const Kernel kernel = launch.kernel(std::move(source), "vf_custom");
         const Brick& in = launch.inputs[0];
         const std::array spacing{static_cast<float>(spacing_.x), static_cast<float>(spacing_.y),

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "filters/smoothing/taps.hpp"
-#include "frameworks/common.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/common.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/derivatives.hpp"
 
 namespace volfilter {
@@ -64,10 +64,10 @@ Node along_axes(const Filter& filter, Graph& graph, const Node& input, int order
     const auto parameters = [order](std::int64_t /*channel*/) {
         return std::array<float, 8>{order == 1 ? 1.0F : 0};
     };
-    return frameworks::separable(
-        graph, input,
-        {"derivatives/along_axes.cl", {std::move(smooth), std::move(derivative)}, 3, parameters},
-        filter.border, filter.fill);
+    return frameworks::separable(graph, input,
+                                 {frameworks::embedded("derivatives/along_axes.cl"),
+                                  std::vector{std::move(smooth), std::move(derivative)}, 3, parameters},
+                                 filter.border, filter.fill);
 }
 
 template <class Filter>

@@ -4,10 +4,9 @@
 #include <numbers>
 
 #include "core/text.hpp"
-#include "filters/measurement/chosen.hpp"
 #include "filters/measurement/histogram.hpp"
 #include "filters/smoothing/taps.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/derivatives.hpp"
 
 namespace volfilter {
@@ -23,10 +22,9 @@ float falloff(double width) {
     return static_cast<float>(std::max(-0.5 * std::numbers::log2e / (width * width), -1e38));
 }
 
-/// The greatest measure over the scales. `gammas` has an entry for each channel by the time that it is
-/// computed.
+/// The greatest measure over the scales.
 Node best_over_scales(const Vesselness& filter, Graph& graph, const Node& input, Measure measure,
-                      const std::shared_ptr<const std::vector<double>>& gammas) {
+                      const Value<Numbers>& gammas) {
     const VolumeInfo& info = input->info;
     Node best;
     for (const Length& length : filter.sigmas) {
@@ -54,14 +52,40 @@ Node best_over_scales(const Vesselness& filter, Graph& graph, const Node& input,
             all[5] = falloff((*gammas)[channel]);
             return all;
         };
-        const Node own = frameworks::separable(
-            graph, input, {"derivatives/vesselness.cl", {sets.begin(), sets.end()}, 6, parameters},
-            filter.border, filter.fill);
+        const Node own = frameworks::separable(graph, input,
+                                               {frameworks::embedded("derivatives/vesselness.cl"),
+                                                std::vector(sets.begin(), sets.end()),
+                                                6,
+                                                parameters,
+                                                {gammas}},
+                                               filter.border, filter.fill);
         best = best ? frameworks::voxelwise(graph, frameworks::Expression::max(best, own), own,
                                             PixelType::float32)
                     : own;
     }
     return best;
+}
+
+/// Half of the greatest norm of a Hessian in each channel.
+Value<Numbers> usual_gammas(const Vesselness& filter, Graph& graph, const Node& input) {
+    const Node squares =
+        best_over_scales(filter, graph, input, Measure::squared_norm, Numbers(input->info.channels, 1));
+    const auto choose = [](const std::vector<FiniteRange>& values,
+                           const std::vector<FiniteRange>& squared_norms) {
+        Numbers gammas(values.size());
+        for (std::size_t i = 0; i < gammas.size(); ++i) {
+            // The Hessian of a constant is rounding error, which must not be taken for the contrast.
+            const double floor =
+                values[i].empty() ? 0 : 1e-5 * std::max(-values[i].least, values[i].greatest);
+            gammas[i] =
+                as_reported(std::max(std::sqrt(std::max(squared_norms[i].greatest, 0.0)) / 2, floor), 6);
+        }
+        return gammas;
+    };
+    const auto values = finite_ranges(graph, input);
+    Value<Numbers> gammas = graph.derive(choose, values, finite_ranges(graph, squares));
+    graph.give("gamma", gammas);
+    return gammas;
 }
 
 }  // namespace
@@ -88,6 +112,7 @@ void Vesselness::declare(Declaration<Vesselness>& step) {
     step.option("gamma", &Vesselness::gamma, "For frangi, the contrast below which structure fades")
         .within(1e-18, 1e18);
     frameworks::declare_border(step);
+    step.result<Numbers>("gamma", "The gamma that it has chosen");
 }
 
 Node Vesselness::lower(Graph& graph, const Node& input) const {
@@ -95,24 +120,9 @@ Node Vesselness::lower(Graph& graph, const Node& input) const {
         throw ArgumentError(fmt::format("give 1 to {} sigmas", max_scales));
     if (gamma && method == Method::sato) throw ArgumentError("--gamma has no effect with --method sato");
     frameworks::require_fill(border, fill, input->info.type, false);
-    const auto gammas = std::make_shared<std::vector<double>>(input->info.channels, gamma.value_or(1));
-    if (!gamma && method == Method::frangi) {
-        // The Hessian of a constant is rounding error, which must not be taken for the contrast.
-        const auto floor = [gammas](std::int64_t channel, double least, double greatest,
-                                    Messages& /*messages*/) {
-            (*gammas)[channel] = least > greatest ? 0 : 1e-5 * std::max(-least, greatest);
-        };
-        add_finite_range(graph, input, floor, Purpose::reports);
-        ChosenValues chosen("vesselness", "gamma", input->info.channels);
-        const auto choose = [=](std::int64_t channel, double /*least*/, double square,
-                                Messages& messages) mutable {
-            (*gammas)[channel] =
-                ChosenValues::rounded(std::max(std::sqrt(std::max(square, 0.0)) / 2, (*gammas)[channel]), 6);
-            chosen.add((*gammas)[channel], messages);
-        };
-        add_finite_range(graph, best_over_scales(*this, graph, input, Measure::squared_norm, gammas), choose,
-                         Purpose::reports);
-    }
+    const Value<Numbers> gammas = gamma || method == Method::sato
+                                      ? Numbers(input->info.channels, gamma.value_or(1))
+                                      : usual_gammas(*this, graph, input);
     return best_over_scales(*this, graph, input, method == Method::sato ? Measure::sato : Measure::frangi,
                             gammas);
 }

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/tiling.hpp"
-#include "frameworks/common.hpp"
 #include "frameworks/words.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter {
 namespace {
@@ -110,7 +110,7 @@ private:
         const char* segment =
             frameworks::usable_local_memory(target) >= 30 << 10 ? "-DSEGMENT=128" : "-DSEGMENT=32";
         const auto enqueue = [&](const char* file, const char* name, const Grid& grid, const auto&... more) {
-            frameworks::built_in(launch, file, name, segment)(
+            frameworks::built_in(launch, file, name, segment, {kernel_struct<Sweep>("Sweep")})(
                 grid, in.memory, in.shape, out.memory, out.shape, to_int3(launch.region.start),
                 to_int3(extent), sweep, launch.scratch, more...);
         };

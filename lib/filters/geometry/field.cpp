@@ -4,45 +4,8 @@
 #include <bit>
 #include <cmath>
 
-#include "core/tiling.hpp"
-#include "platform/system.hpp"
-#include "stores/store.hpp"
-
 namespace volfilter {
 namespace {
-
-/// One frame of a source.
-class FieldComponent final : public Source {
-public:
-    FieldComponent(std::shared_ptr<Source> field, std::int64_t frame)
-        : field_(std::move(field)),
-          frame_(frame),
-          info_{field_->info().extent, field_->info().type, field_->info().geometry} {}
-
-    const VolumeInfo& info() const override { return info_; }
-    Layout layout() const override {
-        Layout layout = field_->layout();
-        layout.working_memory = 0;  // counted with the field
-        return layout;
-    }
-    void read(std::int64_t /*frame*/, const Region& region, const VoxelSpan& into) override {
-        field_->read(frame_, region, into);
-    }
-    Loan<ConstVoxelSpan> lend(std::int64_t /*frame*/, const Region& region) override {
-        return field_->lend(frame_, region);
-    }
-
-private:
-    std::shared_ptr<Source> field_;
-    std::int64_t frame_;
-    VolumeInfo info_;
-};
-
-/// Whole chunks, or whole rows, of about a megabyte.
-Extent survey_piece(const Extent& extent, const Layout& layout) {
-    if (layout.access == Access::chunked) return layout.chunk;
-    return {extent.x, std::min(ceil_div(1 << 18, extent.x), extent.y), 1};
-}
 
 /// Compares floats by their bits, which compilers vectorise and which puts NaN beyond infinity.
 void widen_bounds(const ConstVoxelSpan& piece, double& least, double& most) {
@@ -71,30 +34,23 @@ void widen_bounds(const ConstVoxelSpan& piece, double& least, double& most) {
     most = std::max(most, high);
 }
 
+class FieldSurvey final : public HostStage {
+public:
+    bool reports() const override { return false; }
+    void take(std::size_t /*input*/, std::int64_t frame, const Region& /*region*/,
+              const ConstVoxelSpan& voxels) override {
+        const auto axis = static_cast<int>(frame);
+        widen_bounds(voxels, bounds.least[axis], bounds.most[axis]);
+    }
+
+    FieldBounds bounds;
+};
+
 }  // namespace
 
-Field survey_field(const std::shared_ptr<Source>& source, const std::string& scratch) {
-    const VolumeInfo& info = source->info();
-    const Layout layout = source->layout();
-    std::shared_ptr<Store> aside;
-    if (layout.access == Access::sequential) {
-        aside = file_store(info, scratch);
-        aside->begin(info);
-    }
-
-    const Tiling pieces{info.whole(), survey_piece(info.extent, layout)};
-    const auto memory = system::allocate(voxel_count(pieces.tile) * size_of(info.type));
-    Field field;
-    for (int channel = 0; channel < info.channels; ++channel) {
-        for (std::int64_t i = 0; i < pieces.size(); ++i) {
-            const VoxelSpan piece = VoxelSpan::packed(memory.get(), info.type, pieces[i].extent);
-            source->read(channel, pieces[i], piece);
-            widen_bounds(piece, field.least[channel], field.most[channel]);
-            if (aside) aside->write(channel, pieces[i], piece);
-        }
-        field.components.push_back(std::make_shared<FieldComponent>(aside ? aside : source, channel));
-    }
-    return field;
+Value<FieldBounds> bounds_of_field(Graph& graph, const Node& field) {
+    return graph.derive(std::mem_fn(&FieldSurvey::bounds),
+                        graph.on_host(std::make_shared<FieldSurvey>(), {field}));
 }
 
 }  // namespace volfilter

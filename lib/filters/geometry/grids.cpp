@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "volfilter/extend/graph.hpp"
+
 namespace volfilter::grids {
 
 void require_placed(const VolumeInfo& volume, std::string_view name) {

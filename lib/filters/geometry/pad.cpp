@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "filters/geometry/grids.hpp"
-#include "frameworks/common.hpp"
 #include "frameworks/rearrange.hpp"
+#include "volfilter/extend/common.hpp"
 #include "volfilter/filters/geometry.hpp"
 
 namespace volfilter {

@@ -1,4 +1,4 @@
-#include "frameworks/resample.hpp"
+#include "volfilter/extend/resample.hpp"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 #include "volfilter/filters/smoothing.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 

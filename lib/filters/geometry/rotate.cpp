@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
-#include "frameworks/resample.hpp"
+#include "volfilter/extend/resample.hpp"
 
 namespace volfilter {
 

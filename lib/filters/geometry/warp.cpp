@@ -2,8 +2,8 @@
 
 #include "filters/geometry/field.hpp"
 #include "filters/geometry/grids.hpp"
-#include "frameworks/common.hpp"
-#include "frameworks/resample.hpp"
+#include "volfilter/extend/common.hpp"
+#include "volfilter/extend/resample.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
@@ -19,7 +19,6 @@ void require_field(const Node& field, const VolumeInfo& result) {
                         info.channels, info.times,
                         info.times == 3 ? "; FSL's and MRtrix's fields must be converted first" : ""));
     }
-    if (!field->source) throw ArgumentError("the field cannot be the result of a step; save it first");
     grids::require_placed(info, "the field");
 }
 
@@ -41,7 +40,7 @@ void Warp::declare(Declaration<Warp>& step) {
                           "is interpolated linearly, and is zero outside.") +
                       grids::interpolation_definition;
     step.example = "warp 1Warp.nii.gz --like fixed.nii.gz";
-    step.argument("field", &Warp::field, "A volume with three channels");
+    step.argument("field", &Warp::field, "A volume with three channels, which may come from an earlier step");
     step.option("like", &Warp::like, "The volume whose grid the result takes, if not the input's");
     frameworks::declare_interpolation(step);
 }
@@ -56,12 +55,13 @@ Node Warp::lower(Graph& graph, const Node& input) const {
     const Affine to_field =
         product(grids::world_to_index(grids::own_geometry(graph, vectors)), result.geometry.affine);
 
-    const Field parts = survey_field(vectors->source, graph.scratch());
+    // Bricks cannot be planned before it is known how far a point may move.
+    const FieldBounds bounds = graph.evaluate(bounds_of_field(graph, vectors));
     Affine to_ras = has_ras_vectors(vectors->info) ? grids::identity : flip_lps(grids::identity);
-    if (parts.components.size() == 2) to_ras[2][2] = 0;
-    frameworks::Displacement displacement{{}, parts.least, parts.most, product(to_index, to_ras)};
-    for (std::size_t i = 0; i < parts.components.size(); ++i) {
-        const Node component = Cast{PixelType::float32}.lower(graph, graph.input(parts.components[i]));
+    if (vectors->info.channels == 2) to_ras[2][2] = 0;
+    frameworks::Displacement displacement{{}, bounds.least, bounds.most, product(to_index, to_ras)};
+    for (std::int64_t i = 0; i < vectors->info.channels; ++i) {
+        const Node component = Cast{PixelType::float32}.lower(graph, graph.channel(vectors, i));
         displacement.components[i] = frameworks::resample(
             graph, component, {to_field}, {result.extent, PixelType::float32, result.geometry});
     }

@@ -6,12 +6,13 @@
 
 #include "core/tiling.hpp"
 #include "filters/measurement/sorted_tallies.hpp"
-#include "frameworks/common.hpp"
+#include "graph/hooks.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter {
 namespace {
 
-class LabelReduction final : public Reduction {
+class LabelReduction final : public Reduction, public TakesRoom {
 public:
     LabelReduction(Graph& graph, Selection groups, bool has_float_labels, LabelTable table,
                    TableWriter writer)
@@ -23,7 +24,7 @@ public:
           folder_(graph.scratch()) {}
 
     /// Returns what it keeps for sorting.
-    std::size_t take(const Room& room) {
+    std::size_t take_room(const Room& room) override {
         device_bytes_ = std::min<std::size_t>({room.pass / 8, room.buffer / 2, 8 << 20});
         const VolumeInfo& info = groups_.input->info;
         const std::size_t enough =
@@ -188,7 +189,6 @@ void add_label_table(Graph& graph, const Selection& groups, const Node& other, L
         table.labelled, [&](std::size_t input) { return !is_integer(inputs[input]->info.type); });
     const auto reduction = std::make_shared<LabelReduction>(graph, groups, has_float_labels, std::move(table),
                                                             std::move(writer));
-    graph.on_room(std::bind_front(&LabelReduction::take, reduction));
     graph.reduce(reduction, std::move(inputs));
 }
 

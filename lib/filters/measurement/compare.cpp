@@ -3,7 +3,7 @@
 #include "filters/measurement/by_label.hpp"
 #include "filters/measurement/ranks.hpp"
 #include "filters/measurement/tally_reduction.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/measurement.hpp"
 
 namespace volfilter {
@@ -45,7 +45,7 @@ void compare_values(Graph& graph, const Compare& filter, const Selection& select
                        selection.columns({"count", "different", "max_difference", "mean_difference", "rmse",
                                           "psnr", "dice", "label_dice", "nan_count"}),
                        selection.groups() == 1 ? Report::Style::json_object : Report::Style::json_array);
-    const auto add_row = [=, given_peak = filter.peak](std::int64_t group, Tally tally) mutable {
+    auto add_row = [=, given_peak = filter.peak](std::int64_t group, Tally tally) mutable {
         const Moments found(words.differences, tally.subspan(ComparisonWords::moments));
         const auto least = ~static_cast<std::uint32_t>(tally[ComparisonWords::reference_inverted_least]);
         const auto greatest = static_cast<std::uint32_t>(tally[ComparisonWords::reference_greatest]);
@@ -71,7 +71,10 @@ void compare_values(Graph& graph, const Compare& filter, const Selection& select
     inputs.push_back(reference);
     const TallyReduction::Program program{"measurement/compare.cl", words.differences.options(),
                                           words.shape()};
-    graph.reduce(std::make_shared<TallyReduction>(selection, program, add_row), inputs);
+    const auto add_rows = [add_row, groups = selection.groups()](const TallyReduction& found) mutable {
+        for (std::int64_t group = 0; group < groups; ++group) add_row(group, found.total_of(group));
+    };
+    graph.deliver(add_rows, graph.reduce(std::make_shared<TallyReduction>(selection, program), inputs));
 }
 
 void compare_labels(Graph& graph, const Compare& filter, Selection selection, Node reference) {

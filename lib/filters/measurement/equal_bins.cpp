@@ -4,10 +4,11 @@
 #include <cfloat>
 #include <cmath>
 
+#include "filters/measurement/histogram.hpp"
 #include "filters/measurement/percentiles.hpp"
 #include "filters/measurement/ranks.hpp"
 #include "filters/measurement/table_writer.hpp"
-#include "frameworks/reduction.hpp"
+#include "volfilter/extend/reduction.hpp"
 #include "volfilter/filters/measurement.hpp"
 
 namespace volfilter {
@@ -56,25 +57,27 @@ struct EqualBins {
     double edge(std::uint64_t i) const { return i == count ? high : static_cast<double>(i) * width() + low; }
 };
 
-class BinReduction final : public Reduction {
+class BinReduction final : public Reduction, public AddsPartials {
 public:
-    /// `bins` has an entry for each group, which `before` fills unless it is null.
-    BinReduction(Selection selection, std::size_t most_bins,
-                 std::shared_ptr<const std::vector<EqualBins>> bins, const Reduction* before,
+    /// `bins` has an entry for each group.
+    BinReduction(Selection selection, std::size_t most_bins, Value<std::vector<EqualBins>> bins,
                  TableWriter writer)
         : selection_(std::move(selection)),
           type_(selection_.input->info.type),
           stride_(most_bins + 1),
           bins_(std::move(bins)),
-          before_(before),
           writer_(std::move(writer)) {}
 
     double cost(const Target& /*target*/) const override { return 32; }
-    std::vector<const Reduction*> relies_on() const override { return {before_}; }
+    std::vector<AnyValue> values() const override { return {bins_}; }
+    bool raises_flags() const override { return false; }
+    std::size_t table_bytes() const override { return sizeof(std::uint32_t) * stride_ * selection_.groups(); }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return sizeof(std::uint32_t) * stride_ * frameworks::copies_of_bins(target, extent);
     }
-    std::size_t host_memory() const override { return sizeof(std::uint64_t) * stride_ * (bins_->size() + 2); }
+    std::size_t host_memory() const override {
+        return sizeof(std::uint64_t) * stride_ * (selection_.groups() + 2);
+    }
 
     /// The first rank of each bin. Those past the last rank are never read.
     std::vector<std::byte> table() const override {
@@ -89,17 +92,17 @@ public:
 
     Partial run(const Launch& launch) const override {
         const Parameters parameters = parameters_of(selection_.group_of(launch.time, launch.channel));
-        return frameworks::count_in_bins(launch, "measurement/equal_bins.cl", parameters, parameters.bins,
-                                         selection_.mask != nullptr);
+        return frameworks::count_in_bins(launch, frameworks::embedded("measurement/equal_bins.cl"),
+                                         parameters, parameters.bins, selection_.mask != nullptr);
     }
 
     void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
-        counts_.resize(stride_ * bins_->size());
+        counts_.resize(stride_ * selection_.groups());
         std::uint64_t* own = &counts_[selection_.group_of(time, channel) * stride_];
         std::transform(partial.begin(), partial.end(), own, own, std::plus());
     }
 
-    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+    std::int64_t sum_for(std::int64_t time, std::int64_t channel) const override {
         return selection_.group_of(time, channel);
     }
 
@@ -168,8 +171,7 @@ private:
     Selection selection_;
     PixelType type_;
     std::size_t stride_;
-    std::shared_ptr<const std::vector<EqualBins>> bins_;
-    const Reduction* before_;
+    Value<std::vector<EqualBins>> bins_;
     TableWriter writer_;
     Partial counts_;
 };
@@ -186,6 +188,42 @@ std::vector<double> percents_of(const IntensityRange& range) {
     if (percents.size() != 1 && range.low.value > range.high.value)
         throw ArgumentError("a range goes from low to high");
     return percents;
+}
+
+/// Over the finite values of each group; `whole` if they are to have a whole width.
+Value<std::vector<EqualBins>> bins_of_values(Graph& graph, const Selection& selection, std::uint32_t count,
+                                             bool whole) {
+    const auto bins_of = [=](const std::vector<FiniteRange>& ranges) {
+        std::vector<EqualBins> all;
+        for (const FiniteRange& range : ranges) {
+            all.push_back(range.empty() ? EqualBins{0, 1, whole ? 1 : count}
+                          : whole       ? EqualBins::of_whole_width(range.least, range.greatest)
+                                        : EqualBins::between(range.least, range.greatest, count));
+        }
+        return all;
+    };
+    return graph.derive(bins_of, finite_ranges(graph, selection));
+}
+
+Value<std::vector<EqualBins>> bins_within(Graph& graph, const Selection& selection,
+                                          const IntensityRange& ends, std::uint32_t count) {
+    const std::vector<double> percents = percents_of(ends);
+    if (percents.empty())
+        return std::vector(selection.groups(), EqualBins::between(ends.low.value, ends.high.value, count));
+    const auto bins_of = [=](const std::vector<Percentiles>& groups) {
+        std::vector<EqualBins> all;
+        for (const Percentiles& ranked : groups) {
+            const double low = ends.low.is_percentile ? ranked.values.front() : ends.low.value;
+            const double high = ends.high.is_percentile ? ranked.values.back() : ends.high.value;
+            if (ranked.count > 0 && !(low <= high && std::isfinite(high - low))) {
+                throw VolumeError(fmt::format(
+                    "histogram: --range comes to {} and {}, which cannot hold bins; give others", low, high));
+            }
+            all.push_back(ranked.count > 0 ? EqualBins::between(low, high, count) : EqualBins{0, 1, count});
+        }
+        return all;
+    };
+    return graph.derive(bins_of, percentiles_of(graph, selection, percents));
 }
 
 }  // namespace
@@ -211,35 +249,11 @@ Node Histogram::lower(Graph& graph, const Node& input) const {
     const Selection selection(graph, input, mask, per_time);
     const auto count = static_cast<std::uint32_t>(bins.value_or(usual_bin_count));
     if (selection.groups() > (1 << 26) / count) throw ArgumentError("it takes at most 67108864 bins in all");
-    const auto found = std::make_shared<std::vector<EqualBins>>(selection.groups());
-    const Reduction* before = nullptr;
-    if (!range) {
-        const bool whole = !bins && is_integer(input->info.type);
-        const auto set = [=](std::int64_t group, double least, double greatest, Messages& /*messages*/) {
-            if (least > greatest) return;
-            (*found)[group] = whole ? EqualBins::of_whole_width(least, greatest)
-                                    : EqualBins::between(least, greatest, count);
-        };
-        if (!whole) std::ranges::fill(*found, EqualBins{0, 1, count});  // for a group with no value
-        before = add_finite_range(graph, selection, set, Purpose::serves_stages);
-    } else if (const std::vector<double> percents = percents_of(*range); percents.empty()) {
-        std::ranges::fill(*found, EqualBins::between(range->low.value, range->high.value, count));
-    } else {
-        const auto set = [=, ends = *range](std::int64_t group, const Percentiles& ranked,
-                                            Messages& /*messages*/) {
-            const double low = ends.low.is_percentile ? ranked.values.front() : ends.low.value;
-            const double high = ends.high.is_percentile ? ranked.values.back() : ends.high.value;
-            if (ranked.count > 0 && !(low <= high && std::isfinite(high - low))) {
-                throw VolumeError(fmt::format(
-                    "histogram: --range comes to {} and {}, which cannot hold bins; give others", low, high));
-            }
-            (*found)[group] =
-                ranked.count > 0 ? EqualBins::between(low, high, count) : EqualBins{0, 1, count};
-        };
-        before = add_percentiles(graph, selection, percents, set, Purpose::serves_stages);
-    }
+    const Value<std::vector<EqualBins>> found =
+        range ? bins_within(graph, selection, *range, count)
+              : bins_of_values(graph, selection, count, !bins && is_integer(input->info.type));
     const TableWriter writer(graph, *this, selection.columns({"low", "high", "count"}));
-    graph.reduce(std::make_shared<BinReduction>(selection, count, found, before, writer), selection.nodes());
+    graph.reduce(std::make_shared<BinReduction>(selection, count, found, writer), selection.nodes());
     return input;
 }
 

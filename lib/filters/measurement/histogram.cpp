@@ -1,11 +1,15 @@
 #include "filters/measurement/histogram.hpp"
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <cmath>
 #include <functional>
 
+#include "core/text.hpp"
 #include "filters/measurement/ranks.hpp"
-#include "frameworks/reduction.hpp"
+#include "graph/hooks.hpp"
+#include "volfilter/extend/reduction.hpp"
 
 namespace volfilter {
 namespace {
@@ -18,33 +22,33 @@ struct RankRange {
 };
 using Ranges = std::vector<RankRange>;  // by group
 
-class RangeReduction final : public Reduction {
+class RangeReduction final : public Reduction, public AddsPartials {
 public:
-    RangeReduction(Selection selection, std::shared_ptr<Ranges> ranges,
-                   std::function<void(Messages&)> then = {}, Purpose purpose = Purpose::serves_stages)
-        : selection_(std::move(selection)),
-          ranges_(std::move(ranges)),
-          then_(std::move(then)),
-          purpose_(purpose) {}
+    explicit RangeReduction(Selection selection)
+        : selection_(std::move(selection)), ranges_(selection_.groups()) {}
 
-    bool reports() const override { return purpose_ == Purpose::reports; }
+    const Ranges& ranges() const { return ranges_; }
+
+    bool reports() const override { return false; }
+    bool raises_flags() const override { return false; }
+    void restart() override { ranges_.assign(ranges_.size(), {}); }
     std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const override {
         return 2 * sizeof(std::uint32_t);
     }
 
     Partial run(const Launch& launch) const override {
-        const std::vector<std::uint32_t> words =
-            frameworks::run_reduction(launch, "measurement/range.cl", 0, 2, selection_.mask != nullptr);
+        const std::vector<std::uint32_t> words = frameworks::run_reduction(
+            launch, frameworks::embedded("measurement/range.cl"), 0, 2, selection_.mask != nullptr);
         return {~words[0], words[1]};
     }
 
     void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
-        RankRange& range = (*ranges_)[selection_.group_of(time, channel)];
+        RankRange& range = ranges_[selection_.group_of(time, channel)];
         range.least = std::min(range.least, static_cast<std::uint32_t>(partial[0]));
         range.greatest = std::max(range.greatest, static_cast<std::uint32_t>(partial[1]));
     }
 
-    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+    std::int64_t sum_for(std::int64_t time, std::int64_t channel) const override {
         return selection_.group_of(time, channel);
     }
     void add(std::uint64_t* sum, const Partial& partial) const override {
@@ -52,32 +56,35 @@ public:
         sum[1] = std::max(sum[1], partial[1]);
     }
 
-    void finish(Messages& messages) override {
-        if (then_) then_(messages);
-    }
-
 private:
     Selection selection_;
-    std::shared_ptr<Ranges> ranges_;
-    std::function<void(Messages&)> then_;
-    Purpose purpose_;
+    Ranges ranges_;
 };
 
-class HistogramReduction final : public Reduction {
+Value<Ranges> ranks_of(Graph& graph, const Selection& selection) {
+    return graph.derive(std::mem_fn(&RangeReduction::ranges),
+                        graph.reduce(std::make_shared<RangeReduction>(selection), selection.nodes()));
+}
+
+class HistogramReduction final : public Reduction, public AddsPartials {
 public:
-    HistogramReduction(PixelType type, FloatBins float_bins, std::shared_ptr<const Ranges> ranges,
-                       const Reduction* before, HistogramHandler handler)
+    HistogramReduction(PixelType type, std::int64_t channels, FloatBins float_bins, Value<Ranges> ranges,
+                       std::function<double(const LevelCounts&)> choose)
         : type_(type),
           most_bins_(size_of(type) == 1 ? 256
                      : is_integer(type) ? max_bins
                                         : static_cast<std::uint32_t>(float_bins)),
           ranges_(std::move(ranges)),
-          before_(before),
-          handler_(std::move(handler)),
-          counts_(ranges_->size()) {}
+          choose_(std::move(choose)),
+          counts_(channels) {}
 
+    const Numbers& chosen() const { return chosen_; }
+
+    bool reports() const override { return false; }
+    bool raises_flags() const override { return false; }
+    void restart() override { chosen_.clear(); }
     double cost(const Target& /*target*/) const override { return 24; }
-    std::vector<const Reduction*> relies_on() const override { return {before_}; }
+    std::vector<AnyValue> values() const override { return {ranges_}; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return sizeof(std::uint32_t) * most_bins_ * frameworks::copies_of_bins(target, extent);
     }
@@ -85,6 +92,9 @@ public:
         return sizeof(std::uint64_t) * most_bins_ * (counts_.size() + 2);
     }
 
+    std::size_t table_bytes() const override {
+        return is_integer(type_) ? 0 : sizeof(float) * (most_bins_ + 1) * counts_.size();
+    }
     std::vector<std::byte> table() const override {
         std::vector<float> all;
         for (std::size_t channel = 0; !is_integer(type_) && channel < counts_.size(); ++channel) {
@@ -96,7 +106,8 @@ public:
 
     Partial run(const Launch& launch) const override {
         const Bins bins = bins_of(launch.channel);
-        return frameworks::count_in_bins(launch, "measurement/histogram.cl", bins, bins.count);
+        return frameworks::count_in_bins(launch, frameworks::embedded("measurement/histogram.cl"), bins,
+                                         bins.count);
     }
 
     void merge(std::int64_t /*time*/, std::int64_t channel, const Partial& partial) override {
@@ -105,15 +116,11 @@ public:
         std::transform(counts.begin(), counts.end(), partial.begin(), counts.begin(), std::plus());
     }
 
-    std::optional<std::int64_t> sum_for(std::int64_t /*time*/, std::int64_t channel) const override {
-        return channel;
-    }
+    std::int64_t sum_for(std::int64_t /*time*/, std::int64_t channel) const override { return channel; }
 
-    void finish(Messages& messages) override {
-        for (std::size_t channel = 0; channel < counts_.size(); ++channel) {
-            handler_(static_cast<std::int64_t>(channel), {std::move(counts_[channel]), levels(channel)},
-                     messages);
-        }
+    void finish(Messages& /*messages*/) override {
+        for (std::size_t channel = 0; channel < counts_.size(); ++channel)
+            chosen_.push_back(choose_({std::exchange(counts_[channel], {}), levels(channel)}));
     }
 
 private:
@@ -160,44 +167,41 @@ private:
 
     PixelType type_;
     std::uint32_t most_bins_;
-    std::shared_ptr<const Ranges> ranges_;
-    const Reduction* before_;  ///< what fills `ranges_`, or null
-    HistogramHandler handler_;
+    Value<Ranges> ranges_;
+    std::function<double(const LevelCounts&)> choose_;
+    Numbers chosen_;
     std::vector<std::vector<std::uint64_t>> counts_;
 };
 
 }  // namespace
 
-void add_histogram(Graph& graph, const Node& input, HistogramHandler handler, FloatBins float_bins) {
+Value<Numbers> from_histogram(Graph& graph, const Node& input,
+                              std::function<double(const LevelCounts&)> choose, FloatBins float_bins) {
     const VolumeInfo& info = input->info;
-    const auto ranges = std::make_shared<Ranges>(info.channels);
-    std::shared_ptr<Reduction> before;
-    if (size_of(info.type) == 4) {
-        before = std::make_shared<RangeReduction>(input, ranges);
-        graph.reduce(before, {input});
-    } else {  // every value has a bin, which saves a pass
-        std::fill(ranges->begin(), ranges->end(), RankRange{0, (1U << 8 * size_of(info.type)) - 1});
-    }
-    graph.reduce(
-        std::make_shared<HistogramReduction>(info.type, float_bins, ranges, before.get(), std::move(handler)),
-        {input});
+    // Where every value has a bin, that saves a pass.
+    const Value<Ranges> ranges =
+        size_of(info.type) == 4 ? ranks_of(graph, input)
+                                : Ranges(info.channels, RankRange{0, (1U << 8 * size_of(info.type)) - 1});
+    const auto counting =
+        std::make_shared<HistogramReduction>(info.type, info.channels, float_bins, ranges, std::move(choose));
+    return graph.derive(std::mem_fn(&HistogramReduction::chosen), graph.reduce(counting, {input}));
 }
 
-const Reduction* add_finite_range(Graph& graph, const Selection& selection, RangeHandler handler,
-                                  Purpose purpose) {
-    const auto ranges = std::make_shared<Ranges>(selection.groups());
-    const auto reduction = std::make_shared<RangeReduction>(
-        selection, ranges,
-        [ranges, type = selection.input->info.type, handler = std::move(handler)](Messages& messages) {
-            for (std::int64_t group = 0; group < std::ssize(*ranges); ++group) {
-                const auto [least, greatest] = (*ranges)[group];
-                handler(group, least > greatest ? HUGE_VAL : value_of_rank(least, type),
-                        least > greatest ? -HUGE_VAL : value_of_rank(greatest, type), messages);
-            }
-        },
-        purpose);
-    graph.reduce(reduction, selection.nodes());
-    return reduction.get();
+Value<std::vector<FiniteRange>> finite_ranges(Graph& graph, const Selection& selection) {
+    const auto as_values = [type = selection.input->info.type](const Ranges& ranks) {
+        std::vector<FiniteRange> ranges;
+        for (const auto [least, greatest] : ranks) {
+            ranges.push_back(least > greatest
+                                 ? FiniteRange{HUGE_VAL, -HUGE_VAL}
+                                 : FiniteRange{value_of_rank(least, type), value_of_rank(greatest, type)});
+        }
+        return ranges;
+    };
+    return graph.derive(as_values, ranks_of(graph, selection));
+}
+
+double as_reported(double value, int digits) {
+    return text::to_number(fmt::format("{:.{}g}", value, digits)).value();
 }
 
 }  // namespace volfilter

@@ -18,24 +18,25 @@ struct LevelCounts {
     std::vector<double> levels;
 };
 
-using HistogramHandler = std::function<void(std::int64_t channel, const LevelCounts&, Messages&)>;
-
 enum class FloatBins : std::uint32_t { coarse = 256, fine = 65536 };
 
-/// Adds the passes that count `input`, after which `handler` is called for each channel in turn.
-void add_histogram(Graph& graph, const Node& input, HistogramHandler handler,
-                   FloatBins float_bins = FloatBins::coarse);
+/// For each channel, the number that `choose` finds in its histogram.
+Value<Numbers> from_histogram(Graph& graph, const Node& input,
+                              std::function<double(const LevelCounts&)> choose,
+                              FloatBins float_bins = FloatBins::coarse);
 
-enum class Purpose {
-    reports,        ///< the passes always run
-    serves_stages,  ///< they run only if a stage relies on them
+/// With no finite value, the least is infinity and the greatest its negative.
+struct FiniteRange {
+    double least;
+    double greatest;
+
+    bool empty() const { return least > greatest; }
 };
 
-using RangeHandler = std::function<void(std::int64_t group, double least, double greatest, Messages&)>;
+/// One for each group.
+Value<std::vector<FiniteRange>> finite_ranges(Graph& graph, const Selection& selection);
 
-/// Adds the pass that finds the least and the greatest finite value of each group; with none, the least is
-/// the greater. Gives the reduction for stages to rely on.
-const Reduction* add_finite_range(Graph& graph, const Selection& selection, RangeHandler handler,
-                                  Purpose purpose);
+/// A step uses the very number that it reports, so that the user can repeat the run with it.
+double as_reported(double value, int digits);
 
 }  // namespace volfilter

@@ -4,6 +4,7 @@
 
 #include "filters/geometry/grids.hpp"
 #include "filters/measurement/by_label.hpp"
+#include "volfilter/extend/graph.hpp"
 #include "volfilter/filters/measurement.hpp"
 
 namespace volfilter {

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "filters/measurement/ranks.hpp"
-#include "frameworks/reduction.hpp"
+#include "volfilter/extend/reduction.hpp"
 
 namespace volfilter {
 namespace {
@@ -35,8 +35,6 @@ struct GroupSearch {
 struct Search {
     Selection selection;
     std::vector<double> percents;
-    PercentileHandler handler;
-    Purpose purpose;
     std::vector<GroupSearch> groups;
     /// The bits of a digit; the first may have fewer.
     std::uint32_t widest = 8;
@@ -61,17 +59,19 @@ double interpolated(double low, double high, double fraction) {
     return fraction < 0.5 ? low + (high - low) * fraction : high - (high - low) * (1 - fraction);
 }
 
-class DigitReduction final : public Reduction {
+class DigitReduction : public Reduction, public AddsPartials {
 public:
     /// `later` digits follow this one. `before` counts the digit before it, if digits are that narrow.
-    DigitReduction(std::shared_ptr<Search> search, std::uint32_t later, const Reduction* before)
-        : search_(std::move(search)), later_(later), before_(before) {}
+    DigitReduction(std::shared_ptr<Search> search, std::uint32_t later, AnyValue before)
+        : search_(std::move(search)), later_(later), before_(std::move(before)) {}
 
     double cost(const Target& /*target*/) const override {
         return 24.0 * static_cast<double>(ceil_div(most_prefixes(), prefixes_per_launch));
     }
-    bool reports() const override { return later_ == 0 && search_->purpose == Purpose::reports; }
-    std::vector<const Reduction*> relies_on() const override { return {is_first() ? nullptr : before_}; }
+    bool reports() const override { return false; }
+    bool raises_flags() const override { return false; }
+    std::vector<AnyValue> values() const override { return {is_first() ? AnyValue() : before_}; }
+    void restart() override { search_->groups.assign(search_->groups.size(), {}); }
 
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         const std::size_t bins = std::min(most_prefixes(), prefixes_per_launch) << bits();
@@ -87,8 +87,9 @@ public:
             Digits digits{static_cast<std::uint32_t>(count << bits()), bits(), shift(), {}};
             digits.prefixes.fill(UINT32_MAX);
             std::copy_n(&prefixes[first], count, digits.prefixes.begin());
-            const Partial counts = frameworks::count_in_bins(launch, "measurement/digits.cl", digits,
-                                                             digits.bins, search_->selection.mask != nullptr);
+            const Partial counts =
+                frameworks::count_in_bins(launch, frameworks::embedded("measurement/digits.cl"), digits,
+                                          digits.bins, search_->selection.mask != nullptr);
             partial.insert(partial.end(), counts.begin(), counts.end());
         }
         return partial;
@@ -100,19 +101,20 @@ public:
         std::transform(counts.begin(), counts.end(), partial.begin(), counts.begin(), std::plus());
     }
 
-    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+    std::int64_t sum_for(std::int64_t time, std::int64_t channel) const override {
         return search_->selection.group_of(time, channel);
     }
 
-    void finish(Messages& messages) override {
-        for (std::size_t i = 0; i < search_->groups.size(); ++i) {
-            GroupSearch& group = search_->groups[i];
+    void finish(Messages& /*messages*/) override {
+        for (GroupSearch& group : search_->groups) {
             const std::vector<std::uint64_t> counts = std::exchange(group.counts, {});
             if (is_first()) begin(group, std::accumulate(counts.begin(), counts.end(), std::uint64_t{0}));
             narrow(group, counts);
-            if (later_ == 0) search_->handler(static_cast<std::int64_t>(i), outcome(group), messages);
         }
     }
+
+protected:
+    Search& search() const { return *search_; }
 
 private:
     /// `Parameters` in digits.cl.
@@ -160,30 +162,55 @@ private:
         group.prefixes = std::move(prefixes);
     }
 
+    std::shared_ptr<Search> search_;
+    std::uint32_t later_;
+    AnyValue before_;
+};
+
+class LastDigitReduction final : public DigitReduction, public TakesRoom {
+public:
+    using DigitReduction::DigitReduction;
+
+    std::size_t take_room(const Room& room) override {
+        Search& all = search();
+        // The first pass of 32 bits counts every voxel, and a GPU's work-group has room for 2^11 bins.
+        const std::uint32_t wide = all.bits() == 32 ? 11 : all.bits();
+        const std::size_t prefixes = all.bits() == 32 ? 2 * all.percents.size() : 1;
+        all.widest = all.bytes_for(prefixes << wide) <= room.pass / 4 ? wide : 8;
+        return 0;
+    }
+
+    std::vector<Percentiles> percentiles() const {
+        std::vector<Percentiles> all;
+        for (const GroupSearch& group : search().groups) all.push_back(outcome(group));
+        return all;
+    }
+
+private:
     Percentiles outcome(const GroupSearch& group) const {
-        Percentiles found{group.count, std::vector(search_->percents.size(), std::nan(""))};
+        Percentiles found{group.count, std::vector(search().percents.size(), std::nan(""))};
         for (std::size_t i = 0; group.count > 0 && i < found.values.size(); ++i) {
-            const double place = place_of_percent(search_->percents[i], group.count);
-            found.values[i] = interpolated(value_of_rank(group.sought[2 * i].prefix, search_->type()),
-                                           value_of_rank(group.sought[2 * i + 1].prefix, search_->type()),
+            const double place = place_of_percent(search().percents[i], group.count);
+            found.values[i] = interpolated(value_of_rank(group.sought[2 * i].prefix, search().type()),
+                                           value_of_rank(group.sought[2 * i + 1].prefix, search().type()),
                                            place - std::floor(place));
         }
         return found;
     }
-
-    std::shared_ptr<Search> search_;
-    std::uint32_t later_;
-    const Reduction* before_;
 };
 
-/// Two reductions in one pass. The second has the same groups and no table, and relies on nothing.
-class PairedReduction final : public Reduction {
+/// Two reductions in one pass. The second has the same groups and no table, and reads no value.
+class PairedReduction final : public Reduction, public AddsPartials, public TakesRoom {
 public:
-    PairedReduction(std::shared_ptr<Reduction> first, std::shared_ptr<Reduction> second)
+    PairedReduction(std::shared_ptr<LastDigitReduction> first, std::shared_ptr<TallyReduction> second)
         : first_(std::move(first)), second_(std::move(second)) {}
 
     double cost(const Target& target) const override { return first_->cost(target) + second_->cost(target); }
-    std::vector<const Reduction*> relies_on() const override { return first_->relies_on(); }
+    bool reports() const override { return false; }
+    bool raises_flags() const override { return false; }
+    std::vector<AnyValue> values() const override { return first_->values(); }
+    std::size_t take_room(const Room& room) override { return first_->take_room(room); }
+    std::vector<Percentiles> percentiles() const { return first_->percentiles(); }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return std::max(first_->scratch(target, extent), second_->scratch(target, extent));
     }
@@ -204,7 +231,7 @@ public:
         second_->merge(time, channel, {middle, both.end() - 1});
     }
 
-    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+    std::int64_t sum_for(std::int64_t time, std::int64_t channel) const override {
         return first_->sum_for(time, channel);
     }
     void add(std::uint64_t* sum, const Partial& both) const override {
@@ -219,36 +246,26 @@ public:
     }
 
 private:
-    std::shared_ptr<Reduction> first_;
-    std::shared_ptr<Reduction> second_;
+    std::shared_ptr<LastDigitReduction> first_;
+    std::shared_ptr<TallyReduction> second_;
 };
 
 }  // namespace
 
-const Reduction* add_percentiles(Graph& graph, const Selection& selection, std::vector<double> percents,
-                                 PercentileHandler handler, Purpose purpose,
-                                 const std::shared_ptr<Reduction>& companion) {
-    const auto search =
-        std::make_shared<Search>(Search{selection, std::move(percents), std::move(handler), purpose,
-                                        std::vector<GroupSearch>(selection.groups())});
-    if (search->bits() > 8) {
-        graph.on_room([search](const Room& room) {
-            // The first pass of 32 bits counts every voxel, and a GPU's work-group has room for 2^11 bins.
-            const std::uint32_t wide = search->bits() == 32 ? 11 : 16;
-            const std::size_t prefixes = search->bits() == 32 ? 2 * search->percents.size() : 1;
-            search->widest = search->bytes_for(prefixes << wide) <= room.pass / 4 ? wide : 8;
-            return std::size_t{0};
-        });
-    }
-    // With wide digits, nothing relies on the first of these passes, and it is dropped.
-    const Reduction* last = nullptr;
-    for (std::uint32_t later = search->bits() / 8; later-- > 0;) {
-        std::shared_ptr<Reduction> pass = std::make_shared<DigitReduction>(search, later, last);
-        if (later == 0 && companion) pass = std::make_shared<PairedReduction>(pass, companion);
-        last = pass.get();
-        graph.reduce(std::move(pass), selection.nodes());
-    }
-    return last;
+Value<std::vector<Percentiles>> percentiles_of(Graph& graph, const Selection& selection,
+                                               std::vector<double> percents,
+                                               const std::shared_ptr<TallyReduction>& companion) {
+    const auto search = std::make_shared<Search>(
+        Search{selection, std::move(percents), std::vector<GroupSearch>(selection.groups())});
+    // With wide digits, nothing reads the first of these passes, and it is dropped.
+    AnyValue before;
+    for (std::uint32_t later = search->bits() / 8 - 1; later > 0; --later)
+        before = graph.reduce(std::make_shared<DigitReduction>(search, later, before), selection.nodes());
+    const auto last = std::make_shared<LastDigitReduction>(search, 0, before);
+    const auto outcome = [](const auto& reduction) { return reduction.percentiles(); };
+    if (!companion) return graph.derive(outcome, graph.reduce(last, selection.nodes()));
+    return graph.derive(outcome,
+                        graph.reduce(std::make_shared<PairedReduction>(last, companion), selection.nodes()));
 }
 
 }  // namespace volfilter

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
-#include "filters/measurement/histogram.hpp"
+#include "filters/measurement/tally_reduction.hpp"
 
 namespace volfilter {
 
@@ -17,13 +16,11 @@ struct Percentiles {
     std::vector<double> values;
 };
 
-using PercentileHandler = std::function<void(std::int64_t group, const Percentiles&, Messages&)>;
-
-/// Adds the passes that find `percents`, each from 0 to 100, after which `handler` is called for each group
-/// in turn: one pass for 8 and 16 bits and three for 32 or, in little memory, one for each byte. Gives the
-/// reduction for stages to rely on. `companion` shares the last pass, and finishes after the handler.
-const Reduction* add_percentiles(Graph& graph, const Selection& selection, std::vector<double> percents,
-                                 PercentileHandler handler, Purpose purpose,
-                                 const std::shared_ptr<Reduction>& companion = {});
+/// `percents`, each from 0 to 100, for each group. They take one pass for 8 and 16 bits and three for 32 or,
+/// in little memory, one for each byte. `companion` shares the last pass, and has finished when they are
+/// known.
+Value<std::vector<Percentiles>> percentiles_of(Graph& graph, const Selection& selection,
+                                               std::vector<double> percents,
+                                               const std::shared_ptr<TallyReduction>& companion = {});
 
 }  // namespace volfilter

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter {
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "volfilter/extend/graph.hpp"
 #include "volfilter/operand.hpp"
 
 namespace volfilter {

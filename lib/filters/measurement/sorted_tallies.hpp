@@ -6,7 +6,7 @@
 
 #include "filters/measurement/tally.hpp"
 #include "platform/paged_array.hpp"
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/stage.hpp"
 
 namespace volfilter {
 

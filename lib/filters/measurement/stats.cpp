@@ -6,6 +6,7 @@
 #include "filters/measurement/percentiles.hpp"
 #include "filters/measurement/table_writer.hpp"
 #include "filters/measurement/tally_reduction.hpp"
+#include "volfilter/extend/graph.hpp"
 #include "volfilter/filters/measurement.hpp"
 
 namespace volfilter {
@@ -40,29 +41,25 @@ Node Stats::lower(Graph& graph, const Node& input) const {
     TableWriter writer(graph, *this, selection.columns(names),
                        selection.groups() == 1 ? Report::Style::json_object : Report::Style::json_array);
     const MomentWords words(input->info.type);
-    const auto ranked = std::make_shared<std::vector<std::vector<double>>>();  // by group
-    const auto add_row = [=](std::int64_t group, Tally tally) mutable {
-        const Moments found(words, tally);
-        std::vector<double> row = selection.row_start(group);
-        row.insert(row.end(),
-                   {found.count, found.least, found.greatest, found.mean, found.deviation, found.sum});
-        if (!ranked->empty()) row.insert(row.end(), (*ranked)[group].begin(), (*ranked)[group].end());
-        row.push_back(found.nans);
-        writer.add(std::move(row));
-        if (group + 1 == selection.groups()) writer.finish();
-    };
     const auto moments = std::make_shared<TallyReduction>(
-        selection,
-        TallyReduction::Program{"measurement/stats.cl", words.options(), {MomentWords::maxima, words.size()}},
-        add_row);
-    if (percentiles.empty()) {
-        graph.reduce(moments, selection.nodes());
-    } else {
-        const auto keep = [ranked](std::int64_t /*group*/, const Percentiles& found, Messages& /*messages*/) {
-            ranked->push_back(found.values);
-        };
-        add_percentiles(graph, selection, percentiles, keep, Purpose::reports, moments);
-    }
+        selection, TallyReduction::Program{
+                       "measurement/stats.cl", words.options(), {MomentWords::maxima, words.size()}});
+    const auto add_rows = [=](const std::vector<Percentiles>& ranked) mutable {
+        for (std::int64_t group = 0; group < selection.groups(); ++group) {
+            const Moments found(words, moments->total_of(group));
+            std::vector<double> row = selection.row_start(group);
+            row.insert(row.end(),
+                       {found.count, found.least, found.greatest, found.mean, found.deviation, found.sum});
+            if (!ranked.empty())
+                row.insert(row.end(), ranked[group].values.begin(), ranked[group].values.end());
+            row.push_back(found.nans);
+            writer.add(std::move(row));
+        }
+        writer.finish();
+    };
+    const auto none = [](const TallyReduction& /*moments*/) { return std::vector<Percentiles>(); };
+    graph.deliver(add_rows, percentiles.empty() ? graph.derive(none, graph.reduce(moments, selection.nodes()))
+                                                : percentiles_of(graph, selection, percentiles, moments));
     return input;
 }
 

@@ -1,28 +1,31 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "filters/measurement/selection.hpp"
 #include "filters/measurement/tally.hpp"
-#include "frameworks/reduction.hpp"
+#include "graph/hooks.hpp"
+#include "volfilter/extend/reduction.hpp"
 
 namespace volfilter {
 
 /// Runs a reduction kernel whose work-groups each fill a tally, and gives the total of each group of voxels.
-class TallyReduction final : public Reduction {
+class TallyReduction final : public Reduction, public AddsPartials {
 public:
     struct Program {
         std::string file;
         std::string options;
         TallyShape shape;
     };
-    using Handler = std::function<void(std::int64_t group, Tally)>;
 
-    TallyReduction(Selection selection, Program program, Handler handler)
-        : selection_(std::move(selection)), program_(std::move(program)), handler_(std::move(handler)) {}
+    TallyReduction(Selection selection, Program program)
+        : selection_(std::move(selection)), program_(std::move(program)) {}
 
+    Tally total_of(std::int64_t group) const { return {&totals_[group * words()], words()}; }
+
+    bool reports() const override { return false; }
+    bool raises_flags() const override { return false; }
     double cost(const Target& /*target*/) const override { return 24; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return sizeof(std::uint32_t) * words() * frameworks::reduction_groups(target, extent);
@@ -31,9 +34,9 @@ public:
 
     Partial run(const Launch& launch) const override {
         const std::vector<std::uint32_t> tallies = frameworks::run_reduction(
-            launch, program_.file, 0,
+            launch, frameworks::embedded(program_.file, program_.options), 0,
             words() * frameworks::reduction_groups(launch.target, launch.region.extent),
-            selection_.mask != nullptr, program_.options);
+            selection_.mask != nullptr);
         Partial total(words());
         Partial one(words());
         for (std::size_t first = 0; first < tallies.size(); first += words()) {
@@ -45,28 +48,21 @@ public:
 
     void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
         totals_.resize(words() * selection_.groups());
-        program_.shape.add(total_of(selection_.group_of(time, channel)), partial);
+        program_.shape.add({&totals_[selection_.group_of(time, channel) * words()], words()}, partial);
     }
 
-    std::optional<std::int64_t> sum_for(std::int64_t time, std::int64_t channel) const override {
+    std::int64_t sum_for(std::int64_t time, std::int64_t channel) const override {
         return selection_.group_of(time, channel);
     }
     void add(std::uint64_t* sum, const Partial& partial) const override {
         program_.shape.add({sum, words()}, partial);
     }
 
-    void finish(Messages& /*messages*/) override {
-        for (std::int64_t group = 0; group < selection_.groups(); ++group) handler_(group, total_of(group));
-        totals_ = Partial();
-    }
-
 private:
     std::size_t words() const { return program_.shape.words; }
-    std::span<std::uint64_t> total_of(std::int64_t group) { return {&totals_[group * words()], words()}; }
 
     Selection selection_;
     Program program_;
-    Handler handler_;
     Partial totals_;
 };
 

@@ -27,13 +27,11 @@ std::int64_t compiled_reach(std::int64_t reach) {
     return reach == 0 ? 0 : static_cast<std::int64_t>(std::bit_ceil(std::max<std::uint64_t>(reach, 4)));
 }
 
-std::shared_ptr<MapStage> marching(const MarchingExtreme& extreme, MarchingShape shape, const char* options,
-                                   std::shared_ptr<MapStage> otherwise) {
+frameworks::Candidate marching(const MarchingExtreme& extreme, MarchingShape shape, const char* options) {
     shape.inversion = extreme.least ? -1 : 0;
     const std::int64_t across = compiled_reach(std::max(shape.reach[0], shape.reach[1]));
     const std::int64_t along = compiled_reach(shape.reach[2]);
-    const frameworks::March march{.file = "morphology/march.cl",
-                                  .options = options,
+    const frameworks::March march{.source = frameworks::embedded("morphology/march.cl", options),
                                   .halo = {across, across, along},
                                   .lead = {across, across, shape.reach[2]},
                                   .lag = along,
@@ -44,24 +42,20 @@ std::shared_ptr<MapStage> marching(const MarchingExtreme& extreme, MarchingShape
                                   .border = extreme.border,
                                   .fill = extreme.fill};
     const auto cost = static_cast<double>(20 + 2 * (across * march.planes + along));
-    return std::make_shared<frameworks::MarchingStage<MarchingShape>>(march, shape, cost,
-                                                                      std::move(otherwise));
+    return frameworks::marching(march, shape, cost);
 }
 
 }  // namespace
 
-std::shared_ptr<MapStage> MarchingExtreme::box(const Extent& reach,
-                                               std::shared_ptr<MapStage> otherwise) const {
-    if (std::max({reach.x, reach.y, reach.z}) > most_box_reach) return otherwise;
-    return marching(*this, {.half_widths = 1U << reach.x, .reach = to_int3(reach)}, "-DBOX",
-                    std::move(otherwise));
+std::optional<frameworks::Candidate> MarchingExtreme::box(const Extent& reach) const {
+    if (std::max({reach.x, reach.y, reach.z}) > most_box_reach) return std::nullopt;
+    return marching(*this, {.half_widths = 1U << reach.x, .reach = to_int3(reach)}, "-DBOX");
 }
 
-std::shared_ptr<MapStage> MarchingExtreme::ball(Vec3<double> radius, const Extent& volume,
-                                                std::shared_ptr<MapStage> otherwise) const {
+std::optional<frameworks::Candidate> MarchingExtreme::ball(Vec3<double> radius, const Extent& volume) const {
     // Beyond a single slice lie only copies of it, where the ball is narrower.
     if (volume.z == 1 && border != Border::constant && std::max(radius.x, radius.y) >= 1) radius.z = 0;
-    if (std::max({radius.x, radius.y, radius.z}) > most_ball_radius) return otherwise;
+    if (std::max({radius.x, radius.y, radius.z}) > most_ball_radius) return std::nullopt;
     const Extent roomy{64, 64, 64};  // so that no rows are folded
     const frameworks::Window window(radius, Shape::ball, Border::nearest, roomy);
 
@@ -76,7 +70,7 @@ std::shared_ptr<MapStage> MarchingExtreme::ball(Vec3<double> radius, const Exten
         shape.grown.at(row.z) |= 1U << row.y;
         shape.planes.at(row.z) |= plane << (4 * row.y);
     }
-    return marching(*this, shape, "", std::move(otherwise));
+    return marching(*this, shape, "");
 }
 
 }  // namespace volfilter

@@ -1,21 +1,20 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 
 #include "volfilter/border.hpp"
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/choice.hpp"
 
 namespace volfilter {
 
-/// A GPU's dilation or erosion by a small shape. Other devices, and larger shapes, take `otherwise`.
+/// A GPU's dilation or erosion by a small shape. There is none for a larger one.
 struct MarchingExtreme {
     bool least;
     Border border;
     double fill;
 
-    std::shared_ptr<MapStage> box(const Extent& reach, std::shared_ptr<MapStage> otherwise) const;
-    std::shared_ptr<MapStage> ball(Vec3<double> radius, const Extent& volume,
-                                   std::shared_ptr<MapStage> otherwise) const;
+    std::optional<frameworks::Candidate> box(const Extent& reach) const;
+    std::optional<frameworks::Candidate> ball(Vec3<double> radius, const Extent& volume) const;
 };
 
 }  // namespace volfilter

@@ -4,8 +4,8 @@
 
 #include "filters/morphology/marching.hpp"
 #include "frameworks/box.hpp"
-#include "frameworks/voxelwise.hpp"
 #include "frameworks/window.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter {
 namespace {
@@ -24,11 +24,15 @@ struct Extreme {
         const VolumeInfo& info = input->info;
         Node node = input;
         const MarchingExtreme on_gpu{operation == erode, border, fill};
-        const auto tiled = [&](const Extent& reach, frameworks::TileKernel kernel) {
+        const auto cheapest = [&](const Extent& reach, frameworks::TileKernel kernel,
+                                  const std::optional<frameworks::Candidate>& marching) {
             kernel.options = options;
             kernel.cost *=
                 static_cast<double>(size_of(info.type)) / 4;  // a vector holds more of a narrow type
-            return frameworks::tile_stage(info, reach, border, fill, std::move(kernel));
+            std::vector<frameworks::Candidate> kernels{
+                {frameworks::tile_stage(info, reach, border, fill, std::move(kernel))}};
+            if (marching) kernels.push_back(*marching);
+            return frameworks::cheapest_of(std::move(kernels));
         };
 
         Extent reach = frameworks::reach_of(radius, frameworks::max_box_radius, info.extent);
@@ -37,14 +41,16 @@ struct Extreme {
             if (!window.is_even_box) {
                 window.reach.x = within_side(window.reach.x, info.extent.x);
                 const auto stage =
-                    tiled(window.reach, ball_kernel(std::move(window.whole_rows), window.reach.x));
-                return graph.map(on_gpu.ball(radius, info.extent, stage), {input}, info);
+                    cheapest(window.reach, ball_kernel(std::move(window.whole_rows), window.reach.x),
+                             on_gpu.ball(radius, info.extent));
+                return graph.map(stage, {input}, info);
             }
         }
         for (int axis = 0; axis < 3; ++axis) reach[axis] = within_side(reach[axis], info.extent[axis]);
         for (const Extent& part : frameworks::box_parts(reach)) {
-            const auto stage = tiled(part, frameworks::box_kernel("morphology/box.cl", part, 1));
-            node = graph.map(on_gpu.box(part, stage), {node}, info);
+            const auto stage =
+                cheapest(part, frameworks::box_kernel("morphology/box.cl", part, 1), on_gpu.box(part));
+            node = graph.map(stage, {node}, info);
         }
         return node;
     }
@@ -67,7 +73,8 @@ struct Extreme {
                 .slices = 2,
                 .cached_bytes = 256 << 10,
                 .table = to_table(rows),
-                .entries = static_cast<std::int32_t>(rows.size())};
+                .entries = static_cast<std::int32_t>(rows.size()),
+                .structs = {kernel_struct<frameworks::Window::Row>("Entry")}};
     }
 };
 

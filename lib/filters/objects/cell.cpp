@@ -49,15 +49,15 @@ CellLabeller::CellLabeller(const Launch& launch, const Region& cell, const Conne
     const Brick& in = launch.inputs.front();
     const Int3 start = to_int3(box_.start);
     const std::size_t value_bytes = connection.members == Members::equal_values ? size_of(in.type) : 0;
-    frameworks::mask_kernel(launch, "objects/runs.cl", "find_runs", in.type)(
+    kernel("objects/runs.cl", "find_runs", in.type)(
         grid_, in.memory, in.shape, start, frameworks::magnitude_bits(in.type),
         static_cast<int>(connection.members), static_cast<int>(watches_values), arrays_, launch.scratch,
         launch.flags);
-    frameworks::mask_kernel(launch, "objects/join.cl", "number_runs")(grid_, arrays_, launch.scratch);
-    frameworks::mask_kernel(launch, "objects/join.cl", "join_runs")(
-        grid_, in.memory, in.shape, start, value_bytes, connection.connectivity, arrays_, launch.scratch);
-    frameworks::mask_kernel(launch, "objects/join.cl", "find_roots")(grid_, arrays_, launch.scratch);
-    frameworks::mask_kernel(launch, "objects/join.cl", "number_roots")(grid_, arrays_, launch.scratch);
+    kernel("objects/join.cl", "number_runs")(grid_, arrays_, launch.scratch);
+    kernel("objects/join.cl", "join_runs")(grid_, in.memory, in.shape, start, value_bytes,
+                                           connection.connectivity, arrays_, launch.scratch);
+    kernel("objects/join.cl", "find_roots")(grid_, arrays_, launch.scratch);
+    kernel("objects/join.cl", "number_roots")(grid_, arrays_, launch.scratch);
 }
 
 std::uint32_t CellLabeller::count() const {
@@ -67,7 +67,7 @@ std::uint32_t CellLabeller::count() const {
 }
 
 void CellLabeller::read_objects(std::uint32_t count, const std::optional<Axes>& border, void* into) const {
-    frameworks::mask_kernel(launch_, "objects/survey.cl", "find_firsts")(grid_, arrays_, launch_.scratch);
+    kernel("objects/survey.cl", "find_firsts")(grid_, arrays_, launch_.scratch);
     if (border) {
         const Int3& volume = launch_.inputs.front().shape.volume_extent;
         Index low{-1, -1, -1};
@@ -77,8 +77,8 @@ void CellLabeller::read_objects(std::uint32_t count, const std::optional<Axes>& 
             if (box_.start[axis] == 0) low[axis] = 0;
             if (box_.end()[axis] == volume[axis]) high[axis] = box_.extent[axis] - 1;
         }
-        frameworks::mask_kernel(launch_, "objects/survey.cl", "add_sizes")(
-            grid_, to_int3(cell_.start - box_.start), to_int3(low), to_int3(high), arrays_, launch_.scratch);
+        kernel("objects/survey.cl", "add_sizes")(grid_, to_int3(cell_.start - box_.start), to_int3(low),
+                                                 to_int3(high), arrays_, launch_.scratch);
     }
     launch_.scratch.read_bytes(into, count * sizeof(CellObject), nullptr).get();
 }
@@ -87,14 +87,18 @@ std::vector<std::uint32_t> CellLabeller::read_faces(const std::vector<Region>& f
     std::int64_t voxels = 0;
     for (const Region& face : faces) {
         if (face.empty()) continue;
-        frameworks::mask_kernel(launch_, "objects/survey.cl", "copy_face")(
-            frameworks::word_grid(launch_.target, face.extent), to_int3(face.start - box_.start),
-            to_int3(face.extent), voxels, arrays_, launch_.scratch);
+        kernel("objects/survey.cl", "copy_face")(frameworks::word_grid(launch_.target, face.extent),
+                                                 to_int3(face.start - box_.start), to_int3(face.extent),
+                                                 voxels, arrays_, launch_.scratch);
         voxels += voxel_count(face.extent);
     }
     std::vector<std::uint32_t> numbers(voxels);
     launch_.scratch.read_bytes(numbers.data(), numbers.size() * sizeof(std::uint32_t), nullptr).get();
     return numbers;
+}
+
+Kernel CellLabeller::kernel(std::string_view file, const std::string& name, PixelType type) const {
+    return frameworks::mask_kernel(launch_, file, name, type, {}, {kernel_struct<Arrays>("Cell")});
 }
 
 void CellLabeller::paint(Gives gives, const std::vector<std::uint32_t>& values) const {
@@ -107,7 +111,8 @@ void CellLabeller::paint(Gives gives, const std::vector<std::uint32_t>& values) 
         std::uint32_t background;
     } how{!values.empty(), gives == Gives::mask};
     const char* options = gives == Gives::input ? "-DKEEPS_INPUT=1" : "-DKEEPS_INPUT=0";
-    frameworks::mask_kernel(launch_, "objects/paint.cl", "paint", out.type, options)(
+    frameworks::mask_kernel(launch_, "objects/paint.cl", "paint", out.type, options,
+                            {kernel_struct<Arrays>("Cell"), {"Painting", sizeof how}})(
         frameworks::row_grid(launch_.target, cell_.extent), in.memory, in.shape, out.memory, out.shape,
         to_int3(cell_.start), to_int3(cell_.start - box_.start), how, arrays_, launch_.scratch);
 }

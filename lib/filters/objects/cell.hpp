@@ -74,6 +74,8 @@ private:
         std::uint32_t parents;
     };
 
+    Kernel kernel(std::string_view file, const std::string& name, PixelType type = PixelType::uint8) const;
+
     const Launch& launch_;
     Region cell_;
     Region box_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/tiling.hpp"
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/stage.hpp"
 
 namespace volfilter::objects {
 

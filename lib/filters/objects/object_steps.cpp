@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
 #include "filters/objects/objects.hpp"
+#include "volfilter/extend/graph.hpp"
 
 namespace volfilter {
 namespace {

@@ -4,7 +4,8 @@
 #include <map>
 #include "filters/objects/faces.hpp"
 
-#include "frameworks/common.hpp"
+#include "graph/hooks.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter::objects {
 namespace {
@@ -119,13 +120,12 @@ private:
 };
 
 template <class Base>
-class CellStage : public Base {
+class CellStage : public Base, public TakesAnyCell {
 public:
     explicit CellStage(std::shared_ptr<Cells> cells) : cells_(std::move(cells)) {}
 
     double cost(const Target& /*target*/) const override { return 48; }
     Extent grain() const override { return cells_->tiling().tile; }
-    bool takes_any_cell() const override { return true; }
     Region needs(std::size_t /*input*/, const Region& output) const override { return box_of(output); }
     std::size_t scratch(const Target& target, const Extent& /*extent*/) const override {
         return cells_->scratch(target);
@@ -139,10 +139,11 @@ private:
     std::shared_ptr<Cells> cells_;
 };
 
-class FindStage final : public CellStage<Reduction> {
+class FindStage final : public CellStage<Reduction>, public TakesRoom, public HasShares {
 public:
     using CellStage::CellStage;
 
+    std::size_t take_room(const Room& room) override { return cells().take_room(room); }
     bool reports() const override { return false; }
     Partial run(const Launch& launch) const override {
         return ObjectTable::describe(cells().label(launch, launch.region, false), cells().tiling(),
@@ -161,7 +162,6 @@ public:
     void condense(std::vector<Partial>& partials) const override {
         condense_faces(cells().tiling(), partials);
     }
-    bool has_shares() const override { return true; }
     Partial share_for(std::int64_t time, std::int64_t channel, const Region& cell) override {
         const std::vector<std::uint32_t> values = cells().values_of(cells().frame_of(time, channel), cell);
         return {values.begin(), values.end()};
@@ -174,12 +174,10 @@ public:
 
 class PaintStage final : public CellStage<MapStage> {
 public:
-    PaintStage(std::shared_ptr<Cells> cells, const Reduction* finder)
-        : CellStage(std::move(cells)), finder_(finder) {}
+    PaintStage(std::shared_ptr<Cells> cells, AnyValue objects)
+        : CellStage(std::move(cells)), objects_(std::move(objects)) {}
 
-    std::vector<const Reduction*> relies_on() const override {
-        return {cells().exchanges() ? finder_ : nullptr};
-    }
+    std::vector<AnyValue> values() const override { return {cells().exchanges() ? objects_ : AnyValue()}; }
 
     void run(const Launch& launch) const override {
         const Treatment& treatment = cells().treatment;
@@ -201,7 +199,7 @@ public:
     }
 
 private:
-    const Reduction* finder_;
+    AnyValue objects_;
 };
 
 }  // namespace
@@ -218,10 +216,8 @@ Node treat_objects(Graph& graph, const Node& input, Treatment treatment) {
     }
 
     const auto cells = std::make_shared<Cells>(info, output.type, std::move(treatment), graph.scratch());
-    graph.on_room([cells](const Room& room) { return cells->take_room(room); });
-    const auto finder = std::make_shared<FindStage>(cells);
-    graph.reduce(finder, {input});
-    return graph.map(std::make_shared<PaintStage>(cells, finder.get()), {input}, output);
+    const AnyValue objects = graph.reduce(std::make_shared<FindStage>(cells), {input});
+    return graph.map(std::make_shared<PaintStage>(cells, objects), {input}, output);
 }
 
 }  // namespace volfilter::objects

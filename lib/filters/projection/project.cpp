@@ -6,7 +6,7 @@
 
 #include "filters/projection/tallies.hpp"
 #include "frameworks/rows.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter {
 namespace {
@@ -141,7 +141,6 @@ Node Project::lower(Graph& graph, const Node& input) const {
                                     : mode == Mode::mean               ? LineStatistic::mean
                                                                        : LineStatistic::deviation;
     if (index < 3) result.geometry = slab_along(index, info);
-    if (axis == Axis::c) result.metadata.erase("info.channel names");
     Node lines = index < 3 ? shortened(graph, input, index, statistic, result) : input;
     const double divisor = divides_sum ? static_cast<double>(length) : 1;
     if (lines == input || lines->info.extent != result.extent)

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "core/tiling.hpp"
-#include "graph/collector.hpp"
-#include "plan/survey.hpp"
+#include "graph/cyclic.hpp"
+#include "graph/hooks.hpp"
 #include "platform/file.hpp"
 #include "platform/system.hpp"
 #include "platform/threads.hpp"
@@ -93,7 +93,7 @@ void share_out(std::int64_t count, std::int64_t voxels, const std::function<void
 }
 
 /// One tally for each voxel of the result, in its order.
-class Tallies : public Source {
+class Tallies {
 public:
     Tallies(VolumeInfo info, std::size_t tally_bytes, double divisor, std::filesystem::path scratch)
         : info_(std::move(info)),
@@ -102,7 +102,7 @@ public:
           divisor_(divisor),
           scratch_(std::move(scratch)) {}
 
-    const VolumeInfo& info() const override { return info_; }
+    virtual ~Tallies() = default;
 
     std::size_t take_room(const Room& room) {
         in_memory_ = bytes() <= room.tables;
@@ -124,7 +124,7 @@ public:
 
     /// Whether the tallies of a box follow each other.
     bool are_in_a_row(const Region& box) const {
-        return is_sequential({box.start - window_.start, box.extent}, window_.extent);
+        return cyclic::is_sequential({box.start - window_.start, box.extent}, window_.extent);
     }
 
     std::int64_t number_of(std::int64_t frame, const Index& position) const {
@@ -137,7 +137,7 @@ public:
     /// Lines along x lie side by side along y, and the others along x.
     virtual void add(std::int64_t first, const ConstVoxelSpan& voxels, int axis, bool begins_lines) = 0;
 
-    void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
+    void read(std::int64_t frame, const Region& region, const VoxelSpan& into) {
         const Extent& extent = region.extent;
         share_out(extent.y * extent.z, voxel_count(extent), [&](std::int64_t row) {
             Piece piece;
@@ -221,20 +221,26 @@ private:
     }
 };
 
-class LineCollector final : public Collector {
+class LineTallying final : public HostStage, public TakesRoom, public FoldsLines {
 public:
-    LineCollector(std::shared_ptr<Tallies> tallies, Project::Axis axis, Messages& messages)
-        : Collector("project", tallies), tallies_(std::move(tallies)), axis_(axis), messages_(messages) {}
+    LineTallying(std::shared_ptr<Tallies> tallies, Project::Axis axis, std::int64_t times, Messages& messages)
+        : tallies_(std::move(tallies)), axis_(axis), messages_(messages), times_(times) {}
 
-    void begin(const VolumeInfo& info) override { times_ = info.times; }
-    std::optional<int> line_axis() const override { return static_cast<int>(axis_); }
+    bool reports() const override { return false; }
+    void restart() override {}  // the first voxel of a line begins its tally anew
+    /// Bricks of any shape, in order.
+    Access access(std::size_t /*input*/) const override { return Access::chunked; }
+    std::size_t take_room(const Room& room) override { return tallies_->take_room(room); }
+    int line_axis() const override { return static_cast<int>(axis_); }
     void narrow_to(const Region& lines, std::vector<std::byte>& state) override {
         tallies_->narrow_to(lines, state);
     }
-    /// Bricks of any shape, in order.
-    Layout layout() const override { return {.access = Access::chunked}; }
+    void give(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
+        tallies_->read(frame, region, into);
+    }
 
-    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override {
+    void take(std::size_t /*input*/, std::int64_t frame, const Region& region,
+              const ConstVoxelSpan& voxels) override {
         tallies_->open();
         const std::int64_t time = frame % times_;
         const std::int64_t channel = frame / times_;
@@ -271,7 +277,7 @@ private:
     std::shared_ptr<Tallies> tallies_;
     Project::Axis axis_;
     Messages& messages_;
-    std::int64_t times_ = 1;
+    std::int64_t times_;
 };
 
 }  // namespace
@@ -279,16 +285,15 @@ private:
 Node tally_lines(Graph& graph, const Node& input, Project::Axis axis, LineStatistic statistic, double divisor,
                  VolumeInfo result) {
     const auto make = [&]<class SoFar>(SoFar) -> std::shared_ptr<Tallies> {
-        return std::make_shared<TalliesOf<SoFar>>(std::move(result), divisor, graph.scratch());
+        return std::make_shared<TalliesOf<SoFar>>(result, divisor, graph.scratch());
     };
     const std::shared_ptr<Tallies> tallies = statistic == LineStatistic::greatest ? make(ExtremeSoFar<true>{})
                                              : statistic == LineStatistic::least ? make(ExtremeSoFar<false>{})
                                              : statistic == LineStatistic::sum   ? make(SumSoFar{})
                                              : statistic == LineStatistic::mean  ? make(MeanSoFar{})
                                                                                  : make(DeviationSoFar{});
-    graph.on_room([tallies](const Room& room) { return tallies->take_room(room); });
-    graph.write(input, std::make_shared<LineCollector>(tallies, axis, graph.messages()));
-    return graph.input(tallies);
+    return graph.on_host(std::make_shared<LineTallying>(tallies, axis, input->info.times, graph.messages()),
+                         {input}, std::move(result));
 }
 
 }  // namespace volfilter

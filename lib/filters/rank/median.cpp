@@ -1,5 +1,5 @@
 #include "filters/rank/rank.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 #include "volfilter/filters/rank.hpp"
 
 namespace volfilter {

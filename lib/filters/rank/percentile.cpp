@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "filters/rank/rank.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 #include "volfilter/filters/rank.hpp"
 
 namespace volfilter {

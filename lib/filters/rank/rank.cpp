@@ -2,39 +2,12 @@
 
 #include <algorithm>
 
-#include "frameworks/common.hpp"
 #include "frameworks/march.hpp"
 #include "frameworks/tile.hpp"
+#include "volfilter/extend/common.hpp"
 
 namespace volfilter {
 namespace {
-
-/// A stage for any device, and one that a CPU takes in its place where that is cheaper. Both are exact, and
-/// have the window's runs for their table.
-class OrOnCpu final : public MapStage {
-public:
-    OrOnCpu(std::shared_ptr<MapStage> usual, std::shared_ptr<MapStage> other)
-        : usual_(std::move(usual)), other_(std::move(other)) {}
-
-    double cost(const Target& target) const override { return on(target).cost(target); }
-    bool samples() const override { return true; }
-    std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return on(target).scratch(target, extent);
-    }
-    std::vector<std::byte> table() const override { return usual_->table(); }
-    Region needs(std::size_t input, const Region& output) const override {
-        return usual_->needs(input, output);
-    }
-    void run(const Launch& launch) const override { on(launch.target).run(launch); }
-
-private:
-    const MapStage& on(const Target& target) const {
-        return target.uses_cpu_schedule() && other_->cost(target) < usual_->cost(target) ? *other_ : *usual_;
-    }
-
-    std::shared_ptr<MapStage> usual_;
-    std::shared_ptr<MapStage> other_;
-};
 
 /// For a box of 8-bit voxels, whose face has a count that fits 16 bits.
 frameworks::TileKernel histogram_kernel(const frameworks::Window& window, std::uint32_t rank) {
@@ -43,6 +16,7 @@ frameworks::TileKernel histogram_kernel(const frameworks::Window& window, std::u
             .rows = 17 * 32,  // a Face for each x
             .cached_bytes = std::max<std::int64_t>(40 * std::int64_t{window.listed}, 512 << 10),
             .row_overhead = 4 * window.reach.x,
+            .structs = {kernel_struct<frameworks::Window::Run>("Run")},
             .rank = rank / window.weight};
 }
 
@@ -55,15 +29,16 @@ frameworks::TileKernel sliding_kernel(const frameworks::Window& window, std::uin
             .cached_bytes = size * std::max<std::int64_t>(40 * std::int64_t{window.listed}, 16 << 10),
             .row_overhead = 16 + 4 * window.reach.x,  // each row begins with a whole window
             .entries = static_cast<std::int32_t>(window.runs.size()),
+            .structs = {kernel_struct<frameworks::Window::Run>("Run")},
             .rank = rank / window.weight};
 }
 
 /// A GPU's 3x3x3 median.
-std::shared_ptr<MapStage> marching_median(Border border, double fill, std::shared_ptr<MapStage> otherwise) {
+frameworks::Candidate marching_median(Border border, double fill) {
     struct Parameters {
         std::int32_t unused = 0;
     };
-    const frameworks::March march{.file = "rank/median_march.cl",
+    const frameworks::March march{.source = frameworks::embedded("rank/median_march.cl"),
                                   .halo = {1, 1, 1},
                                   .lead = {1, 1, 1},
                                   .lag = 1,
@@ -73,15 +48,14 @@ std::shared_ptr<MapStage> marching_median(Border border, double fill, std::share
                                   .pairs = true,
                                   .border = border,
                                   .fill = fill};
-    return std::make_shared<frameworks::MarchingStage<Parameters>>(march, Parameters{}, 60,
-                                                                   std::move(otherwise));
+    return frameworks::marching(march, Parameters{}, 60);
 }
 
 /// A GPU's rank in a window that reaches no further than this.
 constexpr std::int64_t marching_reach = 2;
 
-std::shared_ptr<MapStage> marching_rank(const frameworks::Window& window, std::uint32_t rank, PixelType type,
-                                        double fill, std::shared_ptr<MapStage> otherwise) {
+frameworks::Candidate marching_rank(const frameworks::Window& window, std::uint32_t rank, PixelType type,
+                                    double fill) {
     constexpr std::int64_t side = 2 * marching_reach + 1;
     /// As in select_march.cl.
     struct Parameters {
@@ -95,7 +69,7 @@ std::shared_ptr<MapStage> marching_rank(const frameworks::Window& window, std::u
         }
     }
     const auto bits = static_cast<std::int64_t>(8 * size_of(type));
-    const frameworks::March march{.file = "rank/select_march.cl",
+    const frameworks::March march{.source = frameworks::embedded("rank/select_march.cl"),
                                   .halo = {marching_reach, marching_reach, marching_reach},
                                   .lead = {marching_reach, marching_reach, window.reach.z},
                                   .lag = window.reach.z,
@@ -104,8 +78,7 @@ std::shared_ptr<MapStage> marching_rank(const frameworks::Window& window, std::u
                                   .state = (side - 1) * bits,
                                   .border = window.border,
                                   .fill = fill};
-    return std::make_shared<frameworks::MarchingStage<Parameters>>(
-        march, parameters, 20.0 * static_cast<double>(bits), std::move(otherwise));
+    return frameworks::marching(march, parameters, 20.0 * static_cast<double>(bits));
 }
 
 }  // namespace
@@ -130,10 +103,11 @@ Node rank_filter(Graph& graph, const Node& input, const frameworks::Window& wind
     } else if (of_9) {
         kernel = {"rank/median_small.cl", "-DFLAT", 20, 0};
     }
-    std::shared_ptr<MapStage> stage = frameworks::window_stage(info, window, fill, std::move(kernel));
+    std::vector<frameworks::Candidate> kernels{
+        {frameworks::window_stage(info, window, fill, std::move(kernel))}};
     const auto offer = [&](frameworks::TileKernel other) {
-        stage = std::make_shared<OrOnCpu>(
-            stage, frameworks::tile_stage(info, window.reach, window.border, fill, std::move(other)));
+        kernels.push_back({frameworks::tile_stage(info, window.reach, window.border, fill, std::move(other)),
+                           &Target::uses_cpu_schedule});
     };
     // A set has each voxel once, and the sliding kernel counts a tile's voxels in 32 bits.
     if (window.weight > 0 && window.reach.x > 0 && window.listed < 1 << 24)
@@ -141,12 +115,12 @@ Node rank_filter(Graph& graph, const Node& input, const frameworks::Window& wind
     if (is_box && size_of(info.type) == 1 && sides.y * sides.z < 1 << 16)
         offer(histogram_kernel(window, rank));
     if (of_27) {
-        stage = marching_median(window.border, fill, stage);
+        kernels.push_back(marching_median(window.border, fill));
     } else if (!of_9 && window.weight > 0 &&
                std::max({window.reach.x, window.reach.y, window.reach.z}) <= marching_reach) {
-        stage = marching_rank(window, rank, info.type, fill, stage);
+        kernels.push_back(marching_rank(window, rank, info.type, fill));
     }
-    return graph.map(std::move(stage), {input}, info);
+    return graph.map(frameworks::cheapest_of(std::move(kernels)), {input}, info);
 }
 
 }  // namespace volfilter

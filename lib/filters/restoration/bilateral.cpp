@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "filters/restoration/denoising.hpp"
-#include "frameworks/stencil.hpp"
+#include "volfilter/extend/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
@@ -88,18 +88,19 @@ Node Bilateral::lower(Graph& graph, const Node& input) const {
     };
     const auto count = static_cast<std::int32_t>(taps.size());
     const denoising::Level level(graph, input, "bilateral", "--range", range, noise, range_per_noise);
-    frameworks::Stencil stencil{.file = "restoration/bilateral.cl",
-                                .volume = info.extent,
+    frameworks::Stencil stencil{.source = frameworks::embedded("restoration/bilateral.cl"),
                                 .reach = reach,
                                 .border = border,
                                 .fill = fill,
                                 .cost = 8.0 * count,
-                                .taps = [taps = std::move(taps)] { return taps; }};
+                                .values = {level.value()},
+                                .taps = [taps = std::move(taps)] { return taps; },
+                                .tap_count = static_cast<std::size_t>(count)};
     const auto parameters = [level, count](const Launch& launch) {
         return Parameters{denoising::bounded_quotient(std::sqrt(std::numbers::log2e / 2), level.of(launch)),
                           count};
     };
-    return graph.map(frameworks::stencil_stage(std::move(stencil), parameters), {input}, result);
+    return graph.map(frameworks::stencil_stage(std::move(stencil), info.extent, parameters), {input}, result);
 }
 
 }  // namespace volfilter

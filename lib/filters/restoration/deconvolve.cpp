@@ -74,20 +74,21 @@ Node Deconvolve::lower(Graph& graph, const Node& input) const {
     frameworks::require_fill(border, fill, PixelType::float32, false);
     if (!(fill >= 0 && std::isfinite(fill))) throw ArgumentError("the fill must be finite, and not negative");
     const auto weights = convolution::Weights::fetch(graph, psf, info, "deconvolve", normalise_psf);
-    const auto blur = convolution::stage({weights, false, border, info.extent}, fill, method);
-    const auto spread = convolution::stage({weights, true, border, info.extent}, 1, method);
+    const auto blur = convolution::stage(graph, {weights, false, border, info.extent}, fill, method);
+    const auto spread = convolution::stage(graph, {weights, true, border, info.extent}, 1, method);
 
     const VolumeInfo result = frameworks::with_values(info, PixelType::float32);
     const VolumeInfo state = denoising::state_for(info, info.extent);
-    Node estimate = graph.map(std::make_shared<RichardsonLucyStage>(first_estimate), {input}, state);
-    for (int i = 1; i <= iterations; ++i) {
-        const Node blurred = graph.map(blur, {estimate}, state);
-        const Node ratios = graph.map(std::make_shared<RichardsonLucyStage>(ratio), {input, blurred}, state);
-        estimate =
-            graph.map(std::make_shared<RichardsonLucyStage>(correction),
-                      {estimate, graph.map(spread, {ratios}, state)}, i == iterations ? result : state);
-    }
-    return estimate;
+    const auto dividing = std::make_shared<RichardsonLucyStage>(ratio);
+    const auto correcting = std::make_shared<RichardsonLucyStage>(correction);
+    const auto improved = [&](const Node& estimate, const VolumeInfo& output) {
+        const Node ratios = graph.map(dividing, {input, graph.map(blur, {estimate}, state)}, state);
+        return graph.map(correcting, {estimate, graph.map(spread, {ratios}, state)}, output);
+    };
+    const Node first = graph.map(std::make_shared<RichardsonLucyStage>(first_estimate), {input}, state);
+    return improved(
+        graph.repeat(first, iterations - 1, [&](const Node& before) { return improved(before, state); }),
+        result);
 }
 
 }  // namespace volfilter

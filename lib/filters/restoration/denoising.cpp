@@ -8,9 +8,9 @@
 #include <limits>
 #include <numeric>
 
-#include "filters/measurement/chosen.hpp"
 #include "filters/measurement/histogram.hpp"
-#include "frameworks/stencil.hpp"
+#include "volfilter/extend/stencil.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter::denoising {
 namespace {
@@ -27,8 +27,7 @@ double median_detail(const LevelCounts& histogram) {
     return std::bit_cast<float>(bin << 15);
 }
 
-void estimate_noise(Graph& graph, const Node& input, const std::string& step,
-                    const std::shared_ptr<std::vector<double>>& noise) {
+Value<Numbers> estimated_noise(Graph& graph, const Node& input, const std::string& step) {
     const VolumeInfo& info = input->info;
     Extent reach;
     // The eight corners are 2^n voxels, 8 / 2^n times each, for a box with n axes.
@@ -41,35 +40,31 @@ void estimate_noise(Graph& graph, const Node& input, const std::string& step,
         Int3 reach;
     };
     // With a border of 0, a box that passes the edge is left out.
-    const frameworks::Stencil stencil{.file = "restoration/noise.cl",
-                                      .volume = info.extent,
+    const frameworks::Stencil stencil{.source = frameworks::embedded("restoration/noise.cl"),
                                       .reach = reach,
                                       .border = Border::constant,
                                       .cost = 60};
-    const auto bins = frameworks::stencil_stage(
-        stencil, [reach](const Launch& /*launch*/) { return Parameters{to_int3(reach)}; });
-
-    ChosenValues chosen(step, "noise", info.channels);
-    add_histogram(graph, graph.map(bins, {input}, frameworks::with_values(info, PixelType::uint16)),
-                  [=](std::int64_t channel, const LevelCounts& histogram, Messages& messages) mutable {
-                      const double exact =
-                          median_detail(histogram) / std::sqrt(detail_variance) / normal_median;
-                      const double found = ChosenValues::rounded(exact, 3);
-                      (*noise)[channel] = found;
-                      if (found == 0)
-                          messages.warn(step + ": no noise was found, so nothing is removed; give --noise");
-                      chosen.add(found, messages);
-                  });
+    const Node bins =
+        frameworks::stencil(graph, input, stencil, Parameters{to_int3(reach)}, PixelType::uint16);
+    const auto estimate = [=, &messages = graph.messages()](const LevelCounts& histogram) {
+        const double found =
+            as_reported(median_detail(histogram) / std::sqrt(detail_variance) / normal_median, 3);
+        if (found == 0) messages.warn(step + ": no noise was found, so nothing is removed; give --noise");
+        return found;
+    };
+    Value<Numbers> noise = from_histogram(graph, bins, estimate);
+    graph.give("noise", noise);
+    return noise;
 }
 
 }  // namespace
 
 Level::Level(Graph& graph, const Node& input, const std::string& step, const char* option,
              std::optional<double> given, std::optional<double> noise, double per_noise)
-    : values_(std::make_shared<std::vector<double>>(input->info.channels, given.value_or(noise.value_or(0)))),
+    : values_(Numbers(input->info.channels, given.value_or(noise.value_or(0)))),
       factor_(given ? 1 : per_noise) {
     if (given && noise) throw ArgumentError(fmt::format("give --noise or {}, not both", option));
-    if (!given && !noise) estimate_noise(graph, input, step, values_);
+    if (!given && !noise) values_ = estimated_noise(graph, input, step);
 }
 
 float bounded_quotient(double dividend, double divisor) {
@@ -109,6 +104,17 @@ VolumeInfo result_for(Graph& graph, const std::string& step, const VolumeInfo& i
 
 VolumeInfo state_for(const VolumeInfo& input, const Extent& extent) {
     return {extent, PixelType::float32, input.geometry, input.times, input.channels};
+}
+
+Value<bool> differ_little(Graph& graph, const Node& before, const Node& after, double tolerance) {
+    const Node change =
+        frameworks::voxelwise(graph, frameworks::Expression(after) - before, after, PixelType::float32);
+    const auto are_small = [tolerance](const std::vector<FiniteRange>& channels) {
+        return std::ranges::all_of(channels, [&](const FiniteRange& range) {
+            return std::max(-range.least, range.greatest) <= tolerance;
+        });
+    };
+    return graph.derive(are_small, finite_ranges(graph, change));
 }
 
 }  // namespace volfilter::denoising

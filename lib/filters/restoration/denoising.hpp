@@ -1,11 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 
 /// What the denoisers share.
 namespace volfilter::denoising {
@@ -21,11 +20,12 @@ public:
     Level(Graph& graph, const Node& input, const std::string& step, const char* option,
           std::optional<double> given, std::optional<double> noise, double per_noise);
 
-    /// Valid once a stage that was added later runs.
+    /// A stage that calls `of` must list it.
+    const Value<Numbers>& value() const { return values_; }
     double of(const Launch& launch) const { return factor_ * (*values_)[launch.channel]; }
 
 private:
-    std::shared_ptr<std::vector<double>> values_;
+    Value<Numbers> values_;
     double factor_;
 };
 
@@ -45,11 +45,22 @@ VolumeInfo result_for(Graph& graph, const std::string& step, const VolumeInfo& i
 /// The float volume that one iteration hands to the next.
 VolumeInfo state_for(const VolumeInfo& input, const Extent& extent);
 
+/// Whether no voxel differs by more than `tolerance` between two float volumes.
+Value<bool> differ_little(Graph& graph, const Node& before, const Node& after, double tolerance);
+
+template <class Filter>
+void declare_tolerance(Declaration<Filter>& step) {
+    step.option("tolerance", &Filter::tolerance,
+                "Stop before --iterations once an iteration has changed no voxel by more than this")
+        .within(0, max_level);
+}
+
 template <class Filter>
 void declare_noise(Declaration<Filter>& step) {
     step.option("noise", &Filter::noise,
                 "The standard deviation of the noise; estimated and reported if it is needed and not given")
         .within(0, max_level);
+    step.template result<Numbers>("noise", "The noise, if it was estimated");
 }
 
 }  // namespace volfilter::denoising

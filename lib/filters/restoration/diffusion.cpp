@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
 #include "filters/restoration/denoising.hpp"
-#include "frameworks/stencil.hpp"
+#include "volfilter/extend/stencil.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
@@ -36,6 +37,7 @@ void Diffusion::declare(Declaration<Diffusion>& step) {
         .within(1, denoising::max_iterations);
     step.option("conduction", &Diffusion::conduction, "How the flow falls off at an edge");
     frameworks::declare_border(step);
+    denoising::declare_tolerance(step);
 }
 
 Node Diffusion::lower(Graph& graph, const Node& input) const {
@@ -59,22 +61,28 @@ Node Diffusion::lower(Graph& graph, const Node& input) const {
         }
         return all;
     };
-    const frameworks::Stencil::Block block{4, info.extent.z == 1 ? 1 : 2};
-    const frameworks::Stencil stencil{.file = "restoration/diffusion.cl",
-                                      .volume = info.extent,
-                                      .reach = {1, 1, 1},
-                                      .border = border,
-                                      .fill = fill,
-                                      .cost = 50,
-                                      .options = rational ? "" : "-DEXPONENTIAL",
-                                      .cpu_block = block,
-                                      .gpu_block = block};
-    const auto iteration = frameworks::stencil_stage(stencil, parameters);
+    const frameworks::Stencil::Batch batch{4, info.extent.z == 1 ? 1 : 2};
+    const frameworks::Stencil stencil{
+        .source = frameworks::embedded("restoration/diffusion.cl", rational ? "" : "-DEXPONENTIAL"),
+        .reach = {1, 1, 1},
+        .border = border,
+        .fill = fill,
+        .cost = 50,
+        .cpu_batch = batch,
+        .gpu_batch = batch,
+        .values = {level.value()}};
+    const auto stage = frameworks::stencil_stage(stencil, info.extent, parameters);
+    const VolumeInfo state = denoising::state_for(info, info.extent);
+    const auto iterate = [&](const Node& before) { return graph.map(stage, {before}, state); };
+    // The last of a fixed number rounds its result itself, which saves a trip through memory.
+    if (!tolerance) return graph.map(stage, {graph.repeat(input, iterations - 1, iterate)}, result);
 
-    Node node = input;
-    for (int i = 1; i < iterations; ++i)
-        node = graph.map(iteration, {node}, denoising::state_for(info, info.extent));
-    return graph.map(iteration, {node}, result);
+    const auto has_converged = [&](const Node& before, const Node& after) {
+        return denoising::differ_little(graph, before, after, *tolerance);
+    };
+    const Node floats = frameworks::voxelwise(graph, input, input, PixelType::float32);
+    return frameworks::voxelwise(graph, graph.repeat(floats, iterations, iterate, has_converged), input,
+                                 info.type);
 }
 
 }  // namespace volfilter

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "filters/restoration/denoising.hpp"
-#include "frameworks/stencil.hpp"
+#include "volfilter/extend/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
@@ -49,31 +49,32 @@ Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
     const Extent searched = reach_of(search, max_search);
     const Extent compared = reach_of(patch, max_patch);
 
+    const denoising::Level level(graph, input, "nlm", "", std::nullopt, noise, 1);
     const std::int64_t depth = compared.z == 0 ? 1 : 4;
     const frameworks::Stencil stencil{
-        .file = "restoration/nlm.cl",
-        .volume = info.extent,
+        .source = frameworks::embedded(
+            "restoration/nlm.cl",
+            fmt::format("-DPATCH_X={} -DPATCH_Y={} -DPATCH_Z={}", compared.x, compared.y, compared.z)),
         .reach = searched + compared,
         .border = border,
         .fill = fill,
         .cost = box_voxels(searched) * (16 + box_voxels(compared) / 4),
-        .options = fmt::format("-DPATCH_X={} -DPATCH_Y={} -DPATCH_Z={}", compared.x, compared.y, compared.z),
-        .cpu_block = {4, depth},
-        .gpu_block = {depth == 1 ? 4 : 2, depth}};
+        .cpu_batch = {4, depth},
+        .gpu_batch = {depth == 1 ? 4 : 2, depth},
+        .values = {level.value()}};
 
     struct Parameters {
         Int3 search;
         float allowance;
         float scale;
     };
-    const denoising::Level level(graph, input, "nlm", "", std::nullopt, noise, 1);
     const double per_variance = std::numbers::log2e / (strength * strength);
     const auto parameters = [=](const Launch& launch) {
         const double variance = level.of(launch) * level.of(launch);
         return Parameters{to_int3(searched), static_cast<float>(2 * per_variance),
                           denoising::bounded_quotient(per_variance, variance * box_voxels(compared))};
     };
-    return graph.map(frameworks::stencil_stage(stencil, parameters), {input}, result);
+    return graph.map(frameworks::stencil_stage(stencil, info.extent, parameters), {input}, result);
 }
 
 }  // namespace volfilter

@@ -5,15 +5,15 @@
 
 #include "filters/restoration/denoising.hpp"
 #include "frameworks/rows.hpp"
-#include "frameworks/stencil.hpp"
+#include "volfilter/extend/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
 namespace volfilter {
 namespace {
 
 constexpr double weight_per_noise = 0.6;
-/// The noisy volume, and the three components of the dual.
-constexpr std::int64_t state_fields = 4;
+/// The noisy value, and the dual vector.
+constexpr int state_components = 4;
 constexpr std::int64_t tv_margin = 16;
 
 /// Adds a margin from the border, or with a negative one takes it off again.
@@ -54,8 +54,8 @@ private:
 };
 
 /// The iterations, on a volume whose opposite faces are joined or, if not `wraps`, closed.
-Node chambolle(Graph& graph, Node node, const denoising::Level& weight, int iterations, bool wraps,
-               const VolumeInfo& result) {
+Node chambolle(Graph& graph, const Node& input, const denoising::Level& weight, const TotalVariation& how,
+               bool wraps, const VolumeInfo& result) {
     const Vec3<double> w = denoising::closeness(result);
     const double step = 1 / (2 * std::max(w.x * w.x + w.y * w.y + w.z * w.z, 1.0));
     struct Parameters {
@@ -68,23 +68,30 @@ Node chambolle(Graph& graph, Node node, const denoising::Level& weight, int iter
                           static_cast<float>(step),
                           denoising::bounded_quotient(step, weight.of(launch))};
     };
-    const Extent& volume = result.extent;
-    const auto stage = [&](std::int64_t input_fields, std::int64_t output_fields) {
-        return frameworks::stencil_stage({.file = "restoration/tv.cl",
-                                          .volume = volume,
+    const auto stage = [&](int taken, int given) {
+        return frameworks::stencil_stage({.source = frameworks::embedded("restoration/tv.cl"),
                                           .reach = {1, 1, 1},
                                           .border = wraps ? Border::wrap : Border::constant,
                                           .fill = std::numeric_limits<double>::quiet_NaN(),
                                           .cost = 120,
-                                          .input_fields = input_fields,
-                                          .output_fields = output_fields},
-                                         parameters);
+                                          .input_components = taken,
+                                          .output_components = given,
+                                          .values = {weight.value()}},
+                                         result.extent, parameters);
     };
-    const VolumeInfo state = denoising::state_for(result, {volume.x, volume.y * state_fields, volume.z});
-    node = graph.map(stage(1, state_fields), {node}, state);
-    const auto iteration = stage(state_fields, state_fields);
-    for (int i = 1; i < iterations; ++i) node = graph.map(iteration, {node}, state);
-    return graph.map(stage(state_fields, 1), {node}, result);
+    const VolumeInfo floats = denoising::state_for(result, result.extent);
+    const auto iteration = stage(state_components, state_components);
+    const auto denoised = stage(state_components, 1);
+    const auto iterate = [&](const Node& before) { return graph.map(iteration, {before}, floats); };
+    const auto has_converged = [&](const Node& before, const Node& after) {
+        const Node earlier = graph.map(denoised, {before}, floats);
+        return denoising::differ_little(graph, earlier, graph.map(denoised, {after}, floats),
+                                        how.tolerance.value());
+    };
+    const Node first = graph.map(stage(1, state_components), {input}, floats);
+    const Node last =
+        graph.repeat(first, how.iterations - 1, iterate, how.tolerance ? has_converged : Graph::Test());
+    return graph.map(denoised, {last}, result);
 }
 
 }  // namespace
@@ -94,8 +101,8 @@ void TotalVariation::declare(Declaration<TotalVariation>& step) {
     step.family = "Restoration";
     step.summary = "Total-variation denoising, which flattens regions";
     step.definition =
-        "Approaches the u that minimises sum((u - input)^2) / 2 + weight * sum(|gradient u|) by a fixed "
-        "number of Chambolle's (2004) iterations, as skimage.restoration.denoise_tv_chambolle does with "
+        "Approaches the u that minimises sum((u - input)^2) / 2 + weight * sum(|gradient u|) by "
+        "Chambolle's (2004) iterations, as skimage.restoration.denoise_tv_chambolle does with "
         "eps=0 and one more max_num_iter. Gradients are forward differences per finest spacing. With the "
         "border nearest or reflect there is none across the edge; mirror and constant first extend the "
         "volume by 16 voxels. An axis that is one voxel long is left alone. NaN and infinities stay, and no "
@@ -110,6 +117,7 @@ void TotalVariation::declare(Declaration<TotalVariation>& step) {
                 "More come closer to the minimum; high weights need more")
         .within(1, denoising::max_iterations);
     frameworks::declare_border(step);
+    denoising::declare_tolerance(step);
 }
 
 Node TotalVariation::lower(Graph& graph, const Node& input) const {
@@ -117,14 +125,14 @@ Node TotalVariation::lower(Graph& graph, const Node& input) const {
     const VolumeInfo result = denoising::result_for(graph, "tv", info, border, fill);
     const denoising::Level level(graph, input, "tv", "--weight", weight, noise, weight_per_noise);
     if (border != Border::mirror && border != Border::constant)
-        return chambolle(graph, input, level, iterations, border == Border::wrap, result);
+        return chambolle(graph, input, level, *this, border == Border::wrap, result);
 
     const Extent margin = denoising::within_axes({tv_margin, tv_margin, tv_margin}, info.extent);
     const VolumeInfo wide = denoising::state_for(info, info.extent + margin + margin);
     const Node extended =
         graph.map(std::make_shared<MarginStage>(margin, border, fill, info.extent), {input}, wide);
     return graph.map(std::make_shared<MarginStage>(Extent{} - margin, border, fill, wide.extent),
-                     {chambolle(graph, extended, level, iterations, false, wide)}, result);
+                     {chambolle(graph, extended, level, *this, false, wide)}, result);
 }
 
 }  // namespace volfilter

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "filters/segmentation/rising_queue.hpp"
-#include "volfilter/stage.hpp"
+#include "volfilter/extend/stage.hpp"
 
 namespace volfilter {
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "filters/measurement/histogram.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/morphology.hpp"
 #include "volfilter/filters/segmentation.hpp"
 
@@ -9,15 +9,9 @@ namespace volfilter {
 namespace {
 
 frameworks::Expression least_finite_value(Graph& graph, const Node& input) {
-    const auto values = std::make_shared<std::vector<double>>(input->info.channels);
-    const Reduction* reduction = add_finite_range(
-        graph, input,
-        [values](std::int64_t channel, double least, double /*greatest*/, Messages& /*messages*/) {
-            (*values)[channel] = least;
-        },
-        Purpose::serves_stages);
-    return frameworks::Expression::measured([values](std::int64_t channel) { return (*values)[channel]; },
-                                            reduction);
+    return frameworks::Expression::of(
+        finite_ranges(graph, input),
+        [](const auto& ranges, std::int64_t channel) { return ranges[channel].least; });
 }
 
 }  // namespace

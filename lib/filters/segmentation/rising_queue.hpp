@@ -23,13 +23,13 @@ public:
     static constexpr std::uint64_t most_voxels = std::uint64_t{1} << 40;
 
     static std::size_t bytes_for(std::size_t entries) {
-        return (entries / batch_size + std::min(entries, bucket_count) + 2) * sizeof(Block);
+        return (entries / batch_size + std::min(entries, bucket_count) + 2) * sizeof(Batch);
     }
 
     /// Memory is touched only as it is needed.
     explicit RisingQueue(std::size_t most_entries)
         : memory_(system::allocate(bytes_for(most_entries))),
-          unused_(reinterpret_cast<Block*>(memory_.get())) {}
+          unused_(reinterpret_cast<Batch*>(memory_.get())) {}
 
     void push(std::uint32_t key, std::uint64_t voxel) {
         key = std::max(key, present_);
@@ -37,10 +37,10 @@ public:
         const std::size_t number = tier * 256 + (key >> 8 * tier & 255);
         Bucket& bucket = buckets_[number];
         if (bucket.last == nullptr) {
-            bucket.first = bucket.last = new_block();
+            bucket.first = bucket.last = new_batch();
             occupied_[number / 64] |= std::uint64_t{1} << number % 64;
         } else if (bucket.last->size == batch_size) {
-            bucket.last = bucket.last->next = new_block();
+            bucket.last = bucket.last->next = new_batch();
         }
         bucket.last->entries[bucket.last->size++] = voxel << 24 | (key & 0xffffff);
     }
@@ -55,49 +55,49 @@ public:
             spread(number, comes_soon);
         }
         present_ = (present_ & ~255U) | number;
-        Block* block = detach_first(number);
-        for (std::size_t i = 0; i < block->size; ++i) voxels[i] = block->entries[i] >> 24;
-        release(block);
-        return block->size;
+        Batch* batch = detach_first(number);
+        for (std::size_t i = 0; i < batch->size; ++i) voxels[i] = batch->entries[i] >> 24;
+        release(batch);
+        return batch->size;
     }
 
 private:
     static constexpr std::size_t bucket_count = 4 * 256;
 
-    struct Block {
-        Block* next;
+    struct Batch {
+        Batch* next;
         std::size_t size;
         std::array<std::uint64_t, batch_size> entries;
     };
     struct Bucket {
-        Block* first = nullptr;
-        Block* last = nullptr;
+        Batch* first = nullptr;
+        Batch* last = nullptr;
     };
 
-    Block* new_block() {
-        Block* block = released_ != nullptr ? released_ : unused_++;
+    Batch* new_batch() {
+        Batch* batch = released_ != nullptr ? released_ : unused_++;
         if (released_ != nullptr) released_ = released_->next;
-        block->next = nullptr;
-        block->size = 0;
-        return block;
+        batch->next = nullptr;
+        batch->size = 0;
+        return batch;
     }
 
-    void release(Block* block) {
-        block->next = released_;
-        released_ = block;
+    void release(Batch* batch) {
+        batch->next = released_;
+        released_ = batch;
     }
 
-    Block* detach_first(std::size_t number) {
+    Batch* detach_first(std::size_t number) {
         Bucket& bucket = buckets_[number];
-        Block* block = bucket.first;
-        bucket.first = block->next;
+        Batch* batch = bucket.first;
+        bucket.first = batch->next;
         if (bucket.first == nullptr) {
             bucket.last = nullptr;
             occupied_[number / 64] &= ~(std::uint64_t{1} << number % 64);
         }
-        for (std::size_t line = 0; bucket.first != nullptr && line < sizeof(Block); line += 64)
+        for (std::size_t line = 0; bucket.first != nullptr && line < sizeof(Batch); line += 64)
             __builtin_prefetch(reinterpret_cast<const std::byte*>(bucket.first) + line);
-        return block;
+        return batch;
     }
 
     std::size_t lowest_bucket() const {
@@ -112,20 +112,20 @@ private:
     void spread(std::size_t number, Hint comes_soon) {
         const unsigned shift = number / 256 * 8;
         present_ = ((present_ >> shift & ~255U) | number % 256) << shift;
-        for (int blocks = 0; buckets_[number].first != nullptr; ++blocks) {
-            Block* block = detach_first(number);
-            for (const std::uint64_t entry : std::span(block->entries).first(block->size)) {
+        for (int batches = 0; buckets_[number].first != nullptr; ++batches) {
+            Batch* batch = detach_first(number);
+            for (const std::uint64_t entry : std::span(batch->entries).first(batch->size)) {
                 const std::uint32_t key = (present_ & 0xff000000) | (entry & 0xffffff);
-                if ((key ^ present_) < 256 && blocks < 32) comes_soon(entry >> 24);
+                if ((key ^ present_) < 256 && batches < 32) comes_soon(entry >> 24);
                 push(key, entry >> 24);
             }
-            release(block);
+            release(batch);
         }
     }
 
     std::shared_ptr<std::byte> memory_;
-    Block* unused_;
-    Block* released_ = nullptr;
+    Batch* unused_;
+    Batch* released_ = nullptr;
     std::uint32_t present_ = 0;
     std::array<Bucket, bucket_count> buckets_{};
     std::array<std::uint64_t, bucket_count / 64> occupied_{};

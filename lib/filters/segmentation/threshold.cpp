@@ -6,9 +6,8 @@
 #include <limits>
 
 #include "core/text.hpp"
-#include "filters/measurement/chosen.hpp"
 #include "filters/segmentation/levels.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {
@@ -53,6 +52,45 @@ Node above_local_mean(Graph& graph, const Node& input, const Threshold& how) {
                                  PixelType::uint8, Content::mask);
 }
 
+/// For each channel, and reported.
+Value<Numbers> chosen_levels(Graph& graph, const Node& input, Threshold::Method method) {
+    const auto choose = [method, type = input->info.type](const LevelCounts& histogram) {
+        const std::optional<double> chosen = choose_level(method, histogram, type);
+        if (!chosen) throw VolumeError("threshold: there is no finite value to choose a level from");
+        return *chosen;
+    };
+    Value<Numbers> levels = from_histogram(
+        graph, input, choose, method == Threshold::Method::li ? FloatBins::fine : FloatBins::coarse);
+    graph.give("level", levels);
+    return levels;
+}
+
+Value<std::vector<Range>> sides_of(Graph& graph, const Value<Numbers>& levels, bool below, PixelType type) {
+    const auto sides = [=](const Numbers& all) {
+        std::vector<Range> ranges;
+        for (const double level : all) ranges.push_back(side_of(level, below, type));
+        return ranges;
+    };
+    return graph.derive(sides, levels);
+}
+
+/// What a level that is no method marks.
+Range range_of(const Threshold::Level& level, bool below, PixelType type) {
+    if (const auto* value = std::get_if<double>(&level)) {
+        if (std::isnan(*value)) throw ArgumentError("the level is not a number");
+        return side_of(*value, below, type);
+    }
+    const Range range = std::get<Range>(level);
+    if (!(range.low <= range.high)) throw ArgumentError("a range goes from low to high");
+    if (below) throw ArgumentError("--below goes with one level, not a range");
+    return range;
+}
+
+std::optional<Threshold::Method> method_of(const Threshold::Level& level) {
+    const auto* method = std::get_if<Threshold::Method>(&level);
+    return method != nullptr ? std::optional(*method) : std::nullopt;
+}
+
 }  // namespace
 
 void Threshold::declare(Declaration<Threshold>& step) {
@@ -75,39 +113,28 @@ void Threshold::declare(Declaration<Threshold>& step) {
     step.option("offset", &Threshold::offset,
                 "For local-mean: what is taken from the mean. A negative one leaves out noise");
     frameworks::declare_border(step);
+    step.result<Numbers>("level", "The level that a method has chosen");
 }
 
 Node Threshold::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    const auto* method = std::get_if<Method>(&level);
-    if (method != nullptr && *method == Method::local_mean) return above_local_mean(graph, input, *this);
+    const Value<Level> given = graph.argument(level);
+    const std::optional<Method> method = graph.rely_on(graph.derive(method_of, given));
+    if (method == Method::local_mean) return above_local_mean(graph, input, *this);
     if (radius || offset != 0 || border != Border::nearest || fill != 0)
         throw ArgumentError("--radius, --offset, --border and --fill go with local-mean only");
 
-    const auto ranges = std::make_shared<std::vector<Range>>(info.channels);
-    if (const auto* value = std::get_if<double>(&level)) {
-        if (std::isnan(*value)) throw ArgumentError("the level is not a number");
-        std::fill(ranges->begin(), ranges->end(), side_of(*value, below, info.type));
-    } else if (const auto* range = std::get_if<Range>(&level)) {
-        if (!(range->low <= range->high)) throw ArgumentError("a range goes from low to high");
-        if (below) throw ArgumentError("--below goes with one level, not a range");
-        std::fill(ranges->begin(), ranges->end(), *range);
-    } else {
-        ChosenValues report("threshold", "level", info.channels);
-        add_histogram(
-            graph, input,
-            [ranges, method = *method, below = below, type = info.type, report](
-                std::int64_t channel, const LevelCounts& histogram, Messages& messages) mutable {
-                const std::optional<double> chosen = choose_level(method, histogram, type);
-                if (!chosen) throw VolumeError("threshold: there is no finite value to choose a level from");
-                (*ranges)[channel] = side_of(*chosen, below, type);
-                report.add(*chosen, messages);
-            },
-            *method == Method::li ? FloatBins::fine : FloatBins::coarse);
-    }
+    const auto for_all_channels = [below = below, type = info.type,
+                                   channels = info.channels](const Level& own) {
+        return std::vector(channels, range_of(own, below, type));
+    };
+    const Value<std::vector<Range>> ranges =
+        method ? sides_of(graph, chosen_levels(graph, input, *method), below, info.type)
+               : graph.derive(for_all_channels, given);
     using frameworks::Expression;
-    const Expression low = Expression::measured([ranges](std::int64_t c) { return (*ranges)[c].low; });
-    const Expression high = Expression::measured([ranges](std::int64_t c) { return (*ranges)[c].high; });
+    const Expression low = Expression::of(ranges, [](const auto& all, std::int64_t c) { return all[c].low; });
+    const Expression high =
+        Expression::of(ranges, [](const auto& all, std::int64_t c) { return all[c].high; });
     const Expression voxel(input);
     return frameworks::voxelwise(graph, voxel >= low && voxel <= high, input, PixelType::uint8,
                                  Content::mask);

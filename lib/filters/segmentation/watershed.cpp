@@ -6,8 +6,7 @@
 #include <limits>
 
 #include "filters/segmentation/flood.hpp"
-#include "frameworks/voxelwise.hpp"
-#include "graph/collector.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/segmentation.hpp"
 
 namespace volfilter {
@@ -15,30 +14,6 @@ namespace {
 
 /// The seed of a marker that is no label.
 constexpr std::uint32_t bad_marker = Flood::outside - 1;
-
-/// The cells of every frame. They hold the labels by the time that anything reads them.
-class Basins final : public Source {
-public:
-    explicit Basins(VolumeInfo info) : info_(std::move(info)) {}
-
-    const VolumeInfo& info() const override { return info_; }
-    void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
-        copy_voxels(voxels(frame).part(region), into);
-    }
-
-    std::size_t bytes() const {
-        return Flood::cell_count(info_.extent) * info_.frames() * sizeof(std::uint32_t);
-    }
-    VoxelSpan voxels(std::int64_t frame) { return Flood::voxels_in(cells(frame), info_.extent); }
-    std::uint32_t* cells(std::int64_t frame) {
-        if (!memory_) memory_ = system::allocate(bytes());
-        return reinterpret_cast<std::uint32_t*>(memory_.get()) + frame * Flood::cell_count(info_.extent);
-    }
-
-private:
-    VolumeInfo info_;
-    std::shared_ptr<std::byte> memory_;
-};
 
 /// Keys sort in the order of flooding, with NaN last. `flip` is all ones where the highest go first.
 template <class T>
@@ -53,15 +28,43 @@ std::uint32_t flooding_key(T height, std::uint32_t flip) {
     }
 }
 
-class HeightCollector final : public Collector {
+/// Takes the heights of every frame, and then the seeds. It floods a frame as soon as it has their last row.
+class Flooding final : public HostStage {
 public:
-    HeightCollector(std::shared_ptr<Basins> basins, bool invert)
-        : Collector("watershed", basins), basins_(std::move(basins)), flip_(invert ? UINT32_MAX : 0) {}
+    Flooding(const VolumeInfo& info, const Watershed& how, Messages& messages)
+        : extent_(info.extent),
+          frames_(info.frames()),
+          flip_(how.invert ? UINT32_MAX : 0),
+          connectivity_(how.connectivity),
+          messages_(messages) {}
 
-    void begin(const VolumeInfo& /*info*/) override {}
+    bool reports() const override { return false; }
+    Access access(std::size_t input) const override {
+        return input == 0 ? Access::random : Access::sequential;
+    }
+    std::size_t host_memory() const override { return cell_bytes() + Flood::bytes_for(extent_); }
 
-    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& heights) override {
-        const VoxelSpan keys = basins_->voxels(frame).part(region);
+    void take(std::size_t input, std::int64_t frame, const Region& region,
+              const ConstVoxelSpan& voxels) override {
+        if (!memory_) memory_ = system::allocate(cell_bytes());
+        input == 0 ? take_heights(frame, region, voxels) : take_seeds(frame, region, voxels);
+    }
+    void finish(Messages& messages) override {
+        if (!has_marker_)
+            messages.warn("watershed: there is no marker, or none within the mask, so the result is 0");
+    }
+    void give(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
+        copy_voxels(Flood::voxels_in(cells(frame), extent_).part(region), into);
+    }
+
+private:
+    std::size_t cell_bytes() const { return Flood::cell_count(extent_) * frames_ * sizeof(std::uint32_t); }
+    std::uint32_t* cells(std::int64_t frame) const {
+        return reinterpret_cast<std::uint32_t*>(memory_.get()) + frame * Flood::cell_count(extent_);
+    }
+
+    void take_heights(std::int64_t frame, const Region& region, const ConstVoxelSpan& heights) const {
+        const VoxelSpan keys = Flood::voxels_in(cells(frame), extent_).part(region);
         visit_type(heights.type, [&]<class T>(T) {
             if constexpr (is_native(pixel_type_of<T>())) {
                 for (std::int64_t z = 0; z < region.extent.z; ++z) {
@@ -76,46 +79,22 @@ public:
         });
     }
 
-private:
-    std::shared_ptr<Basins> basins_;
-    std::uint32_t flip_;
-};
-
-/// Floods each frame as soon as it has its last row.
-class SeedCollector final : public Collector {
-public:
-    SeedCollector(std::shared_ptr<Basins> basins, int connectivity, Messages& messages)
-        : Collector("watershed", basins),
-          basins_(std::move(basins)),
-          connectivity_(connectivity),
-          messages_(messages) {}
-
-    void begin(const VolumeInfo& /*info*/) override {}
-    Layout layout() const override {
-        return {.access = Access::sequential,
-                .working_memory = basins_->bytes() + Flood::bytes_for(basins_->info().extent)};
-    }
-
-    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& seeds) override {
-        const Extent& extent = basins_->info().extent;
-        if (!flood_) flood_ = std::make_unique<Flood>(basins_->cells(frame), extent, connectivity_);
+    void take_seeds(std::int64_t frame, const Region& region, const ConstVoxelSpan& seeds) {
+        if (!flood_) flood_ = std::make_unique<Flood>(cells(frame), extent_, connectivity_);
         for (std::int64_t z = 0; z < region.extent.z; ++z) {
             messages_.check();
             for (std::int64_t y = 0; y < region.extent.y; ++y) {
-                const std::span row(reinterpret_cast<const std::uint32_t*>(seeds.row(y, z)), extent.x);
+                const std::span row(reinterpret_cast<const std::uint32_t*>(seeds.row(y, z)), extent_.x);
                 const Index start = region.start + Index{0, y, z};
                 inspect(row, start);
                 flood_->seed(start.y, start.z, row);
             }
         }
-        if (region.end() != extent) return;
+        if (region.end() != extent_) return;
         flood_->run(messages_);
         flood_.reset();
-        if (frame + 1 == basins_->info().frames() && !has_marker_)
-            messages_.warn("watershed: there is no marker, or none within the mask, so the result is 0");
     }
 
-private:
     void inspect(std::span<const std::uint32_t> row, const Index& start) {
         std::uint32_t greatest = 0;  // plus 1, which leaves out the outside
         for (const std::uint32_t seed : row) greatest = std::max(greatest, seed + 1);
@@ -127,9 +106,13 @@ private:
             std::find(row.begin(), row.end(), bad_marker) - row.begin(), start.y, start.z, bad_marker - 1));
     }
 
-    std::shared_ptr<Basins> basins_;
+    Extent extent_;
+    std::int64_t frames_;
+    std::uint32_t flip_;
     int connectivity_;
     Messages& messages_;
+    /// The cells of every frame, which hold keys and then labels.
+    std::shared_ptr<std::byte> memory_;
     std::unique_ptr<Flood> flood_;
     bool has_marker_ = false;
 };
@@ -180,11 +163,8 @@ Node Watershed::lower(Graph& graph, const Node& input) const {
     const Node seeds = frameworks::voxelwise(
         graph, seeds_of(labels, mask ? mask->on_grid_of(graph, input) : nullptr), input, PixelType::uint32);
 
-    const auto basins =
-        std::make_shared<Basins>(frameworks::with_values(input->info, PixelType::uint32, Content::labels));
-    graph.write(input, std::make_shared<HeightCollector>(basins, invert));
-    graph.write(seeds, std::make_shared<SeedCollector>(basins, connectivity, graph.messages()));
-    return graph.input(basins);
+    return graph.on_host(std::make_shared<Flooding>(input->info, *this, graph.messages()), {input, seeds},
+                         frameworks::with_values(input->info, PixelType::uint32, Content::labels));
 }
 
 }  // namespace volfilter

@@ -1,8 +1,9 @@
 #include "frameworks/box.hpp"
 
-#include "frameworks/common.hpp"
-#include "frameworks/separable.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "frameworks/mask_flags.hpp"
+#include "volfilter/extend/common.hpp"
+#include "volfilter/extend/separable.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {

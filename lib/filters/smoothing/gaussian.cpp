@@ -2,7 +2,7 @@
 #include <numbers>
 
 #include "filters/smoothing/taps.hpp"
-#include "frameworks/common.hpp"
+#include "volfilter/extend/common.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {
@@ -23,17 +23,24 @@ void Gaussian::declare(Declaration<Gaussian>& step) {
 }
 
 Node Gaussian::lower(Graph& graph, const Node& input) const {
-    if (sigma.has_value() == fwhm.has_value())
-        throw ArgumentError("give either a sigma, such as 2mm, or --fwhm");
     const VolumeInfo& info = input->info;
+    const auto in_voxels = [geometry = info.geometry](const std::optional<Length>& deviation,
+                                                      const std::optional<Length>& full) {
+        if (deviation.has_value() == full.has_value())
+            throw ArgumentError("give either a sigma, such as 2mm, or --fwhm");
+        const Vec3<double> width = (deviation ? *deviation : *full).in_voxels(geometry);
+        const double per_sigma = deviation ? 1 : std::sqrt(8 * std::numbers::ln2);
+        return Vec3<double>{width.x / per_sigma, width.y / per_sigma, width.z / per_sigma};
+    };
+    const auto sigmas = graph.derive(in_voxels, graph.argument(sigma), graph.argument(fwhm));
     frameworks::require_fill(border, fill, info.type, false);
-    const Vec3<double> width = (sigma ? *sigma : *fwhm).in_voxels(info.geometry);
-    const double per_sigma = sigma ? 1 : std::sqrt(8 * std::numbers::ln2);
-
-    const frameworks::SeparableTaps taps =
-        gaussian_taps({width.x / per_sigma, width.y / per_sigma, width.z / per_sigma}, truncate);
-    if (taps == frameworks::SeparableTaps{{{1}, {1}, {1}}}) {
-        if (width != Vec3<double>{})
+    const auto taps = graph.derive(
+        [reach = truncate](const Vec3<double>& own) { return gaussian_taps(own, reach); }, sigmas);
+    const auto changes_nothing = [](const frameworks::SeparableTaps& own) {
+        return own == frameworks::SeparableTaps{{{1}, {1}, {1}}};
+    };
+    if (graph.rely_on(graph.derive(changes_nothing, taps))) {
+        if (graph.rely_on(sigmas) != Vec3<double>{})
             graph.messages().warn("gaussian: the sigma is so small that it changes nothing");
         return input;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frameworks/separable.hpp"
+#include "volfilter/extend/separable.hpp"
 
 namespace volfilter {
 

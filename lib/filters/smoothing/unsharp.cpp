@@ -1,5 +1,5 @@
 #include "filters/smoothing/taps.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
 namespace volfilter {

@@ -21,19 +21,23 @@ void declare_arithmetic(Declaration<Filter>& step, std::string_view definition, 
 
 template <class Operation>
 Node lower_arithmetic(Graph& graph, const Node& input, Operation operation, const Operand& operand) {
-    return frameworks::voxelwise(graph, operation(Expression(input), expression_of(operand, graph, input)),
+    return frameworks::voxelwise(graph,
+                                 operation(Expression(input), expression_of(operand, graph, input, true)),
                                  input, PixelType::float32);
 }
 
 }  // namespace
 
-Expression expression_of(const Operand& operand, Graph& graph, const Node& like) {
-    const std::optional<double>& number = operand.number();
-    if (!number) return operand.on_grid_of(graph, like);
-    const auto nearest = static_cast<float>(*number);
-    if (std::isinf(nearest) != std::isinf(*number) || (nearest == 0) != (*number == 0))
-        throw ArgumentError(fmt::format("{} is beyond the range of float32", *number));
-    return *number;
+Expression expression_of(const Operand& operand, Graph& graph, const Node& like, bool is_argument) {
+    if (!operand.number()) return operand.on_grid_of(graph, like);
+    const auto checked = [](const Operand& given) {
+        const double number = given.number().value();  // or the steps are lowered again
+        const auto nearest = static_cast<float>(number);
+        if (std::isinf(nearest) != std::isinf(number) || (nearest == 0) != (number == 0))
+            throw ArgumentError(fmt::format("{} is beyond the range of float32", number));
+        return Numbers{number};
+    };
+    return graph.derive(checked, is_argument ? graph.argument(operand) : Value(operand));
 }
 
 void Add::declare(Declaration<Add>& step) {

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {

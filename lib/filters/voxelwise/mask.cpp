@@ -1,4 +1,4 @@
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {

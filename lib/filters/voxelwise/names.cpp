@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "filters/voxelwise/parser.hpp"
+#include "volfilter/extend/graph.hpp"
 
 namespace volfilter {
 

@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "core/text.hpp"
+#include "frameworks/term.hpp"
 
 namespace volfilter {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "frameworks/expression.hpp"
+#include "volfilter/extend/expression.hpp"
 
 namespace volfilter {
 

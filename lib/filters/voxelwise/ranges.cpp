@@ -7,7 +7,7 @@
 #include "core/text.hpp"
 #include "filters/measurement/histogram.hpp"
 #include "filters/measurement/percentiles.hpp"
-#include "frameworks/voxelwise.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
@@ -15,30 +15,30 @@ namespace {
 
 using frameworks::Expression;
 
+struct Pair {
+    double low = 0;
+    double high = 0;
+};
+
 /// The two ends of a range in each channel, which may have to be measured first.
 struct Ends {
-    struct Pair {
-        double low = 0;
-        double high = 0;
-    };
-
-    Ends(const Node& input, Pair pair)
-        : pairs(std::make_shared<std::vector<Pair>>(input->info.channels, pair)) {}
-
     /// A number that follows from them.
     template <class Function>
     Expression number(Function function) const {
-        return Expression::measured(
-            [function, pairs = pairs](std::int64_t channel) -> double { return function((*pairs)[channel]); },
-            reduction);
+        return Expression::of(
+            pairs, [function](const auto& all, std::int64_t channel) { return function(all[channel]); });
     }
 
-    std::shared_ptr<std::vector<Pair>> pairs;
-    const Reduction* reduction = nullptr;
+    Value<std::vector<Pair>> pairs;
 };
 
 std::string word_of(const Intensity& intensity) {
     return fmt::format("{}{}", intensity.value, intensity.is_percentile ? "%" : "");
+}
+
+void require_end(double value, bool finite) {
+    if (!(std::abs(value) <= FLT_MAX) && (finite || !std::isinf(value)))
+        throw ArgumentError(fmt::format("{} cannot be an end of the range", value));
 }
 
 /// `step` begins the messages of the run, which has by then left it.
@@ -49,41 +49,45 @@ Ends ends_of(Graph& graph, const Node& input, const IntensityRange& range, const
             if (!(end.value >= 0 && end.value <= 100))
                 throw ArgumentError(fmt::format("a percentile is from 0% to 100%, not {}", word_of(end)));
             percents.push_back(end.value);
-        } else if (!(std::abs(end.value) <= FLT_MAX) && (finite || !std::isinf(end.value))) {
-            throw ArgumentError(fmt::format("{} cannot be an end of the range", end.value));
+        } else {
+            require_end(end.value, finite);
         }
     }
     if (percents.size() != 1 && range.low.value > range.high.value) {
         throw ArgumentError(fmt::format("a range goes from low to high, not from {} to {}",
                                         word_of(range.low), word_of(range.high)));
     }
-    Ends ends(input, {range.low.value, range.high.value});
-    if (percents.empty()) return ends;
+    if (percents.empty()) return {std::vector(input->info.channels, Pair{range.low.value, range.high.value})};
 
-    const auto take = [=, pairs = ends.pairs](std::int64_t channel, const Percentiles& found, Messages&) {
-        if (found.count == 0)
-            throw VolumeError(fmt::format("{}: there is only NaN to take a percentile of", step));
-        auto& [low, high] = (*pairs)[channel];
-        if (range.low.is_percentile) low = found.values.front();
-        if (range.high.is_percentile) high = found.values.back();
-        if (low <= high && (!finite || std::isfinite(high - low))) return;
-        throw VolumeError(fmt::format("{}: {} to {} is {} to {} here; give a finite range from low to high",
-                                      step, word_of(range.low), word_of(range.high), low, high));
+    const auto pairs_of = [=](const std::vector<Percentiles>& channels) {
+        std::vector<Pair> pairs;
+        for (const Percentiles& found : channels) {
+            if (found.count == 0)
+                throw VolumeError(fmt::format("{}: there is only NaN to take a percentile of", step));
+            const double low = range.low.is_percentile ? found.values.front() : range.low.value;
+            const double high = range.high.is_percentile ? found.values.back() : range.high.value;
+            if (!(low <= high && (!finite || std::isfinite(high - low)))) {
+                throw VolumeError(
+                    fmt::format("{}: {} to {} is {} to {} here; give a finite range from low to high", step,
+                                word_of(range.low), word_of(range.high), low, high));
+            }
+            pairs.push_back({low, high});
+        }
+        return pairs;
     };
-    ends.reduction = add_percentiles(graph, input, std::move(percents), take, Purpose::serves_stages);
-    return ends;
+    return {graph.derive(pairs_of, percentiles_of(graph, input, std::move(percents)))};
 }
 
 Ends finite_ends_of(Graph& graph, const Node& input) {
-    Ends ends(input, {});
-    ends.reduction = add_finite_range(
-        graph, input,
-        [pairs = ends.pairs](std::int64_t channel, double least, double greatest, Messages& /*messages*/) {
-            if (least > greatest) throw VolumeError("rescale: there is no finite value to take a range from");
-            (*pairs)[channel] = {least, greatest};
-        },
-        Purpose::serves_stages);
-    return ends;
+    const auto pairs_of = [](const std::vector<FiniteRange>& ranges) {
+        std::vector<Pair> pairs;
+        for (const FiniteRange& range : ranges) {
+            if (range.empty()) throw VolumeError("rescale: there is no finite value to take a range from");
+            pairs.push_back({range.least, range.greatest});
+        }
+        return pairs;
+    };
+    return {graph.derive(pairs_of, finite_ranges(graph, input))};
 }
 
 /// The nearest float on one side of `value`, with which floats compare as they do with it.
@@ -97,7 +101,6 @@ double float_beside(double value, double side) {
 Node stretch(Graph& graph, const Node& input, const Ends& from, double low, double high) {
     if (!(std::abs(low) <= 1e37 && std::abs(high) <= 1e37))
         throw ArgumentError(fmt::format("the new ends, {} and {}, must lie within 1e37 of 0", low, high));
-    using Pair = Ends::Pair;
     // A power of two that brings the width near 1, so that nothing overflows; it changes no digit.
     const auto unit = [](const Pair& ends) {
         int exponent = 0;
@@ -160,8 +163,8 @@ Node Clamp::lower(Graph& graph, const Node& input) const {
         throw ArgumentError(fmt::format("{} voxels cannot hold any value from {} to {}; cast them first",
                                         to_string(info.type), word_of(low), word_of(high)));
     }
-    const Expression least = ends.number([](const Ends::Pair& pair) { return pair.low; }).to(info.type);
-    const Expression greatest = ends.number([](const Ends::Pair& pair) { return pair.high; }).to(info.type);
+    const Expression least = ends.number([](const Pair& pair) { return pair.low; }).to(info.type);
+    const Expression greatest = ends.number([](const Pair& pair) { return pair.high; }).to(info.type);
     // In this order a voxel that equals an end stays, with the sign of its zero.
     return frameworks::voxelwise(graph, Expression::min(greatest, Expression::max(least, input)), input,
                                  info.type,
@@ -205,9 +208,15 @@ void Window::declare(Declaration<Window>& step) {
 }
 
 Node Window::lower(Graph& graph, const Node& input) const {
-    if (!(width > 0)) throw ArgumentError(fmt::format("the width must be above 0, not {}", width));
-    return stretch(graph, input,
-                   ends_of(graph, input, {level - width / 2, level + width / 2}, "window", true), low, high);
+    const auto pairs_of = [channels = input->info.channels](double middle, double whole) {
+        if (!(whole > 0)) throw ArgumentError(fmt::format("the width must be above 0, not {}", whole));
+        const Pair pair{middle - whole / 2, middle + whole / 2};
+        require_end(pair.low, true);
+        require_end(pair.high, true);
+        return std::vector(channels, pair);
+    };
+    return stretch(graph, input, {graph.derive(pairs_of, graph.argument(level), graph.argument(width))}, low,
+                   high);
 }
 
 void ValueText<Intensity>::read(Intensity& value, std::string_view text, const Catalogue& /*from*/) {

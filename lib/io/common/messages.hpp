@@ -22,6 +22,13 @@ template <class... Arguments>
     throw_file_error(message, fmt::make_format_args(arguments...));
 }
 
+/// The same where an option would mend it.
+template <class... Arguments>
+[[noreturn]] void refuse_without(const char* option, fmt::format_string<Arguments...> message,
+                                 Arguments&&... arguments) {
+    throw FileError(fmt::format(message, std::forward<Arguments>(arguments)...), {.remedy = option});
+}
+
 template <class... Arguments>
 void warn(const MessageHandler& handler, fmt::format_string<Arguments...> message, Arguments&&... arguments) {
     if (handler) handler(fmt::vformat(message, fmt::make_format_args(arguments...)));

@@ -1,5 +1,6 @@
 #include "io/common/selection.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -43,7 +44,11 @@ public:
         info_.readers = readers_of_input(path, files());
         info_.metadata.try_emplace("info.format", format);
         first_time_ = pick(options.time, info_.times, "--time", "time point", name);
+        std::vector<std::string>& names = info_.meaning.channel_names;
+        if (std::ssize(names) != info_.channels || std::ranges::all_of(names, &std::string::empty))
+            names.clear();
         first_channel_ = pick(options.channel, info_.channels, "--channel", "channel", name);
+        if (options.channel && !names.empty()) names = {names[first_channel_]};
         if (options.spacing && info_.geometry.spacing_known)
             info_.metadata["info.own spacing"] = to_string(Length(info_.geometry.spacing(), Unit::mm));
         if (options.spacing) info_.geometry = info_.geometry.with_spacing(options.spacing->in_millimetres());

@@ -190,7 +190,8 @@ public:
         if (!options.series) {
             throw FileError(
                 fmt::format("{} holds {} series; pick one with --series NUMBER or --series UID:{}", path,
-                            entries_.size(), listing()));
+                            entries_.size(), listing()),
+                {.remedy = "series"});
         }
         throw ArgumentError(fmt::format("{} has {} series {}; give --series one of these numbers:{}", path,
                                         matches.empty() ? "no" : "several volumes in", *options.series,

@@ -36,7 +36,8 @@ Parsed read_header(Decoder& stream) {
     const std::string& name = stream.input().name();
     Record record{stream.read_string(4)};
     const std::size_t size = header_size(record);
-    if (size == 0) refuse("{} is not NIfTI or Analyze; if it has no header, give --raw XxYxZ:TYPE", name);
+    if (size == 0)
+        refuse_without("raw", "{} is not NIfTI or Analyze; if it has no header, give --raw XxYxZ:TYPE", name);
     record.bytes += stream.read_string(size - 4);
 
     Parsed parsed{.big_endian = record.big_endian};
@@ -195,8 +196,8 @@ std::string find_member(const std::string& path, std::string_view extension) {
             if (file_exists(candidate)) return candidate;
         }
     }
-    refuse("{} is half of a pair, and {} is missing{}", path, expected,
-           extension == ".hdr" ? "; if there is no header, give --raw XxYxZ:TYPE" : "");
+    refuse_without(extension == ".hdr" ? "raw" : "", "{} is half of a pair, and {} is missing{}", path,
+                   expected, extension == ".hdr" ? "; if there is no header, give --raw XxYxZ:TYPE" : "");
 }
 
 }  // namespace

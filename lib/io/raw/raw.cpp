@@ -47,9 +47,9 @@ std::shared_ptr<Source> open_raw(const std::string& path, const ReadOptions& opt
         for (const std::string_view extension : {".mhd", ".nhdr"}) {
             const std::string header = replace_extension(path, has_extension(path, ".gz") ? 7 : 4, extension);
             if (file_exists(header))
-                refuse("{} has no header; open {}, or give --raw XxYxZ:TYPE", path, header);
+                refuse_without("raw", "{} has no header; open {}, or give --raw XxYxZ:TYPE", path, header);
         }
-        refuse("{} has no header; give its size and type with --raw XxYxZ:TYPE", path);
+        refuse_without("raw", "{} has no header; give its size and type with --raw XxYxZ:TYPE", path);
     }
     const RawLayout& layout = *options.raw;
     VolumeInfo info{layout.extent, layout.type};

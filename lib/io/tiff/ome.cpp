@@ -72,12 +72,8 @@ void read_calibration(const pugi::xml_node& pixels, Stack& stack) {
     }
     stack.time_step = number(pixels, "TimeIncrement") *
                       seconds_per(pixels.attribute("TimeIncrementUnit").as_string("s")).value_or(0);
-    std::string names;
-    for (const pugi::xml_node& channel : children(pixels, "Channel")) {
-        const std::string name = channel.attribute("Name").value();
-        if (!name.empty()) names += (names.empty() ? "" : ", ") + name;
-    }
-    if (!names.empty()) stack.metadata["info.channel names"] = names;
+    for (const pugi::xml_node& channel : children(pixels, "Channel"))
+        stack.channel_names.emplace_back(channel.attribute("Name").value());
 }
 
 /// The pages of each file of a set, read when first asked for.

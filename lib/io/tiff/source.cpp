@@ -213,6 +213,7 @@ std::shared_ptr<Source> open_tiff(const std::string& path, const ReadOptions& op
                     .time_step = stack.times > 1 && stack.time_step > 0 ? stack.time_step : 0,
                     .scaling = stack.scaling,
                     .metadata = std::move(stack.metadata)};
+    info.meaning.channel_names = std::move(stack.channel_names);
     info.metadata[unoriented_tiff] = "true";
     calibrate(info, stack.spacing, stack.origin, path, options);
     return std::make_shared<TiffSource>(std::move(info), std::move(stack), options.scratch);

@@ -27,6 +27,7 @@ struct Stack {
     double time_step = 0;
     Scaling scaling{};
     std::map<std::string, std::string> metadata{};
+    std::vector<std::string> channel_names{};
     /// Where the description is, if not in the first file.
     std::string description_file{};
 

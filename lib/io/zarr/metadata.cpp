@@ -156,12 +156,12 @@ ZarrImage read_multiscale(const ZarrNode& group, std::size_t level, const ReadOp
     metadata["info.levels"] = std::to_string(multiscale["datasets"].size());
     if (ome.contains("image-label")) image.info.content = Content::labels;
     if (ome.contains("omero") && ome["omero"].contains("channels")) {
-        std::string names;
+        std::vector<std::string> names;
         for (const json& channel : ome["omero"]["channels"]) {
-            if (!channel.contains("label") || !channel["label"].is_string()) continue;
-            names += (names.empty() ? "" : ", ") + channel["label"].get<std::string>();
+            const bool is_named = channel.contains("label") && channel["label"].is_string();
+            names.push_back(is_named ? channel["label"].get<std::string>() : "");
         }
-        if (!names.empty()) metadata["info.channel names"] = names;
+        image.info.meaning.channel_names = std::move(names);
     }
     return image;
 }

@@ -47,7 +47,7 @@ def measure(
     **options: Unpack[Options],
 ) -> Delayed:
     """The list of reports that `Pipeline.measure` gives."""
-    return _measured(_steps_of(pipeline), image, chunks, options, last_only=False)
+    return _measured(_steps_of(pipeline), image, chunks, options, of_step=None)
 
 
 def apply_step(
@@ -59,7 +59,7 @@ def apply_step(
 def measure_step(
     name: str, values: dict[str, object], image: da.Array, chunks: Sequence[int] | None, options: Options
 ) -> Delayed:
-    return _measured([Step(name, values)], image, chunks, options, last_only=True)
+    return _measured([Step(name, values)], image, chunks, options, of_step=name)
 
 
 def _steps_of(pipeline: object) -> Sequence[Step | Words]:
@@ -75,21 +75,21 @@ def _result(steps: Sequence[Step | Words], image: da.Array, chunks: object, opti
 
 
 def _measured(
-    steps: Sequence[Step | Words], image: da.Array, chunks: object, options: Options, last_only: bool
+    steps: Sequence[Step | Words], image: da.Array, chunks: object, options: Options, of_step: str | None
 ) -> Delayed:
     reports: Delayed = delayed(_reports, pure=True)(
-        _graph(steps, image, chunks, options, False).totals(), last_only
+        _graph(steps, image, chunks, options, False).totals(), of_step
     )
     return reports
 
 
-def _reports(context: tasks.Context, last_only: bool) -> Any:
+def _reports(context: tasks.Context, of_step: str | None) -> Any:
     recipe, totals = context
     with recipe.planned() as planned:
         tasks.conclude(planned.plan, totals)
         attendant = Attendant(planned.job, {})
         attendant.pass_on_news()
-        return attendant.last_measurement() if last_only else attendant.reports
+        return attendant.measurement(of_step) if of_step else attendant.reports
 
 
 def _graph(

@@ -43,7 +43,6 @@ class Recipe:
         if self.version != _core.version:
             raise Error(f"a worker has volfilter {_core.version}; install the client's {self.version} there")
         job = _core.Job()
-        given: list[tuple[str, str, str]] = []
         try:
             job.set_folder(self.folder)
             job.set_scratch(scratch_of(self.options))
@@ -53,12 +52,12 @@ class Recipe:
                 job.set_read_options(read_options(image.file))
                 image = image.held
             inputs = Inputs(job, image, self.options.get("spacing"), self.options.get("axes"), "spacing")
-            _running.add_steps(job, self.steps, inputs, given)
+            _running.add_steps(job, self.steps, inputs)
             plan = _core.Plan(job, self.block, self.keeps_result)
             yield Planned(job, inputs, plan, plan.passes())
         except Error as error:
             if self.topic is None:
-                _running.explain(error, given)
+                _running.explain(error)
             raise
         finally:
             job.close()

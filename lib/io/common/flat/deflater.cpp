@@ -22,11 +22,11 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t block_bytes = 128 << 10;
 constexpr std::size_t history_bytes = ISAL_DEF_HIST_SIZE;
-/// Eight lanes outrun a disk; more would only take memory.
-constexpr std::int64_t most_lanes = 8;
+/// Eight packers outrun a disk; more would only take memory.
+constexpr std::int64_t most_packers = 8;
 
 /// What one thread needs to deflate a block.
-struct alignas(64) Lane {
+struct alignas(64) Packer {
     isal_zstream stream;
     alignas(64) std::uint8_t tables[ISAL_DEF_LVL2_SMALL];
     std::uint8_t output[block_bytes + block_bytes / 8 + 1024];  // noise grows a little
@@ -86,16 +86,16 @@ std::int64_t blocks_in(std::uint64_t bytes) {
 
 Deflater::Deflater(File& file, Compression wrapper, std::uint64_t expected_bytes)
     : file_(file), wrapper_(wrapper), checksum_(wrapper == Compression::zlib ? 1 : 0) {
-    // A lane for each half MiB keeps this memory below the size of all but tiny volumes.
-    const std::int64_t useful = std::clamp<std::int64_t>(blocks_in(expected_bytes) / 4, 1, most_lanes);
-    lanes_ = std::min<std::int64_t>(useful, system::core_count());
-    capacity_ = std::min<std::size_t>(useful, 2 * lanes_) * block_bytes;
+    // A packer for each half MiB keeps this memory below the size of all but tiny volumes.
+    const std::int64_t useful = std::clamp<std::int64_t>(blocks_in(expected_bytes) / 4, 1, most_packers);
+    packers_ = std::min<std::int64_t>(useful, system::core_count());
+    capacity_ = std::min<std::size_t>(useful, 2 * packers_) * block_bytes;
     memory_ = system::allocate(working_memory());
     emit(as_bytes(wrapper == Compression::gzip ? "\x1f\x8b\x08\0\0\0\0\0\0\xff"sv : "\x78\x5e"sv));
 }
 
 std::size_t Deflater::working_memory() const {
-    return history_bytes + capacity_ + lanes_ * sizeof(Lane);
+    return history_bytes + capacity_ + packers_ * sizeof(Packer);
 }
 
 std::byte* Deflater::staging() const {
@@ -132,9 +132,9 @@ void Deflater::compress(std::span<const std::byte> more) {
     const bool begins_stream = bytes_in_ == 0;
     std::atomic<std::size_t> claimed = 0;
     Turns turns;
-    // Blocks are claimed in order by lanes that are running, so none waits for a lane that has not begun.
-    parallel_for(static_cast<std::int64_t>(std::min(lanes_, count)), [&](std::int64_t number) {
-        Lane& lane = reinterpret_cast<Lane*>(staging() + capacity_)[number];
+    // Blocks are claimed in order by packers that are running, so none waits for a packer that has not begun.
+    parallel_for(static_cast<std::int64_t>(std::min(packers_, count)), [&](std::int64_t number) {
+        Packer& packer = reinterpret_cast<Packer*>(staging() + capacity_)[number];
         for (std::size_t i = claimed++; i < count; i = claimed++) {
             auto block = i < staged_blocks
                              ? std::span<const std::byte>(staging(), staged_).subspan(i * block_bytes)
@@ -143,7 +143,7 @@ void Deflater::compress(std::span<const std::byte> more) {
             const std::byte* history =
                 (i == staged_blocks ? staging() + staged_ : block.data()) - history_bytes;
             try {
-                const auto deflated = lane.deflate(block, begins_stream && i == 0 ? nullptr : history);
+                const auto deflated = packer.deflate(block, begins_stream && i == 0 ? nullptr : history);
                 if (!turns.wait_for(i)) return;
                 const auto* plain = reinterpret_cast<const unsigned char*>(block.data());
                 checksum_ = wrapper_ == Compression::gzip ? crc32_gzip_refl(checksum_, plain, block.size())

@@ -37,9 +37,9 @@ private:
 
     File& file_;
     Compression wrapper_;
-    std::size_t lanes_;
+    std::size_t packers_;
     std::size_t capacity_;  ///< of the staging area, in bytes; whole blocks
-    /// The dictionary for the first staged block, the staging area, and each lane's own memory.
+    /// The dictionary for the first staged block, the staging area, and each packer's own memory.
     std::shared_ptr<std::byte> memory_;
     std::size_t staged_ = 0;
     std::uint64_t bytes_in_ = 0;

@@ -1,0 +1,179 @@
+#include "graph/work.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "graph/real_values.hpp"
+#include "platform/system.hpp"
+
+namespace volfilter {
+namespace {
+
+/// Follows what actions read, from later actions to earlier ones.
+class Wants {
+public:
+    explicit Wants(const Work& work) : work_(work), seen_(work.nodes.size()) {}
+
+    void add(const AnyValue& value) {
+        if (value) values_.insert(value.cell());
+    }
+
+    void add(const Action& action) {
+        for (const AnyValue& value : action.values) add(value);
+        if (action.reduction) add(*action.reduction);
+        for (std::vector<Node> open = action.volumes; !open.empty();) {
+            const Node node = std::move(open.back());
+            open.pop_back();
+            if (seen_[node->number]) continue;
+            seen_[node->number] = true;
+            add(node->after);
+            if (node->stage) add(*node->stage);
+            open.insert(open.end(), node->inputs.begin(), node->inputs.end());
+        }
+    }
+
+    /// Of the actions before `end`.
+    Agenda agenda(std::size_t end, bool with_products) {
+        Agenda found;
+        for (std::size_t i = end; i-- > 0;) {
+            const Action& action = work_.actions[i];
+            const bool is_wanted =
+                (with_products && action.is_product) || values_.contains(action.gives.cell());
+            if (!is_wanted || action.gives.is_known()) continue;
+            add(action);
+            found.push_back(i);
+        }
+        std::ranges::reverse(found);
+        return found;
+    }
+
+private:
+    void add(const Stage& stage) {
+        for (const AnyValue& value : stage.values()) add(value);
+    }
+
+    const Work& work_;
+    std::vector<bool> seen_;
+    std::set<const AnyValue::Cell*> values_;
+};
+
+/// Every field is named, so that a new one cannot be forgotten here.
+auto fields_of(const VolumeInfo& info) {
+    const auto& [extent, type, geometry, times, channels, time_step, scaling, content, metadata, readers,
+                 meaning] = info;
+    const auto& [unit, label_names, channel_names, gradients, frame_of_reference] = meaning;
+    return std::tie(extent, type, geometry.affine, geometry.spacing_known, times, channels, time_step,
+                    scaling.slope, scaling.intercept, content, metadata, readers.everyone, readers.group,
+                    readers.access_list, unit, label_names, channel_names, gradients, frame_of_reference);
+}
+
+}  // namespace
+
+bool Arguments::renew(const std::vector<Field>& changed) const {
+    for (const Field& field : changed) {
+        const auto [first, end] = fields.equal_range(field);
+        if (first == end) return false;
+        for (auto one = first; one != end; ++one) *one->second.first.cell() = one->second.second();
+    }
+    if (changed.empty()) return true;
+    try {
+        for (const auto& [value, compute] : derived) *value.cell() = compute();
+    } catch (const std::exception&) {
+        return false;  // lowering will say it properly, if it is a fault
+    }
+    return std::ranges::all_of(conditions, [](const auto& holds) { return holds(); });
+}
+
+Finder* Action::finder() const {
+    return reduction ? static_cast<Finder*>(reduction.get()) : compute ? host.get() : nullptr;
+}
+
+Work::Work(Messages& messages, const std::string& scratch, Evaluator evaluator)
+    : messages(messages), scratch(system::scratch_folder(scratch)), evaluator(std::move(evaluator)) {}
+
+/// From the last node to the first, so that a long chain is not released by recursion.
+Work::~Work() {
+    actions.clear();
+    names.clear();
+    while (!nodes.empty()) nodes.pop_back();
+}
+
+Node Work::lower(const std::vector<Step>& steps, const std::shared_ptr<Source>& source) {
+    Graph graph(*this);
+    Node node = graph.input(source);
+    graph.set_name("input", node);
+    for (const Step& one : steps) node = one.lower(graph, node);
+    return node;
+}
+
+void Work::lower_into(const std::vector<Step>& steps, const std::shared_ptr<Source>& source,
+                      const std::shared_ptr<Sink>& sink, const std::optional<Region>& region) {
+    if (!source) throw ArgumentError("the source is a null pointer");
+    const Node result = steps.empty() && sink
+                            ? input_as_it_is(sink->holds_scaling() ? source : real_values(source))
+                            : lower(steps, source);
+    if (sink) Graph(*this).write(result, sink, region);
+}
+
+Node Work::add(NodeData node) {
+    node.step = step;
+    node.number = nodes.size();
+    return nodes.emplace_back(std::make_shared<NodeData>(std::move(node)));
+}
+
+Node Work::input_as_it_is(const std::shared_ptr<Source>& source) {
+    source->info().validate();
+    return add({.info = source->info(), .source = source});
+}
+
+void Work::replace(std::size_t node, std::shared_ptr<Source> source) {
+    NodeData& data = *nodes[node];
+    if (data.source) std::ranges::copy(data.source->files(), std::back_inserter(input_files));
+    data = {.info = data.info,
+            .components = data.components,
+            .source = std::move(source),
+            .step = data.step,
+            .number = node};
+}
+
+bool Work::is_one_chain() const {
+    return actions.size() == 1 && actions[0].kind == Action::Kind::write && attached.empty() &&
+           input_files.empty() && sources.size() == 1 && sources.begin()->first == nodes[0]->source;
+}
+
+void Work::drop_ends() {
+    sources.clear();
+    nodes[0]->source = nullptr;
+    actions[0].sink = nullptr;
+}
+
+bool Work::take_ends(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink) {
+    if (!source || !sink || fields_of(source->info()) != fields_of(nodes[0]->info)) return false;
+    sources[nodes[0]->source = source] = nodes[0];
+    actions[0].sink = sink;
+    return true;
+}
+
+Agenda Work::agenda(const AnyValue& goal) const {
+    Wants wants(*this);
+    wants.add(goal);
+    return wants.agenda(actions.size(), !goal);
+}
+
+Agenda Work::agenda_before(const Action& action) const {
+    Wants wants(*this);
+    wants.add(action);
+    return wants.agenda(actions.size(), false);
+}
+
+std::vector<TakesRoom*> Work::takers_of_room(const AnyValue& goal) const {
+    const Agenda needed = goal ? agenda(goal) : Agenda{};
+    std::vector<TakesRoom*> takers;
+    for (std::size_t i = 0; i < actions.size(); ++i) {
+        if (goal ? !std::ranges::binary_search(needed, i) : actions[i].gives.is_known()) continue;
+        if (auto* taker = dynamic_cast<TakesRoom*>(actions[i].finder())) takers.push_back(taker);
+    }
+    return takers;
+}
+
+}  // namespace volfilter

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/hooks.hpp"
+#include "volfilter/extend/graph.hpp"
+
+namespace volfilter {
+
+/// What a loop carries from round to round. It is either a volume or a value.
+struct Loop {
+    std::int64_t most_rounds = 0;
+    /// Whether it ends once nothing changes.
+    bool settles = false;
+    /// Volumes of a lower number were made before it, and are the same in every round.
+    std::size_t first_node = 0;
+    /// The number after those of its body.
+    std::size_t end_node = 0;
+    Node state{};
+    Node result{};
+    AnyValue first_value{};
+    AnyValue state_value{};
+    AnyValue next_value{};
+    Value<bool> is_last{};
+};
+
+/// One thing that a run does, in the order in which the steps added them.
+struct Action {
+    enum class Kind {
+        write,       ///< a volume goes into a sink
+        reduce,      ///< volumes go into a reduction
+        feed,        ///< a volume goes into a host stage, through `sink`
+        derive,      ///< the host computes a value
+        begin_loop,  ///< a volume, if there is one, becomes the loop's state
+        end_loop,    ///< likewise, and the run goes back unless that was the last round
+    };
+
+    Kind kind;
+    std::string step;
+    std::vector<Node> volumes{};
+    /// Those that it reads, apart from its stages'.
+    std::vector<AnyValue> values{};
+    /// What it is done for. Unless it is a product, it is dropped if nothing reads this.
+    AnyValue gives{};
+    bool is_product = false;
+
+    Region region{};
+    std::shared_ptr<Sink> sink{};
+    std::shared_ptr<Reduction> reduction{};
+    std::shared_ptr<HostStage> host{};
+    std::shared_ptr<const Loop> loop{};
+    /// Computes what it gives, once its volumes have been taken. Empty for a host stage's earlier inputs.
+    std::function<AnyValue::Cell()> compute{};
+
+    /// Null if it has no reduction and no host stage to conclude.
+    Finder* finder() const;
+    /// Makes its value known.
+    void conclude() const { *gives.cell() = compute(); }
+};
+
+/// Where a parameter of a filter lies, and its size.
+using Field = std::pair<const void*, std::size_t>;
+
+/// What a graph has made of its filters' arguments while it was lowered.
+struct Arguments {
+    using Computation = std::pair<AnyValue, std::function<AnyValue::Cell()>>;
+
+    /// Reads those fields again, and derives all that follows. False if the graph does not stand for them.
+    bool renew(const std::vector<Field>& changed) const;
+
+    std::multimap<Field, Computation> fields;
+    std::vector<Computation> derived;
+    std::vector<std::function<bool()>> conditions;
+};
+
+/// The actions that are to be done, by their places in the work.
+using Agenda = std::vector<std::size_t>;
+
+/// All that the steps of a run have added to its graph.
+struct Work {
+    /// Plans and does what a value needs.
+    using Evaluator = std::function<void(Work&, const AnyValue&)>;
+
+    Work(Messages& messages, const std::string& scratch, Evaluator evaluator);
+    Work(const Work&) = delete;
+    Work& operator=(const Work&) = delete;
+    ~Work();
+
+    /// Lowers the steps, and gives their result.
+    Node lower(const std::vector<Step>& steps, const std::shared_ptr<Source>& source);
+    /// Also writes that to the sink, if there is one. With no step, voxels are then converted as they are.
+    void lower_into(const std::vector<Step>& steps, const std::shared_ptr<Source>& source,
+                    const std::shared_ptr<Sink>& sink, const std::optional<Region>& region);
+    Node add(NodeData node);
+    /// For a conversion: no stage may read this node, whose type may not be native.
+    Node input_as_it_is(const std::shared_ptr<Source>& source);
+    /// From now on a node is read from that source, where an evaluation has left it.
+    void replace(std::size_t node, std::shared_ptr<Source> source);
+
+    /// Whether it does nothing but take one source through stages into one sink, so that it can be done
+    /// again.
+    bool is_one_chain() const;
+    /// For such a chain: lets go of its ends.
+    void drop_ends();
+    /// Gives it others. False if the source is not described as the last one was.
+    bool take_ends(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink);
+
+    /// What has yet to be done for `goal` or, if there is none, for the run's products.
+    Agenda agenda(const AnyValue& goal = {}) const;
+    /// What has yet to be done for what an action reads.
+    Agenda agenda_before(const Action& action) const;
+    /// Those that take room, and have yet to run. With no goal that includes the ones that room has made
+    /// needless.
+    std::vector<TakesRoom*> takers_of_room(const AnyValue& goal) const;
+
+    Messages& messages;
+    const std::string scratch;
+    const Evaluator evaluator;
+    /// Labels what is added from now on.
+    std::string step{};
+    /// By their numbers.
+    std::vector<std::shared_ptr<NodeData>> nodes{};
+    std::vector<Action> actions{};
+    std::vector<std::shared_ptr<Sink>> attached{};
+    std::vector<std::string> input_files{};
+    std::map<std::shared_ptr<Source>, Node> sources{};
+    std::map<std::string, Node> names{};
+    /// The loops whose bodies are being added, the innermost last.
+    std::vector<std::shared_ptr<Loop>> open_loops{};
+    Arguments arguments{};
+    /// The host bytes that evaluations have left taken.
+    std::size_t kept_bytes = 0;
+};
+
+}  // namespace volfilter

@@ -1,0 +1,64 @@
+#include "run/resources.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "platform/system.hpp"
+
+namespace volfilter {
+namespace {
+
+/// GPUs first: a volume of one brick goes to the first.
+std::vector<Target> targets_for(const RunOptions& options) {
+    std::vector<Target> targets;
+    for (const Device& device : options.devices.empty() ? Device::select() : options.devices) {
+        // Stages write to buffers, so a sampler costs a copy before each of them; and a CPU emulates it.
+        const Path path = options.path == Path::automatic ? Path::buffer : options.path;
+        if (path == Path::texture && device.info().max_texture == Extent{}) {
+            throw DeviceError(fmt::format("{} has no 3D images; use --path buffer", device.info().name));
+        }
+        require_sound(device, false);
+        targets.push_back({device, path});
+    }
+    std::stable_partition(targets.begin(), targets.end(),
+                          [](const Target& target) { return target.device.info().kind == DeviceKind::gpu; });
+    return targets;
+}
+
+/// Reading the system's figures takes longer than a small job does, so they are kept for a second.
+std::size_t default_budget() {
+    static std::mutex mutex;
+    static std::size_t budget = 0;
+    static Monitor::Clock::time_point stale_at;
+    const std::lock_guard lock(mutex);
+    if (const auto now = Monitor::Clock::now(); now >= stale_at) {
+        budget = std::max<std::size_t>(system::available_memory() / 2, 32 << 20);
+        stale_at = now + std::chrono::seconds(1);
+    }
+    return budget;
+}
+
+}  // namespace
+
+void require_sound(const Device& device, bool with_textures) {
+    const Verdict verdict = device.verdict(with_textures);
+    if (verdict.outcome != Verdict::Outcome::failed) return;
+    throw DeviceError(fmt::format("{} cannot be trusted{}: {}", device.info().name,
+                                  with_textures ? " with textures, unlike with --path buffer" : "",
+                                  verdict.reason));
+}
+
+Resources resources_for(const RunOptions& options, bool needs_device, Monitor& monitor) {
+    Resources resources{needs_device ? targets_for(options) : std::vector<Target>{}, options.host_memory,
+                        options.memory > 0 ? options.memory : default_budget()};
+    for (std::size_t i = 0; monitor.is_logging() && i < resources.targets.size(); ++i) {
+        const Target& target = resources.targets[i];
+        monitor.log(fmt::format("device {}: {} ({}), path {}", i, target.device.info().name,
+                                to_string(target.device.info().kind),
+                                target.path == Path::texture ? "texture" : "buffer"));
+    }
+    return resources;
+}
+
+}  // namespace volfilter
