@@ -19,6 +19,7 @@ volfilter_example(square_ten volfilter::compute ${CMAKE_CURRENT_SOURCE_DIR}/squa
 volfilter_example(build_error volfilter::compute)
 volfilter_example(share_buffers "volfilter::compute;OpenCL::OpenCL;OpenCL::HeadersCpp")
 volfilter_example(poll_future volfilter::compute)
+volfilter_example(frames volfilter::compute)
 volfilter_example(own_filter volfilter::compute)
 volfilter_example(own_stencil volfilter::compute)
 if(VOLFILTER_IO)

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "volfilter/kernel.hpp"
 #include "volfilter/step.hpp"
 
 #pragma GCC visibility push(default)
