@@ -112,9 +112,10 @@ void BlockPlan::add(Pass pass, std::optional<std::size_t> number) {
         added.axis = dynamic_cast<const FoldsLines&>(*action.host).line_axis();
         const auto given = std::ranges::find(work_.nodes, action.gives.cell(),
                                              [](const auto& node) { return node->after.cell(); });
-        added.gives = add_volume((*given)->number);
+        places_[(*given)->number] = added.gives = add_volume(**given);
     } else {
-        added.gives = add_volume(action.volumes.front()->number);
+        added.gives = add_volume(*action.volumes.front());
+        if (added.pass.stores) places_[*added.pass.stores] = added.gives;
     }
     added.info.extent = added.pass.result().rows_of(added.info.extent);
     added.block = added.pass.result().rows_of(added.block);
@@ -127,11 +128,11 @@ Region BlockPass::voxels_in(Region rows) const {
     return rows;
 }
 
-std::size_t BlockPlan::add_volume(std::size_t node) {
-    VolumeInfo rows = work_.nodes[node]->info;
-    rows.extent = stored_info(*work_.nodes[node]).extent;
+std::size_t BlockPlan::add_volume(const NodeData& node) {
+    VolumeInfo rows = node.info;
+    rows.extent = stored_info(node).extent;
     volumes_.push_back(std::make_shared<HeldSource>(std::move(rows)));
-    return places_[node] = volumes_.size() - 1;
+    return volumes_.size() - 1;
 }
 
 void BlockPlan::conclude(const BlockPass& pass) const {

@@ -83,7 +83,7 @@ public:
 
 private:
     void add(Pass pass, std::optional<std::size_t> number);
-    std::size_t add_volume(std::size_t node);
+    std::size_t add_volume(const NodeData& node);
 
     Extent block_;
     Work work_;

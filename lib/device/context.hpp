@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
+#include "device/memory/spares.hpp"
 #include "device/opencl.hpp"
-#include "device/program.hpp"
-#include "device/spares.hpp"
+#include "device/programs/program.hpp"
 #include "volfilter/device.hpp"
 #include "volfilter/sampler.hpp"
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <thread>
 
-#include "device/disk_cache.hpp"
+#include "device/programs/disk_cache.hpp"
 #include "platform/system.hpp"
 #include "platform/workshop.hpp"
 #include "volfilter/error.hpp"

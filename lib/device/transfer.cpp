@@ -7,8 +7,8 @@
 
 #include "device/command.hpp"
 #include "device/command_log.hpp"
-#include "device/loans.hpp"
-#include "device/objects.hpp"
+#include "device/memory/loans.hpp"
+#include "device/memory/objects.hpp"
 #include "platform/recycling.hpp"
 
 namespace volfilter::transfer {

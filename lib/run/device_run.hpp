@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "device/command_log.hpp"
-#include "device/small_buffers.hpp"
+#include "device/memory/small_buffers.hpp"
 #include "device/transfer.hpp"
 #include "plan/planner.hpp"
 

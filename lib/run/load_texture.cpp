@@ -1,4 +1,4 @@
-#include "device/texture_loading.hpp"
+#include "device/memory/texture_loading.hpp"
 #include "graph/real_values.hpp"
 #include "volfilter/on_device.hpp"
 

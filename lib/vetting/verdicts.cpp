@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "device/disk_cache.hpp"
+#include "device/programs/disk_cache.hpp"
 #include "device/trial.hpp"
 #include "platform/system.hpp"
 #include "volfilter/version.hpp"

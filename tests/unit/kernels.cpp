@@ -4,7 +4,7 @@
 #include <numeric>
 #include <thread>
 
-#include "device/includes.hpp"
+#include "device/programs/includes.hpp"
 #include "support/temporary_folder.hpp"
 #include "support/volumes.hpp"
 #include "volfilter/opencl.hpp"

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "device/command_log.hpp"
-#include "device/memory_state.hpp"
+#include "device/memory/memory_state.hpp"
 #include "device/pocl.hpp"
 
 namespace {

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
-#include "device/includes.hpp"
+#include "device/programs/includes.hpp"
 #include "volfilter/extend/common.hpp"
 #include "volfilter/filters/custom.hpp"
 

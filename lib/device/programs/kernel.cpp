@@ -6,7 +6,7 @@
 
 #include "core/tiling.hpp"
 #include "device/command.hpp"
-#include "device/objects.hpp"
+#include "device/memory/objects.hpp"
 
 namespace volfilter {
 namespace {

@@ -1,4 +1,4 @@
-#include "device/signature.hpp"
+#include "device/programs/signature.hpp"
 
 #include <fmt/core.h>
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "device/command.hpp"
-#include "device/loans.hpp"
-#include "device/objects.hpp"
-#include "device/texture_loading.hpp"
+#include "device/memory/loans.hpp"
+#include "device/memory/objects.hpp"
+#include "device/memory/texture_loading.hpp"
 
 namespace volfilter {
 namespace {

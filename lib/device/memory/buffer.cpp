@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "device/command.hpp"
-#include "device/loans.hpp"
-#include "device/objects.hpp"
+#include "device/memory/loans.hpp"
+#include "device/memory/objects.hpp"
 
 namespace volfilter {
 namespace {

@@ -1,4 +1,4 @@
-#include "device/small_buffers.hpp"
+#include "device/memory/small_buffers.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "device/disk_cache.hpp"
+#include "device/programs/disk_cache.hpp"
 
 #include <fmt/core.h>
 #include <xxhash.h>

@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 #include "device/command.hpp"
-#include "device/objects.hpp"
+#include "device/memory/objects.hpp"
 
 namespace volfilter {
 namespace {

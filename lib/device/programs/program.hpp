@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "device/signature.hpp"
+#include "device/programs/signature.hpp"
 #include "volfilter/kernel.hpp"
 
 namespace volfilter::detail {

@@ -1,4 +1,4 @@
-#include "device/loans.hpp"
+#include "device/memory/loans.hpp"
 
 #include <algorithm>
 #include <condition_variable>

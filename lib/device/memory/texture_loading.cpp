@@ -1,7 +1,7 @@
-#include "device/texture_loading.hpp"
+#include "device/memory/texture_loading.hpp"
 
 #include "core/tiling.hpp"
-#include "device/objects.hpp"
+#include "device/memory/objects.hpp"
 #include "device/transfer.hpp"
 
 namespace volfilter::detail {

@@ -1,4 +1,4 @@
-#include "device/includes.hpp"
+#include "device/programs/includes.hpp"
 
 #include <fmt/core.h>
 

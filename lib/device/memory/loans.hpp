@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "device/memory_state.hpp"
+#include "device/memory/memory_state.hpp"
 
 /// The host memory that is lent to devices with CL_MEM_USE_HOST_PTR. Two objects over overlapping host
 /// memory are undefined in OpenCL, even if both only read, so each range is lent once.

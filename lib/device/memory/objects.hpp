@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/memory_state.hpp"
+#include "device/memory/memory_state.hpp"
 
 /// Making OpenCL buffers and images.
 namespace volfilter::detail {

@@ -1,4 +1,4 @@
-#include "device/program.hpp"
+#include "device/programs/program.hpp"
 
 #include <fmt/core.h>
 
@@ -6,9 +6,9 @@
 
 #include "core/text.hpp"
 #include "device/context.hpp"
-#include "device/disk_cache.hpp"
-#include "device/includes.hpp"
 #include "device/pocl.hpp"
+#include "device/programs/disk_cache.hpp"
+#include "device/programs/includes.hpp"
 
 namespace volfilter::detail {
 namespace {

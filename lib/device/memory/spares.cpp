@@ -1,4 +1,4 @@
-#include "device/spares.hpp"
+#include "device/memory/spares.hpp"
 
 #include <algorithm>
 
