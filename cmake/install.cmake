@@ -6,6 +6,8 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/volfilter)
 install(TARGETS ${public_targets} EXPORT volfilter-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT volfilter-targets NAMESPACE volfilter:: DESTINATION ${package_folder})
 install(DIRECTORY include/volfilter TYPE INCLUDE)
+# The library has these built in. They are for those who write a filter on a framework to read.
+install(DIRECTORY kernels DESTINATION ${CMAKE_INSTALL_DATADIR}/volfilter)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 # Archives bring their own dependencies along.

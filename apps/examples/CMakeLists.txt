@@ -21,6 +21,7 @@ volfilter_example(share_buffers "volfilter::compute;OpenCL::OpenCL;OpenCL::Heade
 volfilter_example(poll_future volfilter::compute)
 volfilter_example(frames volfilter::compute)
 volfilter_example(own_filter volfilter::compute)
+volfilter_example(own_loop volfilter::compute)
 volfilter_example(own_stencil volfilter::compute)
 if(VOLFILTER_IO)
     set(phantom ${PROJECT_SOURCE_DIR}/data/phantom.nii.gz)

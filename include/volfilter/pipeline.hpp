@@ -70,15 +70,16 @@ Pipeline operator|(const Pipeline& first, const Pipeline& second);
 /// A pipeline that is run again and again, as for the frames of a viewer. For as long as its parameters and
 /// its ends call for the same work on as many voxels, a run plans nothing and allocates no memory for voxels.
 /// Any other change is planned anew, so the result is always that of a plain run. Copies are one and the
-/// same, and their calls take turns.
+/// same, and their runs take turns, so a callback must not start one.
 class Prepared {
 public:
     /// Gives a parameter a new value: `view.set(&Window::level, 60)`. `which` counts among the steps of that
-    /// filter. Throws, and changes nothing, if there is no such step or the value is out of its range.
+    /// filter. Throws, and changes nothing, if there is no such step or the value is out of its range. It
+    /// never waits for a run, and holds from the next one on.
     template <class Filter, class T>
     void set(T Filter::*field, const std::common_type_t<T>& value, std::size_t which = 0) {
         change(step_info<Filter>(), which, sizeof(T),
-               [&](void* filter) { return std::addressof(static_cast<Filter*>(filter)->*field = value); });
+               [=](void* filter) { return std::addressof(static_cast<Filter*>(filter)->*field = value); });
     }
 
     /// With the options that it was prepared with. The output must have the result's size and type.
@@ -93,7 +94,7 @@ private:
     explicit Prepared(std::shared_ptr<State> state) : state_(std::move(state)) {}
     /// `assign` sets a field of so many bytes in a filter, and says where that is.
     void change(const StepInfo& filter, std::size_t which, std::size_t bytes,
-                const std::function<const void*(void*)>& assign);
+                std::function<const void*(void*)> assign);
 
     std::shared_ptr<State> state_;
 };

@@ -1,5 +1,5 @@
-// The two schedules of a stencil; see <frameworks/stencil_types.cl>. Each worker takes tiles in turn, stages a
-// tile and its halo as floats, and hands its batches to the filter.
+// The two schedules of a stencil; see <frameworks/stencil_types.cl>. Each worker takes tiles in turn, stages
+// a tile and its halo as floats, and hands its batches to the filter.
 //
 // On a CPU the worker is one work-item, with the tile in its own part of the scratch buffer. On a GPU it is a
 // work-group whose work-items have a batch each, with the tile in local memory or, if that is too small, in
@@ -12,7 +12,8 @@ typedef struct {
 } Tile;
 
 INLINE int3 tile_counts(const Tile* tile, int3 extent) {
-    return (int3)(ceil_div(extent.x, tile->width), ceil_div(extent.y, tile->height), ceil_div(extent.z, tile->depth));
+    return (int3)(ceil_div(extent.x, tile->width), ceil_div(extent.y, tile->height),
+                  ceil_div(extent.z, tile->depth));
 }
 
 INLINE int3 tile_offset(int number, const Tile* tile, int3 counts) {
@@ -105,25 +106,36 @@ INLINE void write_batch(const Batch* batch, int3 left, const Brick* out, long pi
 #endif
 
 // Filters and writes the batch that begins `corner` after the launch's first voxel, which `output` points to.
-INLINE void do_batch(Around around, int3 corner, const Parameters* parameters, global const Tap* taps,
-                     global Output* output, const Brick* out, int3 extent) {
+INLINE void do_batch(Around around, int3 reach, int3 corner, const Parameters* parameters,
+                     global const Tap* taps, global uint* flags, global Output* output, const Brick* out,
+                     int3 extent) {
+#ifdef CHECKS_REACH
+    bool has_strayed = false;
+    around.lowest = -reach;
+    around.highest = reach + (int3)(0, BATCH_ROWS - 1, BATCH_DEPTH - 1);
+    around.has_strayed = &has_strayed;
+#endif
     Batch batch;
     filter_batch(around, parameters, taps, &batch);
+#ifdef CHECKS_REACH
+    if (has_strayed) atomic_or(flags, 1);
+#endif
     write_batch(&batch, extent - corner, out, out->row_pitch / OUTPUT_COMPONENTS,
                 output + (corner.z * out->slice_pitch + corner.y * out->row_pitch + corner.x));
 }
 
 #ifdef CPU_SCHEDULE
 
-KERNEL(1, 1, 1) void stencil(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
-    int border, float fill, Parameters parameters, global const Tap* restrict taps, Tile tile,
-    global float* restrict scratch) {
+KERNEL(1, 1, 1)
+void stencil(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
+             int3 reach, int border, float fill, Parameters parameters, global const Tap* restrict taps,
+             global uint* flags, Tile tile, global float* restrict scratch) {
     global float* staged = scratch + get_global_id(0) * tile.worker_pitch;
     output += offset_of(&out, start.x, start.y, start.z);
     const int3 counts = tile_counts(&tile, extent);
 
-    for (int number = get_global_id(0); number < counts.x * counts.y * counts.z; number += get_global_size(0)) {
+    for (int number = get_global_id(0); number < counts.x * counts.y * counts.z;
+         number += get_global_size(0)) {
         const int3 skip = tile_offset(number, &tile, counts);
         const int3 first = start + skip;
         const int width = lesser(tile.width, extent.x - skip.x);
@@ -140,13 +152,14 @@ KERNEL(1, 1, 1) void stencil(
                     stage_row(input + component * (in.row_pitch / INPUT_COMPONENTS), &in, first.x - reach.x,
                               width + 2 * reach.x, first.y - reach.y + y, first.z - reach.z + slice, border,
                               component == 0 ? fill : 0.0f,
-                              staged + component * tile.component_pitch + slice * tile.slice_pitch + y * tile.row_pitch);
+                              staged + component * tile.component_pitch + slice * tile.slice_pitch +
+                                  y * tile.row_pitch);
                 }
             }
             for (int y = 0; y < height; y += BATCH_ROWS) {
                 for (int x = 0; x < width; x += LANES) {
-                    do_batch(around_voxel(staged, &tile, reach + (int3)(x, y, z)), skip + (int3)(x, y, z), &parameters,
-                             taps, output, &out, extent);
+                    do_batch(around_voxel(staged, &tile, reach + (int3)(x, y, z)), reach,
+                             skip + (int3)(x, y, z), &parameters, taps, flags, output, &out, extent);
                 }
             }
         }
@@ -155,10 +168,10 @@ KERNEL(1, 1, 1) void stencil(
 
 #else
 
-KERNEL(32, GROUP_ROWS, 1) void stencil(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
-    int border, float fill, Parameters parameters, global const Tap* restrict taps, Tile tile,
-    TILE_SPACE float* restrict scratch) {
+KERNEL(32, GROUP_ROWS, 1)
+void stencil(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
+             int3 reach, int border, float fill, Parameters parameters, global const Tap* restrict taps,
+             global uint* flags, Tile tile, TILE_SPACE float* restrict scratch) {
     TILE_SPACE float* staged = scratch + get_group_id(0) * tile.worker_pitch;
     output += offset_of(&out, start.x, start.y, start.z);
     const int3 counts = tile_counts(&tile, extent);
@@ -177,7 +190,9 @@ KERNEL(32, GROUP_ROWS, 1) void stencil(
                 for (int slice = 0; slice < tile.depth + 2 * reach.z; ++slice) {
                     const int z = index_of(&in, 2, corner.z + slice, border);
                     staged[component * tile.component_pitch + slice * tile.slice_pitch + i] =
-                        (x | y | z) >= 0 ? (float)read_component(input, &in, x, y, z, component) : component == 0 ? fill : 0.0f;
+                        (x | y | z) >= 0 ? (float)read_component(input, &in, x, y, z, component)
+                        : component == 0 ? fill
+                                         : 0.0f;
                 }
             }
         }
@@ -185,8 +200,8 @@ KERNEL(32, GROUP_ROWS, 1) void stencil(
 
         const int3 left = extent - skip - own;
         if (left.x > 0 && left.y > 0 && left.z > 0) {
-            do_batch(around_voxel(staged, &tile, reach + own), skip + own, &parameters, taps, output,
-                     &out, extent);
+            do_batch(around_voxel(staged, &tile, reach + own), reach, skip + own, &parameters, taps, flags,
+                     output, &out, extent);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }

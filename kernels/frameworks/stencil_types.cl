@@ -43,6 +43,12 @@ typedef struct {
     int row_pitch;
     int slice_pitch;
     int component_pitch;
+#ifdef CHECKS_REACH
+    int3 lowest, highest;  // the offsets that may be read
+    int component;
+private
+    bool* has_strayed;
+#endif
 } Around;
 
 typedef struct {
@@ -57,15 +63,29 @@ typedef struct {
 
 INLINE Around moved(Around around, int x, int y, int z) {
     around.centre += z * around.slice_pitch + y * around.row_pitch + x;
+#ifdef CHECKS_REACH
+    around.lowest -= (int3)(x, y, z);
+    around.highest -= (int3)(x, y, z);
+#endif
     return around;
 }
 
 INLINE Around in_component(Around around, int component) {
     around.centre += component * around.component_pitch;
+#ifdef CHECKS_REACH
+    around.component += component;
+#endif
     return around;
 }
 
 INLINE Floats value_at(Around around, int x, int y, int z) {
+#ifdef CHECKS_REACH
+    if (x < around.lowest.x || y < around.lowest.y || z < around.lowest.z || x > around.highest.x ||
+        y > around.highest.y || z > around.highest.z || (uint)around.component >= INPUT_COMPONENTS) {
+        *around.has_strayed = true;
+        return 0.0f;
+    }
+#endif
     TILE_SPACE const float* at = around.centre + z * around.slice_pitch + y * around.row_pitch + x;
 #ifdef CPU_SCHEDULE
     return load_Floats(at);

@@ -1,6 +1,6 @@
 // Chambolle's projection. The state has four components: the noisy volume, and the dual vector's x, y and z.
-// With one component coming in, the dual is still zero. With one going out, that is the denoised volume; with four,
-// it is the state after one more iteration.
+// With one component coming in, the dual is still zero. With one going out, that is the denoised volume; with
+// four, it is the state after one more iteration or, with STARTS, before the first.
 //
 // No gradient is taken to a value that is not finite. A border of NaN is therefore one that nothing crosses.
 #include <frameworks/stencil_types.cl>
@@ -38,6 +38,9 @@ INLINE void filter_batch(Around around, const Parameters* p, global const Tap* t
         const Floats denoised = denoised_at(around, p, 0, y, 0);
 #if OUTPUT_COMPONENTS == 1
         results->at[0][0][y] = denoised;
+#elif defined(STARTS)
+        results->at[0][0][y] = denoised;
+        for (int axis = 0; axis < 3; ++axis) results->at[1 + axis][0][y] = 0.0f;
 #else
         Floats gradient[3];
         Floats squares = 0.0f;
@@ -51,7 +54,8 @@ INLINE void filter_batch(Around around, const Parameters* p, global const Tap* t
         results->at[0][0][y] = value_at(around, 0, y, 0);
 #pragma unroll
         for (int axis = 0; axis < 3; ++axis) {
-            results->at[1 + axis][0][y] = fma(gradient[axis], (Floats)(-p->step), dual_at(around, axis, 0, y, 0)) * shrink;
+            results->at[1 + axis][0][y] =
+                fma(gradient[axis], (Floats)(-p->step), dual_at(around, axis, 0, y, 0)) * shrink;
         }
 #endif
     }

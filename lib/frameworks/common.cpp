@@ -43,6 +43,19 @@ std::int64_t reduction_groups(const Target& target, const Extent& extent) {
                                   8 * target.device.info().compute_units);
 }
 
+void untyped::require_reducible(const Launch& launch, std::size_t words, bool masked) {
+    if (launch.scratch.bytes() < words * sizeof(std::uint32_t) || words == 0)
+        throw ArgumentError(fmt::format("a reduction's scratch() must hold its result of {} word(s)", words));
+    const std::vector<Brick>& inputs = launch.inputs;
+    const auto differ = [](const Brick& a, const Brick& b) {
+        return a.shape.volume_extent != b.shape.volume_extent;
+    };
+    if (std::ranges::adjacent_find(inputs, differ) != inputs.end())
+        throw ArgumentError("the inputs of a reduction must have one extent");
+    if (masked && (inputs.size() < 2 || size_of(inputs[1].type) != 1))
+        throw ArgumentError("the mask of a reduction is its second input, and has 8 bits");
+}
+
 std::size_t usable_local_memory(const Target& target) {
     return std::min<std::size_t>(target.device.info().local_memory, 64 << 10) / 16 * 15;
 }

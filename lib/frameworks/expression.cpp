@@ -179,7 +179,9 @@ Expression::Expression(double constant)
 
 Expression::Expression(const Value<Numbers>& numbers)
     : Expression(of(numbers, [](const Numbers& all, std::int64_t channel) {
-          return all.at(all.size() == 1 ? 0 : channel);
+          if (all.size() != 1 && channel >= std::ssize(all))
+              throw ArgumentError("an expression takes one number, or one for each channel");
+          return all[all.size() == 1 ? 0 : channel];
       })) {}
 
 Expression Expression::number(PerChannel value, std::vector<AnyValue> values) {

@@ -11,6 +11,8 @@ namespace {
 
 /// Adds up the taps that read the same voxel wherever the window stands.
 std::vector<double> folded(const std::vector<double>& taps, std::int64_t side, Border border) {
+    if (taps.empty()) return {1};
+    if (taps.size() % 2 == 0) throw ArgumentError("an axis has an odd number of taps, or none");
     const std::int64_t radius = std::ssize(taps) / 2;
     std::int64_t reach = 0;
     for (std::int64_t offset = 1; offset <= radius; ++offset) {
@@ -48,17 +50,24 @@ std::vector<std::size_t> lengths_of(const std::vector<SeparableTaps>& sets) {
     return lengths;
 }
 
+void require_known(const AnyValue& taps) {
+    if (!taps.is_known())
+        throw ArgumentError("the taps of a separable filter decide its stages, so evaluate them first");
+}
+
 }  // namespace
 
 Node separable(Graph& graph, const Node& input, const Value<SeparableTaps>& taps, Border border, double fill,
                const VolumeInfo& output, float scale) {
+    if (output.extent != input->info.extent) throw ArgumentError("a separable filter keeps the extent");
+    require_known(taps);
     const auto groups = graph.derive(
         [volume = output.extent, border](const SeparableTaps& all) { return stages_of(all, volume, border); },
         taps);
     graph.rely_on(graph.derive(lengths_of, groups));
     Node node = input;
-    for (std::size_t i = 0; i < groups->size(); ++i) {
-        const bool last = i + 1 == groups->size();
+    for (std::size_t i = 0; i < groups.peek().size(); ++i) {
+        const bool last = i + 1 == groups.peek().size();
         const auto own =
             graph.derive([i](const auto& all) { return std::vector<SeparableTaps>{all.at(i)}; }, groups);
         const auto parameters = [factor = last ? scale : 1](std::int64_t) {
@@ -73,10 +82,16 @@ Node separable(Graph& graph, const Node& input, const Value<SeparableTaps>& taps
 
 Node separable(Graph& graph, const Node& input, SeparableBank bank, Border border, double fill) {
     const VolumeInfo& info = input->info;
+    require_known(bank.sets);
     const auto fold = [volume = info.extent, border](std::vector<SeparableTaps> sets) {
         for (SeparableTaps& set : sets) {
             for (int axis = 0; axis < 3; ++axis) set[axis] = folded(set[axis], volume[axis], border);
         }
+        const auto differ = [](const SeparableTaps& a, const SeparableTaps& b) {
+            return lengths_of({a}) != lengths_of({b});
+        };
+        if (sets.empty() || std::ranges::adjacent_find(sets, differ) != sets.end())
+            throw ArgumentError("a bank has at least one set of taps, and all have the same lengths");
         return sets;
     };
     bank.sets = graph.derive(fold, bank.sets);

@@ -61,7 +61,7 @@ struct RingTile {
         set_pitch = row_pitch * (height + 2 * radius.y);
         term_pitch = slice_pitch * slices;
         rows_offset = std::int64_t{line_pitch} * lines;
-        ring_offset = rows_offset + set_pitch * std::ssize(*bank.sets);
+        ring_offset = rows_offset + set_pitch * std::ssize(bank.sets.peek());
         worker_pitch = ring_offset + term_pitch * bank.terms;
     }
 
@@ -81,12 +81,13 @@ struct MarchingTaps {
 
 /// Empty if there are too many taps.
 std::optional<March> march_for(const SeparableBank& bank, Border border, double fill) {
-    const Extent radius = radius_of(bank.sets->front());
+    const Extent radius = radius_of(bank.sets.peek().front());
     Extent halo;
     for (int axis = 0; axis < 3; ++axis) {
         if (radius[axis] > max_tiled_radius) return std::nullopt;
         halo[axis] = *std::lower_bound(compiled_radii.begin(), compiled_radii.end(), radius[axis]);
-        if (std::ssize(*bank.sets) * (2 * halo[axis] + 1) > MarchingTaps::most_per_axis) return std::nullopt;
+        if (std::ssize(bank.sets.peek()) * (2 * halo[axis] + 1) > MarchingTaps::most_per_axis)
+            return std::nullopt;
     }
     const std::int64_t plain_rows = halo.y >= 6 ? 8 : 4;
     const std::int64_t bank_rows = bank.terms > 3 ? 1 : halo.z > 2 ? 3 : 4;
@@ -94,7 +95,7 @@ std::optional<March> march_for(const SeparableBank& bank, Border border, double 
                  .halo = halo,
                  .lead = radius,
                  .lag = radius.z,
-                 .planes = std::ssize(*bank.sets),
+                 .planes = std::ssize(bank.sets.peek()),
                  .state_per_row = 2 * halo.z * bank.terms,
                  .most_rows = bank.terms == 1 ? plain_rows : bank_rows,
                  .in_floats = true,
@@ -114,7 +115,7 @@ public:
     };
 
     explicit SeparableStage(std::shared_ptr<const Filter> filter)
-        : NeighbourhoodStage(filter->volume, radius_of(filter->bank.sets->front()), filter->border),
+        : NeighbourhoodStage(filter->volume, radius_of(filter->bank.sets.peek().front()), filter->border),
           filter_(std::move(filter)) {}
 
     double cost(const Target& /*target*/) const override {

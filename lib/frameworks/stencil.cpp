@@ -24,10 +24,19 @@ public:
     std::vector<AnyValue> values() const override { return stencil_.values; }
     int components(std::size_t /*input*/) const override { return stencil_.input_components; }
     int output_components() const override { return stencil_.output_components; }
-    bool raises_flags() const override { return false; }
+    bool raises_flags() const override { return stencil_.checks_reach; }
+    void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
+        throw ArgumentError(
+            fmt::format("the stencil {} reads beyond its reach of {} voxels, or its {} component(s)",
+                        stencil_.source.file_name, to_string(reach()), stencil_.input_components));
+    }
     std::size_t table_bytes() const override { return stencil_.tap_count * sizeof(Tap); }
     std::vector<std::byte> table() const override {
-        return stencil_.taps ? to_table(stencil_.taps()) : std::vector<std::byte>{};
+        const std::vector<Tap> taps = stencil_.taps ? stencil_.taps() : std::vector<Tap>{};
+        if (taps.size() != stencil_.tap_count)
+            throw ArgumentError(
+                fmt::format("a stencil has {} taps, and a tap_count of {}", taps.size(), stencil_.tap_count));
+        return to_table(taps);
     }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return shares_for(target, extent).scratch_floats * sizeof(float);
@@ -43,11 +52,16 @@ public:
         parameters_.write(launch, parameters.data());
         const detail::Bytes as_bytes{parameters.data(), parameters_.bytes};
         const Brick& in = launch.inputs.front();
+        if (in.shape.volume_extent != to_int3(volume()) ||
+            launch.output->shape.volume_extent != to_int3(volume()))
+            throw ArgumentError(
+                fmt::format("the stencil was made for volumes of {} voxels", to_string(volume())));
         const auto with = [&](const auto& staging) {
-            kernel_of(launch, shares)(
-                shares.grid, in.memory, in.shape, launch.output->memory, launch.output->shape,
-                to_int3(launch.region.start), to_int3(launch.region.extent), to_int3(reach()), border(),
-                static_cast<float>(stencil_.fill), as_bytes, launch.table, shares.tile, staging);
+            kernel_of(launch, shares)(shares.grid, in.memory, in.shape, launch.output->memory,
+                                      launch.output->shape, to_int3(launch.region.start),
+                                      to_int3(launch.region.extent), to_int3(reach()), border(),
+                                      static_cast<float>(stencil_.fill), as_bytes, launch.table, launch.flags,
+                                      shares.tile, staging);
         };
         if (shares.local_floats > 0) return with(local_memory<float>(shares.local_floats));
         with(launch.scratch);
@@ -134,6 +148,7 @@ private:
         KernelSource source = stencil_.source;
         source.options += fmt::format(" -DBATCH_ROWS={} -DBATCH_DEPTH={}{}", batch.rows, batch.depth,
                                       on_cpu || shares.local_floats > 0 ? "" : " -DTILE_IN_SCRATCH");
+        if (stencil_.checks_reach) source.options += " -DCHECKS_REACH";
         return kernel_for(launch, std::move(source), "stencil");
     }
 

@@ -167,6 +167,11 @@ Node voxelwise(Graph& graph, const Expression& value, const Node& like, PixelTyp
     Formula formula(root, like, {});
     if (formula.inputs.size() > max_voxelwise_inputs)
         throw ArgumentError(fmt::format("an expression reads at most {} volumes", max_voxelwise_inputs));
+    for (const Node& input : formula.inputs) {
+        if (input->info.extent == like->info.extent) continue;
+        throw ArgumentError(fmt::format("an expression of {} voxels cannot read a volume of {}",
+                                        to_string(like->info.extent), to_string(input->info.extent)));
+    }
     const VolumeInfo info = with_values(like->info, type, content);
     // This checks the time points and channels. It costs nothing if a fused node takes its place.
     Node alone = fusion::add_node(graph, formula, info);

@@ -47,8 +47,14 @@ void require_components(const Node& node, int components) {
                                     node->components, components));
 }
 
-void require_components(const Stage& stage, const std::vector<Node>& inputs) {
-    for (std::size_t i = 0; i < inputs.size(); ++i) require_components(inputs[i], stage.components(i));
+void require_stage(const void* stage, const std::vector<Node>& inputs) {
+    if (stage == nullptr || inputs.empty() || std::ranges::count(inputs, Node()) > 0)
+        throw ArgumentError("a stage takes at least one volume, and neither may be a null pointer");
+}
+
+void require_inputs(const Stage* stage, const std::vector<Node>& inputs) {
+    require_stage(stage, inputs);
+    for (std::size_t i = 0; i < inputs.size(); ++i) require_components(inputs[i], stage->components(i));
 }
 
 }  // namespace
@@ -62,13 +68,11 @@ Node Graph::input(const std::shared_ptr<Source>& source) {
 
 Node Graph::map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs, VolumeInfo output) {
     output.validate();
-    if (inputs.empty() || !is_native(output.type)) {
-        throw ArgumentError("a stage takes at least one volume, and gives one of a native type");
-    }
+    if (!is_native(output.type)) throw ArgumentError("a stage gives a volume of a native type");
     if (work_.nodes.size() - work_.sources.size() >= max_stages)
         throw ArgumentError(
             fmt::format("a pipeline has at most {} stages, with all its iterations", max_stages));
-    require_components(*stage, inputs);
+    require_inputs(stage.get(), inputs);
     for (const Node& input : inputs) {
         const VolumeInfo& info = input->info;
         if ((info.times != 1 && info.times != output.times) ||
@@ -107,7 +111,8 @@ Node Graph::on_host(const std::shared_ptr<HostStage>& stage, const std::vector<N
 
 void Graph::add_reduction(const std::shared_ptr<Reduction>& reduction, std::vector<Node> inputs,
                           const AnyValue& value, AnyValue::Cell contents) {
-    require_components(*reduction, inputs);
+    require_inputs(reduction.get(), inputs);
+    if (!work_.open_loops.empty()) reduction->restart();  // one that cannot is refused at once
     const Region whole = inputs.at(0)->info.whole();
     work_.actions.push_back({.kind = Action::Kind::reduce,
                              .step = work_.step,
@@ -124,7 +129,8 @@ void Graph::add_reduction(const std::shared_ptr<Reduction>& reduction, std::vect
 
 void Graph::add_host_stage(const std::shared_ptr<HostStage>& stage, const std::vector<Node>& inputs,
                            const AnyValue& value, const AnyValue::Cell& contents) {
-    if (inputs.empty()) throw ArgumentError("a stage takes at least one volume");
+    require_stage(stage.get(), inputs);
+    if (!work_.open_loops.empty()) stage->restart();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         require_components(inputs[i], 1);
         work_.actions.push_back({.kind = Action::Kind::feed,
@@ -151,11 +157,16 @@ void Graph::add_derived(std::function<AnyValue::Cell()> compute, std::vector<Any
                         .compute = std::move(compute)};
     if (!std::ranges::all_of(action.values, &AnyValue::is_known)) return work_.actions.push_back(action);
     action.conclude();
-    work_.arguments.derived.emplace_back(value, action.compute);
+    Arguments& arguments = work_.arguments;
+    const auto is_argument = [&](const AnyValue& one) { return arguments.values.contains(one.cell()); };
+    if (std::ranges::none_of(action.values, is_argument)) return;
+    arguments.values[value.cell()] = value;
+    arguments.derived.emplace_back(value, action.compute);
 }
 
 void Graph::add_argument(const void* field, std::size_t bytes, const AnyValue& value,
                          std::function<AnyValue::Cell()> read) {
+    work_.arguments.values[value.cell()] = value;
     work_.arguments.fields.emplace(Field{field, bytes}, Arguments::Computation{value, std::move(read)});
 }
 

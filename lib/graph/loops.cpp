@@ -54,7 +54,7 @@ private:
 
 Node Graph::repeat(const Node& first, std::int64_t most, const std::function<Node(const Node&)>& body,
                    const Test& until) {
-    if (!until || most < 2) {
+    if (!until || most < 1) {
         Node state = first;
         for (std::int64_t i = 0; i < most; ++i) state = body(state);
         return state;

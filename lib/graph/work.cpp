@@ -103,6 +103,9 @@ Node Work::lower(const std::vector<Step>& steps, const std::shared_ptr<Source>& 
     Node node = graph.input(source);
     graph.set_name("input", node);
     for (const Step& one : steps) node = one.lower(graph, node);
+    // What a filter has made of an argument by itself cannot be renewed.
+    if (std::ranges::any_of(arguments.values, [](const auto& one) { return one.second.was_read(); }))
+        arguments.conditions.emplace_back([] { return false; });
     return node;
 }
 

@@ -72,6 +72,8 @@ struct Arguments {
     bool renew(const std::vector<Field>& changed) const;
 
     std::multimap<Field, Computation> fields;
+    /// Those of the fields, and of all that is derived from them.
+    std::map<const AnyValue::Cell*, AnyValue> values;
     std::vector<Computation> derived;
     std::vector<std::function<bool()>> conditions;
 };

@@ -46,8 +46,12 @@ double seconds_of(const Schedule& schedule) {
 }
 
 /// What later steps could not have again, or only by computing it again: the sequential sources that an
-/// evaluation reads, the volumes that it looks at, and what its loops give.
+/// evaluation reads, the volumes that it looks at last, and what its loops give.
 Cuts left_by_evaluation(const Work& work, const Agenda& agenda) {
+    const auto is_derived = [&](std::size_t number) {
+        return work.actions[number].kind == Action::Kind::derive;
+    };
+    const auto last = std::find_if_not(agenda.rbegin(), agenda.rend(), is_derived);
     Cuts left;
     for (const std::size_t number : agenda) {
         const Action& action = work.actions[number];
@@ -58,8 +62,9 @@ Cuts left_by_evaluation(const Work& work, const Agenda& agenda) {
         for (const Pass::Node& node : Pass::over(action.volumes, is_carried).nodes) {
             if (node.layout.access == Access::sequential) left.insert(node.number);
         }
+        if (action.loop || action.gives.cell() != work.actions[*last].gives.cell()) continue;
         for (const Node& volume : action.volumes) {
-            if (volume->stage && number == agenda.back()) left.insert(volume->number);
+            if (volume->stage) left.insert(volume->number);
         }
     }
     return left;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <map>
 #include <mutex>
 
 #include "run/background.hpp"
@@ -23,10 +24,26 @@ struct Prepared::State {
         for (const Step& step : given) steps.emplace_back(step.info(), filters.emplace_back(step.copy()));
     }
 
+    /// Makes the changes that have been asked for, and says where.
+    std::vector<Field> take_changes() {
+        const std::lock_guard lock(changing);
+        std::vector<Field> changed;
+        for (const auto& [place, change] : std::exchange(changes, {}))
+            changed.emplace_back(change.assign(filters[place.first].get()), change.bytes);
+        return changed;
+    }
+
+    struct Change {
+        std::function<const void*(void*)> assign;
+        std::size_t bytes;
+    };
+
     /// Its own copies, which are changed where they lie, so that a graph can read its arguments again.
     std::vector<std::shared_ptr<void>> filters;
     std::vector<Step> steps;
-    std::vector<Field> changed;
+    /// By the step, and the field's offset in it.
+    std::map<std::pair<std::size_t, std::ptrdiff_t>, Change> changes;
+    std::mutex changing;
     std::optional<Region> region;
     PipelineRun run;
     std::mutex turn;
@@ -54,7 +71,7 @@ Future<Prepared> Pipeline::prepare(const Volume& input, const Volume& output, Ru
 
 void Prepared::run(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink) {
     const std::lock_guard lock(state_->turn);
-    const std::vector<Field> changed = std::exchange(state_->changed, {});
+    const std::vector<Field> changed = state_->take_changes();
     state_->run.run(
         [&](Work& work) { work.lower_into(state_->steps, source, sink, state_->region); },
         [&](Work& work) { return work.take_ends(source, sink) && work.arguments.renew(changed); });
@@ -69,16 +86,16 @@ void Prepared::run(const Volume& input, const Volume& output) {
 }
 
 void Prepared::change(const StepInfo& filter, std::size_t which, std::size_t bytes,
-                      const std::function<const void*(void*)>& assign) {
-    const std::lock_guard lock(state_->turn);
+                      std::function<const void*(void*)> assign) {
+    const std::lock_guard lock(state_->changing);
     std::size_t seen = 0;
     for (std::size_t i = 0; i < state_->steps.size(); ++i) {
         if (&state_->steps[i].info() != &filter || seen++ != which) continue;
         const std::shared_ptr<void> trial = state_->steps[i].copy();
-        assign(trial.get());
+        const auto offset =
+            static_cast<const char*>(assign(trial.get())) - static_cast<const char*>(trial.get());
         const Step checked(filter, trial);
-        const Field field{assign(state_->filters[i].get()), bytes};
-        if (std::ranges::count(state_->changed, field) == 0) state_->changed.push_back(field);
+        state_->changes.insert_or_assign({i, offset}, State::Change{std::move(assign), bytes});
         return;
     }
     throw ArgumentError(fmt::format("the pipeline has {} step(s) '{}', so none with the number {}", seen,

@@ -48,3 +48,15 @@ def test_hills_and_hollows_are_scikit_images(volfilter, tmp_path, connectivity, 
     for method, marker, options in [("dilation", hills - 0.05, []), ("erosion", hills + 0.05, ["--erode"])]:
         found = reconstructed(volfilter, tmp_path, hills, marker, "--connectivity", connectivity, *options)
         assert np.array_equal(found, reconstruction(marker, hills, method, footprint))
+
+
+@pytest.mark.parametrize("method, options", [("dilation", []), ("erosion", ["--erode"])])
+@pytest.mark.parametrize("types", [("int32", "uint32"), ("uint32", "int32")])
+def test_signed_and_unsigned_integers_stay_exact(volfilter, tmp_path, method, options, types):
+    random = np.random.default_rng(2)
+    limits, marker = (random.integers(np.iinfo(one).min, np.iinfo(one).max, (12, 11, 10), one) for one in types)
+    start = (np.maximum if options else np.minimum)(marker.astype(float), limits)
+    save_nifti(tmp_path / "in.nii", limits)
+    save_nifti(tmp_path / "marker.nii", marker)
+    volfilter("in.nii", "reconstruct", "marker.nii", "--connectivity", 26, *options, "-o", "out.nii")
+    assert np.array_equal(load_nibabel(tmp_path / "out.nii")[0], reconstruction(start, limits.astype(float), method))

@@ -96,6 +96,84 @@ TEST_CASE("a stencil sees all components of a vector, and gives another") {
     CHECK_REFUSED(vf::ArgumentError, "3 component(s)", vf::Pipeline{blind}(input));
 }
 
+TEST_CASE("a stencil that reads beyond its reach fails, on every schedule") {
+    const vf::Volume input({41, 19, 13}, uint8);
+    for (const test::Schedule& schedule : test::schedules()) {
+        for (const vf::Extent& reach : {vf::Extent{1, 1, 1}, {2, 0, 1}, {2, 1, 0}}) {
+            INFO(schedule.name, " ", to_string(reach));
+            const Lowering step{[=](vf::Graph& graph, const vf::Node& node) {
+                return fw::stencil(graph, node, {ridge, reach}, Gain{2}, int16);
+            }};
+            const vf::Pipeline pipeline{step};
+            CHECK_REFUSED(vf::ArgumentError, "beyond its reach", pipeline(input, schedule.options));
+        }
+    }
+}
+
+TEST_CASE("the frameworks refuse what they are given by mistake") {
+    struct Counting final : vf::Reduction {
+        std::size_t bytes;
+
+        explicit Counting(std::size_t bytes) : bytes(bytes) {}
+        std::size_t scratch(const vf::Target& /*target*/, const vf::Extent& /*extent*/) const override {
+            return bytes;
+        }
+        Partial run(const vf::Launch& launch) const override {
+            return fw::count_in_bins(launch, {""}, Gain{}, 64);
+        }
+        void merge(std::int64_t /*time*/, std::int64_t /*channel*/, const Partial& /*partial*/) override {}
+    };
+    const vf::Volume input(vf::VolumeInfo{{12, 12, 12}, uint8, {}, 1, 3});
+    const auto small = [](vf::Graph& graph) { return graph.input(as_source(vf::Volume({8, 8, 8}, uint8))); };
+    using G = vf::Graph&;
+    using N = const vf::Node&;
+    const auto separable = [](G graph, N node, const fw::SeparableTaps& taps, const vf::VolumeInfo& output) {
+        return fw::separable(graph, node, taps, vf::Border::nearest, 0, output);
+    };
+    const auto counted = [](G graph, std::size_t bytes, const std::vector<vf::Node>& nodes) {
+        graph.reduce(std::make_shared<Counting>(bytes), nodes);
+        return nodes.at(0);
+    };
+    const std::vector<std::pair<std::string, std::function<vf::Node(G, N)>>> mistakes{
+        {"cannot read a volume of",
+         [&](G graph, N node) {
+             return fw::voxelwise(graph, fw::Expression(node) + small(graph), node, uint8);
+         }},
+        {"one for each channel",
+         [](G graph, N node) {
+             return fw::voxelwise(graph, vf::Value(vf::Numbers{1, 2}), node, uint8);
+         }},
+        {"was made for",
+         [](G graph, N node) {
+             return graph.map(fw::stencil_stage({ridge, {2, 1, 1}}, {8, 8, 8}, Gain{}), {node}, node->info);
+         }},
+        {"tap_count",
+         [](G graph, N node) {
+             return fw::stencil(graph, node, {.source = ridge, .tap_count = 1}, Gain{}, uint8);
+         }},
+        {"odd number",
+         [&](G graph, N node) {
+             return separable(graph, node, {{{1, 1}, {}, {}}}, node->info);
+         }},
+        {"keeps the extent", [&](G graph, N node) { return separable(graph, node, {}, small(graph)->info); }},
+        {"null pointer", [](G graph, N node) { return graph.map(nullptr, {node}, node->info); }},
+        {"at least one volume", [&](G graph, N /*node*/) { return counted(graph, 4096, {}); }},
+        {"scratch()", [&](G graph, N node) { return counted(graph, 0, {node}); }},
+        {"one extent",
+         [&](G graph, N node) {
+             return counted(graph, 1 << 16, {node, small(graph)});
+         }},
+    };
+    for (const auto& [said, lower] : mistakes)
+        CHECK_REFUSED(vf::ArgumentError, said.c_str(), vf::Pipeline(Lowering{lower})(input));
+
+    const Lowering along_x{[&](G graph, N node) {
+        return separable(graph, node, {{{0, 0, 1}, {}, {}}}, node->info);
+    }};
+    CHECK(test::values_of(vf::Pipeline(along_x)(test::volume_of({{3, 1, 1}, uint8}, {4, 5, 6}))) ==
+          Values{5, 6, 6});
+}
+
 TEST_CASE("a struct that differs between host and kernel is an error, whether it was stated or not") {
     struct Wider {
         float gain;

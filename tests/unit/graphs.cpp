@@ -99,19 +99,24 @@ TEST_CASE("denoisers stop at a tolerance, with the bits of that many iterations,
         auto stopping = filter;
         stopping.iterations = 500;
         stopping.tolerance = tolerance;
-        const vf::Volume found = vf::Pipeline(stopping)(input);
+        std::string log;
+        const vf::Volume found =
+            vf::Pipeline(stopping)(input, {.on_log = [&](const std::string& line) { log += line; }});
         Values before = test::values_of(input);
         for (filter.iterations = 1;; ++filter.iterations) {
             Values after = test::values_of(vf::Pipeline(filter)(input));
             if (test::largest_difference(before, after) <= tolerance) break;
             before = std::move(after);
         }
-        CHECK(filter.iterations > 3);
+        CHECK((filter.iterations > 3) == (tolerance < 100));
+        CHECK(log.find(": " + std::to_string(filter.iterations) + " round(s)") != std::string::npos);
         CHECK(test::same_bytes(found, vf::Pipeline(filter)(input)));
         CHECK(test::is_same_in_bricks(stopping, input, {}));
     };
     check(vf::Diffusion{.contrast = 5000}, 20);
     check(vf::TotalVariation{.weight = 200}, 5);
+    check(vf::TotalVariation{.weight = 200}, 1e6);
+    check(vf::TotalVariation{.weight = 200, .border = vf::Border::constant, .fill = 9000}, 5);
 }
 
 TEST_CASE("what a loop cannot do is refused") {
@@ -124,6 +129,9 @@ TEST_CASE("what a loop cannot do is refused") {
     };
     CHECK_REFUSED(vf::ArgumentError, "size and type", looping([](vf::Graph& graph, const vf::Node& node) {
                       return vf::Cast{float32}.lower(graph, node);
+                  }));
+    CHECK_REFUSED(vf::ArgumentError, "no restart()", looping([](vf::Graph& graph, const vf::Node& node) {
+                      return vf::KeepLargest{}.lower(graph, node);
                   }));
     CHECK_REFUSED(vf::ArgumentError, "nothing can be evaluated",
                   looping([](vf::Graph& graph, const vf::Node& node) {
@@ -143,7 +151,7 @@ TEST_CASE("a value that nothing reads is not computed, and one that was not list
     const Lowering early{[](vf::Graph& graph, const vf::Node& node) {
         return vf::Add{greatest_of(graph, node)->front()}.lower(graph, node);
     }};
-    CHECK_REFUSED(vf::Error, "before it was known", vf::Pipeline{early}(input));
+    CHECK_REFUSED(vf::Error, "before the run has found it", vf::Pipeline{early}(input));
 }
 
 TEST_CASE("a step may size its result by a value, from a source that can be read only once") {
@@ -177,6 +185,11 @@ TEST_CASE("warp takes its field from a step") {
     };
     CHECK(test::same_bytes(streamed(warping(once_only(rough)), input), expected));
     CHECK(test::is_same_in_bricks(warping(rough), input, {}));
+    int passes_that_smooth = 0;
+    warping(rough)(input, {.on_log = [&](const std::string& line) {
+                       passes_that_smooth += line.find("gaussian") == std::string::npos ? 0 : 1;
+                   }});
+    CHECK(passes_that_smooth == 1);
     CHECK(vf::Outline(vf::Warp{tamed(rough)}, input.info()).is_local());
     CHECK_REFUSED(vf::ArgumentError, "save that volume first", vf::Outline(warping(rough), input.info()));
 }

@@ -46,6 +46,58 @@ TEST_CASE("a prepared pipeline takes new numbers and new textures, and plans and
     CHECK(planning.count == 1);
 }
 
+/// Counts how often it is lowered, and may read its argument by itself.
+struct Offset {
+    double by = 0;
+    bool reads = false;
+    int* lowerings = nullptr;
+
+    static void declare(vf::Declaration<Offset>& step) { step.name = "offset"; }
+    vf::Node lower(vf::Graph& graph, const vf::Node& input) const {
+        ++*lowerings;
+        const auto numbers = graph.derive([](double one) { return vf::Numbers{one}; }, graph.argument(by));
+        const vf::frameworks::Expression added = reads ? vf::Value(*numbers) : numbers;
+        return vf::frameworks::voxelwise(graph, added + input, input, float32);
+    }
+};
+
+TEST_CASE("new arguments are taken with no lowering, unless a filter has read one") {
+    test::Random random(5);
+    const vf::Volume input = test::noise({{20, 12, 9}, uint8}, random);
+    const vf::Volume output(input.extent(), uint8);
+    for (const bool reads : {false, true}) {
+        int lowerings = 0;
+        const auto steps = [&](double number) {
+            return vf::Gaussian{vf::vox(1 + number / 100)} | Offset{number, reads, &lowerings} |
+                   vf::Add{number} | vf::Window{128 + number, 50} | vf::Threshold{number / 10};
+        };
+        vf::Prepared view = steps(1).prepare(input, output).get();
+        view.set(&vf::Gaussian::sigma, vf::vox(1.05));
+        view.set(&Offset::by, 5);
+        view.set(&vf::Add::operand, 5);
+        view.set(&vf::Window::level, 133);
+        view.set(&vf::Threshold::level, 0.5);
+        view.run(input, output);
+        CHECK(lowerings == (reads ? 2 : 1));
+        CHECK(test::same_bytes(output, steps(5)(input)));
+    }
+}
+
+TEST_CASE("a parameter that is set during a run holds from the next") {
+    const vf::Volume input = test::volume_of({{1, 1, 1}, uint8}, {3});
+    const vf::Volume output(input.extent(), float32);
+    std::optional<vf::Prepared> view;
+    vf::RunOptions options;
+    options.on_report = [&](const vf::Report& /*report*/) {
+        if (view) view->set(&vf::Add::operand, 20);
+    };
+    view = (vf::Stats{} | vf::Add{10}).prepare(input, output, options).get();
+    for (const double expected : {13, 23}) {
+        view->run(input, output);
+        CHECK(test::values_of(output) == test::Values{expected});
+    }
+}
+
 TEST_CASE("whatever is changed, a prepared pipeline gives what a plain run gives") {
     test::Random random(2);
     const vf::Geometry grid = vf::Geometry::from_spacing({1, 1, 1});

@@ -71,12 +71,14 @@ public:
         add_host_stage(stage, inputs, value, stage);
         return value;
     }
-    /// What `function` returns for the values, once they are known. It runs on the host, and may throw.
+    /// What `function` returns for the values, once they are known. It runs on the host, and may throw. It
+    /// may be called after `lower` has returned, so it captures by value.
     template <class Function, class... T>
     auto derive(Function function, const Value<T>&... values) {
         using Result = std::decay_t<std::invoke_result_t<Function, const T&...>>;
         auto value = Value<Result>::unknown();
-        add_derived([=] { return std::make_shared<const Result>(function(*values...)); }, {values...}, value);
+        add_derived([=] { return std::make_shared<const Result>(function(values.peek()...)); }, {values...},
+                    value);
         return value;
     }
     /// Computes a value now, for a step whose stages depend on it. Later steps have not been checked by then,
@@ -88,8 +90,8 @@ public:
     }
 
     /// A field of the filter that is being lowered, as a value that is known from the start. A prepared
-    /// pipeline can then be given another without being lowered again, so `lower` must not read the field
-    /// itself.
+    /// pipeline can then be given another without being lowered again, unless `lower` reads the value with
+    /// `*`. It must not read the field itself as well, since nothing can notice that.
     template <class T>
     Value<T> argument(const T& field) {
         const Value<T> value(field);
@@ -100,8 +102,8 @@ public:
     /// again.
     template <class T>
     T rely_on(const Value<T>& value) {
-        add_condition([value, now = *value] { return *value == now; });
-        return *value;
+        add_condition([value, now = value.peek()] { return value.peek() == now; });
+        return value.peek();
     }
 
     // ---- Loops

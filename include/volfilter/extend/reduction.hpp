@@ -12,12 +12,18 @@ namespace volfilter::frameworks {
 /// The work-groups of a reduction's launch.
 std::int64_t reduction_groups(const Target& target, const Extent& extent);
 
+namespace untyped {
+/// Throws unless the scratch holds that many words, and the inputs are what the kernel reads.
+void require_reducible(const Launch& launch, std::size_t words, bool masked);
+}  // namespace untyped
+
 /// Runs a kernel that includes <frameworks/reduction.cl>, and returns the first `words` of its result.
 /// The stage's scratch must hold them. If `masked`, the input after the first is a mask of 8 bits.
 template <class Parameters>
 std::vector<std::uint32_t> run_reduction(const Launch& launch, KernelSource source,
                                          const Parameters& parameters, std::size_t words,
                                          bool masked = false) {
+    untyped::require_reducible(launch, words, masked);
     const Target& target = launch.target;
     const Extent& extent = launch.region.extent;
     const std::int64_t groups = reduction_groups(target, extent);

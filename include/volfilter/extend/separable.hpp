@@ -12,6 +12,7 @@
 namespace volfilter::frameworks {
 
 /// For each axis, an odd number of weights: the first for the lowest position, the middle one for the voxel.
+/// An axis with none is left alone.
 using SeparableTaps = std::array<std::vector<double>, 3>;
 
 /// Correlates along x, y and z in turn, in float, multiplies by `scale`, and rounds once at the end. The taps

@@ -142,8 +142,10 @@ public:
     virtual bool reports() const { return true; }
     /// Called after the last piece.
     virtual void finish(Messages& /*messages*/) {}
-    /// Called before each further round of a loop, to forget all pieces so far.
-    virtual void restart() { throw ArgumentError("a step in the body of a loop cannot be repeated"); }
+    /// In the body of a loop it is called before each round, to forget all pieces so far.
+    virtual void restart() {
+        throw ArgumentError("the body of a loop holds a reduction or a host stage that has no restart()");
+    }
 };
 
 /// Boils volumes down on a device, brick by brick.

@@ -43,6 +43,9 @@ struct Stencil {
     /// The stage's table, which has `tap_count` entries.
     std::function<std::vector<Tap>()> taps{};
     std::size_t tap_count = 0;
+    /// Whether a read beyond the reach fails the run. That costs nothing much where the offsets are
+    /// constants.
+    bool checks_reach = true;
 };
 
 namespace untyped {

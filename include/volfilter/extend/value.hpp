@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -17,14 +18,23 @@ public:
 
     /// No node at all.
     AnyValue() = default;
-    explicit AnyValue(Cell contents) : cell_(std::make_shared<Cell>(std::move(contents))) {}
+    explicit AnyValue(Cell contents) : place_(std::make_shared<Place>()) { *cell() = std::move(contents); }
 
-    explicit operator bool() const { return cell_ != nullptr; }
-    bool is_known() const { return cell_ && *cell_; }
-    Cell* cell() const { return cell_.get(); }
+    explicit operator bool() const { return place_ != nullptr; }
+    bool is_known() const { return place_ && place_->cell; }
+    Cell* cell() const { return place_ ? &place_->cell : nullptr; }
+    bool was_read() const { return place_->was_read; }
+
+protected:
+    void note_read() const { place_->was_read.store(true, std::memory_order_relaxed); }
 
 private:
-    std::shared_ptr<Cell> cell_;
+    struct Place {
+        Cell cell;
+        std::atomic<bool> was_read{false};
+    };
+
+    std::shared_ptr<Place> place_;
 };
 
 /// A number, a table, a transform, a mesh or any other T that a run will find. `Graph::reduce`,
@@ -39,8 +49,18 @@ public:
     static Value unknown() { return Value(Cell()); }
 
     const T& operator*() const {
-        if (!is_known())
-            throw Error("a value was read before it was known; a stage must list those that it reads");
+        const T& value = peek();
+        note_read();
+        return value;
+    }
+    /// As `*`, but a prepared pipeline is not lowered again when the value changes. The caller makes sure,
+    /// with `Graph::rely_on`, that what it takes from the value still holds.
+    const T& peek() const {
+        if (!is_known()) {
+            throw ArgumentError(
+                "a value was read before the run has found it; list it in the stage's values, or evaluate "
+                "it");
+        }
         return *static_cast<const T*>(cell()->get());
     }
     const T* operator->() const { return &**this; }

@@ -10,7 +10,8 @@ namespace volfilter::frameworks {
 inline constexpr std::size_t max_voxelwise_inputs = 24;
 
 /// The node whose voxels are `value`, rounded to nearest and saturated to `type`. It has the grid, time
-/// points and channels of `like`, and every volume in `value` must have that extent.
+/// points and channels of `like`, and every volume in `value` must have that extent and one
+/// component.
 ///
 ///     const Expression v(input);
 ///     voxelwise(graph, v - opened, input, input->info.type);              // exact for every integer type

@@ -59,7 +59,8 @@ std::shared_ptr<const MapStage> direct_stage(Graph& graph, const Footprint& foot
          .cpu_batch = {8, 1},
          .values = {counts},
          .taps = [footprint] { return taps_of(footprint); },
-         .tap_count = static_cast<std::size_t>(room * footprint.weights->info.frames())},
+         .tap_count = static_cast<std::size_t>(room * footprint.weights->info.frames()),
+         .checks_reach = false},
         footprint.volume, parameters);
 }
 

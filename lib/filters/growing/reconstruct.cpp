@@ -110,17 +110,19 @@ private:
     int most_axes_;
 };
 
-/// The narrowest that holds the values of both.
-PixelType type_for_both(PixelType a, PixelType b) {
+/// The narrowest that holds the values of both or, failing that, those of the result. Spreading starts from
+/// the lesser of the two and never passes its greatest value, so it stays within a signed type; eroding is
+/// the mirror.
+PixelType type_for_both(PixelType a, PixelType b, bool erodes) {
     using enum PixelType;
+    if (!is_integer(a) || !is_integer(b)) return float32;
     for (const PixelType type : {uint8, int8, uint16, int16, uint32, int32}) {
-        if (is_integer(a) && is_integer(b) &&
-            lowest_value(type) <= std::min(lowest_value(a), lowest_value(b)) &&
+        if (lowest_value(type) <= std::min(lowest_value(a), lowest_value(b)) &&
             highest_value(type) >= std::max(highest_value(a), highest_value(b))) {
             return type;
         }
     }
-    return float32;
+    return erodes ? uint32 : int32;
 }
 
 }  // namespace
@@ -130,13 +132,11 @@ void Reconstruct::declare(Declaration<Reconstruct>& step) {
     step.family = "Growing";
     step.summary = "Spread a marker as far as the volume lets it";
     step.definition =
-        "As skimage.morphology.reconstruction, exactly: the marker is dilated by one voxel and cut down to "
-        "the "
-        "volume, until nothing changes. Of a mask, that keeps the objects that the marker touches. Where the "
-        "marker passes the volume it is cut down first, with a warning. NaN in the volume stays, and nothing "
-        "spreads through it; NaN in the marker marks nothing. Gives the narrowest type that holds the types "
-        "of "
-        "both, or float32 if no integer type of 32 bits does.";
+        "The marker is dilated by one voxel and cut down to the volume, until nothing changes. That equals "
+        "skimage.morphology.reconstruction, whose default is --connectivity 26. Of a mask, it keeps the "
+        "objects that the marker touches. Where the marker passes the volume it is cut down first, with a "
+        "warning. NaN in the volume stays, and nothing spreads through it; NaN in the marker marks nothing. "
+        "Of two integer types it gives one that holds the result exactly, and otherwise float32.";
     step.example = "as scan subtract 20 as lowered use @scan reconstruct @lowered";
     step.argument("marker", &Reconstruct::marker, "The values that spread").type = "volume";
     step.option("erode", &Reconstruct::erode, "Spread low values instead, and never below the volume");
@@ -148,7 +148,7 @@ Node Reconstruct::lower(Graph& graph, const Node& input) const {
     if (connectivity != 6 && connectivity != 18 && connectivity != 26)
         throw ArgumentError(fmt::format("--connectivity is 6, 18 or 26, not {}", connectivity));
     const Node seeds = marker.on_grid_of(graph, input);
-    const PixelType type = type_for_both(input->info.type, seeds->info.type);
+    const PixelType type = type_for_both(input->info.type, seeds->info.type, erode);
     const Node limits = type == input->info.type ? input : frameworks::voxelwise(graph, input, input, type);
 
     const Expression limit(limits);

@@ -95,7 +95,8 @@ Node Bilateral::lower(Graph& graph, const Node& input) const {
                                 .cost = 8.0 * count,
                                 .values = {level.value()},
                                 .taps = [taps = std::move(taps)] { return taps; },
-                                .tap_count = static_cast<std::size_t>(count)};
+                                .tap_count = static_cast<std::size_t>(count),
+                                .checks_reach = false};
     const auto parameters = [level, count](const Launch& launch) {
         return Parameters{denoising::bounded_quotient(std::sqrt(std::numbers::log2e / 2), level.of(launch)),
                           count};

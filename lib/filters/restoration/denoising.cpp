@@ -43,7 +43,8 @@ Value<Numbers> estimated_noise(Graph& graph, const Node& input, const std::strin
     const frameworks::Stencil stencil{.source = frameworks::embedded("restoration/noise.cl"),
                                       .reach = reach,
                                       .border = Border::constant,
-                                      .cost = 60};
+                                      .cost = 60,
+                                      .checks_reach = false};
     const Node bins =
         frameworks::stencil(graph, input, stencil, Parameters{to_int3(reach)}, PixelType::uint16);
     const auto estimate = [=, &messages = graph.messages()](const LevelCounts& histogram) {

@@ -70,7 +70,8 @@ Node Diffusion::lower(Graph& graph, const Node& input) const {
         .cost = 50,
         .cpu_batch = batch,
         .gpu_batch = batch,
-        .values = {level.value()}};
+        .values = {level.value()},
+        .checks_reach = false};
     const auto stage = frameworks::stencil_stage(stencil, info.extent, parameters);
     const VolumeInfo state = denoising::state_for(info, info.extent);
     const auto iterate = [&](const Node& before) { return graph.map(stage, {before}, state); };

@@ -61,7 +61,8 @@ Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
         .cost = box_voxels(searched) * (16 + box_voxels(compared) / 4),
         .cpu_batch = {4, depth},
         .gpu_batch = {depth == 1 ? 4 : 2, depth},
-        .values = {level.value()}};
+        .values = {level.value()},
+        .checks_reach = false};
 
     struct Parameters {
         Int3 search;

@@ -53,9 +53,10 @@ private:
     Extent volume_;
 };
 
-/// The iterations, on a volume whose opposite faces are joined or, if not `wraps`, closed.
+/// The iterations, on a volume whose opposite faces are joined or, if not `wraps`, closed. A tolerance is
+/// held against what `tested` makes of it.
 Node chambolle(Graph& graph, const Node& input, const denoising::Level& weight, const TotalVariation& how,
-               bool wraps, const VolumeInfo& result) {
+               bool wraps, const VolumeInfo& result, const std::function<Node(const Node&)>& tested) {
     const Vec3<double> w = denoising::closeness(result);
     const double step = 1 / (2 * std::max(w.x * w.x + w.y * w.y + w.z * w.z, 1.0));
     struct Parameters {
@@ -68,30 +69,33 @@ Node chambolle(Graph& graph, const Node& input, const denoising::Level& weight, 
                           static_cast<float>(step),
                           denoising::bounded_quotient(step, weight.of(launch))};
     };
-    const auto stage = [&](int taken, int given) {
-        return frameworks::stencil_stage({.source = frameworks::embedded("restoration/tv.cl"),
+    const auto stage = [&](int taken, int given, const char* options = "") {
+        return frameworks::stencil_stage({.source = frameworks::embedded("restoration/tv.cl", options),
                                           .reach = {1, 1, 1},
                                           .border = wraps ? Border::wrap : Border::constant,
                                           .fill = std::numeric_limits<double>::quiet_NaN(),
                                           .cost = 120,
                                           .input_components = taken,
                                           .output_components = given,
-                                          .values = {weight.value()}},
+                                          .values = {weight.value()},
+                                          .checks_reach = false},
                                          result.extent, parameters);
     };
     const VolumeInfo floats = denoising::state_for(result, result.extent);
     const auto iteration = stage(state_components, state_components);
     const auto denoised = stage(state_components, 1);
     const auto iterate = [&](const Node& before) { return graph.map(iteration, {before}, floats); };
+    if (!how.tolerance) {
+        const Node first = graph.map(stage(1, state_components), {input}, floats);
+        return graph.map(denoised, {graph.repeat(first, how.iterations - 1, iterate)}, result);
+    }
     const auto has_converged = [&](const Node& before, const Node& after) {
-        const Node earlier = graph.map(denoised, {before}, floats);
-        return denoising::differ_little(graph, earlier, graph.map(denoised, {after}, floats),
+        const Node earlier = tested(graph.map(denoised, {before}, floats));
+        return denoising::differ_little(graph, earlier, tested(graph.map(denoised, {after}, floats)),
                                         how.tolerance.value());
     };
-    const Node first = graph.map(stage(1, state_components), {input}, floats);
-    const Node last =
-        graph.repeat(first, how.iterations - 1, iterate, how.tolerance ? has_converged : Graph::Test());
-    return graph.map(denoised, {last}, result);
+    const Node start = graph.map(stage(1, state_components, "-DSTARTS"), {input}, floats);
+    return graph.map(denoised, {graph.repeat(start, how.iterations, iterate, has_converged)}, result);
 }
 
 }  // namespace
@@ -125,14 +129,17 @@ Node TotalVariation::lower(Graph& graph, const Node& input) const {
     const VolumeInfo result = denoising::result_for(graph, "tv", info, border, fill);
     const denoising::Level level(graph, input, "tv", "--weight", weight, noise, weight_per_noise);
     if (border != Border::mirror && border != Border::constant)
-        return chambolle(graph, input, level, *this, border == Border::wrap, result);
+        return chambolle(graph, input, level, *this, border == Border::wrap, result, std::identity());
 
     const Extent margin = denoising::within_axes({tv_margin, tv_margin, tv_margin}, info.extent);
     const VolumeInfo wide = denoising::state_for(info, info.extent + margin + margin);
     const Node extended =
         graph.map(std::make_shared<MarginStage>(margin, border, fill, info.extent), {input}, wide);
-    return graph.map(std::make_shared<MarginStage>(Extent{} - margin, border, fill, wide.extent),
-                     {chambolle(graph, extended, level, *this, false, wide)}, result);
+    const auto trimming = std::make_shared<MarginStage>(Extent{} - margin, border, fill, wide.extent);
+    const auto inside = [&](const Node& all) {
+        return graph.map(trimming, {all}, denoising::state_for(info, info.extent));
+    };
+    return graph.map(trimming, {chambolle(graph, extended, level, *this, false, wide, inside)}, result);
 }
 
 }  // namespace volfilter
