@@ -72,13 +72,11 @@ Voxels over(const Device& device, std::shared_ptr<detail::MemoryState> state, co
 
 void commit_to_device(const Memory& memory) {
     if (memory.device().info().shares_host_memory) return;
-    cl_mem handle = memory.state()->handle();
-    cl::Event event;
-    constexpr const char* call = "clEnqueueMigrateMemObjects";
-    check(clEnqueueMigrateMemObjects(context_of(memory.device()).queue(Queue::upload)(), 1, &handle,
-                                     CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, &event()),
-          call);
-    detail::wait_for_command(event, call);
+    // clEnqueueMigrateMemObjects is made for this, but crashes NVIDIA's driver if other threads use the
+    // queue.
+    const PixelType type = memory.is_texture() ? memory.state()->image->type : PixelType::uint8;
+    const std::array<std::byte, 8> zero{};
+    upload(ConstVoxelSpan::packed(zero.data(), type, {1, 1, 1}), {memory, type, 1, 1}, {});
 }
 
 RawBuffer working_buffer(const Device& device, std::size_t bytes) {

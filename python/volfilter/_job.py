@@ -78,7 +78,8 @@ class Attendant:
                 report = Report(step, columns, rows)
                 report.name, report.kind, report._is_record = name, kind, is_record
                 report.arrays = {
-                    key: np.frombuffer(data, dtype).reshape(shape).copy() for key, dtype, shape, data in arrays
+                    key: np.frombuffer(data, dtype).reshape(shape).copy()
+                    for key, dtype, shape, data in arrays
                 }
                 self.reports.append(report)
             self._continues = continues

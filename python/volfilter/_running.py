@@ -112,6 +112,8 @@ def explain(error: Error, spacing_name: str = "spacing") -> None:
     error.step = python_name(error.step)
     error.parameter = "out" if is_about_out else python_name(error.parameter)
     error.remedy = spacing_name if error.remedy == "spacing" else python_name(error.remedy)
-    reason = in_python_terms(error.reason or str(error)).replace("one with spacing=", f"one with {spacing_name}=")
+    reason = in_python_terms(error.reason or str(error)).replace(
+        "one with spacing=", f"one with {spacing_name}="
+    )
     error.reason = reason + (" (sizes are x first)" if is_about_out else "")
     error.args = (": ".join(filter(None, (error.step, error.parameter, error.reason))),)

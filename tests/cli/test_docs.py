@@ -18,7 +18,8 @@ def squeezed(code):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_cpp_comes_from_the_examples(page):
     text = page.read_text()
-    for target in re.findall(r"\]\(([^)#:]+)[)#]", text):
+    prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", prose):
         assert (page.parent / target).exists()
     files = [*(ROOT / "apps/examples").rglob("*.*"), *(ROOT / "tests/itk").iterdir()]
     examples = [squeezed(file.read_text()) for file in files]

@@ -38,7 +38,9 @@ def test_a_spiral_is_followed_to_its_end(volfilter, tmp_path, memory):
     marker[0, 0, 0] = limits[0, 0, 0]
     found = reconstructed(volfilter, tmp_path, limits, marker, "--memory", memory)
     assert np.array_equal(found > 0, path)
-    assert np.array_equal(found, reconstruction(marker, limits, footprint=ndimage.generate_binary_structure(3, 1)))
+    assert np.array_equal(
+        found, reconstruction(marker, limits, footprint=ndimage.generate_binary_structure(3, 1))
+    )
 
 
 @pytest.mark.parametrize("connectivity, axes", [(6, 1), (18, 2), (26, 3)])
@@ -54,9 +56,13 @@ def test_hills_and_hollows_are_scikit_images(volfilter, tmp_path, connectivity, 
 @pytest.mark.parametrize("types", [("int32", "uint32"), ("uint32", "int32")])
 def test_signed_and_unsigned_integers_stay_exact(volfilter, tmp_path, method, options, types):
     random = np.random.default_rng(2)
-    limits, marker = (random.integers(np.iinfo(one).min, np.iinfo(one).max, (12, 11, 10), one) for one in types)
+    limits, marker = (
+        random.integers(np.iinfo(one).min, np.iinfo(one).max, (12, 11, 10), one) for one in types
+    )
     start = (np.maximum if options else np.minimum)(marker.astype(float), limits)
     save_nifti(tmp_path / "in.nii", limits)
     save_nifti(tmp_path / "marker.nii", marker)
     volfilter("in.nii", "reconstruct", "marker.nii", "--connectivity", 26, *options, "-o", "out.nii")
-    assert np.array_equal(load_nibabel(tmp_path / "out.nii")[0], reconstruction(start, limits.astype(float), method))
+    assert np.array_equal(
+        load_nibabel(tmp_path / "out.nii")[0], reconstruction(start, limits.astype(float), method)
+    )
