@@ -10,7 +10,7 @@ namespace volfilter {
 Cuts cuts_every(const Work& work, int span);
 
 /// After these, no block of a cluster computes its neighbours' cells, or a halo that is wider than itself.
-Cuts cuts_for_blocks(const Work& work, const Extent& block);
+Cuts cuts_for_blocks(const Work& work, const Extent& usual);
 
 /// The blocks of a pass. Those of a result that is much smaller than what it is made from are halved, while
 /// that helps.

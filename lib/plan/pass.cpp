@@ -1,6 +1,7 @@
 #include "plan/pass.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/tiling.hpp"
 #include "graph/cyclic.hpp"
@@ -22,7 +23,9 @@ struct Taken {
     const NodeData* node;
     std::optional<std::int64_t> channel{};
 
-    auto operator<=>(const Taken&) const = default;
+    bool operator<(const Taken& other) const {
+        return std::tie(node, channel) < std::tie(other.node, other.channel);
+    }
 };
 
 }  // namespace
@@ -40,7 +43,7 @@ Pass Pass::over(const std::vector<volfilter::Node>& results,
     std::map<Taken, std::size_t> places;
     // A chain may be many thousands of stages long, so this keeps its own stack.
     using Open = std::pair<volfilter::Node, std::optional<std::int64_t>>;
-    const auto opened = [&](volfilter::Node node, std::optional<std::int64_t> channel) {
+    const auto opened = [&](const volfilter::Node& node, std::optional<std::int64_t> channel) {
         if (node->channel && !is_stored(node)) return Open{node->inputs.front(), node->channel};
         return Open{node, node->info.channels > 1 ? channel : std::nullopt};
     };

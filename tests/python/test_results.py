@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 import volfilter
 from volfilter._job import Attendant
 from volfilter._kinds import Context, kind_of

@@ -164,8 +164,8 @@ TEST_CASE("the frameworks refuse what they are given by mistake") {
              return counted(graph, 1 << 16, {node, small(graph)});
          }},
     };
-    for (const auto& [said, lower] : mistakes)
-        CHECK_REFUSED(vf::ArgumentError, said.c_str(), vf::Pipeline(Lowering{lower})(input));
+    for (const auto& mistake : mistakes)
+        CHECK_REFUSED(vf::ArgumentError, mistake.first, vf::Pipeline(Lowering{mistake.second})(input));
 
     const Lowering along_x{[&](G graph, N node) {
         return separable(graph, node, {{{0, 0, 1}, {}, {}}}, node->info);

@@ -81,8 +81,8 @@ TEST_CASE("reconstruction equals a plain queue, for every connectivity, both way
             const bool erode = random() % 2 == 0;
             const vf::VolumeInfo info{test::random_extent(random, {30, 20, 20}) + vf::Extent{50, 15, 15},
                                       type};
-            INFO(schedule.name, " ", to_string(type), " ", connectivity, " ", erode, " ",
-                 to_string(info.extent));
+            const std::string& on = schedule.name;
+            INFO(on, " ", to_string(info.type), " ", connectivity, " ", erode, " ", to_string(info.extent));
             const vf::Volume limits = test::noise(info, random);
             const double nothing =
                 is_integer(type) ? (erode ? highest_value(type) : lowest_value(type)) : NAN;

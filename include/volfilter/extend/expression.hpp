@@ -29,7 +29,7 @@ public:
     struct Term;
 
     Expression(const Node& node);
-    Expression(double number);
+    Expression(double constant);
     /// A number for each channel, or one for all, that the run will find.
     Expression(const Value<Numbers>& numbers);
     /// The number that `pick(*value, channel)` gives.

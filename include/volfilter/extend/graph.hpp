@@ -60,9 +60,9 @@ public:
     // ---- Values
 
     template <class Kind>
-    Value<Kind> reduce(const std::shared_ptr<Kind>& reduction, std::vector<Node> inputs) {
+    Value<Kind> reduce(const std::shared_ptr<Kind>& reduction, const std::vector<Node>& inputs) {
         auto value = Value<Kind>::unknown();
-        add_reduction(reduction, std::move(inputs), value, reduction);
+        add_reduction(reduction, inputs, value, reduction);
         return value;
     }
     template <class Kind>
@@ -94,7 +94,7 @@ public:
     /// `*`. It must not read the field itself as well, since nothing can notice that.
     template <class T>
     Value<T> argument(const T& field) {
-        const Value<T> value(field);
+        Value<T> value(field);
         add_argument(&field, sizeof field, value, [&field] { return std::make_shared<const T>(field); });
         return value;
     }

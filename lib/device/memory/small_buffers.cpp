@@ -24,7 +24,7 @@ SmallBuffers::~SmallBuffers() {
 RawBuffer SmallBuffers::buffer_of(const std::vector<std::byte>& contents) {
     if (device_.info().shares_host_memory || contents.empty() || contents.size() > page_bytes_ - used_)
         return RawBuffer::copy_of(device_, contents.data(), contents.size());
-    const RawBuffer buffer = working_buffer(device_, contents.size());
+    RawBuffer buffer = working_buffer(device_, contents.size());
     rewrite(buffer, contents);
     return buffer;
 }

@@ -195,6 +195,7 @@ Value<std::vector<EqualBins>> bins_of_values(Graph& graph, const Selection& sele
                                              bool whole) {
     const auto bins_of = [=](const std::vector<FiniteRange>& ranges) {
         std::vector<EqualBins> all;
+        all.reserve(ranges.size());
         for (const FiniteRange& range : ranges) {
             all.push_back(range.empty() ? EqualBins{0, 1, whole ? 1 : count}
                           : whole       ? EqualBins::of_whole_width(range.least, range.greatest)
