@@ -26,8 +26,10 @@ add_executable(denoise ${examples}/denoise.cpp)
 target_link_libraries(denoise PRIVATE volfilter::volfilter)
 
 if("compute" IN_LIST COMPONENTS)
-    add_executable(own_filter ${examples}/own_filter.cpp)
-    target_link_libraries(own_filter PRIVATE volfilter::compute)
+    foreach(name own_filter own_stencil own_loop)
+        add_executable(${name} ${examples}/${name}.cpp)
+        target_link_libraries(${name} PRIVATE volfilter::compute)
+    endforeach()
 endif()
 
 if("itk" IN_LIST COMPONENTS)

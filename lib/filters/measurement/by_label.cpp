@@ -189,7 +189,7 @@ void add_label_table(Graph& graph, const Selection& groups, const Node& other, L
         table.labelled, [&](std::size_t input) { return !is_integer(inputs[input]->info.type); });
     const auto reduction = std::make_shared<LabelReduction>(graph, groups, has_float_labels, std::move(table),
                                                             std::move(writer));
-    graph.reduce(reduction, std::move(inputs));
+    graph.reduce(reduction, inputs);
 }
 
 }  // namespace volfilter
