@@ -278,6 +278,9 @@ std::vector<std::string> Expression::function_names() {
     return names;
 }
 
+// GCC gives a function that only a friend declaration names the visibility of its definition.
+#pragma GCC visibility push(default)
+
 Expression operator+(const Expression& a, const Expression& b) {
     using namespace terms;
     if (is_number(a) && is_number(b)) return folded(a, b, std::plus());
@@ -346,5 +349,7 @@ Expression operator||(const Expression& a, const Expression& b) {
 Expression operator!(const Expression& a) {
     return terms::integer(terms::truth, "{0} == 0", {a});
 }
+
+#pragma GCC visibility pop
 
 }  // namespace volfilter::frameworks
