@@ -18,13 +18,14 @@ BELOW = {
     "run": ENGINE,
     "cluster": ENGINE,
     "frameworks": BASE | {"device", "graph"},
-    "filters": BASE | {"device", "graph", "frameworks"},
+    "meaning": BASE | {"device", "graph", "frameworks"},
+    "filters": BASE | {"device", "graph", "frameworks", "meaning"},
     "vetting": BASE | {"device", "graph", "filters"},
     "io": BASE | {"device", "graph", "stores"},
 }
 """What each layer may include beside itself. Bindings, apps and tests may include any."""
 PUBLIC = {
-    "core": "border error geometry interpolation length pixel_type region span version volume",
+    "core": "border error geometry interpolation length meaning pixel_type region span version volume",
     "device": "buffer detail device future kernel memory opencl sampler texture",
     "graph": "on_device operand outline pipeline results run_options sink source step",
     "frameworks": "extend",

@@ -63,6 +63,13 @@ void add_input_options(Options options, ReadOptions& read) {
                   [&](const auto& word) { read.time = text::parse_count(word); });
     options.value("--level", "N", "Picks a pyramid level",
                   [&](const auto& word) { read.level = text::parse_count(word); });
+    options.value("--content", ValueText<Content>::name, "What the values are, whatever the file says",
+                  [&](const auto& word) { read.content = parse_content(word); });
+    static constexpr const char* forms = "sform|qform";
+    options.value(
+        "--form", forms, "Where the voxels of NIfTI files lie; default: sform",
+        [&](const auto& word) { read.form = static_cast<NiftiForm>(detail::read_choice(word, forms)); });
+    options.flag("--lenient", read.lenient, "Reads what is otherwise refused as probably damaged");
     options.flag("--even-slices", read.even_slices, "Interpolates uneven DICOM slices onto an even grid");
     options.flag("--trust-paths", read.trust_paths, "Lets a header name data outside its own folder");
 }

@@ -34,10 +34,6 @@ std::string format_of(const VolumeInfo& info) {
     return found == info.metadata.end() ? "unknown" : found->second;
 }
 
-const char* content_of(const VolumeInfo& info) {
-    return info.content == Content::labels ? "labels" : info.content == Content::mask ? "mask" : "intensity";
-}
-
 /// A value of several lines is indented, so that none of them can pass for another fact.
 void print_row(std::string_view name, std::string_view value) {
     for (const std::string_view line : text::split(text::trim(value), '\n')) {
@@ -63,7 +59,7 @@ void print_text(const VolumeInfo& info) {
         print_row("scaling",
                   fmt::format("slope {:g}, intercept {:g}", info.scaling.slope, info.scaling.intercept));
     }
-    if (info.content != Content::intensity) print_row("content", content_of(info));
+    if (info.content != Content::intensity) print_row("content", to_string(info.content));
     if (info.times > 1) {
         const std::string step = info.time_step > 0 ? fmt::format(", {:g} s apart", info.time_step) : "";
         print_row("time points", fmt::format("{}{}", info.times, step));
@@ -108,7 +104,7 @@ void print_json(const VolumeInfo& info) {
     json["affine"] = info.geometry.affine;
     json["scaling"]["slope"] = info.scaling.slope;
     json["scaling"]["intercept"] = info.scaling.intercept;
-    json["content"] = content_of(info);
+    json["content"] = to_string(info.content);
     json["details"] = Json::object();
     for (const auto& [name, value] : facts_of(info)) json["details"][name] = value;
     fmt::print("{}\n", json.dump(2, ' ', true, Json::error_handler_t::replace));

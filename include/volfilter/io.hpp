@@ -26,6 +26,9 @@ struct RawLayout {
     static RawLayout parse(std::string_view text);
 };
 
+/// The two places in which a NIfTI header can say where the voxels lie.
+enum class NiftiForm { sform, qform };
+
 struct ReadOptions {
     std::optional<RawLayout> raw{};
     /// Overrides the file's spacing.
@@ -43,6 +46,12 @@ struct ReadOptions {
     std::string scratch{};
     /// Lets a header name data outside its own folder. A header from elsewhere could name any file of yours.
     bool trust_paths = false;
+    /// What the values are, whatever the file says.
+    std::optional<Content> content{};
+    /// If not given, the sform, unless the two contradict each other.
+    std::optional<NiftiForm> form{};
+    /// Accepts what is otherwise refused as probably damaged, such as a gap in the numbers of slices.
+    bool lenient = false;
 };
 
 struct WriteOptions {

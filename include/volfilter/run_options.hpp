@@ -45,7 +45,7 @@ struct RunOptions {
 
     /// Computes only this part of the result, such as one slice for a viewer.
     std::optional<Region> region{};
-    /// The memory to write into, for the calls that return a Volume.
+    /// The memory to write into, for the calls that return a Volume. Those that return a Texture fill it too.
     std::optional<Volume> output{};
     /// The command's `--force`. It lets a sink replace a file that the run reads, or one that the sink's name
     /// does not stand for, such as someone's labels in a store. Nothing is replaced until the result is

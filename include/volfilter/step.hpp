@@ -80,6 +80,7 @@ VOLFILTER_VALUE_TEXT(int, "integer");
 VOLFILTER_VALUE_TEXT(double, "number");
 VOLFILTER_VALUE_TEXT(std::string, "text");
 VOLFILTER_VALUE_TEXT(Length, "length");
+VOLFILTER_VALUE_TEXT(Content, "intensity|mask|labels|vectors|colour");
 VOLFILTER_CHOICE_TEXT(Border, "nearest|reflect|mirror|wrap|constant");
 VOLFILTER_CHOICE_TEXT(Shape, "box|ball");
 VOLFILTER_CHOICE_TEXT(PixelType, "uint8|int8|uint16|int16|uint32|int32|float32");
@@ -121,6 +122,37 @@ struct Parameter {
     }
 };
 
+/// What a step does to the meaning of its input. From this the library refuses what would spoil labels, and
+/// keeps, updates or drops each part of the `Meaning`. A step that states nothing keeps only the names of
+/// channels.
+struct Effect {
+    enum class Values {
+        unstated,
+        /// It passes a volume on as it is.
+        untouched,
+        /// Each value is one of the input's, or a fill. The content, the unit and the names of labels stay.
+        picked,
+        /// Values are blended. The unit stays, and so do vectors and colour. Labels are refused.
+        averaged,
+        /// Picked or averaged, as its parameters say. Where it averages, it refuses labels itself.
+        sampled,
+        /// Another quantity, from sums of neighbours. The unit goes, and labels are refused.
+        derived,
+        /// Another quantity, from any content. The unit and the names of labels go.
+        computed,
+    };
+    enum class Anatomy {
+        unstated,
+        /// All stays where it is in the world, and so do the gradient table and the frame of reference.
+        stays,
+        /// The contents move. Gradients and vectors turn with them, and the frame of reference is left.
+        moves,
+    };
+
+    Values values = Values::unstated;
+    Anatomy anatomy = Anatomy::unstated;
+};
+
 /// All that there is to know about one kind of step.
 struct StepInfo {
     /// Something that a step gives beside its volume.
@@ -128,14 +160,6 @@ struct StepInfo {
         std::string name;
         std::string kind;
         std::string help;
-    };
-
-    /// The parts of its input's `Meaning` that still hold for its result. The others are dropped.
-    struct Keeps {
-        bool unit = false;
-        bool label_names = false;
-        /// Whether all stays where it was in the world, and with it the gradients and the frame of reference.
-        bool anatomy = false;
     };
 
     std::string name;
@@ -147,7 +171,7 @@ struct StepInfo {
     std::string example;
     std::vector<Parameter> parameters;
     std::vector<Result> results;
-    Keeps keeps;
+    Effect effect;
     /// Whether its product is a report, and its volume passes on unchanged.
     bool measures = false;
 
@@ -241,6 +265,7 @@ public:
     std::shared_ptr<void> copy() const { return info_->copy(filter_.get()); }
     /// As on the command line.
     std::vector<std::string> words() const;
+    /// Lowers the filter, and applies its `Effect`.
     Node lower(Graph& graph, const Node& input) const;
 
 private:

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "volfilter/geometry.hpp"
+#include "volfilter/meaning.hpp"
 #include "volfilter/pixel_type.hpp"
 #include "volfilter/span.hpp"
 
@@ -33,31 +34,6 @@ struct Scaling {
     double intercept = 0;
 
     bool is_identity() const { return slope == 1 && intercept == 0; }
-};
-
-/// What the values are known to mean.
-enum class Content { intensity, mask, labels };
-
-/// What else is known of what the values stand for. Each part is empty where it is not known.
-struct Meaning {
-    /// The diffusion weighting of one time point.
-    struct Gradient {
-        double b_value = 0;        ///< s/mm^2
-        Vec3<double> direction{};  ///< in RAS
-
-        friend bool operator==(const Gradient& a, const Gradient& b) {
-            return a.b_value == b.b_value && a.direction == b.direction;
-        }
-    };
-
-    std::string unit{};  ///< such as "HU"
-    std::map<std::uint32_t, std::string> label_names{};
-    /// One for each channel.
-    std::vector<std::string> channel_names{};
-    /// One for each time point.
-    std::vector<Gradient> gradients{};
-    /// Volumes with the same one share their world.
-    std::string frame_of_reference{};
 };
 
 /// Who may read a file that is made from a volume, besides the file's owner: nobody who could not read the
@@ -99,6 +75,11 @@ struct VolumeInfo {
 
     /// Throws ArgumentError if a size is below 1 or past the limits above, or the affine is not finite.
     void validate() const;
+    /// The same voxels, taken for another content. Throws if they have the wrong number of channels for it.
+    VolumeInfo treated_as(Content kind) const;
+    /// The description of one channel, or of one time point.
+    VolumeInfo of_channel(std::int64_t channel) const;
+    VolumeInfo of_time(std::int64_t time) const;
 };
 
 /// Whose memory a volume's voxels are in.
@@ -138,6 +119,7 @@ public:
     /// The same voxels, described otherwise. Their type and number must stay.
     Volume with_info(VolumeInfo info) const;
     Volume with_geometry(const Geometry& geometry) const;
+    Volume with_content(Content content) const { return with_info(info_.treated_as(content)); }
     Volume clone() const;
 
     /// These throw if T is not the volume's type; the mutable ones also if it is read-only.

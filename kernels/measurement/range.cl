@@ -16,8 +16,13 @@ INLINE State begin(Shared shared, const Parameters* parameters) {
 }
 
 INLINE void add(State* state, Input value, Shared shared, const Parameters* parameters) {
-    const uint inverted = is_finite(value) ? ~rank_of(value) : 0;
-    const uint plain = is_finite(value) ? rank_of(value) : 0;
+#ifdef LEAVES_OUT_ZERO
+    const bool counts = is_finite(value) && value != 0;
+#else
+    const bool counts = is_finite(value);
+#endif
+    const uint inverted = counts ? ~rank_of(value) : 0;
+    const uint plain = counts ? rank_of(value) : 0;
     state->inverted_least = inverted > state->inverted_least ? inverted : state->inverted_least;
     state->greatest = plain > state->greatest ? plain : state->greatest;
 }

@@ -16,7 +16,7 @@ struct Setter {
     void (*set)(volfilter_options& options, std::string_view word);
 };
 
-constexpr std::array<Setter, 16> setters{{
+constexpr std::array<Setter, 19> setters{{
     {"device", [](auto& to, auto word) { to.run.devices = Device::select(word); }},
     {"path",
      [](auto& to, auto word) {
@@ -35,6 +35,12 @@ constexpr std::array<Setter, 16> setters{{
     {"channel", [](auto& to, auto word) { to.read.channel = text::parse_count(word); }},
     {"time", [](auto& to, auto word) { to.read.time = text::parse_count(word); }},
     {"level", [](auto& to, auto word) { to.read.level = text::parse_count(word); }},
+    {"content", [](auto& to, auto word) { to.read.content = parse_content(word); }},
+    {"form",
+     [](auto& to, auto word) {
+         to.read.form = static_cast<NiftiForm>(detail::read_choice(word, "sform|qform"));
+     }},
+    {"lenient", [](auto& to, auto word) { to.read.lenient = flag_from(word); }},
     {"even-slices", [](auto& to, auto word) { to.read.even_slices = flag_from(word); }},
     {"compress", [](auto& to, auto word) { to.write.compress = flag_from(word); }},
     {"trust-paths", [](auto& to, auto word) { to.read.trust_paths = flag_from(word); }},

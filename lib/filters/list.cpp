@@ -25,7 +25,7 @@ Catalogue filter_catalogue() {
         Reconstruct,
         Stats, Histogram, LabelStats, Compare, Project,
         KernelFilter,
-        As, Use>();
+        TreatAs, As, Use>();
     // clang-format on
 }
 

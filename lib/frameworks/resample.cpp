@@ -26,6 +26,8 @@ constexpr std::int64_t footprint = 48;
 /// The voxels of a GPU's work-item, which share the work of finding the first point.
 constexpr std::int64_t column_depth = 16;
 
+constexpr int prefilter_radius = 12;
+
 class ResampleStage final : public MapStage {
 public:
     struct Method {
@@ -112,9 +114,9 @@ std::shared_ptr<const MapStage> resample_stage(const SamplePoints& points, Inter
 /// The inverse of sampling a cubic B-spline. Its taps fall by a factor of 3.7 each, so what is cut off is
 /// below a float's precision; unlike the recursive form, it gives the same bits in any brick.
 std::vector<double> spline_prefilter() {
-    constexpr int radius = 12;
     std::vector<double> taps;
-    for (int i = -radius; i <= radius; ++i) taps.push_back(std::pow(std::numbers::sqrt3 - 2, std::abs(i)));
+    for (int i = -prefilter_radius; i <= prefilter_radius; ++i)
+        taps.push_back(std::pow(std::numbers::sqrt3 - 2, std::abs(i)));
     const double sum = std::accumulate(taps.begin(), taps.end(), 0.0);
     for (double& tap : taps) tap /= sum;
     return taps;
@@ -128,11 +130,58 @@ Node spline_of(Graph& graph, const Node& input, const SamplePoints& points) {
     return separable(graph, input, taps, Border::mirror, 0, with_values(input->info, PixelType::float32));
 }
 
+/// The input, and as much beyond its edges as the points come near. `how` then samples that.
+Node with_border(Graph& graph, const Node& input, Resampling& how, const Extent& output) {
+    const double margin = how.interpolation == Interpolation::cubic ? 2 + prefilter_radius : 0;
+    const Border border = std::exchange(how.border, Border::constant);
+    VolumeInfo info = input->info;
+    Index first;
+    for (int axis = 0; axis < 3; ++axis) {
+        std::array<double, 4>& row = how.to_input[axis];
+        if (info.extent[axis] == 1) {
+            row = {};
+            if (how.displacement) how.displacement->to_voxels[axis] = {};
+            continue;
+        }
+        double least = row[3];
+        double most = row[3];
+        const auto widen = [&](double a, double b) {
+            least += std::min(a, b);
+            most += std::max(a, b);
+        };
+        for (int i = 0; i < 3; ++i) {
+            widen(0, row[i] * static_cast<double>(output[i] - 1));
+            if (!how.displacement) continue;
+            const double factor = how.displacement->to_voxels[axis][i];
+            widen(factor * how.displacement->least[i], factor * how.displacement->most[i]);
+        }
+        least = std::floor(least) - margin;
+        most = std::ceil(most) + margin;
+        if (least >= 0 && most < static_cast<double>(info.extent[axis])) continue;
+        if (!(std::max(-least, most) < VolumeInfo::max_side / 2.0))
+            throw ArgumentError("it samples points that lie too far from the input for a border");
+        first[axis] = static_cast<std::int64_t>(least);
+        info.extent[axis] = static_cast<std::int64_t>(most - least) + 1;
+        row[3] -= least;
+    }
+    return rearrange(graph, input, {.first = first, .border = border}, std::move(info));
+}
+
 }  // namespace
+
+bool samples_between_voxels(const Resampling& how, const Extent& input, const VolumeInfo& output) {
+    const SamplePoints points(how, input, output);
+    return points.spans(0) || points.spans(1) || points.spans(2);
+}
 
 Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo output) {
     output.validate();
-    require_fill(Border::constant, how.fill, output.type, true);
+    require_fill(how.border, how.fill, output.type, true);
+    if (how.border != Border::constant) {
+        Resampling within = how;
+        const Node extended = with_border(graph, input, within, output.extent);
+        return resample(graph, extended, within, std::move(output));
+    }
     const VolumeInfo& info = input->info;
     Resampling simplest = how;
     if (how.interpolation == Interpolation::hardware && info.type != PixelType::uint8 &&
@@ -140,7 +189,7 @@ Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo
         simplest.interpolation = Interpolation::linear;  // no sampler filters these
     }
     SamplePoints points(simplest, info.extent, output);
-    if (info.type == output.type && !points.spans(0) && !points.spans(1) && !points.spans(2)) {
+    if (info.type == output.type && !samples_between_voxels(how, info.extent, output)) {
         if (const auto moves = points.as_rearrangement())
             return rearrange(graph, input, *moves, std::move(output));
         simplest.interpolation = Interpolation::nearest;
@@ -149,10 +198,6 @@ Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo
 
     const Interpolation interpolation = simplest.interpolation;
     const bool blends = interpolation != Interpolation::nearest && interpolation != Interpolation::label;
-    if (blends && output.content == Content::labels) {
-        graph.messages().warn(
-            "interpolating labels gives values that are no labels; use --interpolation label");
-    }
     if (blends || (output.content == Content::mask && how.fill != 0 && how.fill != 1))
         output.content = Content::intensity;
 

@@ -57,6 +57,15 @@ void require_inputs(const Stage* stage, const std::vector<Node>& inputs) {
     for (std::size_t i = 0; i < inputs.size(); ++i) require_components(inputs[i], stage->components(i));
 }
 
+/// Its input is never a view itself.
+NodeData view_of(const Node& node, VolumeInfo info, std::optional<std::int64_t> channel) {
+    return {.info = std::move(info),
+            .components = node->components,
+            .is_view = true,
+            .channel = channel,
+            .inputs = {node->is_view ? node->inputs.front() : node}};
+}
+
 }  // namespace
 
 Node Graph::input(const std::shared_ptr<Source>& source) {
@@ -91,14 +100,20 @@ Node Graph::map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs,
 }
 
 Node Graph::channel(const Node& node, std::int64_t channel) {
-    VolumeInfo info = node->info;
+    const VolumeInfo& info = node->info;
     if (channel < 0 || channel >= info.channels)
         throw ArgumentError(fmt::format("there is no channel {} among {}", channel, info.channels));
-    if (std::exchange(info.channels, 1) == 1) return node;
-    std::vector<std::string>& names = info.meaning.channel_names;
-    names = channel < std::ssize(names) ? std::vector{names[channel]} : std::vector<std::string>();
-    return work_.add(
-        {.info = std::move(info), .components = node->components, .channel = channel, .inputs = {node}});
+    return info.channels == 1 ? node : work_.add(view_of(node, info.of_channel(channel), channel));
+}
+
+Node Graph::described_as(const Node& node, VolumeInfo info) {
+    info.validate();
+    const VolumeInfo& own = node->info;
+    if (info.extent != own.extent || info.type != own.type || info.times != own.times ||
+        info.channels != own.channels) {
+        throw ArgumentError("a volume's new description must keep the type and the sizes of its voxels");
+    }
+    return work_.add(view_of(node, std::move(info), node->channel));
 }
 
 Node Graph::on_host(const std::shared_ptr<HostStage>& stage, const std::vector<Node>& inputs,

@@ -6,41 +6,8 @@
 #include <utility>
 
 #include "core/text.hpp"
-#include "graph/work.hpp"
 
 namespace volfilter {
-namespace {
-
-/// The one parameter that has that value, alone or in a list; else nothing.
-std::string parameter_with(const std::string& value, const StepInfo& step, const void* filter) {
-    std::vector<std::string> names;
-    for (const Parameter& parameter : step.parameters) {
-        try {
-            for (const std::string& word : parameter.get(filter)) {
-                if (std::ranges::count(text::split(word, ','), value) > 0) names.push_back(parameter.name);
-            }
-        } catch (const ArgumentError&) {  // NOLINT(bugprone-empty-catch): a volume in memory has no word
-        }
-    }
-    return !value.empty() && names.size() == 1 ? names.front() : "";
-}
-
-/// The one place where meaning passes through a step. What the step has set itself stands. What it has taken
-/// over from its input stands only if the step says that it keeps it, so that no filter can leave it stale.
-Meaning meaning_after(const StepInfo::Keeps& keeps, const VolumeInfo& input, const VolumeInfo& result) {
-    Meaning meaning = result.meaning;
-    const auto drop_unless = [&](bool holds, auto part) {
-        if (!holds && meaning.*part == input.meaning.*part) meaning.*part = {};
-    };
-    drop_unless(keeps.unit, &Meaning::unit);
-    drop_unless(keeps.label_names && result.content == Content::labels, &Meaning::label_names);
-    drop_unless(result.channels == input.channels, &Meaning::channel_names);
-    drop_unless(keeps.anatomy && result.times == input.times, &Meaning::gradients);
-    drop_unless(keeps.anatomy, &Meaning::frame_of_reference);
-    return meaning;
-}
-
-}  // namespace
 
 std::size_t detail::read_choice(std::string_view text, std::string_view choices) {
     const std::vector<std::string_view> names = text::split(choices, '|');
@@ -102,6 +69,13 @@ std::vector<std::string> ValueText<Length>::write(const Length& value) {
     return {to_string(value)};
 }
 
+void ValueText<Content>::read(Content& value, std::string_view text, const Catalogue& /*from*/) {
+    value = parse_content(text);
+}
+std::vector<std::string> ValueText<Content>::write(const Content& value) {
+    return {std::string(to_string(value))};
+}
+
 const StepInfo& Catalogue::find(std::string_view name) const {
     std::vector<std::string> names;
     for (const StepInfo* step : steps) {
@@ -158,26 +132,6 @@ std::vector<std::string> Step::words() const {
         }
     }
     return words;
-}
-
-Node Step::lower(Graph& graph, const Node& input) const {
-    Work& work = graph.work();
-    work.step = info_->name;
-    const std::size_t known_nodes = work.nodes.size();
-    try {
-        Node result = info_->lower(filter_.get(), graph, input);
-        if (!result || result->components != 1)
-            throw ArgumentError("a step gives a volume, whose voxels have one component");
-        // A volume that it only passes on, or reads, keeps its own meaning.
-        if (result->number >= known_nodes && (!result->source || result->after))
-            work.nodes[result->number]->info.meaning = meaning_after(info_->keeps, input->info, result->info);
-        return result;
-    } catch (const ArgumentError& error) {
-        Error::Facts facts = error.facts();
-        facts.step = info_->name;
-        if (facts.parameter.empty()) facts.parameter = parameter_with(facts.value, *info_, filter_.get());
-        throw ArgumentError(error.what(), std::move(facts));
-    }
 }
 
 }  // namespace volfilter

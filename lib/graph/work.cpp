@@ -61,10 +61,12 @@ private:
 auto fields_of(const VolumeInfo& info) {
     const auto& [extent, type, geometry, times, channels, time_step, scaling, content, metadata, readers,
                  meaning] = info;
-    const auto& [unit, label_names, channel_names, gradients, frame_of_reference] = meaning;
+    const auto& [unit, label_names, channel_names, gradients, frame_of_reference, label_colours,
+                 channel_colours, content_is_stated] = meaning;
     return std::tie(extent, type, geometry.affine, geometry.spacing_known, times, channels, time_step,
                     scaling.slope, scaling.intercept, content, metadata, readers.everyone, readers.group,
-                    readers.access_list, unit, label_names, channel_names, gradients, frame_of_reference);
+                    readers.access_list, unit, label_names, channel_names, gradients, frame_of_reference,
+                    label_colours, channel_colours, content_is_stated);
 }
 
 }  // namespace
@@ -95,6 +97,7 @@ Work::Work(Messages& messages, const std::string& scratch, Evaluator evaluator)
 Work::~Work() {
     actions.clear();
     names.clear();
+    unmarked.clear();
     while (!nodes.empty()) nodes.pop_back();
 }
 
@@ -112,6 +115,7 @@ Node Work::lower(const std::vector<Step>& steps, const std::shared_ptr<Source>& 
 void Work::lower_into(const std::vector<Step>& steps, const std::shared_ptr<Source>& source,
                       const std::shared_ptr<Sink>& sink, const std::optional<Region>& region) {
     if (!source) throw ArgumentError("the source is a null pointer");
+    may_examine_inputs = !region;
     const Node result = steps.empty() && sink
                             ? input_as_it_is(sink->holds_scaling() ? source : real_values(source))
                             : lower(steps, source);

@@ -78,6 +78,14 @@ struct Arguments {
     std::vector<std::function<bool()>> conditions;
 };
 
+/// How a step moves the contents of its input.
+struct Motion {
+    /// From where they were to where they are now, in RAS millimetres. Empty if no one matrix says so.
+    std::optional<Affine> forwards{};
+    /// Of the world that they have been brought into, if that is known.
+    std::string frame_of_reference{};
+};
+
 /// The actions that are to be done, by their places in the work.
 using Agenda = std::vector<std::size_t>;
 
@@ -123,6 +131,13 @@ struct Work {
     const Evaluator evaluator;
     /// Labels what is added from now on.
     std::string step{};
+    /// What that step has said of itself, if it moves the contents.
+    std::optional<Motion> motion{};
+    /// False in a run on a region, which must not depend on the rest of its input.
+    bool may_examine_inputs = true;
+    /// For each volume whose values an input has given it, and which could be labels that nothing marks: that
+    /// input.
+    std::map<Node, Node> unmarked{};
     /// By their numbers.
     std::vector<std::shared_ptr<NodeData>> nodes{};
     std::vector<Action> actions{};

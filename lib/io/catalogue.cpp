@@ -22,7 +22,9 @@ Catalogue catalogue(const ReadOptions& options) {
                                .even_slices = options.even_slices,
                                .on_warning = options.on_warning,
                                .scratch = options.scratch,
-                               .trust_paths = options.trust_paths});
+                               .trust_paths = options.trust_paths,
+                               .form = options.form,
+                               .lenient = options.lenient});
         } catch (const FileError& error) {
             const std::string& remedy = error.facts().remedy;
             if (remedy != "series" && (raw || remedy != "raw")) throw;

@@ -11,6 +11,7 @@ void Save::declare(Declaration<Save>& step) {
     step.definition =
         "Writes a file as -o does, with --compress, --strip-metadata and --force, and passes its volume on. "
         "A line that saves needs no -o. No file appears before every step has run.";
+    step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
     step.example = "gaussian 1mm save smooth.nii.gz threshold otsu";
     step.argument("file", &Save::file, "Its name picks the format");
 }

@@ -66,7 +66,7 @@ Cuts cuts_for_blocks(const Work& work, const Extent& usual) {
     std::vector<Behind> behind(work.nodes.size());  // since the last cut
     for (const auto& node : work.nodes) {
         Behind& own = behind[node->number];
-        if (node->channel) own = behind[node->inputs.front()->number];
+        if (node->is_view) own = behind[node->inputs.front()->number];
         if (!node->stage) continue;
         own.has_cells = has_cells(*node);
         const Region block = middle_block(node->info.extent, usual);

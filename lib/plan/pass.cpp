@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/affine.hpp"
+#include "core/history.hpp"
 #include "core/tiling.hpp"
 #include "graph/cyclic.hpp"
 
@@ -44,8 +46,9 @@ Pass Pass::over(const std::vector<volfilter::Node>& results,
     // A chain may be many thousands of stages long, so this keeps its own stack.
     using Open = std::pair<volfilter::Node, std::optional<std::int64_t>>;
     const auto opened = [&](const volfilter::Node& node, std::optional<std::int64_t> channel) {
-        if (node->channel && !is_stored(node)) return Open{node->inputs.front(), node->channel};
-        return Open{node, node->info.channels > 1 ? channel : std::nullopt};
+        if (node->info.channels == 1) channel.reset();
+        if (!node->is_view || is_stored(node)) return Open{node, channel};
+        return Open{node->inputs.front(), node->channel ? node->channel : channel};
     };
     const auto key_of = [](const Open& open) { return Taken{open.first.get(), open.second}; };
     for (const volfilter::Node& result : results) {
@@ -118,6 +121,8 @@ void Pass::unbind() {
 }
 
 VolumeInfo cropped(VolumeInfo info, const Region& region) {
+    if (region.extent != info.extent)
+        History::of(info).regridded_by(shift_by(Index{} - region.start)).store(info);
     info.extent = region.extent;
     if (region.start != Index{}) info.geometry = info.geometry.starting_at(region.start);
     return info;

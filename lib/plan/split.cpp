@@ -39,7 +39,7 @@ private:
             }
             // A sink that takes only a part has no room for whole cells.
             const Node& result = action.volumes.front();
-            const Node& computed = result->channel ? result->inputs.front() : result;
+            const Node& computed = result->is_view ? result->inputs.front() : result;
             if (computed->stage && has_grain(*computed->stage) && action.region != result->info.whole())
                 cuts.insert(result->number);
         }

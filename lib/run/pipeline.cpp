@@ -65,6 +65,8 @@ Texture Pipeline::operator()(const Texture& input, const RunOptions& options) co
         output = Texture::allocate(input.device(), info, HostMemory::automatic,
                                    info.type == input.type() ? input.texels() : Texels::exact);
         Graph(work).write(result, as_sink(*output), options.region);
+        if (options.output)
+            Graph(work).write(result, std::make_shared<VolumeSink>(*options.output), options.region);
     });
     return output.value();
 }

@@ -13,7 +13,7 @@ namespace {
 
 bool needs_device(const Work& work, const Agenda& agenda) {
     const auto is_computed = [](const Node& node) {
-        return (node->channel ? node->inputs.front() : node)->stage;
+        return (node->is_view ? node->inputs.front() : node)->stage;
     };
     return std::ranges::any_of(agenda, [&](std::size_t number) {
         const Action& action = work.actions[number];

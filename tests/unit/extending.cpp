@@ -245,7 +245,7 @@ TEST_CASE("results reach the caller in their own types, and as arrays") {
 struct Shift {
     static void declare(vf::Declaration<Shift>& step) {
         step.name = "shift";
-        step.keeps.unit = true;
+        step.effect.values = vf::Effect::Values::averaged;
     }
     vf::Node lower(vf::Graph& graph, const vf::Node& input) const { return vf::Add{1}.lower(graph, input); }
 };

@@ -22,9 +22,11 @@ struct NodeData {
     VolumeInfo info;
     /// Of each voxel. One launch sees all of them, unlike channels. Only stages take more than one.
     int components = 1;
-    /// It is read from a source, or computed by a stage from its inputs, or is one channel of its input.
+    /// It is read from a source, or computed by a stage from its inputs, or is a view: its input's
+    /// voxels, or one channel of them, described otherwise.
     std::shared_ptr<Source> source{};
     std::shared_ptr<const MapStage> stage{};
+    bool is_view = false;
     std::optional<std::int64_t> channel{};
     std::vector<Node> inputs{};
     /// What a volume from the host, or from a loop, has to wait for.
@@ -54,6 +56,8 @@ public:
     Node map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs, VolumeInfo output);
     /// One channel of a volume, which costs nothing. A stage may so read several channels in one launch.
     Node channel(const Node& node, std::int64_t channel);
+    /// The same voxels with another meaning or place, which costs nothing either.
+    Node described_as(const Node& node, VolumeInfo info);
     /// The volume that a stage makes on the host.
     Node on_host(const std::shared_ptr<HostStage>& stage, const std::vector<Node>& inputs, VolumeInfo output);
 

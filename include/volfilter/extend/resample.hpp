@@ -27,19 +27,17 @@ struct Resampling {
     Interpolation interpolation = Interpolation::linear;
     double fill = 0;
     std::optional<Displacement> displacement{};
+    Border border = Border::constant;
 };
 
 /// Interpolates in float, and rounds once to the output's type. Points from half a voxel before the first
 /// centre up to, but not including, half a voxel past the last are inside; the others get the fill.
+/// With any other border than `constant`, the input goes on for ever, and all points are inside.
 /// The types of input and output must be the same, unless the input is float32 and values are blended.
 Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo output);
 
-/// The options of every filter that interpolates.
-template <class Filter>
-void declare_interpolation(Declaration<Filter>& step) {
-    step.option("interpolation", &Filter::interpolation, "How values between voxels are found");
-    step.option("fill", &Filter::fill, "The value of points outside the input");
-}
+/// Whether any point lies between voxels. If none does, every interpolation gives the same.
+bool samples_between_voxels(const Resampling& how, const Extent& input, const VolumeInfo& output);
 
 }  // namespace volfilter::frameworks
 #pragma GCC visibility pop

@@ -36,14 +36,19 @@ constexpr Angle operator""_deg(unsigned long long value) { return Angle::from_de
 // clang-format on
 }  // namespace literals
 
-/// Samples the volume on another grid. Give one of `spacing`, `size` and `like`.
+// In the four steps that sample, `interpolation` is by default `label` for labels and masks, and `linear` for
+// all else. There and in `Pad`, `fill` is by default -1000 where the unit is known to be HU, and otherwise 0.
+
+/// Samples the volume on another grid. Give one of `spacing`, `size` and `like`, or `orthogonal` alone.
 struct Resample {
     std::optional<Length> spacing{};
-    Interpolation interpolation = Interpolation::linear;
-    double fill = 0;
+    std::optional<Interpolation> interpolation{};
+    std::optional<double> fill{};
     std::optional<Extent> size{};
     std::optional<Operand> like{};
     bool antialias = false;
+    Border border = Border::constant;
+    bool orthogonal = false;
 
     static void declare(Declaration<Resample>& step);
     Node lower(Graph& graph, const Node& input) const;
@@ -79,10 +84,11 @@ struct Transform {
 
     Matrix matrix{};
     std::optional<Convention> convention{};
-    Interpolation interpolation = Interpolation::linear;
-    double fill = 0;
+    std::optional<Interpolation> interpolation{};
+    std::optional<double> fill{};
     std::optional<Operand> like{};
     bool inverse = false;
+    Border border = Border::constant;
 
     static void declare(Declaration<Transform>& step);
     Node lower(Graph& graph, const Node& input) const;
@@ -91,9 +97,10 @@ struct Transform {
 /// Applies an ITK displacement field: a volume whose channels are LPS millimetres.
 struct Warp {
     Operand field{};
-    Interpolation interpolation = Interpolation::linear;
-    double fill = 0;
+    std::optional<Interpolation> interpolation{};
+    std::optional<double> fill{};
     std::optional<Operand> like{};
+    Border border = Border::constant;
 
     static void declare(Declaration<Warp>& step);
     Node lower(Graph& graph, const Node& input) const;
@@ -103,8 +110,9 @@ struct Warp {
 struct Rotate {
     Angle angle{};
     SpatialAxis axis = SpatialAxis::z;
-    Interpolation interpolation = Interpolation::linear;
-    double fill = 0;
+    std::optional<Interpolation> interpolation{};
+    std::optional<double> fill{};
+    Border border = Border::constant;
 
     static void declare(Declaration<Rotate>& step);
     Node lower(Graph& graph, const Node& input) const;
@@ -136,7 +144,7 @@ struct Crop {
 struct Pad {
     Length length{};
     Border border = Border::constant;
-    double fill = 0;
+    std::optional<double> fill{};
 
     static void declare(Declaration<Pad>& step);
     Node lower(Graph& graph, const Node& input) const;

@@ -23,5 +23,13 @@ struct Use {
     Node lower(Graph& graph, const Node& input) const;
 };
 
+/// Says what the values of the volume so far are, and changes none of them: `TreatAs{Content::labels}`.
+struct TreatAs {
+    Content content = Content::intensity;
+
+    static void declare(Declaration<TreatAs>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
 }  // namespace volfilter
 #pragma GCC visibility pop

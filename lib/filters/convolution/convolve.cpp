@@ -94,6 +94,7 @@ void Convolve::declare(Declaration<Convolve>& step) {
         "serves for all. Gives float32, within 1e-5 of the input's largest magnitude times the sum of the "
         "kernel's magnitudes. Kernels past 11x11x11 voxels in all go through an FFT, which refuses NaN and "
         "infinities, and whose last bits depend on the memory budget.";
+    step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "convolve kernel.nii";
     step.argument("kernel", &Convolve::kernel, "The volume of weights");
     step.option("method", &Convolve::method,

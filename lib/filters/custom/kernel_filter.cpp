@@ -143,6 +143,7 @@ void KernelFilter::declare(Declaration<KernelFilter>& step) {
         "neighbours with vf_at(dx, dy, dz). Lines of '#pragma volfilter' declare 'reach LENGTH', 'parameter "
         "NAME DEFAULT', 'output TYPE' (else the type stays) and 'values long'. The result is rounded to "
         "nearest and saturated.";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "kernel sharpen.cl --set amount=2";
     step.argument("source", &KernelFilter::source, "The OpenCL C file");
     step.option("set", &KernelFilter::values, "A value for one of its parameters; may be repeated");

@@ -83,6 +83,7 @@ void Gradient::declare(Declaration<Gradient>& step) {
     step.summary = "The length of the gradient";
     step.definition =
         std::string("As scipy.ndimage.gaussian_gradient_magnitude, per millimetre. ") + taps_definition;
+    step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "gradient 1mm";
     step.argument("sigma", &Gradient::sigma, sigma_help);
     declare_unit_and_border(step);
@@ -97,6 +98,7 @@ void Laplacian::declare(Declaration<Laplacian>& step) {
     step.summary = "The sum of the second derivatives";
     step.definition =
         std::string("As scipy.ndimage.gaussian_laplace, per square millimetre. ") + taps_definition;
+    step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "laplacian 1.5mm";
     step.argument("sigma", &Laplacian::sigma, sigma_help);
     declare_unit_and_border(step);
@@ -112,6 +114,7 @@ void Sobel::declare(Declaration<Sobel>& step) {
     step.definition =
         "As scipy.ndimage.generic_gradient_magnitude with scipy.ndimage.sobel, per millimetre. Like SciPy's, "
         "it is 32 times the slope of a ramp. Gives float32.";
+    step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "sobel";
     step.option("normalize", &Sobel::normalize, "Divide by 32, which gives the slope itself");
     declare_unit_and_border(step);

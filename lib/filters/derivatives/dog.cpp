@@ -11,6 +11,7 @@ void Dog::declare(Declaration<Dog>& step) {
     step.definition =
         "The volume smoothed by the first sigma, less the volume smoothed by the second, as "
         "skimage.filters.difference_of_gaussians. Gives float32, and rounds nothing in between.";
+    step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "dog 1mm 2mm";
     step.argument("first", &Dog::first, "The first sigma; the smaller one keeps bright spots positive");
     step.argument("second", &Dog::second, "The second sigma");

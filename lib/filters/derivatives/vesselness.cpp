@@ -101,6 +101,7 @@ void Vesselness::declare(Declaration<Vesselness>& step) {
         "In one slice, or with a sigma of 0 on one axis, tubes are lines in a plane. Gives float32, within "
         "0.002 of the measure's range. Unless gamma is given, it is half of the greatest norm of a Hessian "
         "in the channel, or 1e-5 of its largest magnitude if that is more, and is reported.";
+    step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "vesselness 1mm,2mm,3mm";
     step.argument("sigmas", &Vesselness::sigmas,
                   "The scales; a tube shows best at about 0.7 times its radius");

@@ -153,6 +153,7 @@ void Distance::declare(Declaration<Distance>& step) {
         "As scipy.ndimage.distance_transform_edt with the volume's spacing: Euclidean, from centre to "
         "centre, at any distance. Gives float32, within 1e-6 of each value, and infinity where there is no "
         "zero. Nothing beyond the border counts.";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "threshold 60 distance";
     step.option("signed", &Distance::is_signed,
                 "Also give each zero minus its distance to the nearest non-zero voxel");

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "volfilter/extend/graph.hpp"
+#include "graph/work.hpp"
 
 namespace volfilter::grids {
 
@@ -24,10 +24,12 @@ Geometry own_geometry(const Graph& graph, const Node& node) {
 VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optional<Operand>& like) {
     require_placed(input, "the input");
     VolumeInfo result = input;
+    result.meaning.frame_of_reference.clear();
     if (!like) return result;
     const Node other = like->volume(graph);
     require_placed(other->info, "the volume of --like");
     result.extent = other->info.extent;
+    result.meaning.frame_of_reference = other->info.meaning.frame_of_reference;
     result.geometry = own_geometry(graph, other);
     // What a file says of its world, such as NIfTI's two forms, goes with the grid.
     const auto of_grid = [](const auto& entry) { return entry.first.starts_with("grid."); };
@@ -39,6 +41,15 @@ VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optiona
     }
     result.metadata["grid."];
     return result;
+}
+
+void note_motion(Graph& graph, const VolumeInfo& input, const VolumeInfo& result,
+                 const std::optional<Affine>& to_input) {
+    const std::optional<Affine> to_result =
+        to_input ? inverse(product(input.geometry.affine, *to_input)) : std::nullopt;
+    Motion& motion = graph.work().motion.emplace();
+    if (to_result) motion.forwards = product(result.geometry.affine, *to_result);
+    motion.frame_of_reference = result.meaning.frame_of_reference;
 }
 
 void warn_of_thickening(Graph& graph, std::string_view step, const Extent& before, const Extent& after) {
@@ -60,16 +71,6 @@ Affine about(const Vec3<double>& centre, Affine linear) {
         for (int column = 0; column < 3; ++column) linear[row][3] -= linear[row][column] * centre[column];
     }
     return linear;
-}
-
-double determinant(const Affine& affine) {
-    double sum = 0;
-    for (int i = 0; i < 3; ++i) {
-        const int j = (i + 1) % 3;
-        const int k = (i + 2) % 3;
-        sum += affine[0][i] * (affine[1][j] * affine[2][k] - affine[1][k] * affine[2][j]);
-    }
-    return sum;
 }
 
 Affine rotation_of(double x, double y, double z, double w) {

@@ -11,26 +11,23 @@ namespace volfilter::grids {
 
 inline constexpr Affine identity = Geometry{}.affine;
 
-/// How the definition of every step that interpolates ends.
-inline constexpr const char* interpolation_definition =
-    " Values are those of ITK's ResampleImageFilter: points within half a voxel of the outermost centres are "
-    "inside, and the rest get the fill. Points are within 0.001 voxel. Keeps the type, rounded to nearest "
-    "once at the end; before that, linear and cubic are within 1e-5 of the input's largest magnitude.";
-
 /// Throws if `volume`, which the message calls `name`, does not say where it lies.
 void require_placed(const VolumeInfo& volume, std::string_view name);
 
-/// The input's description, on the grid of `like` if there is one.
+/// The input's description, on the grid of `like` if there is one. Its frame of reference is that of `like`,
+/// or none.
 VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optional<Operand>& like);
+
+/// Tells the engine that the result shows at each index what the input has at `to_input` of it. If that is
+/// empty, no matrix says how the contents move.
+void note_motion(Graph& graph, const VolumeInfo& input, const VolumeInfo& result,
+                 const std::optional<Affine>& to_input);
 
 /// From RAS millimetres to an index. Throws if the axes span no volume.
 Affine world_to_index(const Geometry& geometry);
 
 /// `linear`, whose last column is not used, about a point that stays where it is.
 Affine about(const Vec3<double>& centre, Affine linear);
-
-/// Positive if the axes are right-handed.
-double determinant(const Affine& affine);
 
 /// The rotation that a quaternion of length 1 stands for.
 Affine rotation_of(double x, double y, double z, double w);

@@ -14,6 +14,7 @@ void Flip::declare(Declaration<Flip>& step) {
     step.definition =
         "Reverses the voxels along an index axis and leaves the affine, so the contents are mirrored in the "
         "world. Exact; keeps the type.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::moves};
     step.example = "flip x";
     step.argument("axis", &Flip::axis, "The index axis to reverse");
 }
@@ -23,7 +24,12 @@ Node Flip::lower(Graph& graph, const Node& input) const {
     frameworks::Rearrangement how;
     how.first[reversed] = input->info.extent[reversed] - 1;
     how.direction[reversed] = -1;
-    return frameworks::rearrange(graph, input, how, input->info);
+    Affine mirror = shift_by(how.first);
+    mirror[reversed][reversed] = -1;
+    VolumeInfo result = input->info;
+    result.meaning.frame_of_reference.clear();
+    grids::note_motion(graph, input->info, result, mirror);
+    return frameworks::rearrange(graph, input, how, std::move(result));
 }
 
 void Reorient::declare(Declaration<Reorient>& step) {
@@ -34,6 +40,7 @@ void Reorient::declare(Declaration<Reorient>& step) {
         "Swaps and reverses the index axes until each points as nearly as it can to its letter, and changes "
         "the affine to match, so nothing moves in the world. An oblique volume stays oblique. Exact; keeps "
         "the type.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "reorient RAS";
     step.argument("orientation", &Reorient::orientation,
                   "Where x, y and z point to: R or L, A or P, and S or I, in any order");

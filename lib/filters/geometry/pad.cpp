@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "filters/geometry/grids.hpp"
+#include "filters/geometry/sampling.hpp"
 #include "frameworks/rearrange.hpp"
 #include "volfilter/extend/common.hpp"
 #include "volfilter/filters/geometry.hpp"
@@ -16,14 +17,17 @@ void Pad::declare(Declaration<Pad>& step) {
     step.definition =
         "Adds the length, rounded to the nearest whole voxel, at both ends of each axis. The voxels stay "
         "where they are in the world. Exact; keeps the type.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "pad 10mm";
     step.argument("length", &Pad::length, "What to add at each end; 0 on an axis leaves that axis alone");
-    frameworks::declare_border(step);
+    step.option("border", &Pad::border, "What lies beyond the edge, as in scipy.ndimage");
+    step.option("fill", &Pad::fill, grids::fill_help);
 }
 
 Node Pad::lower(Graph& graph, const Node& input) const {
     VolumeInfo result = input->info;
-    frameworks::require_fill(border, fill, result.type, true);
+    const double beyond = grids::fill_for(fill, border, result);
+    frameworks::require_fill(border, beyond, result.type, true);
     const Vec3<double> voxels = length.in_voxels(result.geometry);
     Index first;
     for (int axis = 0; axis < 3; ++axis) {
@@ -39,7 +43,7 @@ Node Pad::lower(Graph& graph, const Node& input) const {
             fmt::format("{} adds no voxel; give at least 1vox on one axis", to_string(length)));
     grids::warn_of_thickening(graph, "pad", input->info.extent, result.extent);
     if (result.geometry.spacing_known) result.geometry = result.geometry.starting_at(first);
-    return frameworks::rearrange(graph, input, {.first = first, .border = border, .fill = fill},
+    return frameworks::rearrange(graph, input, {.first = first, .border = border, .fill = beyond},
                                  std::move(result));
 }
 

@@ -5,7 +5,8 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
-#include "volfilter/extend/resample.hpp"
+#include "filters/geometry/sampling.hpp"
+#include "volfilter/filters/geometry.hpp"
 
 namespace volfilter {
 
@@ -35,10 +36,11 @@ void Rotate::declare(Declaration<Rotate>& step) {
                           "input's grid. A positive angle turns x towards y about z, y towards z about x, "
                           "and z towards x about y.") +
                       grids::interpolation_definition;
+    step.effect = {Effect::Values::sampled, Effect::Anatomy::moves};
     step.example = "rotate 30deg --axis z";
     step.argument("angle", &Rotate::angle, "In deg or rad");
     step.option("axis", &Rotate::axis, "The index axis to turn about");
-    frameworks::declare_interpolation(step);
+    grids::declare_sampling(step);
 }
 
 Node Rotate::lower(Graph& graph, const Node& input) const {
@@ -48,7 +50,7 @@ Node Rotate::lower(Graph& graph, const Node& input) const {
     const Affine to_index = grids::world_to_index(info.geometry);
 
     // Points are sampled where the contents come from, which is the other way round.
-    const double handedness = grids::determinant(to_world) > 0 ? 1 : -1;
+    const double handedness = determinant(to_world) > 0 ? 1 : -1;
     const double half = -handedness * std::fmod(angle.degrees(), 360) * std::numbers::pi / 360;
     const int column = static_cast<int>(axis);
     const double scale = std::sin(half) / info.geometry.spacing()[column];
@@ -57,7 +59,10 @@ Node Rotate::lower(Graph& graph, const Node& input) const {
     Vec3<double> centre;
     for (int i = 0; i < 3; ++i) centre[i] = static_cast<double>(info.extent[i] - 1) / 2;
     const Affine to_input = grids::about(centre, product(to_index, product(turn, to_world)));
-    return frameworks::resample(graph, input, {to_input, interpolation, fill}, info);
+    VolumeInfo result = info;
+    result.meaning.frame_of_reference.clear();
+    grids::note_motion(graph, info, result, to_input);
+    return grids::sample(graph, input, grids::Wishes(*this), {to_input}, std::move(result));
 }
 
 }  // namespace volfilter

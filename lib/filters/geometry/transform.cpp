@@ -2,7 +2,8 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
-#include "volfilter/extend/resample.hpp"
+#include "filters/geometry/sampling.hpp"
+#include "volfilter/filters/geometry.hpp"
 
 namespace volfilter {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 /// From an index to FSL's coordinates: millimetres along the index axes, x reversed if they are right-handed.
 Geometry flirt_geometry(const VolumeInfo& info) {
     Geometry geometry = Geometry::from_spacing(info.geometry.spacing());
-    if (grids::determinant(info.geometry.affine) > 0) {
+    if (determinant(info.geometry.affine) > 0) {
         auto& x = geometry.affine[0];
         x[3] = x[0] * static_cast<double>(info.extent.x - 1);
         x[0] = -x[0];
@@ -22,24 +23,12 @@ Geometry flirt_geometry(const VolumeInfo& info) {
 
 // A matrix that comes from no file is written as the twelve numbers of its rows, with commas between them.
 void ValueText<Transform::Matrix>::read(Value& value, std::string_view text, const Catalogue& from) {
-    const std::vector<std::string_view> words = text::split(text, ',');
-    Affine affine{};
-    bool is_numbers = words.size() == 12;
-    for (std::size_t i = 0; is_numbers && i < words.size(); ++i) {
-        const std::optional<double> number = text::to_number(words[i]);
-        is_numbers = number.has_value();
-        affine[i / 4][i % 4] = number.value_or(0);
-    }
-    value = is_numbers ? Value(affine) : Value::read(from.locate(std::string(text)));
+    const std::optional<Affine> affine = parse_affine(text);
+    value = affine ? Value(*affine) : Value::read(from.locate(std::string(text)));
 }
 
 std::vector<std::string> ValueText<Transform::Matrix>::write(const Value& value) {
-    if (!value.path().empty()) return {value.path()};
-    std::string word;
-    for (const auto& row : value.affine()) {
-        for (const double number : row) word += fmt::format("{}{}", word.empty() ? "" : ",", number);
-    }
-    return {word};
+    return {value.path().empty() ? affine_text(value.affine()) : value.path()};
 }
 
 void Transform::declare(Declaration<Transform>& step) {
@@ -52,12 +41,13 @@ void Transform::declare(Declaration<Transform>& step) {
                           "millimetres with --convention ras and in LPS with itk; with fsl it is FLIRT's, "
                           "whose reference is the result's grid.") +
                       grids::interpolation_definition;
+    step.effect = {Effect::Values::sampled, Effect::Anatomy::moves};
     step.example = "transform rigid.tfm --like fixed.nii.gz";
     step.argument("matrix", &Transform::matrix, "An ITK or ANTs transform, or a 4x4 matrix as text");
     step.option("convention", &Transform::convention, "What a bare matrix means");
     step.option("like", &Transform::like, "The volume whose grid the result takes, if not the input's");
     step.option("inverse", &Transform::inverse, "Applies the inverse");
-    frameworks::declare_interpolation(step);
+    grids::declare_sampling(step);
 }
 
 Node Transform::lower(Graph& graph, const Node& input) const {
@@ -83,7 +73,8 @@ Node Transform::lower(Graph& graph, const Node& input) const {
     const Affine& backwards = inverse != (meaning == Convention::fsl) ? *inverted : matrix.affine();
     const Affine to_input = product(grids::world_to_index(coordinates_of(info)),
                                     product(backwards, coordinates_of(result).affine));
-    return frameworks::resample(graph, input, {to_input, interpolation, fill}, std::move(result));
+    grids::note_motion(graph, info, result, to_input);
+    return grids::sample(graph, input, grids::Wishes(*this), {to_input}, std::move(result));
 }
 
 }  // namespace volfilter

@@ -2,8 +2,9 @@
 
 #include "filters/geometry/field.hpp"
 #include "filters/geometry/grids.hpp"
+#include "filters/geometry/sampling.hpp"
 #include "volfilter/extend/common.hpp"
-#include "volfilter/extend/resample.hpp"
+#include "volfilter/filters/geometry.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
@@ -22,12 +23,6 @@ void require_field(const Node& field, const VolumeInfo& result) {
     grids::require_placed(info, "the field");
 }
 
-/// As ITK reads it, a NIfTI file with this intent holds RAS vectors.
-bool has_ras_vectors(const VolumeInfo& field) {
-    const auto intent = field.metadata.find("info.intent");
-    return intent != field.metadata.end() && intent->second == "Displacement vector";
-}
-
 }  // namespace
 
 void Warp::declare(Declaration<Warp>& step) {
@@ -37,39 +32,52 @@ void Warp::declare(Declaration<Warp>& step) {
     step.definition = std::string(
                           "As ITK's DisplacementFieldTransform: the point p of the result shows the input at "
                           "p + field(p). The field's channels are LPS millimetres. It may lie on any grid, "
-                          "is interpolated linearly, and is zero outside.") +
+                          "is interpolated linearly, and is zero outside. Vectors are turned and stretched "
+                          "as their surroundings are.") +
                       grids::interpolation_definition;
+    step.effect = {Effect::Values::sampled, Effect::Anatomy::moves};
     step.example = "warp 1Warp.nii.gz --like fixed.nii.gz";
     step.argument("field", &Warp::field, "A volume with three channels, which may come from an earlier step");
     step.option("like", &Warp::like, "The volume whose grid the result takes, if not the input's");
-    frameworks::declare_interpolation(step);
+    grids::declare_sampling(step);
 }
 
 Node Warp::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     VolumeInfo result = grids::result_like(graph, info, like);
-    frameworks::require_fill(Border::constant, fill, info.type, true);
+    frameworks::require_fill(border, grids::fill_for(fill, border, info), info.type, true);
     const Node vectors = field.volume(graph);
     require_field(vectors, result);
     const Affine to_index = grids::world_to_index(info.geometry);
-    const Affine to_field =
-        product(grids::world_to_index(grids::own_geometry(graph, vectors)), result.geometry.affine);
+    const Affine world_to_field = grids::world_to_index(grids::own_geometry(graph, vectors));
+    const Affine to_field = product(world_to_field, result.geometry.affine);
+    const auto on_result = [&](const Node& part) {
+        return frameworks::resample(graph, part, {to_field},
+                                    {result.extent, PixelType::float32, result.geometry});
+    };
 
     // Bricks cannot be planned before it is known how far a point may move.
     const FieldBounds bounds = graph.evaluate(bounds_of_field(graph, vectors));
-    Affine to_ras = has_ras_vectors(vectors->info) ? grids::identity : flip_lps(grids::identity);
+    Affine to_ras = flip_lps(grids::identity);
     if (vectors->info.channels == 2) to_ras[2][2] = 0;
     frameworks::Displacement displacement{{}, bounds.least, bounds.most, product(to_index, to_ras)};
+    std::vector<Node> components;
     for (std::int64_t i = 0; i < vectors->info.channels; ++i) {
-        const Node component = Cast{PixelType::float32}.lower(graph, graph.channel(vectors, i));
-        displacement.components[i] = frameworks::resample(
-            graph, component, {to_field}, {result.extent, PixelType::float32, result.geometry});
+        components.push_back(Cast{PixelType::float32}.lower(graph, graph.channel(vectors, i)));
+        displacement.components[i] = on_result(components.back());
     }
     if (!displacement.components[2]) displacement.components[2] = displacement.components[0];
 
-    const Affine to_input = product(to_index, result.geometry.affine);
-    return frameworks::resample(graph, input, {to_input, interpolation, fill, displacement},
-                                std::move(result));
+    grids::note_motion(graph, info, result, std::nullopt);
+    if (!info.meaning.gradients.empty())
+        graph.messages().warn(
+            "warp: it turns each voxel in its own way, so the result has no gradient table");
+    Node moved = grids::sample(
+        graph, input, grids::Wishes(*this),
+        {.to_input = product(to_index, result.geometry.affine), .displacement = displacement}, result);
+    if (info.content != Content::vectors) return moved;
+    return turned_by_field(graph, moved, components, product(world_to_field, flip_lps(grids::identity)),
+                           on_result);
 }
 
 }  // namespace volfilter

@@ -137,6 +137,7 @@ void Reconstruct::declare(Declaration<Reconstruct>& step) {
         "objects that the marker touches. Where the marker passes the volume it is cut down first, with a "
         "warning. NaN in the volume stays, and nothing spreads through it; NaN in the marker marks nothing. "
         "Of two integer types it gives one that holds the result exactly, and otherwise float32.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "as scan subtract 20 as lowered use @scan reconstruct @lowered";
     step.argument("marker", &Reconstruct::marker, "The values that spread").type = "volume";
     step.option("erode", &Reconstruct::erode, "Spread low values instead, and never below the volume");

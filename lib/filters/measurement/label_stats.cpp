@@ -28,9 +28,7 @@ double volume_of_voxel(const Geometry& geometry, Unit unit) {
     if (unit == Unit::vox) return 1;
     if (!geometry.spacing_known)
         throw ArgumentError("the volume has no spacing; give one with --spacing, or use --unit vox");
-    return std::abs(grids::determinant(geometry.affine)) * (unit == Unit::mm   ? 1
-                                                            : unit == Unit::um ? 1e9
-                                                                               : 1e18);
+    return std::abs(determinant(geometry.affine)) * (unit == Unit::mm ? 1 : unit == Unit::um ? 1e9 : 1e18);
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ template <class Filter>
 void declare_table(Declaration<Filter>& step) {
     step.family = "Measurement";
     step.measures = true;
+    step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
     step.results.push_back({"table", "table", "Its rows"});
     step.option("json", &Filter::json, "Prints JSON in place of the table");
     step.option("csv", &Filter::csv, "Writes the table there instead; - is standard output").type = "file";

@@ -106,6 +106,8 @@ void Morphology<Operation>::declare(Declaration<Morphology>& step) {
                       (Operation >= top_hat ? ", and saturates. " : ". ") +
                       "A box costs nearly the same at any radius, and a ball the square of it. NaN counts as "
                       "the greatest value.";
+    step.effect = {Operation >= top_hat ? Effect::Values::computed : Effect::Values::picked,
+                   Effect::Anatomy::stays};
     step.example = step.name + " 2mm";
     step.argument("radius", &Morphology::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");

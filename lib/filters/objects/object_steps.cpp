@@ -92,7 +92,7 @@ double in_voxels(const ObjectSize& size, const Geometry& geometry) {
     }
     const double side = Length({1, 1, 1}, size.unit).in_millimetres().x;
     // Spacings are stored with limited precision, which must not decide for an object of just this size.
-    return size.value * side * side * side / std::abs(grids::determinant(geometry.affine)) * (1 - 1e-6);
+    return size.value * side * side * side / std::abs(determinant(geometry.affine)) * (1 - 1e-6);
 }
 
 }  // namespace
@@ -104,6 +104,7 @@ void Label::declare(Declaration<Label>& step) {
     step.definition =
         "As scipy.ndimage.label, exactly. Gives uint32: 0 where the input is zero, and elsewhere the number "
         "of the voxel's object, from 1, in x-fastest order of first appearance. NaN is not zero.";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "threshold 120 label";
     step.option("connectivity", &Label::connectivity, connectivity_help);
     step.option("by-value", &Label::by_value, "Join only equal neighbours, as skimage.measure.label does");
@@ -132,6 +133,7 @@ void KeepLargest::declare(Declaration<KeepLargest>& step) {
     step.name = "keep-largest";
     step.summary = "Sets all but the largest objects to zero";
     step.definition = "Of objects of one size, the one that appears first is taken first.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "threshold 120 keep-largest";
     step.option("count", &KeepLargest::count, "How many objects stay").within(1, most_kept);
     declare_objects(step);
@@ -149,6 +151,7 @@ void RemoveSmall::declare(Declaration<RemoveSmall>& step) {
     step.name = "remove-small";
     step.summary = "Sets the objects below a size to zero";
     step.definition = "An object of exactly that size stays.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "threshold 120 remove-small 20mm3";
     step.argument("size", &RemoveSmall::size, "Voxels (50vox), or a volume (20mm3, 500um3)");
     declare_objects(step);
@@ -166,6 +169,7 @@ void ClearBorder::declare(Declaration<ClearBorder>& step) {
     step.name = "clear-border";
     step.summary = "Sets the objects that touch the border to zero";
     step.definition = "An axis that is one voxel long has no border.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "threshold 60 --below clear-border";
     step.option("axes", &ClearBorder::axes, axes_help);
     declare_objects(step);
@@ -184,6 +188,7 @@ void FillHoles::declare(Declaration<FillHoles>& step) {
     step.definition =
         "As scipy.ndimage.binary_fill_holes, exactly. Gives uint8: 1 where the input is not zero, and where "
         "no path of zeros leads to the border. An axis that is one voxel long has no border.";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "threshold 120 fill-holes";
     step.option("axes", &FillHoles::axes, axes_help);
     step.option("connectivity", &FillHoles::connectivity, "Of the zeros: 6, 18 or 26 neighbours");

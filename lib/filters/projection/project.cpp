@@ -6,6 +6,7 @@
 
 #include "filters/projection/tallies.hpp"
 #include "frameworks/rows.hpp"
+#include "meaning/labels.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter {
@@ -114,15 +115,18 @@ void Project::declare(Declaration<Project>& step) {
         "channels (c), which become one. max and min keep the type. The others give float32, rounded once "
         "from sums in double precision. Along x, y or z the one voxel that is left is as thick as the volume "
         "and lies at its middle. A result that is one slice can be written as a PNG.";
+    step.effect = {Effect::Values::sampled, Effect::Anatomy::stays};
     step.example = "project z --mode mean";
     step.argument("axis", &Project::axis, "What to project along");
     step.option("mode", &Project::mode, "The value that stands for a line");
 }
 
-Node Project::lower(Graph& graph, const Node& input) const {
+Node Project::lower(Graph& graph, const Node& given) const {
+    const bool picks = mode == Mode::max || mode == Mode::min;
+    const Node input = picks ? given : meaning::fit_to_average(graph, given, "use --mode max");
     const VolumeInfo& info = input->info;
-    VolumeInfo result =
-        mode == Mode::max || mode == Mode::min ? info : frameworks::with_values(info, PixelType::float32);
+    VolumeInfo result = picks ? info : frameworks::with_values(info, PixelType::float32);
+    if (mode == Mode::sum || mode == Mode::std) result.meaning.unit.clear();
     const int index = static_cast<int>(axis);
     const std::int64_t length = std::exchange(axis == Axis::t   ? result.times
                                               : axis == Axis::c ? result.channels
@@ -130,8 +134,6 @@ Node Project::lower(Graph& graph, const Node& input) const {
                                               1);
     if (length == 1)
         graph.messages().warn(fmt::format("project: there is only one value along {}", "xyztc"[index]));
-    if (info.content == Content::labels && result.content != Content::labels)
-        graph.messages().warn("project: a mean, sum or deviation of labels is no label");
 
     // Integers have no NaN, so every line has as many.
     const bool divides_sum = mode == Mode::mean && is_integer(info.type);

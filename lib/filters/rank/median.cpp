@@ -12,6 +12,7 @@ void Median::declare(Declaration<Median>& step) {
         "As scipy.ndimage.median_filter, exactly. A box holds every voxel within the radius along each axis, "
         "and a ball the offsets with sum((offset / radius)^2) <= 1. Keeps the type. NaN counts as the "
         "greatest value.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "median 1vox";
     step.argument("radius", &Median::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");

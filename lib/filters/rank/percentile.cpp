@@ -14,6 +14,7 @@ void Percentile::declare(Declaration<Percentile>& step) {
         "As scipy.ndimage.percentile_filter, exactly: of the window's n values in rising order, the one at "
         "floor(n * rank / 100), counted from 0, or the last. Keeps the type. NaN counts as the greatest "
         "value.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "percentile 2vox --rank 90";
     step.argument("radius", &Percentile::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");

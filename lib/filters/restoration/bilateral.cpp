@@ -44,6 +44,7 @@ void Bilateral::declare(Declaration<Bilateral>& step) {
         "range^2). An axis that is one voxel long is left alone, and the box may hold 262,144 voxels. Keeps "
         "the type, rounded to nearest. Before rounding it is within 1e-4 of the input's largest magnitude of "
         "the exact result.";
+    step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "bilateral 1mm --range 20";
     step.argument("sigma", &Bilateral::sigma,
                   "The standard deviation in space; 0 on an axis leaves that axis alone");
@@ -58,7 +59,7 @@ void Bilateral::declare(Declaration<Bilateral>& step) {
 
 Node Bilateral::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    const VolumeInfo result = denoising::result_for(graph, "bilateral", info, border, fill);
+    const VolumeInfo result = denoising::result_for(info, border, fill);
     const Vec3<double> width = sigma.in_voxels(info.geometry);
     Vec3<std::map<std::int64_t, double>> weights;
     Extent reach;

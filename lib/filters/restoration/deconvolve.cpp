@@ -60,6 +60,7 @@ void Deconvolve::declare(Declaration<Deconvolve>& step) {
         "convolve. The ratio is 0 where either side is, at most 65,536, and 1 beyond a constant border. "
         "Negative values count as 0, with a warning; NaN and infinities are refused. Gives float32. Each "
         "convolution has the accuracy of convolve.";
+    step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "deconvolve psf.tif --iterations 20";
     step.argument("psf", &Deconvolve::psf, "The point spread function, at the volume's spacing");
     step.option("iterations", &Deconvolve::iterations, "More sharpen further, and raise the noise")

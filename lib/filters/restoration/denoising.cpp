@@ -94,12 +94,8 @@ Extent within_axes(Extent reach, const Extent& volume) {
     return reach;
 }
 
-VolumeInfo result_for(Graph& graph, const std::string& step, const VolumeInfo& input, Border border,
-                      double fill) {
+VolumeInfo result_for(const VolumeInfo& input, Border border, double fill) {
     frameworks::require_fill(border, fill, input.type, false);
-    if (input.content != Content::intensity)
-        graph.messages().warn(step +
-                              ": a mask or labels are denoised as if they were intensities; try median");
     return frameworks::with_values(input, input.type);
 }
 

@@ -38,9 +38,8 @@ Vec3<double> closeness(const VolumeInfo& info);
 /// `reach`, but 0 along an axis that is one voxel long.
 Extent within_axes(Extent reach, const Extent& volume);
 
-/// Checks the fill, warns of labels, and describes the result.
-VolumeInfo result_for(Graph& graph, const std::string& step, const VolumeInfo& input, Border border,
-                      double fill);
+/// Checks the fill, and describes the result.
+VolumeInfo result_for(const VolumeInfo& input, Border border, double fill);
 
 /// The float volume that one iteration hands to the next.
 VolumeInfo state_for(const VolumeInfo& input, const Extent& extent);

@@ -25,6 +25,7 @@ void Diffusion::declare(Declaration<Diffusion>& step) {
         "is one voxel long is left alone. NaN and infinities stay, and nothing flows to or from them. Keeps "
         "the type, rounded to nearest once at the end. Each iteration is within 1e-5 of the input's largest "
         "magnitude of the exact one.";
+    step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "diffusion --iterations 10";
     step.option(
             "contrast", &Diffusion::contrast,
@@ -42,7 +43,7 @@ void Diffusion::declare(Declaration<Diffusion>& step) {
 
 Node Diffusion::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    const VolumeInfo result = denoising::result_for(graph, "diffusion", info, border, fill);
+    const VolumeInfo result = denoising::result_for(info, border, fill);
     const bool rational = conduction == Conduction::rational;
     const denoising::Level level(graph, input, "diffusion", "--contrast", contrast, noise,
                                  rational ? rational_contrast_per_noise : exponential_contrast_per_noise);

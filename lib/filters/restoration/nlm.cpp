@@ -29,6 +29,7 @@ void NonLocalMeans::declare(Declaration<NonLocalMeans>& step) {
         "around it and the patch around the centre. An axis that is one voxel long is left alone. Keeps the "
         "type, rounded to nearest. Before rounding it is within 1e-4 of the input's largest magnitude of the "
         "exact result.";
+    step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "nlm --search 3vox";
     denoising::declare_noise(step);
     step.option("strength", &NonLocalMeans::strength, "Higher values smooth more").within(0.1, 100);
@@ -41,7 +42,7 @@ void NonLocalMeans::declare(Declaration<NonLocalMeans>& step) {
 
 Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    const VolumeInfo result = denoising::result_for(graph, "nlm", info, border, fill);
+    const VolumeInfo result = denoising::result_for(info, border, fill);
     const auto reach_of = [&](const Length& radius, std::int64_t limit) {
         return denoising::within_axes(
             frameworks::reach_of(radius.in_voxels(info.geometry), limit, info.extent), info.extent);

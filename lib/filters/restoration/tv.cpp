@@ -112,6 +112,7 @@ void TotalVariation::declare(Declaration<TotalVariation>& step) {
         "volume by 16 voxels. An axis that is one voxel long is left alone. NaN and infinities stay, and no "
         "gradient is taken to them. Keeps the type, rounded to nearest once at the end. Before rounding it "
         "is within 1e-4 of the input's largest magnitude of the exact result.";
+    step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "tv --weight 10";
     step.option("weight", &TotalVariation::weight,
                 fmt::format("Higher values flatten more; {} times the noise by default", weight_per_noise))
@@ -126,7 +127,7 @@ void TotalVariation::declare(Declaration<TotalVariation>& step) {
 
 Node TotalVariation::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    const VolumeInfo result = denoising::result_for(graph, "tv", info, border, fill);
+    const VolumeInfo result = denoising::result_for(info, border, fill);
     const denoising::Level level(graph, input, "tv", "--weight", weight, noise, weight_per_noise);
     if (border != Border::mirror && border != Border::constant)
         return chambolle(graph, input, level, *this, border == Border::wrap, result, std::identity());

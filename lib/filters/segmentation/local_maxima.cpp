@@ -26,6 +26,7 @@ void LocalMaxima::declare(Declaration<LocalMaxima>& step) {
         "constant volume have no maxima. Equal voxels are all marked, and 'label --connectivity 26' makes "
         "one marker of a plateau. NaN is skipped. These are the peaks of skimage.feature.peak_local_max with "
         "exclude_border=False, before it thins out equal ones.";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "gaussian 2mm local-maxima 6mm";
     step.argument("radius", &LocalMaxima::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");

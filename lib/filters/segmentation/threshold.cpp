@@ -106,6 +106,7 @@ void Threshold::declare(Declaration<Threshold>& step) {
         "themselves. local-mean gives each voxel the mean of the finite values in its box, less the offset, "
         "as threshold_local with method='mean'. A voxel within a millionth of the mean's size of its level "
         "counts as equal to it, so flat regions are not marked.";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "threshold otsu";
     step.argument("level", &Threshold::level, "A value, a range, or the method that chooses the value");
     step.option("below", &Threshold::below, "Mark what is at or below the level instead");

@@ -141,6 +141,7 @@ void Watershed::declare(Declaration<Watershed>& step) {
         "comes last. This is ITK's MorphologicalWatershedFromMarkers without lines, and "
         "skimage.segmentation.watershed up to ties. It runs on the host, and counts 4 bytes for each voxel, "
         "and 9 more for each of one time point and channel, against --memory.";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example =
         "gaussian 2mm as smooth local-maxima 10mm label as seeds use @smooth watershed @seeds --invert "
         "--mask brain.nii.gz";

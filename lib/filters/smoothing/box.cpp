@@ -59,6 +59,7 @@ void Mean::declare(Declaration<Mean>& step) {
         "As scipy.ndimage.uniform_filter, at a cost that hardly grows past a radius of 16. Keeps the type, "
         "rounded to nearest once at the end. Before rounding it is within 1e-5 of the input's largest "
         "magnitude of the exact result.";
+    step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "mean 2vox";
     step.argument("radius", &Mean::radius, "How far the box reaches; 0 on an axis leaves that axis alone");
     frameworks::declare_border(step);
@@ -67,8 +68,6 @@ void Mean::declare(Declaration<Mean>& step) {
 Node Mean::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, info.type, false);
-    if (info.content == Content::labels)
-        graph.messages().warn("mean: smoothing labels gives values that are no labels");
     const Extent reach = reach_of_box(radius, info, border);
     if (reach == Extent{}) return input;
     if (std::max({reach.x, reach.y, reach.z}) <= most_for_taps)
@@ -89,6 +88,7 @@ void Variance::declare(Declaration<Variance>& step) {
     step.definition =
         "The mean squared deviation from the box's mean, as numpy.var. Gives float32. No large sums cancel: "
         "its square root is within 1e-6 of the input's largest magnitude of the exact one.";
+    step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "variance 2vox";
     step.argument("radius", &Variance::radius,
                   "How far the box reaches; 0 on an axis leaves that axis alone");

@@ -15,6 +15,7 @@ void Gaussian::declare(Declaration<Gaussian>& step) {
         "As scipy.ndimage.gaussian_filter: a sampled, normalised Gaussian that reaches floor(truncate * "
         "sigma + 0.5) voxels along each axis. Keeps the type, rounded to nearest once at the end. Before "
         "rounding it is within 1e-5 of the input's largest magnitude of the exact result.";
+    step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "gaussian 1.5mm";
     step.argument("sigma", &Gaussian::sigma, "The standard deviation; 0 on an axis leaves that axis alone");
     step.option("fwhm", &Gaussian::fwhm, "The full width at half maximum, in place of sigma");
@@ -44,8 +45,6 @@ Node Gaussian::lower(Graph& graph, const Node& input) const {
             graph.messages().warn("gaussian: the sigma is so small that it changes nothing");
         return input;
     }
-    if (info.content == Content::labels)
-        graph.messages().warn("gaussian: smoothing labels gives values that are no labels");
     return frameworks::separable(graph, input, taps, border, fill, frameworks::with_values(info, info.type));
 }
 

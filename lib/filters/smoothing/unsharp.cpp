@@ -11,6 +11,7 @@ void Unsharp::declare(Declaration<Unsharp>& step) {
     step.definition =
         "v + amount * (v - gaussian(v)), as ITK's UnsharpMask with no threshold. Keeps the type, rounded to "
         "nearest and saturated once at the end.";
+    step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "unsharp 1mm --amount 1.5";
     step.argument("sigma", &Unsharp::sigma, "The Gaussian's standard deviation");
     step.option("amount", &Unsharp::amount, "How much of the detail to add").within(-1000, 1000);

@@ -20,10 +20,16 @@ void declare_arithmetic(Declaration<Filter>& step, std::string_view definition, 
 }
 
 template <class Operation>
-Node lower_arithmetic(Graph& graph, const Node& input, Operation operation, const Operand& operand) {
+Node lower_arithmetic(Graph& graph, const Node& input, Operation operation, const Operand& operand,
+                      Content content = Content::intensity) {
     return frameworks::voxelwise(graph,
                                  operation(Expression(input), expression_of(operand, graph, input, true)),
-                                 input, PixelType::float32);
+                                 input, PixelType::float32, content);
+}
+
+/// Sums and multiples of vectors are vectors.
+Content content_of_sums(const Node& input) {
+    return input->info.content == Content::vectors ? Content::vectors : Content::intensity;
 }
 
 }  // namespace
@@ -43,6 +49,7 @@ Expression expression_of(const Operand& operand, Graph& graph, const Node& like,
 void Add::declare(Declaration<Add>& step) {
     step.name = "add";
     step.summary = "Add a number or another volume";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "add 1024";
     declare_arithmetic(
         step,
@@ -52,12 +59,13 @@ void Add::declare(Declaration<Add>& step) {
 }
 
 Node Add::lower(Graph& graph, const Node& input) const {
-    return lower_arithmetic(graph, input, std::plus(), operand);
+    return lower_arithmetic(graph, input, std::plus(), operand, content_of_sums(input));
 }
 
 void Subtract::declare(Declaration<Subtract>& step) {
     step.name = "subtract";
     step.summary = "Subtract a number or another volume";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "gaussian 2mm subtract @input";
     declare_arithmetic(step,
                        "Gives float32: the exact difference, rounded once. A number is taken as the nearest "
@@ -66,12 +74,13 @@ void Subtract::declare(Declaration<Subtract>& step) {
 }
 
 Node Subtract::lower(Graph& graph, const Node& input) const {
-    return lower_arithmetic(graph, input, std::minus(), operand);
+    return lower_arithmetic(graph, input, std::minus(), operand, content_of_sums(input));
 }
 
 void Multiply::declare(Declaration<Multiply>& step) {
     step.name = "multiply";
     step.summary = "Multiply by a number or another volume";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "multiply 0.5";
     declare_arithmetic(
         step, "Gives float32: the exact product, rounded once. A number is taken as the nearest float32.",
@@ -79,12 +88,13 @@ void Multiply::declare(Declaration<Multiply>& step) {
 }
 
 Node Multiply::lower(Graph& graph, const Node& input) const {
-    return lower_arithmetic(graph, input, std::multiplies(), operand);
+    return lower_arithmetic(graph, input, std::multiplies(), operand, content_of_sums(input));
 }
 
 void Divide::declare(Declaration<Divide>& step) {
     step.name = "divide";
     step.summary = "Divide by a number or another volume";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "divide 255";
     declare_arithmetic(
         step,
@@ -94,12 +104,13 @@ void Divide::declare(Declaration<Divide>& step) {
 }
 
 Node Divide::lower(Graph& graph, const Node& input) const {
-    return lower_arithmetic(graph, input, std::divides(), operand);
+    return lower_arithmetic(graph, input, std::divides(), operand, content_of_sums(input));
 }
 
 void Min::declare(Declaration<Min>& step) {
     step.name = "min";
     step.summary = "The lesser of each voxel and a number or another volume";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "min 1000";
     declare_arithmetic(step, "Gives float32, and NaN where either is NaN, as numpy.minimum does.",
                        "What no voxel may be above");
@@ -112,6 +123,7 @@ Node Min::lower(Graph& graph, const Node& input) const {
 void Max::declare(Declaration<Max>& step) {
     step.name = "max";
     step.summary = "The greater of each voxel and a number or another volume";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "max 0";
     declare_arithmetic(step, "Gives float32, and NaN where either is NaN, as numpy.maximum does.",
                        "What no voxel may be below");

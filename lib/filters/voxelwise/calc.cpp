@@ -21,6 +21,7 @@ void Calc::declare(Declaration<Calc>& step) {
         "levels of nesting and {} volumes.",
         fmt::join(frameworks::Expression::function_names(), ", "), max_expression_length,
         max_expression_depth, frameworks::max_voxelwise_inputs);
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "calc \"(v - b) / max(b, 1)\" --with b=baseline.nii";
     step.argument("expression", &Calc::expression, "One word, so put it in quotes");
     step.option("with", &Calc::with, "Names a file, an @NAME or a number; may be repeated");

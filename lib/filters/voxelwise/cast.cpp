@@ -12,6 +12,7 @@ void Cast::declare(Declaration<Cast>& step) {
     step.definition =
         "Rounds to nearest, ties to even, and saturates. NaN becomes 0 in an integer type. Warns if either "
         "changed a value.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "cast uint8";
     step.argument("type", &Cast::type, "The new type");
 }

@@ -11,6 +11,7 @@ void Mask::declare(Declaration<Mask>& step) {
         "Keeps the type, and each voxel exactly, wherever the mask is not 0; a NaN is not 0. The others "
         "become the fill, which the type must hold. The mask must lie on the same grid. If it has one time "
         "point or channel, that serves for all.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "mask brain.nii.gz";
     step.argument("mask", &Mask::mask, "A volume of any type").type = "volume";
     step.option("fill", &Mask::fill, "The value outside the mask");

@@ -16,6 +16,7 @@ void As::declare(Declaration<As>& step) {
     step.definition =
         "Passes its volume on. In later steps, @NAME stands for it wherever a volume may. A name has "
         "letters, digits, _ and -, and may be given again.";
+    step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
     step.example = "gaussian 1mm as fine gaussian 3mm subtract @fine";
     step.argument("name", &As::name, "The name, without @");
 }
@@ -38,12 +39,32 @@ void Use::declare(Declaration<Use>& step) {
     step.definition =
         "The next step takes this volume, which may lie on any grid. Steps whose result is then not saved, "
         "measured or used are not run.";
+    step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
     step.example = "threshold otsu as head use @input mask @head";
     step.argument("volume", &Use::volume, "@NAME, @input or a file").type = "volume";
 }
 
 Node Use::lower(Graph& graph, const Node& /*input*/) const {
     return volume.volume(graph);
+}
+
+void TreatAs::declare(Declaration<TreatAs>& step) {
+    step.name = "treat-as";
+    step.family = "Names and files";
+    step.summary = "Say what the values are";
+    step.definition =
+        "Changes no voxel. Later steps and the output take the volume for this content, as --content does "
+        "for "
+        "the input. Vectors have three channels, or two in an image, which are their components in LPS. "
+        "Colour "
+        "has three or four.";
+    step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
+    step.example = "window 100 200 --low 0 --high 4 cast uint8 treat-as labels";
+    step.argument("kind", &TreatAs::content, "The content");
+}
+
+Node TreatAs::lower(Graph& graph, const Node& input) const {
+    return graph.described_as(input, input->info.treated_as(content));
 }
 
 }  // namespace volfilter

@@ -150,6 +150,7 @@ void Clamp::declare(Declaration<Clamp>& step) {
         "Keeps the type, and exactly those voxels that are within the range or NaN. The others become the "
         "nearer end, rounded to nearest. -inf or inf leaves an end open. {}",
         percentile_definition);
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "clamp 0 99.5%";
     step.argument("low", &Clamp::low, "The least value");
     step.argument("high", &Clamp::high, "The greatest value");
@@ -167,8 +168,7 @@ Node Clamp::lower(Graph& graph, const Node& input) const {
     const Expression greatest = ends.number([](const Pair& pair) { return pair.high; }).to(info.type);
     // In this order a voxel that equals an end stays, with the sign of its zero.
     return frameworks::voxelwise(graph, Expression::min(greatest, Expression::max(least, input)), input,
-                                 info.type,
-                                 info.content == Content::labels ? info.content : Content::intensity);
+                                 info.type);
 }
 
 void Rescale::declare(Declaration<Rescale>& step) {
@@ -180,6 +180,7 @@ void Rescale::declare(Declaration<Rescale>& step) {
         "rest is within 1e-6 of the larger of those, in magnitude. NaN stays. If the old range is one value, "
         "that becomes LOW. {}",
         percentile_definition);
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "rescale 0 255 --from 1% 99% cast uint8";
     step.argument("low", &Rescale::low, "What the lower end becomes");
     step.argument("high", &Rescale::high, "What the upper end becomes; below LOW, it inverts");
@@ -200,6 +201,7 @@ void Window::declare(Declaration<Window>& step) {
     step.summary = "Map a window of values to 0 to 1, as a viewer does";
     step.definition =
         "Gives float32: rescale, from LEVEL - WIDTH / 2 and LEVEL + WIDTH / 2. This is DICOM's LINEAR_EXACT.";
+    step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "window 40 400 --high 255 cast uint8";
     step.argument("level", &Window::level, "The middle of the window");
     step.argument("width", &Window::width, "Its whole width");

@@ -10,16 +10,14 @@
 namespace volfilter::io {
 namespace {
 
-/// Narrows an axis of `count` places to the one picked, if one is. Returns the first place that is left.
-std::int64_t pick(std::optional<std::int64_t> picked, std::int64_t& count, std::string_view option,
+/// The place that an option picks among `count`, or the first.
+std::int64_t pick(std::optional<std::int64_t> picked, std::int64_t count, std::string_view option,
                   std::string_view noun, const std::string& name) {
-    if (!picked) return 0;
-    if (*picked < 0 || *picked >= count) {
+    if (picked && (*picked < 0 || *picked >= count)) {
         throw ArgumentError(fmt::format("{} {} is out of range: {} has {} {}{}, counted from 0", option,
                                         *picked, name, count, noun, count == 1 ? "" : "s"));
     }
-    count = 1;
-    return *picked;
+    return picked.value_or(0);
 }
 
 /// The folder of a series or a store counts, by whichever of its parts it was named.
@@ -48,7 +46,9 @@ public:
         if (std::ssize(names) != info_.channels || std::ranges::all_of(names, &std::string::empty))
             names.clear();
         first_channel_ = pick(options.channel, info_.channels, "--channel", "channel", name);
-        if (options.channel && !names.empty()) names = {names[first_channel_]};
+        if (options.time) info_ = info_.of_time(first_time_);
+        if (options.channel) info_ = info_.of_channel(first_channel_);
+        if (options.content) info_ = info_.treated_as(*options.content);
         if (options.spacing && info_.geometry.spacing_known)
             info_.metadata["info.own spacing"] = to_string(Length(info_.geometry.spacing(), Unit::mm));
         if (options.spacing) info_.geometry = info_.geometry.with_spacing(options.spacing->in_millimetres());

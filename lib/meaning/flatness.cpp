@@ -1,0 +1,120 @@
+#include "meaning/flatness.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <unordered_map>
+
+#include "core/tiling.hpp"
+
+namespace volfilter::meaning {
+namespace {
+
+/// Real label maps lie between 0.71 and 0.97, and scans up to 0.43.
+constexpr double least_flatness = 0.6;
+/// Pieces that are spread over the volume stand for the rest, once they have so many voxels.
+constexpr std::int64_t most_sampled = std::int64_t{1} << 27;
+/// No atlas has so many labels, and objects that are as many are too small to be flat.
+constexpr std::size_t most_values = 1 << 20;
+
+/// Counts, for each value, the voxels that have a next along x and those that equal it.
+class Patches {
+public:
+    template <class T>
+    void add_row(const T* row, std::int64_t length) {
+        for (const T* const end = row + length; row != end && !has_fractions_;) {
+            const T value = *row;
+            const T* next = std::find_if(row + 1, end, [=](T other) { return other != value; });
+            const std::int64_t flat = next - row - 1;
+            const std::int64_t voxels = flat + (next != end ? 1 : 0);
+            row = next;
+            const auto number = static_cast<double>(value);
+            if (std::isnan(number)) continue;
+            has_fractions_ = number != std::floor(number);
+            Count& count = counts_[number];
+            count += {voxels, flat};
+            all_ += {voxels, flat};
+            if (count.voxels > commonest_.voxels) commonest_ = count;
+        }
+    }
+
+    std::int64_t evidence() const { return all_.voxels - commonest_.voxels; }
+    double flatness() const {
+        return static_cast<double>(all_.flat - commonest_.flat) /
+               static_cast<double>(std::max<std::int64_t>(evidence(), 1));
+    }
+    bool are_labels() const { return !has_fractions_ && counts_.size() >= 3 && flatness() > least_flatness; }
+    /// The further from the line they are, the fewer voxels tell.
+    bool are_surely_none() const {
+        return has_fractions_ || (evidence() >= 4096 && flatness() < 0.3) ||
+               (evidence() >= 65536 && flatness() < 0.5);
+    }
+    bool are_full() const { return counts_.size() >= most_values; }
+
+private:
+    struct Count {
+        std::int64_t voxels = 0;
+        std::int64_t flat = 0;
+
+        void operator+=(const Count& more) {
+            voxels += more.voxels;
+            flat += more.flat;
+        }
+    };
+
+    std::unordered_map<double, Count> counts_;
+    Count all_;
+    Count commonest_;
+    bool has_fractions_ = false;
+};
+
+/// A few rows; or a chunk, as any part of one costs as much.
+Extent piece_of(const Layout& layout, const Extent& volume) {
+    const bool is_chunked = layout.access == Access::chunked;
+    Extent piece{layout.access == Access::sequential ? volume.x : 4096, 1, 1};
+    if (is_chunked) piece.x = round_up(256, layout.chunk.x);
+    piece.x = std::min(piece.x, volume.x);
+    piece.y = std::min(is_chunked ? layout.chunk.y : ceil_div(4096, piece.x), volume.y);
+    piece.y = std::min(piece.y, ceil_div(1 << 20, piece.x));
+    if (is_chunked) piece.z = std::min({layout.chunk.z, volume.z, ceil_div(1 << 20, piece.x * piece.y)});
+    return piece;
+}
+
+/// Steps of this length visit each of `count` places once, and spread evenly from the first few on.
+std::int64_t scattering_step(std::int64_t count) {
+    auto step = static_cast<std::int64_t>(static_cast<double>(count) / std::numbers::phi);
+    while (std::gcd(step, count) != 1) ++step;
+    return step;
+}
+
+}  // namespace
+
+std::optional<double> flatness_of_labels(Source& source, Messages& messages) {
+    const VolumeInfo& info = source.info();
+    const bool in_order = source.layout().access == Access::sequential;
+    const Tiling pieces{info.whole(), piece_of(source.layout(), info.extent)};
+    const std::int64_t count = pieces.size() * info.times;
+    const std::int64_t step = in_order ? 1 : scattering_step(count);
+    const std::int64_t visits =
+        in_order ? count : std::min(count, ceil_div(most_sampled, voxel_count(pieces.tile)));
+    Volume held(pieces.tile, info.type);
+    Patches patches;
+    for (std::int64_t i = 0, place = in_order ? 0 : count / 2; i < visits && !patches.are_full();
+         ++i, place = (place + step) % count) {
+        if (i % 256 == 0) messages.check();
+        const Region piece = pieces[place % pieces.size()];
+        const VoxelSpan voxels = VoxelSpan::packed(held.mutable_frame(0).data, info.type, piece.extent);
+        source.read(place / pieces.size(), piece, voxels);
+        for (std::int64_t row = 0; row < piece.extent.y * piece.extent.z; ++row) {
+            visit_type(info.type, [&]<class T>(T) {
+                patches.add_row(reinterpret_cast<const T*>(voxels.data) + row * piece.extent.x,
+                                piece.extent.x);
+            });
+            if (patches.are_surely_none()) return std::nullopt;
+        }
+    }
+    return patches.are_labels() ? std::optional(patches.flatness()) : std::nullopt;
+}
+
+}  // namespace volfilter::meaning

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "volfilter/extend/stage.hpp"
+
+namespace volfilter::meaning {
+
+/// If the first channel of a source looks like labels, the share of its voxels that equal the next along x,
+/// with its commonest value left out. Labels are three or more whole values that lie in flat patches.
+///
+/// It reads only until it has seen enough to tell that they are not, which for a scan is a few rows.
+std::optional<double> flatness_of_labels(Source& source, Messages& messages);
+
+}  // namespace volfilter::meaning

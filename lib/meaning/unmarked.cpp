@@ -1,0 +1,56 @@
+#include "meaning/unmarked.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "graph/work.hpp"
+#include "meaning/flatness.hpp"
+
+namespace volfilter::meaning {
+namespace {
+
+/// The input that a volume has its values from, or null.
+Node origin_of(const Work& work, const Node& node) {
+    const VolumeInfo& info = node->info;
+    const bool is_known = info.content != Content::intensity || info.meaning.content_is_stated ||
+                          !info.meaning.unit.empty() || !info.meaning.gradients.empty();
+    if (is_known) return nullptr;
+    if (const auto found = work.unmarked.find(node); found != work.unmarked.end()) return found->second;
+    const auto is_it = [&](const auto& input) { return input.second == node; };
+    return std::ranges::any_of(work.sources, is_it) ? node : nullptr;
+}
+
+/// Only of arrays and of files is it known that a look at them costs little and uses up nothing.
+bool can_be_read_twice(const Source& source) {
+    if (source.layout().is_in_memory()) return true;
+    const std::vector<std::string> files = source.files();
+    std::error_code ignored;
+    return !files.empty() && (std::filesystem::is_regular_file(files.front(), ignored) ||
+                              std::filesystem::is_directory(files.front(), ignored));
+}
+
+}  // namespace
+
+void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
+    Work& work = graph.work();
+    if (Node origin = origin_of(work, input)) work.unmarked[result] = std::move(origin);
+}
+
+void require_no_unmarked_labels(Graph& graph, const Node& node) {
+    const Work& work = graph.work();
+    const Node origin = work.may_examine_inputs ? origin_of(work, node) : nullptr;
+    if (!origin || !can_be_read_twice(*origin->source)) return;
+    const std::optional<double> flat = flatness_of_labels(*origin->source, graph.messages());
+    if (!flat) return;
+    throw ArgumentError(
+        fmt::format(
+            "the input looks like labels, which interpolation would mix: it holds whole numbers, and "
+            "{:.0f}% of them equal their neighbour. Put 'treat-as labels' or 'treat-as intensity' first, "
+            "or give --interpolation",
+            *flat * 100),
+        {.remedy = "interpolation"});
+}
+
+}  // namespace volfilter::meaning
