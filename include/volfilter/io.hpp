@@ -57,12 +57,16 @@ struct ReadOptions {
 struct WriteOptions {
     /// Told of what the format cannot hold.
     MessageHandler on_warning{};
-    /// Deflates the voxels of NRRD and MetaImage files, whose names do not say whether to.
+    /// Deflates the voxels of NRRD, MetaImage and TIFF files, whose names do not say whether to.
     bool compress = false;
     /// As `RunOptions::scratch`, for a file whose channels are interleaved.
     std::string scratch{};
     /// Writes voxels, geometry and content alone: no text, extension, patient or study.
     bool strip_metadata = false;
+    /// Adds coarser levels to an OME-Zarr store.
+    bool pyramid = false;
+    /// 2 for OME-Zarr 0.4, or 3 for 0.5. If not given, 2; but labels within a store take that store's.
+    std::optional<int> zarr_version{};
 };
 
 /// Opens a file or folder for streaming, and reads only its header. "-" is standard input.

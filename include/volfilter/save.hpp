@@ -14,8 +14,10 @@ struct Save {
         std::string path{};
         /// As `WriteOptions::compress`. Words take it from `Catalogue::compress`.
         bool compress = false;
-        /// Likewise.
+        /// These likewise.
         bool strip_metadata = false;
+        bool pyramid = false;
+        std::optional<int> zarr_version{};
     };
 
     File file{};

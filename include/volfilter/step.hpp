@@ -34,6 +34,9 @@ struct Catalogue {
     std::function<std::string(const std::string& word)> locate = [](const std::string& word) { return word; };
     /// Whether the files that steps write hold voxels, geometry and content alone.
     bool strip_metadata = false;
+    /// As in `WriteOptions`, for the stores that steps write.
+    bool pyramid = false;
+    std::optional<int> zarr_version{};
 
     /// Throws, with the nearest name, if there is no such step.
     const StepInfo& find(std::string_view name) const;
