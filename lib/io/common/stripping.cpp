@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "io/common/forwarding_sink.hpp"
 #include "io/nifti/nifti.hpp"
 
 namespace volfilter::io {
@@ -39,25 +40,11 @@ std::optional<std::string> kept_of(std::string_view key, const std::string& valu
     return is_kept ? std::optional(value) : std::nullopt;
 }
 
-class StrippingSink final : public Sink {
+class StrippingSink final : public ForwardingSink {
 public:
-    explicit StrippingSink(std::shared_ptr<Sink> sink) : sink_(std::move(sink)) {}
+    using ForwardingSink::ForwardingSink;
 
-    void begin(const VolumeInfo& info) override { sink_->begin(without_metadata(info)); }
-
-    bool holds_scaling() const override { return sink_->holds_scaling(); }
-    Layout layout() const override { return sink_->layout(); }
-    void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override {
-        sink_->write(frame, region, voxels);
-    }
-    void flush() override { sink_->flush(); }
-    void commit() override { sink_->commit(); }
-    void discard() noexcept override { sink_->discard(); }
-    std::vector<std::string> files() const override { return sink_->files(); }
-    std::optional<std::string> foreign_file() const override { return sink_->foreign_file(); }
-
-private:
-    std::shared_ptr<Sink> sink_;
+    void begin(const VolumeInfo& info) override { ForwardingSink::begin(without_metadata(info)); }
 };
 
 }  // namespace
@@ -66,6 +53,10 @@ VolumeInfo without_metadata(VolumeInfo info) {
     for (const auto& [key, value] : std::exchange(info.metadata, {})) {
         if (std::optional<std::string> kept = kept_of(key, value)) info.metadata[key] = std::move(*kept);
     }
+    // Names are free text, and a frame of reference leads back to the study.
+    Meaning& meaning = info.meaning;
+    meaning = {
+        .unit = meaning.unit, .gradients = meaning.gradients, .content_is_stated = meaning.content_is_stated};
     return info;
 }
 

@@ -1,0 +1,191 @@
+#include "io/common/meaning_key.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "core/affine.hpp"
+#include "core/text.hpp"
+#include "volfilter/error.hpp"
+
+namespace volfilter::io {
+namespace {
+
+/// The objects within are sorted maps, since a table of labels can be long.
+using KeyJson = nlohmann::json;
+
+/// Raised only if a field changes its sense. A reader passes over fields that it does not know.
+constexpr int key_version = 1;
+constexpr std::string_view key_start = R"({"volfilter":)";
+
+KeyJson sizes_for_key(const VolumeInfo& info) {
+    return {info.extent.x, info.extent.y, info.extent.z, info.times, info.channels};
+}
+
+std::string colour_for_key(const Meaning::Colour& colour) {
+    return fmt::format("{:02x}{:02x}{:02x}", colour[0], colour[1], colour[2]);
+}
+
+std::optional<Meaning::Colour> colour_in_key(const KeyJson& value) {
+    const std::string digits = value.is_string() ? value.get<std::string>() : "";
+    std::uint32_t rgb = 0;
+    const char* const end = digits.data() + digits.size();
+    if (digits.size() != 6 || std::from_chars(digits.data(), end, rgb, 16).ptr != end) return std::nullopt;
+    return Meaning::Colour{static_cast<std::uint8_t>(rgb >> 16), static_cast<std::uint8_t>(rgb >> 8),
+                           static_cast<std::uint8_t>(rgb)};
+}
+
+KeyJson fields_for_key(const VolumeInfo& info) {
+    const Meaning& meaning = info.meaning;
+    KeyJson key = KeyJson::object();
+    if (info.content != Content::intensity || meaning.content_is_stated)
+        key["content"] = to_string(info.content);
+    if (!meaning.unit.empty()) key["unit"] = as_utf8(meaning.unit);
+    for (const auto& [label, name] : meaning.label_names)
+        key["label_names"][std::to_string(label)] = as_utf8(name);
+    for (const auto& [label, colour] : meaning.label_colours)
+        key["label_colours"][std::to_string(label)] = colour_for_key(colour);
+    for (const std::string& name : meaning.channel_names) key["channel_names"].push_back(as_utf8(name));
+    for (const std::optional<Meaning::Colour>& colour : meaning.channel_colours)
+        key["channel_colours"].push_back(colour ? colour_for_key(*colour) : "");
+    for (const auto& [b_value, direction] : meaning.gradients)
+        key["gradients"].push_back({direction.x, direction.y, direction.z, b_value});
+    if (!meaning.frame_of_reference.empty()) key["frame_of_reference"] = as_utf8(meaning.frame_of_reference);
+    return key;
+}
+
+std::string key_text(KeyJson fields, const VolumeInfo& info) {
+    fields["size"] = sizes_for_key(info);
+    if (fields.contains("gradients") || fields.contains("frame_of_reference"))
+        fields["affine"] = affine_text(info.geometry.affine);
+    if (is_integer(info.type) && (info.content == Content::labels || info.content == Content::mask))
+        fields["integers"] = true;
+    return fmt::format("{}{},{}", key_start, key_version, fields.dump(-1, ' ', true).substr(1));
+}
+
+/// Calls `take` with the field, if it is there. What it throws leaves the other fields standing.
+template <class Take>
+void take_from_key(const KeyJson& key, const char* name, Take take) {
+    try {
+        if (const auto found = key.find(name); found != key.end()) take(*found);
+    } catch (const KeyJson::exception&) {  // NOLINT(bugprone-empty-catch): a damaged field says nothing
+    } catch (const ArgumentError&) {       // NOLINT(bugprone-empty-catch)
+    }
+}
+
+void take_content(const KeyJson& key, VolumeInfo& info) {
+    // A probability or a distance that was saved under the header of a mask is no mask.
+    bool is_stale = false;
+    take_from_key(key, "integers", [&](const KeyJson& /*value*/) {
+        is_stale = !is_integer(info.type) || !info.scaling.is_identity();
+    });
+    if (is_stale) return;
+    take_from_key(key, "content", [&](const KeyJson& value) {
+        info = info.treated_as(parse_content(value.get<std::string>()));
+        info.meaning.content_is_stated = info.content == Content::intensity;
+    });
+}
+
+void take_names(const KeyJson& key, VolumeInfo& info) {
+    Meaning& meaning = info.meaning;
+    const auto for_each_label = [&](const char* name, auto take) {
+        take_from_key(key, name, [&](const KeyJson& table) {
+            if (!table.is_object() || info.content != Content::labels) return;
+            for (const auto& [word, value] : table.items()) {
+                if (const std::optional<std::int64_t> label = text::to_integer(word)) take(*label, value);
+            }
+        });
+    };
+    for_each_label("label_names", [&](std::int64_t label, const KeyJson& value) {
+        if (value.is_string()) meaning.label_names[label] = value.get<std::string>();
+    });
+    for_each_label("label_colours", [&](std::int64_t label, const KeyJson& value) {
+        if (const auto colour = colour_in_key(value)) meaning.label_colours[label] = *colour;
+    });
+    take_from_key(key, "channel_names", [&](const KeyJson& list) {
+        if (std::ssize(list) == info.channels) meaning.channel_names = list.get<std::vector<std::string>>();
+    });
+    take_from_key(key, "channel_colours", [&](const KeyJson& list) {
+        if (!list.is_array() || std::ssize(list) != info.channels) return;
+        meaning.channel_colours.clear();
+        for (const KeyJson& value : list) meaning.channel_colours.push_back(colour_in_key(value));
+    });
+}
+
+void take_place(const KeyJson& key, const Affine& written, VolumeInfo& info) {
+    const Affine& now = info.geometry.affine;
+    const std::optional<Affine> to_index = inverse(written);
+    if (!to_index || !inverse(now)) return;
+    if (same_grid(Geometry::from_affine(written), Geometry::from_affine(now), info.extent)) {
+        take_from_key(key, "frame_of_reference", [&](const KeyJson& value) {
+            info.meaning.frame_of_reference = value.get<std::string>();
+        });
+    }
+    take_from_key(key, "gradients", [&](const KeyJson& list) {
+        if (!list.is_array() || std::ssize(list) != info.times) return;
+        const Affine turn = nearest_rotation(product(now, *to_index));
+        // Headers round their axes to float32, which is no reason to touch the directions.
+        const bool turns = turn[0][0] + turn[1][1] + turn[2][2] < 3 - 1e-10;
+        std::vector<Meaning::Gradient> table;
+        for (const KeyJson& row : list) {
+            const auto [x, y, z, b_value] = row.get<std::array<double, 4>>();
+            const double length = std::hypot(x, y, z);
+            if (b_value < 0 || (length != 0 && std::abs(length - 1) > 1e-2)) return;
+            table.push_back({b_value, turns ? turned(turn, {x, y, z}) : Vec3<double>{x, y, z}});
+        }
+        info.meaning.gradients = std::move(table);
+    });
+}
+
+}  // namespace
+
+std::string meaning_key(const VolumeInfo& info, std::size_t room) {
+    KeyJson fields = fields_for_key(info);
+    for (const char* next : {"label_colours", "label_names", "gradients", "channel_colours", "channel_names",
+                             "frame_of_reference", "unit", "content"}) {
+        if (!fields.contains(next)) continue;
+        if (std::string key = key_text(fields, info); key.size() <= room) return key;
+        fields.erase(next);
+    }
+    return {};
+}
+
+bool is_meaning_key(std::string_view text) {
+    return text.starts_with(key_start);
+}
+
+void apply_meaning_key(std::string_view key, VolumeInfo& info) {
+    const KeyJson fields = KeyJson::parse(key.substr(0, key.find('\0')), nullptr, false);
+    const auto holds = [&](const char* name, const KeyJson& value) {
+        const auto found = fields.find(name);
+        return found != fields.end() && *found == value;
+    };
+    if (!holds("volfilter", key_version) || !holds("size", sizes_for_key(info))) return;
+    take_content(fields, info);
+    take_from_key(fields, "unit",
+                  [&](const KeyJson& value) { info.meaning.unit = value.get<std::string>(); });
+    take_names(fields, info);
+    take_from_key(fields, "affine", [&](const KeyJson& value) {
+        if (const auto written = parse_affine(value.get<std::string>())) take_place(fields, *written, info);
+    });
+}
+
+std::string as_utf8(std::string_view text) {
+    try {
+        std::ignore = KeyJson(text).dump();
+        return std::string(text);
+    } catch (const KeyJson::type_error&) {
+        std::string converted;
+        for (const char c : text) {
+            const auto code = static_cast<unsigned char>(c);
+            if (code >= 0x80) converted += static_cast<char>(0xc0 | code >> 6);
+            converted += static_cast<char>(code >= 0x80 ? code & 0xbf : code);
+        }
+        return converted;
+    }
+}
+
+}  // namespace volfilter::io

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "volfilter/volume.hpp"
+
+/// Our own key: one line of JSON in ASCII, for whatever part of a volume's content and meaning a format has
+/// no place of its own for. docs/formats.md describes its fields.
+namespace volfilter::io {
+
+/// What it is called, where a format's keys have names.
+inline constexpr std::string_view meaning_key_name = "volfilter";
+
+/// The key for all that `info` says, or nothing if there is nothing to say. A writer passes the type that it
+/// stores, and first clears the parts that its format holds natively. Parts are left out, the longest kinds
+/// first and the content last, until the key is no longer than `room`.
+std::string meaning_key(const VolumeInfo& info, std::size_t room = std::string::npos);
+
+/// Whether the text begins as a key does, for formats whose texts have no names.
+bool is_meaning_key(std::string_view text);
+
+/// Sets the parts that the key holds, and leaves the others. Sizes, type and geometry must be set already:
+/// other programs copy keys blindly, so one that was written for other sizes is ignored, gradients turn with
+/// a grid that has other axes now, and a frame of reference holds only for the place that it was written for.
+/// Never throws: a damaged key, or part of one, says nothing.
+void apply_meaning_key(std::string_view key, VolumeInfo& info);
+
+/// The text itself if it is UTF-8, and otherwise taken as Latin-1.
+std::string as_utf8(std::string_view text);
+
+}  // namespace volfilter::io
