@@ -32,6 +32,21 @@ std::string escaped_for_markdown(std::string_view text) {
     return result;
 }
 
+/// What a step does to the meaning of its input, as docs/meaning.md calls it.
+struct EffectWords {
+    explicit EffectWords(const Effect& effect)
+        : values(detail::write_choice(static_cast<std::size_t>(effect.values),
+                                      "unstated|untouched|picked|averaged|sampled|derived|computed")),
+          anatomy(detail::write_choice(static_cast<std::size_t>(effect.anatomy), "unstated|stays|moves")) {}
+
+    std::string sentence() const {
+        return fmt::format("Values are {}, and the anatomy {}.", values, anatomy);
+    }
+
+    std::string values;
+    std::string anatomy;
+};
+
 }  // namespace
 
 std::string label(const Parameter& parameter) {
@@ -85,11 +100,13 @@ void print_list_as_json(const Catalogue& catalogue) {
         auto results = nlohmann::ordered_json::array();
         for (const auto& [name, kind, help] : step->results)
             results.push_back({{"name", name}, {"kind", kind}, {"help", help}});
+        const EffectWords effect(step->effect);
         list.push_back({{"name", step->name},
                         {"family", step->family},
                         {"summary", step->summary},
                         {"definition", step->definition},
                         {"example", step->example},
+                        {"effect", {{"values", effect.values}, {"anatomy", effect.anatomy}}},
                         {"parameters", parameters},
                         {"results", results}});
     }
@@ -101,14 +118,18 @@ void print_list_as_markdown(const Catalogue& catalogue) {
         "# Steps\n\nThis page is the output of `volfilter list --markdown`. The pictures show a slice of the "
         "phantom before and\n"
         "after each example; results that are not `uint8` are shown over their own range. "
-        "`scripts/reference.py` makes both.\n");
+        "`scripts/reference.py` makes both.\n[What voxels mean](meaning.md#what-a-step-does) explains the "
+        "sentence on values and anatomy that ends each definition.\n");
     std::string_view family;
     for (const StepInfo* step : catalogue.steps) {
         if (std::exchange(family, step->family) != step->family) fmt::print("\n## {}\n", family);
         fmt::print(
             "\n### `{}`\n\n{}\n\n    {}\n\n![before](gallery/phantom.png) ![after](gallery/{}.png)\n\n| "
             "Parameter | Takes | Meaning |\n|---|---|---|\n",
-            synopsis(*step), wrapped(escaped_for_markdown(step->summary + ". " + step->definition), 120),
+            synopsis(*step),
+            wrapped(escaped_for_markdown(step->summary + ". " + step->definition + " " +
+                                         EffectWords(step->effect).sentence()),
+                    120),
             step->example, step->name);
         for (const Parameter& parameter : step->parameters) {
             fmt::print("| `{}` | {} | {} |\n", label(parameter), escaped_for_markdown(values(parameter)),
@@ -118,7 +139,8 @@ void print_list_as_markdown(const Catalogue& catalogue) {
 }
 
 void print_help(const StepInfo& step) {
-    fmt::print("{}: {}\n\n{}\n\n", synopsis(step), step.summary, wrapped(step.definition, 80));
+    fmt::print("{}: {}\n\n{}\n\n", synopsis(step), step.summary,
+               wrapped(step.definition + " " + EffectWords(step.effect).sentence(), 80));
     for (const Parameter& parameter : step.parameters) {
         fmt::print("  {:<12} {}\n  {:<12} ({})\n", label(parameter), parameter.help, "", values(parameter));
     }

@@ -149,6 +149,7 @@ bool Work::is_one_chain() const {
 }
 
 void Work::drop_ends() {
+    unmarked.clear();
     sources.clear();
     nodes[0]->source = nullptr;
     actions[0].sink = nullptr;

@@ -137,7 +137,7 @@ struct Work {
     bool may_examine_inputs = true;
     /// For each volume whose values an input has given it, and which could be labels that nothing marks: that
     /// input.
-    std::map<Node, Node> unmarked{};
+    std::map<Node, std::shared_ptr<Source>> unmarked{};
     /// By their numbers.
     std::vector<std::shared_ptr<NodeData>> nodes{};
     std::vector<Action> actions{};

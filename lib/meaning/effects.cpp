@@ -21,6 +21,7 @@ bool keeps_quantity(Values values) {
 }
 
 Content content_after(const Effect& effect, const VolumeInfo& input, const VolumeInfo& result) {
+    if (effect.values == Values::unstated && result.content == input.content) return Content::intensity;
     const bool blends = effect.values == Values::averaged || effect.values == Values::sampled;
     const Content content = blends && spans_channels(input.content) ? input.content : result.content;
     const bool is_parted = content == input.content && result.channels != input.channels;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "graph/real_values.hpp"
 #include "graph/work.hpp"
 #include "meaning/flatness.hpp"
 
@@ -12,14 +13,16 @@ namespace volfilter::meaning {
 namespace {
 
 /// The input that a volume has its values from, or null.
-Node origin_of(const Work& work, const Node& node) {
+std::shared_ptr<Source> origin_of(const Work& work, const Node& node) {
     const VolumeInfo& info = node->info;
     const bool is_known = info.content != Content::intensity || info.meaning.content_is_stated ||
                           !info.meaning.unit.empty() || !info.meaning.gradients.empty();
     if (is_known) return nullptr;
     if (const auto found = work.unmarked.find(node); found != work.unmarked.end()) return found->second;
-    const auto is_it = [&](const auto& input) { return input.second == node; };
-    return std::ranges::any_of(work.sources, is_it) ? node : nullptr;
+    for (const auto& [source, own] : work.sources) {
+        if (own == node) return source;
+    }
+    return nullptr;
 }
 
 /// Only of arrays and of files is it known that a look at them costs little and uses up nothing.
@@ -35,14 +38,14 @@ bool can_be_read_twice(const Source& source) {
 
 void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
     Work& work = graph.work();
-    if (Node origin = origin_of(work, input)) work.unmarked[result] = std::move(origin);
+    if (auto origin = origin_of(work, input)) work.unmarked[result] = std::move(origin);
 }
 
 void require_no_unmarked_labels(Graph& graph, const Node& node) {
     const Work& work = graph.work();
-    const Node origin = work.may_examine_inputs ? origin_of(work, node) : nullptr;
-    if (!origin || !can_be_read_twice(*origin->source)) return;
-    const std::optional<double> flat = flatness_of_labels(*origin->source, graph.messages());
+    const auto origin = work.may_examine_inputs ? origin_of(work, node) : nullptr;
+    if (!origin || !can_be_read_twice(*origin)) return;
+    const std::optional<double> flat = flatness_of_labels(*real_values(origin), graph.messages());
     if (!flat) return;
     throw ArgumentError(
         fmt::format(

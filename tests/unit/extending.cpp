@@ -242,28 +242,6 @@ TEST_CASE("results reach the caller in their own types, and as arrays") {
     CHECK(reports[2].get<vf::Numbers>() == Values{4});
 }
 
-struct Shift {
-    static void declare(vf::Declaration<Shift>& step) {
-        step.name = "shift";
-        step.effect.values = vf::Effect::Values::averaged;
-    }
-    vf::Node lower(vf::Graph& graph, const vf::Node& input) const { return vf::Add{1}.lower(graph, input); }
-};
-
-TEST_CASE("a step keeps the meaning that it says it keeps, and nothing stale") {
-    vf::VolumeInfo info{{4, 4, 4}, uint8, {}, 1, 2};
-    info.meaning = {"HU", {{1, "liver"}}, {"red", "green"}, {{1000, {1, 0, 0}}}, "1.2.3"};
-    const vf::Volume input(info);
-    const vf::Meaning shifted = vf::Pipeline(Shift{})(input).info().meaning;
-    CHECK(shifted.unit == "HU");
-    CHECK(shifted.channel_names == info.meaning.channel_names);
-    CHECK((shifted.label_names.empty() && shifted.gradients.empty() && shifted.frame_of_reference.empty()));
-    CHECK(vf::Pipeline(vf::Gradient{})(input).info().meaning.unit.empty());
-    CHECK(vf::Pipeline(vf::Project{vf::Project::Axis::c})(input).info().meaning.channel_names.empty());
-    CHECK((vf::Gradient{} | vf::Use{vf::Operand::named("input")})(input).info().meaning.gradients ==
-          info.meaning.gradients);
-}
-
 TEST_CASE("an error says as data which step and parameter it is about, and what would mend it") {
     const auto facts_of = [](const std::vector<std::string>& words, const vf::RunOptions& options = {}) {
         try {

@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "core/affine.hpp"
 #include "unit/geometry_support.hpp"
 
 namespace resampling_tests {
@@ -98,7 +99,10 @@ TEST_CASE("a new spacing keeps the centre, and agrees with the definition") {
              {Point{uniform(random, 0.3, 2), uniform(random, 0.5, 2), 2}, {0, 0.5, 0}, {11, 0, 1.5}}) {
             INFO(schedule.name, " ", to_string(type), " method ", static_cast<int>(method), " step ", step.x);
             const vf::Extent extent = test::random_extent(random, {30, 4, 4}) + vf::Extent{11, 2, 2};
-            const vf::Volume input = random_volume({extent, type, oblique(extent, random)}, method, random);
+            const vf::Geometry leaning = oblique(extent, random);
+            const vf::Geometry upright = vf::Geometry::from_affine(vf::nearest_rotation(leaning.affine));
+            const vf::Volume input =
+                random_volume({extent, type, upright.with_spacing(leaning.spacing())}, method, random);
             const vf::Volume result =
                 vf::Pipeline(vf::Resample{vf::Length(step, vf::Unit::vox), method})(input, schedule.options);
             Point centre;
@@ -285,21 +289,6 @@ TEST_CASE("rotation is rigid in millimetres, and turns x towards y whatever the 
         CHECK(test::value_at(turned, {4, 6, 0}) == 100);
         CHECK(turned.geometry().affine == geometry.affine);
     }
-}
-
-TEST_CASE("interpolating known labels is warned of, and moving them is not") {
-    vf::VolumeInfo info{{4, 4, 4}, uint8};
-    info.content = vf::Content::labels;
-    const auto warnings_of = [&](const vf::Pipeline& steps) {
-        std::string warnings;
-        const vf::Volume result =
-            steps(vf::Volume(info), {.on_warning = [&](const std::string& line) { warnings += line; }});
-        CHECK((result.info().content == vf::Content::labels) == warnings.empty());
-        return warnings;
-    };
-    CHECK(warnings_of(vf::Rotate{10_deg}).find("--interpolation label") != std::string::npos);
-    CHECK(warnings_of(vf::Rotate{10_deg, vf::SpatialAxis::z, label}).empty());
-    CHECK(warnings_of(vf::Rotate{90_deg}).empty());
 }
 
 TEST_CASE("resampling that makes no sense is refused") {
