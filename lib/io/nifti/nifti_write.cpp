@@ -216,6 +216,10 @@ Encoded encode_nifti(const VolumeInfo& info, const std::string& path, const Writ
 
 }  // namespace
 
+std::string nifti_header_for(const VolumeInfo& info, const std::string& name, const WriteOptions& options) {
+    return encode_nifti(info, name, options).header;
+}
+
 std::shared_ptr<Sink> create_nifti(const std::string& path, const WriteOptions& options) {
     Destination destination{.path = path, .holds_scaling = true};
     if (nifti::names_pair(path)) {
