@@ -72,13 +72,6 @@ INLINE void read_field_row(FIELD_MEMORY field, const Brick* brick, int x, int y,
     for (int i = 0; i < width; ++i) row->lane[i] = field[i];
 }
 
-INLINE bool any_lane(Ints mask) {
-    ulong both = 0;
-#pragma unroll
-    for (int pair = 0; pair < LANES / 2; ++pair) both |= ((ulong*)&mask)[pair];
-    return both != 0;
-}
-
 KERNEL(1, 1, 1) void resample(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
     Sampling sampling FIELD_PARAMETERS) {
@@ -106,7 +99,7 @@ KERNEL(1, 1, 1) void resample(
                 next = moved(next, to_next);
 #ifdef DISPLACED
                 point = moved(point, displacement_of(&sampling, row_x.vector[i], row_y.vector[i], row_z.vector[i]));
-#elif defined(LINEAR) || defined(NEAREST)
+#elif !defined(CUBIC)
                 if (holds(&interior, &sampling, first.x + i * LANES, y, z)) {
                     point.axis[0].is_interior = point.axis[1].is_interior = point.axis[2].is_interior = true;
                     inside.vector[i] = -1;

@@ -23,6 +23,17 @@ INLINE Output finish(SAMPLE sample) {
 #endif
 typedef LANES_TYPE(SAMPLE) Samples;
 
+INLINE bool any_lane(Ints mask) {
+#ifdef IN_VECTORS
+    ulong both = 0;
+#pragma unroll
+    for (int pair = 0; pair < LANES / 2; ++pair) both |= ((ulong*)&mask)[pair];
+    return both != 0;
+#else
+    return mask != 0;
+#endif
+}
+
 INLINE Floats blend(Floats low, Floats high, Floats weight) {
 #if INPUT_FLOAT
     // A voxel without weight must not pass on a NaN, and a constant must stay what it is.
@@ -157,6 +168,12 @@ INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Samplin
         weights[2 * row] = weight * weight_of(cell.x, 0);
         weights[2 * row + 1] = weight * weight_of(cell.x, 1);
     }
+
+    // Most cells lie within one label.
+    Ints is_mixed = 0;
+#pragma unroll
+    for (int i = 1; i < 8; ++i) is_mixed |= labels[i] != labels[0];
+    if (!any_lane(is_mixed)) return labels[0];
 
     // The first corner that holds a label gathers all of its weight.
     Floats most = 0.0f;
