@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/text.hpp"
+#include "io/dicom/meaning.hpp"
 
 namespace volfilter::io::dicom {
 namespace {
@@ -75,8 +76,10 @@ DerivedSeries::DerivedSeries(const VolumeInfo& info, const std::string& path)
     if (times_ > 1) set(tag::number_of_temporal_positions, std::to_string(times_));
     if (times_ > 1 && info.time_step > 0) set(tag::temporal_resolution, decimal(info.time_step * 1000));
     if (geometry_.spacing_known) set_plane(path);
-    if (geometry_.spacing_known && lookup(info, "FrameOfReferenceUID").empty())
-        set(tag::frame_of_reference_uid, new_uid());
+    if (geometry_.spacing_known) {
+        const std::string frame = frame_of_reference_uid_of(info.meaning);
+        set(tag::frame_of_reference_uid, frame.empty() ? new_uid() : frame);
+    }
 }
 
 void DerivedSeries::take_over(const VolumeInfo& info) {
@@ -99,7 +102,7 @@ void DerivedSeries::take_over(const VolumeInfo& info) {
     set(tag::sop_class_uid, storage);
     set(tag::image_type, ct ? R"(DERIVED\SECONDARY\AXIAL)" : R"(DERIVED\SECONDARY\OTHER)");
     if (!ct && !mr) set(tag::conversion_type, "WSD");
-    set(tag::rescale_type, ct ? "HU" : "US");
+    set(tag::rescale_type, rescale_type_of(info.meaning));
     if (modality.empty()) set(tag::modality, "OT");
     if (lookup(info, "StudyInstanceUID").empty()) set(tag::study_instance_uid, new_uid());
     const std::string description = lookup(info, "SeriesDescription");

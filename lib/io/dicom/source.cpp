@@ -7,6 +7,7 @@
 #include "io/common/chunked/folder.hpp"
 #include "io/common/gather.hpp"
 #include "io/dicom/dicom.hpp"
+#include "io/dicom/meaning.hpp"
 #include "io/dicom/series.hpp"
 
 namespace volfilter::io {
@@ -147,6 +148,7 @@ std::shared_ptr<Source> open_dicom(const std::string& path, const ReadOptions& o
                     .channels = format.samples,
                     .time_step = grid.time_step,
                     .metadata = {{"info.format", "DICOM"}, {"info.series", series.label}}};
+    read_meaning(series.attributes, info);
     if (grid.tilt >= 0.05) info.metadata["info.gantry tilt"] = fmt::format("{:.1f} degrees", grid.tilt);
     constexpr std::array encodings{"raw", "RLE", "JPEG", "JPEG-LS", "JPEG 2000"};  // by Compression
     info.metadata["info.encoding"] = encodings.at(static_cast<std::size_t>(format.compression));

@@ -67,6 +67,8 @@ inline constexpr Tag rescale_intercept{0x0028'1052, "DS"};
 inline constexpr Tag rescale_slope{0x0028'1053, "DS"};
 inline constexpr Tag rescale_type{0x0028'1054, "LO"};
 inline constexpr Tag lut_descriptor{0x0028'3002, "US"};
+inline constexpr Tag units{0x0054'1001, "CS"};
+inline constexpr Tag dose_units{0x3004'0002, "CS"};
 inline constexpr Tag grid_frame_offset_vector{0x3004'000C, "DS"};
 inline constexpr Tag dose_grid_scaling{0x3004'000E, "DS"};
 inline constexpr Tag shared_functional_groups_sequence{0x5200'9229, "SQ"};
@@ -100,7 +102,7 @@ struct Carried {
     Required required;
 };
 
-inline constexpr std::array<Carried, 39> carried{{
+inline constexpr std::array<Carried, 38> carried{{
     {"SpecificCharacterSet", {0x0008'0005, "CS"}, Required::if_present},
     {"StudyDate", {0x0008'0020, "DA"}, Required::always},
     {"StudyTime", {0x0008'0030, "TM"}, Required::always},
@@ -135,7 +137,6 @@ inline constexpr std::array<Carried, 39> carried{{
     {"StudyInstanceUID", {0x0020'000D, "UI"}, Required::always},
     {"StudyID", {0x0020'0010, "SH"}, Required::always},
     {"SeriesNumber", {0x0020'0011, "IS"}, Required::always},
-    {"FrameOfReferenceUID", {0x0020'0052, "UI"}, Required::if_present},
     {"Laterality", {0x0020'0060, "CS"}, Required::if_present},
     {"PositionReferenceIndicator", {0x0020'1040, "LO"}, Required::always},
     {"BurnedInAnnotation", {0x0028'0301, "CS"}, Required::if_present},
