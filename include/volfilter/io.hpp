@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "volfilter/error.hpp"
 #include "volfilter/length.hpp"
@@ -33,7 +34,7 @@ struct ReadOptions {
     std::optional<RawLayout> raw{};
     /// Overrides the file's spacing.
     std::optional<Length> spacing{};
-    /// A DICOM series, by UID or by its place in the folder's list. Counts start at 0, here and below.
+    /// A DICOM series, by UID, description or place in the folder's list. Counts start at 0, here and below.
     std::optional<std::string> series{};
     std::optional<std::int64_t> channel{};
     std::optional<std::int64_t> time{};
@@ -52,6 +53,8 @@ struct ReadOptions {
     std::optional<NiftiForm> form{};
     /// Accepts what is otherwise refused as probably damaged, such as a gap in the numbers of slices.
     bool lenient = false;
+    /// A DICOM series, by the number that the scanner gave it.
+    std::optional<std::int64_t> series_number{};
 };
 
 struct WriteOptions {
@@ -67,7 +70,26 @@ struct WriteOptions {
     bool pyramid = false;
     /// 2 for OME-Zarr 0.4, or 3 for 0.5. If not given, 2; but labels within a store take that store's.
     std::optional<int> zarr_version{};
+    /// A DICOM series, whose patient, study and frame of reference a DICOM output joins.
+    std::string dicom_reference{};
 };
+
+/// The images of a DICOM series that make one volume.
+struct SeriesSummary {
+    std::int64_t place = 0;  ///< in the list, from 0
+    std::optional<std::int64_t> number{};
+    std::string description{};
+    std::string modality{};
+    /// What tells it from other parts of its series: image type, echo and the like.
+    std::string kind{};
+    std::string uid{};
+    std::int64_t images = 0;
+    std::int64_t columns = 0;
+    std::int64_t rows = 0;
+};
+
+/// What `ReadOptions::series` picks from, in a DICOM file or folder. Empty for other formats.
+std::vector<SeriesSummary> list_series(const std::string& path);
 
 /// Opens a file or folder for streaming, and reads only its header. "-" is standard input.
 std::shared_ptr<Source> open(const std::string& path, const ReadOptions& options = {});

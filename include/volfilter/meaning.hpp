@@ -53,6 +53,8 @@ struct Meaning {
     std::vector<std::optional<Colour>> channel_colours{};
     /// Whether the user has said what the content is. If so, an intensity is not examined for being labels.
     bool content_is_stated = false;
+    /// Seconds, one for each time point, where they are too uneven for a `VolumeInfo::time_step`.
+    std::vector<double> frame_times{};
 };
 
 }  // namespace volfilter

@@ -16,6 +16,7 @@ struct Save {
         bool compress = false;
         /// These likewise.
         bool strip_metadata = false;
+        std::string dicom_reference{};
         bool pyramid = false;
         std::optional<int> zarr_version{};
     };

@@ -34,6 +34,8 @@ struct Catalogue {
     std::function<std::string(const std::string& word)> locate = [](const std::string& word) { return word; };
     /// Whether the files that steps write hold voxels, geometry and content alone.
     bool strip_metadata = false;
+    /// The series whose study the DICOM files that steps write join.
+    std::string dicom_reference{};
     /// As in `WriteOptions`, for the stores that steps write.
     bool pyramid = false;
     std::optional<int> zarr_version{};

@@ -76,6 +76,7 @@ VolumeInfo VolumeInfo::of_time(std::int64_t time) const {
     VolumeInfo info = *this;
     if (std::exchange(info.times, 1) == 1) return info;
     keep_entry(info.meaning.gradients, time);
+    keep_entry(info.meaning.frame_times, time);
     note_new_frames(info);
     return info;
 }

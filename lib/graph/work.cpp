@@ -62,11 +62,11 @@ auto fields_of(const VolumeInfo& info) {
     const auto& [extent, type, geometry, times, channels, time_step, scaling, content, metadata, readers,
                  meaning] = info;
     const auto& [unit, label_names, channel_names, gradients, frame_of_reference, label_colours,
-                 channel_colours, content_is_stated] = meaning;
+                 channel_colours, content_is_stated, frame_times] = meaning;
     return std::tie(extent, type, geometry.affine, geometry.spacing_known, times, channels, time_step,
                     scaling.slope, scaling.intercept, content, metadata, readers.everyone, readers.group,
                     readers.access_list, unit, label_names, channel_names, gradients, frame_of_reference,
-                    label_colours, channel_colours, content_is_stated);
+                    label_colours, channel_colours, content_is_stated, frame_times);
 }
 
 }  // namespace

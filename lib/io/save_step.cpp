@@ -18,13 +18,16 @@ void Save::declare(Declaration<Save>& step) {
 
 Node Save::lower(Graph& graph, const Node& input) const {
     if (file.path == "-") throw ArgumentError("only -o writes to standard output");
-    graph.write(input, create(file.path, {std::bind_front(&Messages::warn, &graph.messages()), file.compress,
-                                          graph.scratch(), file.strip_metadata}));
+    graph.write(input, create(file.path, {.on_warning = std::bind_front(&Messages::warn, &graph.messages()),
+                                          .compress = file.compress,
+                                          .scratch = graph.scratch(),
+                                          .strip_metadata = file.strip_metadata,
+                                          .dicom_reference = file.dicom_reference}));
     return input;
 }
 
 void ValueText<Save::File>::read(Save::File& value, std::string_view text, const Catalogue& from) {
-    value = {std::string(text), from.compress, from.strip_metadata};
+    value = {std::string(text), from.compress, from.strip_metadata, from.dicom_reference};
 }
 
 std::vector<std::string> ValueText<Save::File>::write(const Save::File& value) {

@@ -45,6 +45,7 @@ Meaning meaning_after(const Effect& effect, const std::optional<Motion>& motion,
     drop_unless(is_same && result.content == Content::labels, &Meaning::label_names, &Meaning::label_colours);
     drop_unless(result.channels == input.channels, &Meaning::channel_names, &Meaning::channel_colours);
     drop_unless((stays || turns) && is_signal && result.times == input.times, &Meaning::gradients);
+    drop_unless(result.times == input.times, &Meaning::frame_times);
     drop_unless(stays, &Meaning::frame_of_reference);
     if (motion) meaning.frame_of_reference = motion->frame_of_reference;
     if (turns && !meaning.gradients.empty()) {

@@ -50,7 +50,9 @@ def test_frame_of_reference_follows_the_contents(volfilter, tmp_path):
         return first_slice(tmp_path / "out.dcm").FrameOfReferenceUID
 
     assert frame_after("crop", "1:4,1:4,0:2") == "1.2.8"
-    assert frame_after("transform", "1,0,0,3,0,1,0,0,0,0,1,0", "--convention", "ras", "--like", "ct") == "1.2.7"
+    assert (
+        frame_after("transform", "1,0,0,3,0,1,0,0,0,0,1,0", "--convention", "ras", "--like", "ct") == "1.2.7"
+    )
     flipped = frame_after("flip", "x")
     assert flipped.is_valid and flipped not in ("1.2.7", "1.2.8")
 

@@ -53,6 +53,7 @@ KeyJson fields_for_key(const VolumeInfo& info) {
         key["channel_colours"].push_back(colour ? colour_for_key(*colour) : "");
     for (const auto& [b_value, direction] : meaning.gradients)
         key["gradients"].push_back({direction.x, direction.y, direction.z, b_value});
+    if (!meaning.frame_times.empty()) key["frame_times"] = meaning.frame_times;
     if (!meaning.frame_of_reference.empty()) key["frame_of_reference"] = as_utf8(meaning.frame_of_reference);
     return key;
 }
@@ -144,8 +145,8 @@ void take_place(const KeyJson& key, const Affine& written, VolumeInfo& info) {
 
 std::string meaning_key(const VolumeInfo& info, std::size_t room) {
     KeyJson fields = fields_for_key(info);
-    for (const char* next : {"label_colours", "label_names", "gradients", "channel_colours", "channel_names",
-                             "frame_of_reference", "unit", "content"}) {
+    for (const char* next : {"label_colours", "label_names", "gradients", "frame_times", "channel_colours",
+                             "channel_names", "frame_of_reference", "unit", "content"}) {
         if (!fields.contains(next)) continue;
         if (std::string key = key_text(fields, info); key.size() <= room) return key;
         fields.erase(next);
@@ -168,6 +169,11 @@ void apply_meaning_key(std::string_view key, VolumeInfo& info) {
     take_from_key(fields, "unit",
                   [&](const KeyJson& value) { info.meaning.unit = value.get<std::string>(); });
     take_names(fields, info);
+    take_from_key(fields, "frame_times", [&](const KeyJson& list) {
+        if (std::ssize(list) != info.times) return;
+        info.meaning.frame_times = list.get<std::vector<double>>();
+        info.time_step = 0;
+    });
     take_from_key(fields, "affine", [&](const KeyJson& value) {
         if (const auto written = parse_affine(value.get<std::string>())) take_place(fields, *written, info);
     });

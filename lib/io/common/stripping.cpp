@@ -55,8 +55,10 @@ VolumeInfo without_metadata(VolumeInfo info) {
     }
     // Names are free text, and a frame of reference leads back to the study.
     Meaning& meaning = info.meaning;
-    meaning = {
-        .unit = meaning.unit, .gradients = meaning.gradients, .content_is_stated = meaning.content_is_stated};
+    meaning = {.unit = meaning.unit,
+               .gradients = meaning.gradients,
+               .content_is_stated = meaning.content_is_stated,
+               .frame_times = meaning.frame_times};
     return info;
 }
 
