@@ -24,9 +24,15 @@ public:
     Node volume(Graph& graph) const;
     /// Throws, with both grids, unless the volume lies on the grid of `like`.
     Node on_grid_of(Graph& graph, const Node& like) const;
+    /// The same two, but 64-bit values are not narrowed. See `WideInput::exact`.
+    Node exact_volume(Graph& graph) const;
+    Node exactly_on_grid_of(Graph& graph, const Node& like) const;
 
 private:
     friend struct ValueText<Operand>;
+
+    std::shared_ptr<Source> opened() const;
+    Node checked_against(const Node& like, Node node) const;
 
     std::optional<double> number_;
     std::shared_ptr<Source> source_;

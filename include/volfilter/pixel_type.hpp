@@ -8,8 +8,8 @@
 #pragma GCC visibility push(default)
 namespace volfilter {
 
-/// The first seven are native: kernels work on them. The 64-bit types are read and written, and are
-/// narrowed before a filter sees them.
+/// The first seven are native: kernels work on them. The 64-bit types are *wide*, and a step's
+/// `WideInput` says how it takes them.
 enum class PixelType { uint8, int8, uint16, int16, uint32, int32, float32, uint64, int64, float64 };
 
 constexpr bool is_native(PixelType type) {

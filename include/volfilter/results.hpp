@@ -3,8 +3,10 @@
 #include <any>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "volfilter/error.hpp"
@@ -49,6 +51,8 @@ struct Report {
     /// They point into `value`, which holds a `shared_ptr<const T>`.
     std::vector<Array> arrays{};
     std::any value{};
+    /// By row and column, the decimal digits of the whole numbers past 2^53, which `rows` may have rounded.
+    std::map<std::pair<std::size_t, std::size_t>, std::string> digits{};
 
     /// The result in its own type. Throws if it has another, or is a table.
     template <class T>

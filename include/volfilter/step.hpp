@@ -88,7 +88,7 @@ VOLFILTER_VALUE_TEXT(Length, "length");
 VOLFILTER_VALUE_TEXT(Content, "intensity|mask|labels|vectors|colour");
 VOLFILTER_CHOICE_TEXT(Border, "nearest|reflect|mirror|wrap|constant");
 VOLFILTER_CHOICE_TEXT(Shape, "box|ball");
-VOLFILTER_CHOICE_TEXT(PixelType, "uint8|int8|uint16|int16|uint32|int32|float32");
+VOLFILTER_CHOICE_TEXT(PixelType, "uint8|int8|uint16|int16|uint32|int32|float32|uint64|int64|float64");
 
 template <class T>
 struct ValueText<std::optional<T>> {
@@ -158,6 +158,21 @@ struct Effect {
     Anatomy anatomy = Anatomy::unstated;
 };
 
+/// How a step takes `float64` and 64-bit integers, on which its kernels cannot work.
+enum class WideInput {
+    /// As `float32`, `int32` or `uint32`. The run fails if a value is beyond that type's range.
+    narrowed,
+    /// As a mask of the voxels that are not zero.
+    zero_or_not,
+    /// As codes in those types, which sort as the values do. Zero, signs, infinities and NaN stay.
+    compared,
+    /// Likewise, and so is its parameter `fill`. A result in the type of the codes is turned back into
+    /// values.
+    picked,
+    /// As they are. It leaves them to frameworks that know them, such as `voxelwise`.
+    exact,
+};
+
 /// All that there is to know about one kind of step.
 struct StepInfo {
     /// Something that a step gives beside its volume.
@@ -177,6 +192,7 @@ struct StepInfo {
     std::vector<Parameter> parameters;
     std::vector<Result> results;
     Effect effect;
+    WideInput wide = WideInput::narrowed;
     /// Whether its product is a report, and its volume passes on unchanged.
     bool measures = false;
 

@@ -14,10 +14,14 @@ struct Threshold {
     enum class Method { otsu, li, yen, triangle, local_mean };
     /// Both ends are included.
     struct Range {
-        double low;
-        double high;
+        long double low;
+        long double high;
     };
-    using Level = std::variant<double, Range, Method>;
+    /// A level that a double cannot hold, for 64-bit integers.
+    struct Exact {
+        long double value;
+    };
+    using Level = std::variant<double, Range, Method, Exact>;
 
     Level level = Method::otsu;
     bool below = false;
