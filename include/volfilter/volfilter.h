@@ -73,7 +73,9 @@ volfilter_status volfilter_device_name(size_t device, const char** name);
 /* ---- The steps. A text stays valid, and is NULL if there is no such step, parameter or field. */
 
 size_t volfilter_step_count(void);
-/* The fields are "name", "family", "summary", "definition" and "example". */
+/* The fields are "name", "family", "summary", "definition" and "example"; and for what a step does to the
+ * meaning of its input, "values" ("untouched", "picked", "averaged", "sampled", "derived" or "computed") and
+ * "anatomy" ("stays" or "moves"). */
 const char* volfilter_step_text(size_t step, const char* field);
 size_t volfilter_parameter_count(size_t step);
 /* The fields are "name", "type", "help", "default" and "role" ("argument", "optional" or "option"). */
@@ -143,9 +145,35 @@ int volfilter_volume_has_spacing(const volfilter_volume* volume);
 /* Millimetres along x, y and z. Setting them keeps the directions and the origin. */
 volfilter_status volfilter_volume_get_spacing(const volfilter_volume* volume, double spacing[3]);
 volfilter_status volfilter_volume_set_spacing(volfilter_volume* volume, const double spacing[3]);
-/* The upper three rows, one after another, of the matrix that takes (x, y, z, 1) to RAS millimetres. */
+/* The upper three rows, one after another, of the matrix that takes (x, y, z, 1) to RAS millimetres.
+ * Setting another than a volume had drops its gradients and its frame of reference. */
 volfilter_status volfilter_volume_get_affine(const volfilter_volume* volume, double affine[12]);
 volfilter_status volfilter_volume_set_affine(volfilter_volume* volume, const double affine[12]);
+
+/* What the values mean. What these return is valid until the volume is changed or freed. It is NULL or 0 for
+ * a volume, field or channel that is not there. A text that is not known is "". */
+
+/* The fields are "content" ("intensity", "mask", "labels", "vectors" or "colour"), "unit" and
+ * "frame-of-reference". Set the content first: it drops the parts that do not suit it. */
+const char* volfilter_volume_text(const volfilter_volume* volume, const char* field);
+volfilter_status volfilter_volume_set_text(volfilter_volume* volume, const char* field, const char* text);
+/* Gives the number of labels that have a name or a colour, and the first `room` of them in rising order. */
+size_t volfilter_volume_labels(const volfilter_volume* volume, int64_t* labels, size_t room);
+const char* volfilter_volume_label_name(const volfilter_volume* volume, int64_t label);
+const char* volfilter_volume_channel_name(const volfilter_volume* volume, int64_t channel);
+/* Red, green and blue; or NULL if they are not known. */
+const uint8_t* volfilter_volume_label_colour(const volfilter_volume* volume, int64_t label);
+const uint8_t* volfilter_volume_channel_colour(const volfilter_volume* volume, int64_t channel);
+/* A name or a colour that is NULL is forgotten. Only a volume of labels has labels. */
+volfilter_status volfilter_volume_set_label(volfilter_volume* volume, int64_t label, const char* name,
+                                            const uint8_t colour[3]);
+volfilter_status volfilter_volume_set_channel(volfilter_volume* volume, int64_t channel, const char* name,
+                                              const uint8_t colour[3]);
+/* A diffusion gradient table has a row for each time point: a direction in RAS, and a b-value in s/mm^2. This
+ * gives the number of rows, and the first `room` of them. */
+size_t volfilter_volume_gradients(const volfilter_volume* volume, double* rows, size_t room);
+/* Directions are brought to length 1, unless they are 0. A `count` of 0 removes the table. */
+volfilter_status volfilter_volume_set_gradients(volfilter_volume* volume, const double* rows, size_t count);
 
 volfilter_status volfilter_read(const char* path, const volfilter_options* options,
                                 volfilter_volume** volume);

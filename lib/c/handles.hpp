@@ -53,6 +53,16 @@ volfilter_status guarded(Action action) noexcept {
     }
 }
 
+/// Zero or null if `look` fails.
+template <class Look>
+auto or_nothing(Look look) noexcept {
+    try {
+        return look();
+    } catch (...) {
+        return decltype(look()){};
+    }
+}
+
 /// Throws, with the parameter's name, if it is null.
 template <class T>
 T* given(T* pointer, const char* name) {

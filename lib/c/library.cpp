@@ -35,11 +35,16 @@ struct StepTexts {
 
 StepTexts texts_of(const StepInfo& step) {
     static constexpr std::array roles{"argument", "optional", "option"};
+    static constexpr std::array values{"",        "untouched", "picked",  "averaged",
+                                       "sampled", "derived",   "computed"};
+    static constexpr std::array anatomy{"", "stays", "moves"};
     StepTexts texts{{{"name", step.name},
                      {"family", step.family},
                      {"summary", step.summary},
                      {"definition", step.definition},
-                     {"example", step.example}}};
+                     {"example", step.example},
+                     {"values", values.at(static_cast<std::size_t>(step.effect.values))},
+                     {"anatomy", anatomy.at(static_cast<std::size_t>(step.effect.anatomy))}}};
     for (const Parameter& parameter : step.parameters) {
         texts.parameters.push_back({{"name", parameter.name},
                                     {"type", parameter.type},
@@ -59,16 +64,6 @@ const std::vector<StepTexts>& all_texts() {
         return texts;
     }();
     return all;
-}
-
-/// Zero or null if `look` fails.
-template <class Look>
-auto or_nothing(Look look) noexcept {
-    try {
-        return look();
-    } catch (...) {
-        return decltype(look()){};
-    }
 }
 
 }  // namespace

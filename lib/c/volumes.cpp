@@ -2,6 +2,7 @@
 #include <array>
 
 #include "c/handles.hpp"
+#include "core/history.hpp"
 
 namespace volfilter::c {
 namespace {
@@ -12,6 +13,19 @@ VolumeInfo info_from(volfilter_type type, const int64_t* sizes, size_t axes) {
     std::copy_n(given(sizes, "sizes"), axes, all.begin());
     return {
         .extent = {all[0], all[1], all[2]}, .type = pixel_type(type), .times = all[3], .channels = all[4]};
+}
+
+/// The contents move in the world, and keep their indices.
+VolumeInfo placed_anew(VolumeInfo info, const Geometry& geometry) {
+    if (info.geometry.spacing_known && !same_grid(info.geometry, geometry, info.extent)) {
+        info.meaning.gradients.clear();
+        info.meaning.frame_of_reference.clear();
+        History history = History::of(info).regridded_by(Geometry{}.affine);
+        history.moved = true;
+        history.store(info);
+    }
+    info.geometry = geometry;
+    return info;
 }
 
 template <class Data>
@@ -110,7 +124,7 @@ volfilter_status volfilter_volume_set_affine(volfilter_volume* volume, const dou
         const Vec3<double> spacing = geometry.spacing();
         if (std::min({spacing.x, spacing.y, spacing.z}) == 0)
             throw ArgumentError("one of the affine's first three columns is zero; give its rows in order");
-        own = own.with_geometry(geometry);
+        own = own.with_info(c::placed_anew(own.info(), geometry));
     });
 }
 
