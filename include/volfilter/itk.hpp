@@ -22,6 +22,8 @@ namespace volfilter {
 ///
 /// The volume keeps the voxels alive when the image is gone or released. They are still the image's, so
 /// call `DisconnectPipeline` on a filter's output before that filter runs again.
+///
+/// An image of `itk::Vector`, such as a displacement field, is copied, and its content is vectors.
 template <class Pixel, unsigned Dimension>
 Volume from_itk(itk::Image<Pixel, Dimension>* image) {
     return detail::view_of(image);
@@ -37,19 +39,24 @@ Volume from_itk(const itk::SmartPointer<Image>& image) {
 }
 
 /// An image that shares the volume's voxels and keeps them alive. ITK would write to a view of const
-/// memory, and knows no scaling, so those two are copied. Throws if `Image` cannot hold the volume.
+/// memory, and knows no scaling, so those two are copied, as vectors are. Throws if `Image` cannot hold the
+/// volume.
 template <class Image>
 typename Image::Pointer to_itk(Volume volume) {
     using Pixel = typename Image::PixelType;
     if (volume.empty()) throw ArgumentError("the volume is empty");
     if (volume.is_read_only() || !volume.info().scaling.is_identity()) volume = read(as_source(volume));
-    const auto image = Image::New();
-    detail::describe(*image, volume.info());
-    image->SetRegions(image->GetLargestPossibleRegion());
-    const auto container = detail::SharedPixels<Pixel>::New();
-    container->share(std::move(volume));
-    image->SetPixelContainer(container);
-    return image;
+    if constexpr (detail::PixelParts<Pixel>::is_vector) {
+        return detail::field_of<Image>(volume);
+    } else {
+        const auto image = Image::New();
+        detail::describe(*image, volume.info());
+        image->SetRegions(image->GetLargestPossibleRegion());
+        const auto container = detail::SharedPixels<Pixel>::New();
+        container->share(std::move(volume));
+        image->SetPixelContainer(container);
+        return image;
+    }
 }
 
 /// Runs a pipeline inside an ITK pipeline. It computes only the requested region, and asks its input only
@@ -94,6 +101,7 @@ protected:
             if constexpr (InputImage::ImageDimension == OutputImage::ImageDimension) {
                 if (result.extent == info.extent && result.frames() == info.frames() &&
                     result.geometry.affine == info.geometry.affine) {
+                    detail::mark_content(output, result.content);
                     return output.CopyInformation(&input);
                 }
             }
@@ -159,6 +167,7 @@ private:
             result.content == Content::intensity) {
             result = take(Cast{PixelType::float32} | pipeline_);
         }
+        if (result.type == wanted) return;
         PixelType native = is_native(wanted) ? wanted : result.type;
         if (wanted == PixelType::uint64) native = PixelType::uint32;
         if (wanted == PixelType::int64 && !is_integer(native)) native = PixelType::int32;
@@ -170,7 +179,9 @@ private:
         const auto fraction = std::make_shared<std::atomic<float>>(0.0F);
         const auto warnings = std::make_shared<std::string>();
         RunOptions options = options_;
-        options.region = requested();
+        // A run on a region does not examine its input for being unmarked labels.
+        const bool is_whole = requested() == outline_->result().whole();
+        options.region = is_whole ? std::nullopt : std::optional(requested());
         options.on_progress = [fraction, callers = options.on_progress](const Progress& progress) {
             *fraction = static_cast<float>(progress.fraction);
             if (callers) callers(progress);
@@ -197,7 +208,7 @@ private:
         this->UpdateProgress(1);
     }
 
-    /// For the 64-bit types, which no step gives.
+    /// For a 64-bit output of steps that give a narrower type.
     static void widen(const Volume& from, Volume& to) {
         visit_type(from.type(), [&](auto zero) {
             const auto* values = from.data<decltype(zero)>();

@@ -213,3 +213,42 @@ TEST_CASE("events come on the calling thread, an abort stops the run, and failur
     filter->SetPipeline({});
     CHECK_THROWS_AS(filter->Update(), itk::ExceptionObject);
 }
+
+TEST_CASE("labels are known by their mark or by the caller's word, and unmarked ones are not interpolated") {
+    const Image::Pointer labels = oblique_noise();
+    for (int i = 0; i < 20 * 16 * 12; ++i)
+        labels->GetBufferPointer()[i] = static_cast<short>(i / 10 % 3 * 50);
+    const vf::Resample finer{vf::mm(0.4)};
+    const auto has_only_labels = [](const Image* image) {
+        const short* first = image->GetBufferPointer();
+        return std::all_of(first, first + image->GetBufferedRegion().GetNumberOfPixels(),
+                           [](short value) { return value % 50 == 0; });
+    };
+    CHECK_THROWS_WITH(filter_of(labels, finer)->Update(), doctest::Contains("looks like labels"));
+
+    const auto stated = filter_of(labels, vf::TreatAs{vf::Content::labels} | vf::Flip{vf::SpatialAxis::x});
+    const auto next = filter_of(stated->GetOutput(), finer);
+    next->Update();
+    CHECK(has_only_labels(next->GetOutput()));
+    const vf::Volume volume = vf::from_itk(next->GetOutput());
+    CHECK(volume.info().content == vf::Content::labels);
+    CHECK(vf::from_itk(vf::to_itk<Image>(volume)).info().content == vf::Content::labels);
+}
+
+TEST_CASE("a displacement field moves an image as in ITK, and comes back as it was") {
+    using Field = itk::Image<itk::Vector<double, 3>, 3>;
+    const Image::Pointer image = oblique_noise();
+    const auto field = Field::New();
+    field->CopyInformation(image);
+    field->SetRegions(image->GetLargestPossibleRegion());
+    field->Allocate();
+    field->FillBuffer(point_of(*image, {{7, -2, 5}}) - point_of(*image, {{5, -3, 2}}));
+
+    const vf::Volume vectors = vf::from_itk(field);
+    CHECK(vectors.info().content == vf::Content::vectors);
+    const vf::Pipeline warp = vf::Warp{vectors, vf::Interpolation::nearest};
+    CHECK(vf::to_itk<Image>(warp(vf::from_itk(image)))->GetPixel({{4, 4, 4}}) ==
+          image->GetPixel({{11, 2, 9}}));
+    CHECK(vf::to_itk<Field>(vectors)->GetPixel({{1, 2, 3}}) == field->GetPixel({{6, -1, 5}}));
+    CHECK_THROWS_AS(vf::to_itk<Field>(vf::from_itk(image)), vf::ArgumentError);
+}

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <itkImage.h>
+#include <itkMetaDataObject.h>
+#include <itkVector.h>
 
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <type_traits>
 #include <utility>
 
 #include "volfilter/error.hpp"
@@ -45,11 +48,42 @@ itk::ImageRegion<Dimension> to_itk_region(const itk::ImageBase<Dimension>& image
     return result;
 }
 
+/// Where ITK's NIfTI reader leaves a file's intent.
+constexpr const char* intent_key = "intent_code";
+
+inline bool is_marked_as_labels(const itk::Object& image) {
+    std::string intent;
+    itk::ExposeMetaData(image.GetMetaDataDictionary(), intent_key, intent);
+    return intent == "1002" || intent == "1003";
+}
+
+inline void mark_content(itk::Object& image, Content content) {
+    image.GetMetaDataDictionary().Erase(intent_key);
+    if (content == Content::labels)
+        itk::EncapsulateMetaData<std::string>(image.GetMetaDataDictionary(), intent_key, "1002");
+}
+
+/// A pixel is a number, or a vector of them.
+template <class Pixel>
+struct PixelParts {
+    using Number = Pixel;
+    static constexpr unsigned count = 1;
+    static constexpr bool is_vector = false;
+};
+template <class T, unsigned Count>
+struct PixelParts<itk::Vector<T, Count>> {
+    using Number = T;
+    static constexpr unsigned count = Count;
+    static constexpr bool is_vector = true;
+};
+
 /// A region of an image, as a volume of its own.
 template <class Pixel, unsigned Dimension>
 VolumeInfo info_of(const itk::Image<Pixel, Dimension>& image, const itk::ImageRegion<Dimension>& region) {
     static_assert(Dimension >= 2 && Dimension <= 4, "an image has two, three or four dimensions");
-    VolumeInfo info{from_itk_region(image, region).extent, pixel_type_of<Pixel>()};
+    VolumeInfo info{from_itk_region(image, region).extent,
+                    pixel_type_of<typename PixelParts<Pixel>::Number>()};
+    if (is_marked_as_labels(image)) info.content = Content::labels;
     Geometry geometry = Geometry::from_affine({{{-1, 0, 0, 0}, {0, -1, 0, 0}, {0, 0, 1, 0}}});
     Index start;
     for (unsigned row = 0; row < spatial_axes(Dimension); ++row) {
@@ -64,7 +98,8 @@ VolumeInfo info_of(const itk::Image<Pixel, Dimension>& image, const itk::ImageRe
         info.times = static_cast<std::int64_t>(region.GetSize(3));
         info.time_step = image.GetSpacing()[3];
     }
-    return info;
+    info.channels = PixelParts<Pixel>::count;
+    return PixelParts<Pixel>::is_vector ? info.treated_as(Content::vectors) : info;
 }
 
 template <unsigned Dimension>
@@ -112,6 +147,45 @@ void describe(itk::ImageBase<Dimension>& image, const VolumeInfo& info) {
     image.SetSpacing(spacing);
     image.SetOrigin(origin);
     image.SetDirection(direction);
+    mark_content(image, info.content);
+}
+
+/// A copy, since a volume keeps the components apart.
+template <class Pixel>
+Volume planes_of(const Pixel* vectors, const VolumeInfo& info) {
+    Volume volume(info);
+    auto* planes = volume.mutable_data<typename Pixel::ValueType>();
+    const std::int64_t count = voxel_count(info.extent) * info.times;
+    for (std::int64_t i = 0; i < count; ++i) {
+        for (unsigned part = 0; part < Pixel::Dimension; ++part) planes[part * count + i] = vectors[i][part];
+    }
+    return volume;
+}
+
+/// And back, from any type.
+template <class Image>
+typename Image::Pointer field_of(const Volume& volume) {
+    using Pixel = typename Image::PixelType;
+    static_assert(std::is_floating_point_v<typename Pixel::ValueType>, "vectors hold float or double");
+    const VolumeInfo& info = volume.info();
+    if (info.channels != Pixel::Dimension) {
+        throw ArgumentError("vectors of " + std::to_string(Pixel::Dimension) + " components cannot hold " +
+                            std::to_string(info.channels) + " channel(s)");
+    }
+    const auto image = Image::New();
+    describe(*image, info.of_channel(0));
+    image->SetRegions(image->GetLargestPossibleRegion());
+    image->Allocate();
+    Pixel* vectors = image->GetBufferPointer();
+    const std::int64_t count = voxel_count(info.extent) * info.times;
+    visit_type(info.type, [&](auto zero) {
+        const auto* planes = volume.data<decltype(zero)>();
+        for (std::int64_t i = 0; i < count; ++i) {
+            for (unsigned part = 0; part < Pixel::Dimension; ++part)
+                vectors[i][part] = static_cast<typename Pixel::ValueType>(planes[part * count + i]);
+        }
+    });
+    return image;
 }
 
 /// The owner holds the pixel container and not the image, which lets go of its container when it is released.
@@ -123,7 +197,12 @@ Volume view_of(Image* image) {
     const typename Image::PixelContainerConstPointer container = image->GetPixelContainer();
     if (container->Size() < image->GetBufferedRegion().GetNumberOfPixels())
         throw ArgumentError("the image has fewer voxels than its buffered region; call Allocate first");
-    return Volume::view(image->GetBufferPointer(), info, std::make_shared<decltype(container)>(container));
+    if constexpr (PixelParts<typename Image::PixelType>::is_vector) {
+        return planes_of(image->GetBufferPointer(), info);
+    } else {
+        return Volume::view(image->GetBufferPointer(), info,
+                            std::make_shared<decltype(container)>(container));
+    }
 }
 
 /// A pixel container that stands on a volume's voxels.
