@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 # volfilter-cluster prints as the command does.
 set(command ${PROJECT_SOURCE_DIR}/apps/volfilter)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS native/arrays.cpp native/interpreter.cpp native/job.cpp native/module.cpp
-                    native/plan.cpp ${command}/console.cpp ${command}/reports.cpp)
+                    native/plan.cpp native/volumes.cpp ${command}/console.cpp ${command}/reports.cpp)
 target_include_directories(_core PRIVATE ${command})
 volfilter_internal_target(_core)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # the process may hold another volfilter

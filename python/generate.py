@@ -36,8 +36,10 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._arrays import Array, Axes
 from ._file import Path
+from ._images import SameKind
 from ._kinds import Image
 from ._lengths import Length
+from ._meaning import Content
 """
 MODULE = """\
 from . import _running
@@ -53,18 +55,23 @@ class Steps:
         raise NotImplementedError
 """
 LAZY_MODULE = """\
-from dask.array import Array as DaskArray
 from dask.delayed import Delayed
 
 from ._cluster import lazy
+from ._cluster.lazy import Lazy
 from ._devices import Device
 
 __all__ = {names}
 """
-IMAGE_HELP = "An array gives an array. A Volume, a path or a File gives a Volume."
+IMAGE_HELP = (
+    "An array gives an array, and an image of SimpleITK, nibabel or xarray one of its kind. A Volume, a path "
+    "or a File gives a Volume. A mask comes back as bools."
+)
 OUT_HELP = "An array of the result's shape and type to write into, or a file to stream the result to."
 OVERLOADS = [
     ("Image", "out: Path", "None"),
+    # To a type checker a DataArray is a path too, since it has any attribute.
+    ("SameKind", "out: Array | None = None", "SameKind"),
     ("Volume | File | Path", "out: Array | None = None", "Volume"),
     ("ArrayLike", "out: Array | None = None", "Array"),
 ]
@@ -179,7 +186,9 @@ def code_of(declaration: Declaration) -> tuple[str, str, str]:
         is_table = [kind for _, kind, _ in declaration.info.results] == ["table"]
         returns = "A dict of numbers or, for a table, a list with a dict for each row." if is_table else found
         text = docstring(
-            declaration, [("image", "An array, a Volume or a file."), *own_help, *option_help], returns
+            declaration,
+            [("image", "An array, a Volume, an image or a file."), *own_help, *option_help],
+            returns,
         )
         head = (name, "image: Image", before + after, "Any")
         call = f"return _running.measure({word!r}, {values}, image, {passed})"
@@ -207,13 +216,17 @@ def lazy_code_of(declaration: Declaration) -> str:
     keywords = [*own, CHUNKS, *options.values()]
     values = "{" + ", ".join(f"{one.name!r}: {one.name}" for one in own) + "}"
     passed = "{" + ", ".join(f"{usual!r}: {one.name}" for usual, one in options.items()) + "}"
-    returns = "A Delayed of what the plain function gives." if measures else "A Dask array."
+    returns = "A Delayed of what the plain function gives." if measures else "The same kind of array."
     return function(
         python_name(word),
-        "image: DaskArray",
+        "image: Lazy",
         [str(one) for one in keywords],
-        "Delayed" if measures else "DaskArray",
-        docstring(declaration, [("image", "A Dask array."), *((k.name, k.help) for k in keywords)], returns),
+        "Delayed" if measures else "Lazy",
+        docstring(
+            declaration,
+            [("image", "A Dask array, or a DataArray over one."), *((k.name, k.help) for k in keywords)],
+            returns,
+        ),
         f"return lazy.{'measure' if measures else 'apply'}_step({word!r}, {values}, image, chunks, {passed})",
     )
 

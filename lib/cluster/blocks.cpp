@@ -43,7 +43,7 @@ void require_blockwise(const Action& action, const Sink* last) {
 
 BlockPlan::BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& input,
                      std::vector<std::shared_ptr<HeldSource>> held, const Extent& block, bool keeps_result,
-                     Messages& messages, const std::string& scratch)
+                     bool examines, Messages& messages, const std::string& scratch)
     : block_(block), work_(messages, scratch, evaluate_by_reading), volumes_(std::move(held)) {
     if (std::min({block.x, block.y, block.z}) < 1 || std::max({block.x, block.y, block.z}) > 1 << 20 ||
         voxel_count(block) > most_block_voxels) {
@@ -51,6 +51,7 @@ BlockPlan::BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& in
             "a block holds 1 to 2^28 voxels, and at most 2^20 along an axis, unlike {}", to_string(block)));
     }
     require_random_access(*input);
+    work_.may_examine_inputs = examines;
     const bool converts = pipeline.steps().empty();
     const Node result =
         converts ? work_.input_as_it_is(real_values(input)) : work_.lower(pipeline.steps(), input);

@@ -55,10 +55,11 @@ struct BlockPass {
 class BlockPlan {
 public:
     /// `held` are those of the sources whose voxels the caller fetches. Throws ArgumentError for a step that
-    /// cannot work block by block.
+    /// cannot work block by block. Only one process `examines` the inputs for being unmarked labels: that
+    /// can refuse a plan, and never changes one.
     BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& input,
               std::vector<std::shared_ptr<HeldSource>> held, const Extent& block, bool keeps_result,
-              Messages& messages, const std::string& scratch);
+              bool examines, Messages& messages, const std::string& scratch);
 
     /// Each comes after those that it needs. With `keeps_result`, the last one gives that.
     const std::vector<BlockPass>& passes() const { return passes_; }

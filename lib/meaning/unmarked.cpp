@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "graph/real_values.hpp"
+#include "graph/sampled.hpp"
 #include "graph/work.hpp"
 #include "meaning/flatness.hpp"
 
@@ -43,8 +44,10 @@ void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
 
 void require_no_unmarked_labels(Graph& graph, const Node& node) {
     const Work& work = graph.work();
-    const auto origin = work.may_examine_inputs ? origin_of(work, node) : nullptr;
-    if (!origin || !can_be_read_twice(*origin)) return;
+    auto origin = work.may_examine_inputs ? origin_of(work, node) : nullptr;
+    const auto* const elsewhere = dynamic_cast<const CanBeSampled*>(origin.get());
+    if (elsewhere != nullptr) origin = elsewhere->samples;
+    if (!origin || (elsewhere == nullptr && !can_be_read_twice(*origin))) return;
     const std::optional<double> flat = flatness_of_labels(*real_values(origin), graph.messages());
     if (!flat) return;
     throw ArgumentError(

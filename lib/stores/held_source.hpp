@@ -2,13 +2,13 @@
 
 #include <vector>
 
-#include "volfilter/source.hpp"
+#include "graph/sampled.hpp"
 
 namespace volfilter {
 
 /// A volume of which only some parts are at hand. The rest reads as zero: a brick may ask for a voxel more
 /// than it uses.
-class HeldSource final : public Source {
+class HeldSource final : public Source, public CanBeSampled {
 public:
     /// By default it counts as chunked, so that no step asks for long, thin parts.
     explicit HeldSource(VolumeInfo info, Access access = Access::chunked)

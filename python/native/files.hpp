@@ -10,10 +10,17 @@
 /// All that the module needs of the formats. A build for arrays alone links no_files.cpp for files.cpp.
 namespace volfilter::python {
 
+bool has_formats();
 Catalogue all_steps(const ReadOptions& options = {});
 RawLayout raw_layout(const std::string& text);
 std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& options);
 std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& options);
+
+/// The library's own key, for the metadata of other libraries' images; and back.
+std::string meaning_key_of(const VolumeInfo& info);
+void take_meaning_key(VolumeInfo& info, const std::string& key);
+/// The bytes before the voxels in a .nii file, and the warnings about what it cannot hold.
+std::pair<std::string, std::vector<std::string>> nifti_header(const VolumeInfo& info);
 
 /// The files that describe an OME-Zarr store of one level, by their paths.
 std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk,

@@ -3,8 +3,31 @@
 #include <algorithm>
 
 #include "files.hpp"
+#include "volfilter/extend/voxelwise.hpp"
+#include "volfilter/outline.hpp"
 
 namespace volfilter::python {
+namespace {
+
+struct TruthValues {
+    static void declare(Declaration<TruthValues>& step) {
+        step.name = "out";
+        step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
+    }
+    Node lower(Graph& graph,
+               const Node& input) const {  // NOLINT(readability-convert-member-functions-to-static)
+        const VolumeInfo& info = input->info;
+        if (info.content != Content::mask) {
+            throw ArgumentError("bools hold only a mask, and the result is " +
+                                std::string(to_string(info.content)) + " in " +
+                                std::string(to_string(info.type)));
+        }
+        return frameworks::voxelwise(graph, frameworks::Expression(input) != 0.0, input, PixelType::uint8,
+                                     Content::mask);
+    }
+};
+
+}  // namespace
 
 Job::Job() : mailbox_(std::make_shared<Mailbox>()) {
     read_options_.on_warning = collector(&News::warnings);
@@ -76,6 +99,22 @@ void Job::add_words(const std::vector<std::string>& words) {
     steps_.insert(steps_.end(), parsed.steps().begin(), parsed.steps().end());
 }
 
+std::vector<std::string> Job::step_names() const {
+    std::vector<std::string> names;
+    for (const Step& step : steps_) {
+        if (!step.info().measures) names.push_back(step.info().name);
+    }
+    return names;
+}
+
+VolumeInfo Job::outline(const VolumeInfo& input) const {
+    return Outline(Pipeline(steps_), input).result();
+}
+
+void Job::add_truth_values() {
+    steps_.emplace_back(TruthValues{});
+}
+
 void Job::set_output(Volume volume) {
     sink_ = std::make_shared<VolumeSink>(std::move(volume));
 }
@@ -102,7 +141,7 @@ RunOptions Job::listening(RunOptions options, bool logs) const {
 }
 
 void Job::start(RunOptions options, bool logs) {
-    future_ = Pipeline(std::move(steps_)).run_async(source_, sink_, listening(std::move(options), logs));
+    future_ = Pipeline(steps_).run_async(source_, sink_, listening(std::move(options), logs));
     future_->completion()->on_finish([mailbox = mailbox_](const std::exception_ptr& /*failure*/) {
         std::unique_lock lock(mailbox->mutex);
         mailbox->has_ended = true;

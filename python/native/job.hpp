@@ -52,6 +52,12 @@ public:
     /// `values` are pairs of a parameter's name and a word.
     void add_step(const std::string& name, const std::vector<std::pair<std::string, std::string>>& values);
     void add_words(const std::vector<std::string>& words);
+    /// Of the steps so far, without those that pass a volume on and only measure it.
+    std::vector<std::string> step_names() const;
+    /// What those would make of such an input.
+    VolumeInfo outline(const VolumeInfo& input) const;
+    /// A last step, for an output of bools: it takes only a mask, and gives 0 and 1.
+    void add_truth_values();
 
     /// An empty volume asks for a new one.
     void set_output(Volume volume);

@@ -9,21 +9,18 @@
 #include <cmath>
 #include <numeric>
 
-#include "arrays.hpp"
 #include "core/text.hpp"
 #include "files.hpp"
 #include "job.hpp"
 #include "plan.hpp"
 #include "platform/workshop.hpp"
 #include "volfilter/version.hpp"
+#include "volumes.hpp"
 
 namespace volfilter::python {
 namespace {
 
-using namespace nb::literals;
 using WithoutGil = nb::call_guard<Unlocked>;
-
-constexpr const char* contents = "intensity|mask|labels";
 
 /// Raises the class of that name in volfilter._errors.
 void raise(const char* name, const Error& thrown) {
@@ -100,74 +97,22 @@ void bind_declarations(nb::module_& module) {
         "steps", [] { return all_steps().steps; }, nb::rv_policy::reference);
 }
 
-void bind_volumes(nb::module_& module) {
-    nb::class_<VolumeInfo>(module, "Info")
-        .def(nb::init())
-        .def_prop_rw(
-            "shape",
-            [](const VolumeInfo& self) {
-                return nb::make_tuple(self.channels, self.times, self.extent.z, self.extent.y, self.extent.x);
-            },
-            [](VolumeInfo& self, const std::array<std::int64_t, 5>& shape) {
-                self.channels = shape[0];
-                self.times = shape[1];
-                self.extent = {shape[4], shape[3], shape[2]};
-            })
-        .def_prop_rw(
-            "dtype", [](const VolumeInfo& self) { return std::string(to_string(self.type)); },
-            [](VolumeInfo& self, const std::string& name) { self.type = parse_pixel_type(name); })
-        .def_ro("times", &VolumeInfo::times)
-        .def_ro("channels", &VolumeInfo::channels)
-        .def_rw("time_step", &VolumeInfo::time_step)
-        .def_rw("metadata", &VolumeInfo::metadata)
-        .def_prop_rw(
-            "channel_names", [](const VolumeInfo& self) { return self.meaning.channel_names; },
-            [](VolumeInfo& self, const std::vector<std::string>& names) {
-                self.meaning.channel_names = names;
-            })
-        .def_prop_rw(
-            "readers",
-            [](const VolumeInfo& self) {
-                return std::tuple(self.readers.everyone, self.readers.group, self.readers.access_list);
-            },
-            [](VolumeInfo& self, const std::tuple<bool, std::optional<std::uint32_t>, std::string>& readers) {
-                self.readers = {std::get<0>(readers), std::get<1>(readers), std::get<2>(readers)};
-            })
-        .def_prop_rw(
-            "affine", [](const VolumeInfo& self) { return self.geometry.affine; },
-            [](VolumeInfo& self, const Affine& affine) { self.geometry.affine = affine; })
-        .def_prop_rw(
-            "spacing_known", [](const VolumeInfo& self) { return self.geometry.spacing_known; },
-            [](VolumeInfo& self, bool known) { self.geometry.spacing_known = known; })
-        .def_prop_rw(
-            "content",
-            [](const VolumeInfo& self) {
-                return detail::write_choice(static_cast<std::size_t>(self.content), contents);
-            },
-            [](VolumeInfo& self, const std::string& word) {
-                self.content = static_cast<Content>(detail::read_choice(word, contents));
-            });
-    nb::class_<Volume>(module, "Voxels")
-        .def(nb::init())
-        .def_static("over", &volume_over, "array"_a, "info"_a, "writable"_a)
-        .def("array", &array_over)
-        .def("info", [](const Volume& self) { return self.info(); });
-    module.def("millimetres", [](const std::string& text) {
-        const Vec3<double> values = Length::parse(text).in_millimetres();
-        return std::array{values.x, values.y, values.z};
-    });
-}
-
 ReadOptions read_options(const std::optional<std::string>& raw, const std::optional<std::string>& spacing,
                          const std::optional<std::string>& series, std::optional<std::int64_t> channel,
                          std::optional<std::int64_t> time, std::optional<std::int64_t> level,
-                         bool even_slices, bool trust_paths) {
+                         bool even_slices, bool trust_paths, const std::optional<std::string>& content,
+                         const std::optional<std::string>& form, bool lenient) {
     ReadOptions options{.series = series,
                         .channel = channel,
                         .time = time,
                         .level = level,
                         .even_slices = even_slices,
-                        .trust_paths = trust_paths};
+                        .trust_paths = trust_paths,
+                        .lenient = lenient};
+    if (content) options.content = keyword("content", [&] { return parse_content(*content); });
+    if (form)
+        options.form = static_cast<NiftiForm>(
+            keyword("form", [&] { return detail::read_choice(*form, "sform|qform"); }));
     if (raw) options.raw = keyword("raw", [&] { return raw_layout(*raw); });
     if (spacing) options.spacing = keyword("spacing", [&] { return Length::parse(*spacing); });
     return options;
@@ -265,6 +210,9 @@ void bind_jobs(nb::module_& module) {
         .def("name_file", &Job::name_file, WithoutGil())
         .def("add_step", &Job::add_step, WithoutGil())
         .def("add_words", &Job::add_words, WithoutGil())
+        .def("step_names", &Job::step_names)
+        .def("outline", &Job::outline, WithoutGil())
+        .def("add_truth_values", &Job::add_truth_values)
         .def("set_output", &Job::set_output)
         .def("create_output", &Job::create_output, WithoutGil())
         .def("start", &Job::start, WithoutGil())
@@ -299,6 +247,7 @@ NB_MODULE(_core, module) {
     nb::module_::import_("atexit").attr("register")(nb::cpp_function(&stop_releasing));
     Py_AtExit(&volfilter::Workshop::remove_all);  // Ctrl-C does not wait for a job's end
     module.attr("version") = std::string(volfilter::version());
+    module.attr("has_formats") = has_formats();
     module.def("devices", &devices);
     module.def(
         "best_device", [] { return volfilter::Device::get_default().info().name; }, WithoutGil());

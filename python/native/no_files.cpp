@@ -11,6 +11,10 @@ namespace {
 
 }  // namespace
 
+bool has_formats() {
+    return false;
+}
+
 Catalogue all_steps(const ReadOptions& /*options*/) {
     Catalogue steps = filter_catalogue();
     steps.open = [](const std::string& path) { return open_file(path, {}); };
@@ -19,6 +23,16 @@ Catalogue all_steps(const ReadOptions& /*options*/) {
 
 RawLayout raw_layout(const std::string& /*text*/) {
     refuse_file("read a raw file");
+}
+
+std::string meaning_key_of(const VolumeInfo& /*info*/) {
+    return {};
+}
+
+void take_meaning_key(VolumeInfo& /*info*/, const std::string& /*key*/) {}
+
+std::pair<std::string, std::vector<std::string>> nifti_header(const VolumeInfo& /*info*/) {
+    refuse_file("make a NIfTI header");
 }
 
 std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& /*options*/) {

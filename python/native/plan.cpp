@@ -12,12 +12,50 @@
 #include "run/safe_outputs.hpp"
 
 namespace volfilter::python {
+namespace {
 
-Plan::Plan(const Job& job, const std::array<std::int64_t, 3>& block, bool keeps_result)
+nb::tuple box_of(const Block& block) {
+    const Index start = block.region.start;
+    const Index end = block.region.end();
+    return nb::make_tuple(std::pair(block.channel, block.channel + 1), std::pair(block.time, block.time + 1),
+                          std::pair(start.z, end.z), std::pair(start.y, end.y), std::pair(start.x, end.x));
+}
+
+/// It is read only while a plan is made, which is on the caller's thread and under the GIL.
+class Fetched final : public Source {
+public:
+    Fetched(VolumeInfo info, nb::object fetch)
+        : info_(std::move(info)), fetch_(fetch), owner_(owner_of(std::move(fetch))) {}
+
+    const VolumeInfo& info() const override { return info_; }
+    /// Each call is costly, so it is asked for much at once.
+    Layout layout() const override { return {.access = Access::chunked, .chunk = {64, 64, 64}}; }
+    void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
+        const Volume part =
+            nb::cast<Volume>(fetch_(box_of({frame % info_.times, frame / info_.times, region})));
+        if (part.extent() != region.extent || part.type() != info_.type)
+            throw ArgumentError("a chunk does not have the size or the type that its array claims");
+        copy_voxels(part.frame(0), into);
+    }
+
+private:
+    VolumeInfo info_;
+    nb::handle fetch_;
+    Owner owner_;
+};
+
+}  // namespace
+
+void Plan::let_sample(const Job& job, std::size_t volume, nb::object fetch) {
+    HeldSource& held = *job.held_.at(volume);
+    held.samples = std::make_shared<Fetched>(held.info(), std::move(fetch));
+}
+
+Plan::Plan(const Job& job, const std::array<std::int64_t, 3>& block, bool keeps_result, bool examines)
     : pipeline_(job.steps_),
       options_(job.listening({}, false)),
-      plan_(pipeline_, job.source_, job.held_, {block[2], block[1], block[0]}, keeps_result, monitor_,
-            job.read_options_.scratch) {}
+      plan_(pipeline_, job.source_, job.held_, {block[2], block[1], block[0]}, keeps_result, examines,
+            monitor_, job.read_options_.scratch) {}
 
 Reduction& Plan::reduction(std::size_t number) const {
     if (!pass(number).pass.reduction) throw ArgumentError("that pass is no reduction");
@@ -61,14 +99,7 @@ Block block_of(const Box& box) {
 
 nb::list listed(const std::vector<BlockPlan::Need>& needs) {
     nb::list list;
-    for (const auto& [number, block] : needs) {
-        const Index start = block.region.start;
-        const Index end = block.region.end();
-        list.append(nb::make_tuple(
-            number,
-            nb::make_tuple(std::pair(block.channel, block.channel + 1), std::pair(block.time, block.time + 1),
-                           std::pair(start.z, end.z), std::pair(start.y, end.y), std::pair(start.x, end.x))));
-    }
+    for (const auto& [number, block] : needs) list.append(nb::make_tuple(number, box_of(block)));
     return list;
 }
 
@@ -183,7 +214,8 @@ void bind_plans(nb::module_& module) {
             nb::arg(), nb::arg().none());
     bind_passes(module);
     nb::class_<Plan> plan(module, "Plan");
-    plan.def(nb::init<const Job&, const std::array<std::int64_t, 3>&, bool>())
+    plan.def(nb::init<const Job&, const std::array<std::int64_t, 3>&, bool, bool>())
+        .def_static("let_sample", &Plan::let_sample)
         .def("passes", [](const Plan& self) { return self.blocks().passes(); })
         .def("volume",
              [](const Plan& self, std::size_t number) { return self.blocks().volumes().at(number)->info(); })

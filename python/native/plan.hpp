@@ -18,8 +18,11 @@ using Box = std::array<std::pair<std::int64_t, std::int64_t>, 5>;
 /// to the job's news.
 class Plan {
 public:
-    /// `block` is z, y and x.
-    Plan(const Job& job, const std::array<std::int64_t, 3>& block, bool keeps_result);
+    /// `block` is z, y and x. Only the client `examines` the inputs.
+    Plan(const Job& job, const std::array<std::int64_t, 3>& block, bool keeps_result, bool examines);
+
+    /// Lets a plan look at a held volume of the job. `fetch` takes a box, and gives its voxels.
+    static void let_sample(const Job& job, std::size_t volume, nb::object fetch);
 
     const BlockPlan& blocks() const { return plan_; }
     const BlockPass& pass(std::size_t number) const { return plan_.passes().at(number); }

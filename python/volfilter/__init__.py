@@ -23,6 +23,7 @@ from ._errors import (
 from ._file import File
 from ._futures import Future, submit
 from ._io import read, write
+from ._meaning import Gradient
 from ._options import Progress, Report
 from ._pipeline import Pipeline
 from ._steps import *  # noqa: F403
@@ -38,6 +39,7 @@ __all__ = [
     "File",
     "FileError",
     "Future",
+    "Gradient",
     "MissingFileError",
     "OutOfMemoryError",
     "Pipeline",

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import ArgumentError, wrong_type
+from ._images import library_of
 
 Array = NDArray[Any]
 Axes = str | Sequence[int]
@@ -33,9 +34,8 @@ def require_voxels(shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> N
 
 
 def _converted(value: object, name: str) -> Array:
-    if hasattr(value, "GetDirection") or hasattr(value, "dataobj"):
-        convert = "from_nibabel" if hasattr(value, "dataobj") else "from_simpleitk"
-        raise TypeError(f"{name}: convert this image with Volume.{convert} first")
+    if (library := library_of(value)) in ("simpleitk", "nibabel"):
+        raise TypeError(f"{name}: it takes an array; Volume.from_{library} takes this image")
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name}: the mask of a masked array would be ignored; pass its .filled(value)")
     if not is_array_like(value):
@@ -122,3 +122,17 @@ def packed(full: Array) -> Array:
     if full.dtype.kind == "b":
         full = full.view(np.uint8)
     return full if is_packed(full) else np.array(full, dtype=storable(full.dtype), order="C")
+
+
+def as_bools(mask: Array, is_binary: bool = False) -> Array:
+    """With no copy if it holds bytes of 0 and 1. A mask may hold others, which would be invalid as bools."""
+    if mask.dtype.kind == "b" or (mask.dtype == np.uint8 and (is_binary or mask.max() <= 1)):
+        return mask.view(np.bool_)
+    bools: Array = mask != 0
+    return bools
+
+
+def memory_order(array: Array, axes: str) -> str:
+    """Its axes that are longer than 1, from the slowest in memory to the fastest."""
+    long = [i for i in range(array.ndim) if array.shape[i] > 1]
+    return "".join(axes[i] for i in sorted(long, key=lambda i: -abs(array.strides[i])))

@@ -59,7 +59,7 @@ DECLARATIONS = {info.name: _declaration(info) for info in _core.steps()}
 _KEYWORDS = {*OPTIONS, "raw", "series", "channel", "time", "level", "even_slices", "trust_paths"}.union(
     *(declaration.parameters for declaration in DECLARATIONS.values())
 )
-_FLAGS = {"force", "compress", "strip_metadata", "even_slices", "trust_paths"} | {
+_FLAGS = {"force", "compress", "strip_metadata", "even_slices", "trust_paths", "lenient"} | {
     name
     for declaration in DECLARATIONS.values()
     for name, parameter in declaration.parameters.items()
@@ -67,8 +67,10 @@ _FLAGS = {"force", "compress", "strip_metadata", "even_slices", "trust_paths"} |
 }
 _OPTION = re.compile(
     r"(?<![\w/.-])--([a-z][a-z-]*)"
-    r"(?: (\d[\w.]*\w|\d|(?:buffer|constant|label|direct|fft|vox|sato)\b|[A-Z]+x[\w:]+|[a-z]+(?:\|[a-z]+)+))?"
+    r"(?: (\d[\w.]*\w|\d|[A-Z]+x[\w:]+|[a-z]+(?:\|[a-z]+)+|"
+    r"(?:buffer|constant|label|linear|nearest|direct|fft|vox|sato|[sq]form|intensity|labels|vectors)\b))?"
 )
+_TREAT_FIRST = re.compile(r"([Pp])ut 'treat-as (\w+)'(?: or 'treat-as (\w+)')? first")
 
 
 def in_python_terms(text: str) -> str:
@@ -83,4 +85,10 @@ def in_python_terms(text: str) -> str:
         value = match[2] or ""
         return f'{name}="{value}"' if value and not value.isdigit() else f"{name}={value}"
 
+    def content_for(match: re.Match[str]) -> str:
+        kinds = " or ".join(f'content="{kind}"' for kind in match.groups()[1:] if kind)
+        return f"{'Give' if match[1] == 'P' else 'give'} {kinds} (the step treat_as, within a pipeline)"
+
+    text = _TREAT_FIRST.sub(content_for, text)
+    text = re.sub(r"'treat-as (\w+)'", r'treat_as(kind="\1")', text).replace("'treat-as'", "treat_as")
     return _OPTION.sub(keyword_for, text).replace("an output with -o", "an output with out=")

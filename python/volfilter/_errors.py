@@ -1,5 +1,8 @@
 """What the library's exceptions become. native/module.cpp raises them by name."""
 
+import os
+import sys
+import warnings
 from concurrent.futures import CancelledError as CancelledError
 
 
@@ -51,3 +54,12 @@ class VolumeWarning(UserWarning):
 def wrong_type(expected: str, value: object, name: str = "") -> TypeError:
     given = "None" if value is None else type(value).__name__
     return TypeError(f"{name}{': ' if name else ''}it takes {expected}, not {given}")
+
+
+def warn(message: str) -> None:
+    """It points at the nearest code outside this package."""
+    folder = os.path.dirname(__file__) + os.sep
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(folder):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, VolumeWarning, stacklevel=level)

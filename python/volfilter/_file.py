@@ -1,12 +1,13 @@
 import os
 from dataclasses import KW_ONLY, dataclass
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 import numpy as np
 
 from . import _core
 from ._errors import ArgumentError, wrong_type
 from ._lengths import Length, is_integer, spacing_of
+from ._meaning import Content, checked_content
 
 Path = str | os.PathLike[str]
 
@@ -20,6 +21,9 @@ class FileOptions(TypedDict, total=False):
     level: int | None
     even_slices: bool
     trust_paths: bool
+    content: Content | None
+    form: Literal["sform", "qform"] | None
+    lenient: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,12 @@ class File:
         Interpolates uneven DICOM slices onto an even grid.
     trust_paths
         Lets a header name data outside its own folder.
+    content
+        What the values are, whatever the file says.
+    form
+        Where the voxels of a NIfTI file lie. Default: the sform, unless the two contradict each other.
+    lenient
+        Reads what is otherwise refused as probably damaged.
     """
 
     path: Path
@@ -54,6 +64,9 @@ class File:
     level: int | None = None
     even_slices: bool = False
     trust_paths: bool = False
+    content: Content | None = None
+    form: Literal["sform", "qform"] | None = None
+    lenient: bool = False
 
     def __post_init__(self) -> None:
         path_word(self.path, "path")
@@ -92,6 +105,8 @@ def _count(value: object, name: str) -> int | None:
 def read_options(file: File) -> _core.ReadOptions:
     if not isinstance(file.raw, str | None):
         raise wrong_type('text such as "256x256x128:uint16"', file.raw, "raw")
+    if not isinstance(file.form, str | None):
+        raise wrong_type('"sform" or "qform"', file.form, "form")
     spacing = None if file.spacing is None else "x".join(map(repr, spacing_of(file.spacing, "zyx"))) + "mm"
     series = file.series if isinstance(file.series, str | None) else str(_count(file.series, "series"))
     return _core.read_options(
@@ -103,4 +118,7 @@ def read_options(file: File) -> _core.ReadOptions:
         _count(file.level, "level"),
         flag(file.even_slices, "even_slices"),
         flag(file.trust_paths, "trust_paths"),
+        None if file.content is None else checked_content(file.content),
+        file.form,
+        flag(file.lenient, "lenient"),
     )

@@ -1,12 +1,12 @@
 from collections.abc import Callable
 from typing import Unpack
 
-from numpy.typing import ArrayLike
-
 from . import _running
 from ._arrays import Axes
 from ._file import File, FileOptions, Path, path_word
+from ._kinds import Image
 from ._lengths import Length
+from ._meaning import Content
 from ._options import Options, Progress
 from ._volume import Volume
 
@@ -20,11 +20,12 @@ def read(
 
 
 def write(
-    image: ArrayLike | Volume,
+    image: Image,
     path: Path,
     *,
     spacing: Length | None = None,
     axes: Axes | None = None,
+    content: Content | None = None,
     compress: bool = False,
     strip_metadata: bool = False,
     force: bool = False,
@@ -32,13 +33,14 @@ def write(
 ) -> None:
     """Writes a file in the format that its name implies. It appears whole or not at all.
 
-    `spacing` and `axes` are those of `Volume`. `compress` deflates the voxels of NRRD and MetaImage files.
+    `spacing`, `axes` and `content` are those of `Volume`. `compress` deflates NRRD and MetaImage files.
     `strip_metadata` writes voxels, geometry and content alone. `force` lets it replace a file that `path`
     does not name, such as labels in a store.
     """
     options: Options = {
         "spacing": spacing,
         "axes": axes,
+        "content": content,
         "compress": compress,
         "strip_metadata": strip_metadata,
         "force": force,

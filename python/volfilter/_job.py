@@ -1,9 +1,6 @@
 """Starts a native job, and attends to it from the calling thread until it ends."""
 
 import logging
-import os
-import sys
-import warnings
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +10,7 @@ import numpy as np
 from . import _core
 from ._declarations import DECLARATIONS, in_python_terms, python_name
 from ._devices import Device
-from ._errors import CancelledError, VolumeWarning, wrong_type
+from ._errors import CancelledError, warn, wrong_type
 from ._file import flag, path_word
 from ._futures import stop_request
 from ._lengths import is_integer, is_number
@@ -70,7 +67,7 @@ class Attendant:
         for line in log:
             _logger.debug("%s", line)
         for message in messages:
-            warnings.warn(in_python_terms(message), VolumeWarning, stacklevel=_callers_level())
+            warn(in_python_terms(message))
         for step, columns, rows, continues, is_record, name, kind, arrays in parts:
             if self._continues:
                 self.reports[-1].rows.extend(rows)
@@ -109,15 +106,6 @@ def check_options(options: Options) -> None:
     """For a run elsewhere, whose device need not be here."""
     _device_word(options.get("device"))
     run_options(options | {"device": None})
-
-
-def _callers_level() -> int:
-    """The stack level of the nearest code outside this package, as the calling function counts."""
-    folder = os.path.dirname(__file__) + os.sep
-    frame, level = sys._getframe(1), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(folder):
-        frame, level = frame.f_back, level + 1
-    return level
 
 
 def _callback(value: object, name: str) -> Callable[[Any], object] | None:

@@ -18,10 +18,11 @@ from numpy.typing import ArrayLike
 from ._arrays import is_array_like, spatial
 from ._errors import ArgumentError, wrong_type
 from ._file import File, Path, is_path, path_word
+from ._images import Foreign, library_of
 from ._lengths import LENGTH_NOTE, is_integer, is_number, is_sequence, length_word, number_word, x_first
 from ._volume import Volume, checked_affine
 
-Image = ArrayLike | Volume | File | Path
+Image = ArrayLike | Volume | File | Path | Foreign
 
 
 @dataclass
@@ -129,8 +130,7 @@ def _is_length(value: object) -> bool:
 
 
 def _is_volume(value: object) -> bool:
-    is_image = hasattr(value, "GetDirection") or hasattr(value, "dataobj")  # refused later, with advice
-    return is_path(value) or is_array_like(value) or isinstance(value, File) or is_image
+    return is_path(value) or is_array_like(value) or isinstance(value, File) or library_of(value) is not None
 
 
 def _text(note: str) -> Form:
@@ -146,7 +146,7 @@ FORMS: dict[str, list[Form]] = {
     "number": [NUMBER],
     "text": [Form("str | os.PathLike[str]", "text", is_path, _plain)],
     "file": [Form("Path", "a path", is_path, lambda value, _: path_word(value))],
-    "volume": [Form("Image", 'an array, a Volume, a file or "@name"', _is_volume, _volume)],
+    "volume": [Form("Image", 'an array, a Volume, an image, a file or "@name"', _is_volume, _volume)],
     "matrix": [Form("ArrayLike", "a 4x4 matrix", is_array_like, _matrix)],
     "length": [Form("Length", LENGTH_NOTE, _is_length, _length)],
     "angle": [

@@ -8,6 +8,7 @@ from ._arrays import Array, Axes
 from ._devices import Device
 from ._file import Path
 from ._lengths import Length
+from ._meaning import Content
 
 
 class Progress(NamedTuple):
@@ -50,6 +51,9 @@ class Report(_Table):
 class Options(TypedDict, total=False):
     spacing: Length | None
     axes: Axes | None
+    content: Content | None
+    form: Literal["sform", "qform"] | None
+    lenient: bool
     device: Device | int | str | None
     path: Literal["auto", "texture", "buffer"]
     host_memory: Literal["auto", "use", "alloc", "copy"]
@@ -68,6 +72,9 @@ OPTIONS: dict[str, tuple[object, str]] = {
         None,
         'For an array: a letter of "ctzyx" for each axis. Up to three need none, and are (z, y, x).',
     ),
+    "content": (None, "What the input's values are, whatever it says itself."),
+    "form": (None, "Where the voxels of NIfTI files lie. Default: the sform."),
+    "lenient": (False, "Reads files that are otherwise refused as probably damaged."),
     "device": (
         None,
         'An index, a part of a name, "cpu", "gpu" or "all". Default: VOLFILTER_DEVICE, else the best.',
@@ -84,5 +91,16 @@ OPTIONS: dict[str, tuple[object, str]] = {
 }
 """Each one's default and help."""
 
-BLOCK_OPTIONS = ("spacing", "axes", "device", "path", "host_memory", "memory", "scratch")
+BLOCK_OPTIONS = (
+    "spacing",
+    "axes",
+    "content",
+    "form",
+    "lenient",
+    "device",
+    "path",
+    "host_memory",
+    "memory",
+    "scratch",
+)
 """Those that volfilter.dask takes."""

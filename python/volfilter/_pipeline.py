@@ -12,6 +12,7 @@ from ._declarations import DECLARATIONS, Step, python_name
 from ._errors import ArgumentError, wrong_type
 from ._file import File, Path
 from ._futures import Future, submit
+from ._images import SameKind
 from ._kinds import Image
 from ._options import Options, Report
 from ._steps import Steps
@@ -60,6 +61,10 @@ class Pipeline(Steps):
     @overload
     def __call__(self, image: Image, *, out: Path, **options: Unpack[Options]) -> None: ...
     @overload
+    def __call__(
+        self, image: SameKind, *, out: Array | None = None, **options: Unpack[Options]
+    ) -> SameKind: ...
+    @overload
     def __call__(  # type: ignore[overload-overlap]
         self, image: Volume | File | Path, *, out: Array | None = None, **options: Unpack[Options]
     ) -> Volume: ...
@@ -67,15 +72,12 @@ class Pipeline(Steps):
     def __call__(
         self, image: ArrayLike, *, out: Array | None = None, **options: Unpack[Options]
     ) -> Array: ...
-    def __call__(
-        self, image: Image, *, out: Array | Path | None = None, **options: Unpack[Options]
-    ) -> Array | Volume | None:
-        """Gives an array for an array, and a Volume for a Volume or a file; or None, if `out` names a file.
+    def __call__(self, image: Image, *, out: Array | Path | None = None, **options: Unpack[Options]) -> Any:
+        """Gives a Volume for a file, and otherwise what it was given; or None, if `out` names a file.
 
         The options are those of every step's function: see `help(volfilter.gaussian)`.
         """
-        result: Array | Volume | None = _running.run(self._steps, image, out, options)[0]
-        return result
+        return _running.run(self._steps, image, out, options)[0]
 
     def measure(
         self, image: Image, *, out: Array | Path | None = None, **options: Unpack[Options]

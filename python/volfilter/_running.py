@@ -7,12 +7,13 @@ import numpy as np
 
 from . import _core
 from ._declarations import DECLARATIONS, JSON_FLAG, Step, in_python_terms, python_name
-from ._ends import Inputs, Output
 from ._errors import ArgumentError, BuildError, Error
 from ._file import flag
+from ._inputs import Inputs
 from ._job import Attendant, scratch_of
 from ._kinds import Context
 from ._options import OPTIONS, Options
+from ._output import Output
 from ._volume import Volume
 
 Words = tuple[str, ...]
@@ -51,7 +52,7 @@ def run(
             *(flag(options.get(name, False), name) for name in ("compress", "strip_metadata"))
         )
         job.set_scratch(scratch_of(options))
-        inputs = Inputs(job, image, options.get("spacing"), options.get("axes"), spacing_name)
+        inputs = Inputs(job, image, options, spacing_name)
         add_steps(job, steps, inputs)
         output = Output(job, out, inputs) if keeps_result or out is not None else None
         voxels = attendant.run(writes_to_caller=isinstance(out, np.ndarray))
@@ -109,6 +110,8 @@ def explain(error: Error, spacing_name: str = "spacing") -> None:
     if isinstance(error, BuildError):  # it quotes the user's source
         return
     is_about_out = (error.step, error.parameter) == ("", "output")
+    if error.step == "out":  # the step that makes bools
+        error.step, error.parameter = "", "out"
     error.step = python_name(error.step)
     error.parameter = "out" if is_about_out else python_name(error.parameter)
     error.remedy = spacing_name if error.remedy == "spacing" else python_name(error.remedy)

@@ -2,21 +2,31 @@ import math
 import os
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Literal, cast, get_args
+from typing import Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _arrays, _conversions, _core
+from . import _arrays, _core, _nibabel, _simpleitk, _xarray
 from ._arrays import Array, Axes
+from ._described import Described
 from ._errors import ArgumentError, wrong_type
+from ._images import library_of
 from ._lengths import Length, is_number, spacing_of
-
-Content = Literal["intensity", "mask", "labels"]
+from ._meaning import (
+    Colour,
+    Content,
+    Gradient,
+    Meaning,
+    checked_content,
+    checked_meaning,
+    meaning_of,
+    treated_as,
+)
 
 
 class Volume:
-    """An array, and where its voxels lie in the world. The array is not copied.
+    """An array, where its voxels lie in the world, and what they mean. The array is not copied.
 
     Parameters
     ----------
@@ -29,14 +39,22 @@ class Volume:
     time_step
         Seconds; 0 if not known.
     content
-        What the values mean, for warnings and for formats that say so. Bools are a mask.
+        "intensity", "mask", "labels", "vectors" or "colour". Steps treat each in its own way. Bools are a
+        mask, and anything else is an intensity that may yet be taken for unmarked labels.
     metadata
-        What a file held besides. Keys begin with its format.
+        What a file held besides. Keys begin with its format. Of another volume's, a writer keeps only what
+        holds for any voxels on any grid.
+    unit, label_names, label_colours, channel_names, channel_colours, gradients, frame_of_reference
+        See the properties of those names.
     """
 
     _readers: tuple[bool, int | None, str] = (True, None, "")
     """Who could read the files that it came from, and so may read those that are made of it."""
-    _channel_names: tuple[str, ...] = ()
+    _meaning: Mapping[str, Any] = MappingProxyType({})
+    _content_is_stated = False
+    _callers_axes = ""
+    _has_other_values = _has_other_grid = False
+    """Than those that its metadata was read with."""
     _found: Mapping[str, Any] = MappingProxyType({})
 
     def __init__(
@@ -49,11 +67,14 @@ class Volume:
         time_step: float = 0,
         content: Content | None = None,
         metadata: Mapping[str, bytes] | None = None,
+        **meaning: Unpack[Meaning],
     ) -> None:
         if isinstance(array, Volume):
             raise TypeError("array: a Volume would lose its geometry; pass its .array, or use its with_array")
         voxels = _arrays.as_array(array, "array")
-        given = _arrays.letters(axes, voxels.ndim, "array")
+        if library_of(array) == "xarray":
+            axes = _xarray.axes_of(array, axes, "array")
+        given = self._callers_axes = _arrays.letters(axes, voxels.ndim, "array")
         self._axes = "".join(axis for axis in "ct" if axis in given) + "zyx"
         in_order = given == self._axes
         self._array = voxels if in_order else _arrays.arranged(_arrays.expanded(voxels, given), self._axes)
@@ -70,15 +91,20 @@ class Volume:
         if not 0 <= time_step < math.inf:
             raise ArgumentError(f"time_step: it must be finite and not negative, unlike {time_step}")
         self._time_step = float(time_step)
-        if content is not None and content not in get_args(Content):
-            raise ArgumentError(f"content: {content!r} is none of {', '.join(get_args(Content))}")
-        self._content: Content = content or ("mask" if voxels.dtype.kind == "b" else "intensity")
+        self._content: Content = "mask" if voxels.dtype.kind == "b" else "intensity"
+        if content is not None:
+            self._content, self._content_is_stated = checked_content(content), True
+        if content is not None or meaning:
+            info = treated_as(Described.bare(voxels, given).info, self._content)
+            self._meaning = checked_meaning(meaning, self._content, info.channels, info.times)
         if metadata is not None and not (
             isinstance(metadata, Mapping)
             and all(isinstance(key, str) and isinstance(value, bytes) for key, value in metadata.items())
         ):
             raise TypeError("metadata: it takes a mapping from str to bytes")
         self._metadata = dict(metadata or {})
+        # Every reader sets this key. Without it, the caller has written the metadata for these very voxels.
+        self._has_other_values = self._has_other_grid = "info.format" in self._metadata
 
     @property
     def array(self) -> Array:
@@ -125,13 +151,47 @@ class Volume:
         return self._content
 
     @property
+    def content_is_stated(self) -> bool:
+        """Whether somebody has said what the content is. If so, an intensity is never taken for labels."""
+        return self._content_is_stated
+
+    @property
     def metadata(self) -> dict[str, bytes]:
         return self._metadata
 
     @property
+    def unit(self) -> str:
+        """Of the values, such as "HU", "Bq/ml" or "Gy". This and what follows is empty if not known."""
+        return cast(str, self._meaning.get("unit", ""))
+
+    @property
+    def label_names(self) -> Mapping[int, str]:
+        return MappingProxyType(self._meaning.get("label_names", {}))
+
+    @property
+    def label_colours(self) -> Mapping[int, Colour]:
+        """Red, green and blue, from 0 to 255."""
+        return MappingProxyType(self._meaning.get("label_colours", {}))
+
+    @property
     def channel_names(self) -> tuple[str, ...]:
-        """One for each channel, or none."""
-        return self._channel_names
+        """One for each channel."""
+        return tuple(self._meaning.get("channel_names", ()))
+
+    @property
+    def channel_colours(self) -> tuple[Colour | None, ...]:
+        """One for each channel."""
+        return tuple(self._meaning.get("channel_colours", ()))
+
+    @property
+    def gradients(self) -> tuple[Gradient, ...]:
+        """For each time point, a b-value in s/mm^2 and a direction in RAS."""
+        return tuple(self._meaning.get("gradients", ()))
+
+    @property
+    def frame_of_reference(self) -> str:
+        """Volumes with the same one share their world."""
+        return cast(str, self._meaning.get("frame_of_reference", ""))
 
     def __getattr__(self, name: str) -> Any:
         """What the steps that made it have found, such as the `level` that `threshold` chose."""
@@ -139,39 +199,75 @@ class Volume:
             raise AttributeError(f"a Volume has no attribute {name!r}", name=name, obj=self)
         return self._found[name]
 
-    def with_array(self, array: ArrayLike, *, axes: Axes | None = None) -> "Volume":
-        """Other voxels on the same grid: `head.with_array(head.array > 100)`."""
+    def with_array(
+        self,
+        array: ArrayLike,
+        *,
+        axes: Axes | None = None,
+        content: Content | None = None,
+        **meaning: Unpack[Meaning],
+    ) -> "Volume":
+        """Other voxels on the same grid: `head.with_array(head.array > 100)`.
+
+        Their axes are in the order of the array that this volume was made from, or in that of its `.array`.
+        The shape tells which or, if both fit, the layout in memory; `axes` leaves no doubt. Of this volume's
+        meaning only the frame of reference stays, so give whatever else holds for them.
+        """
         voxels = _arrays.as_array(array, "array")
-        if axes is None and voxels.ndim == self._array.ndim:
-            axes = self._axes
-        other = Volume(voxels, axes=axes, time_step=self._time_step, metadata=self._metadata)
+        if axes is None:
+            named = _xarray.named_axes(array) if library_of(array) == "xarray" else None
+            axes = named or self._likeliest_axes(voxels)
+        meaning.setdefault("frame_of_reference", self.frame_of_reference)
+        other = Volume(
+            voxels, axes=axes, time_step=self._time_step, content=content, metadata=self._metadata, **meaning
+        )
         if other.shape[-3:] != self.shape[-3:]:
             raise ArgumentError(
                 f"array: its (z, y, x) is {other.shape[-3:]}, and the grid's {self.shape[-3:]}"
             )
         other._affine, other._spacing_known = self._affine, self._spacing_known
-        other._readers = self._readers
+        other._readers, other._has_other_grid = self._readers, self._has_other_grid
         return other
+
+    def _likeliest_axes(self, voxels: Array) -> str | None:
+        sizes = dict(zip(self._axes, self.shape, strict=True))
+        layout = _arrays.memory_order(self._array, self._axes)
+
+        def fit(axes: str) -> tuple[bool, bool, bool]:
+            wrong = {axis for axis, size in zip(axes, voxels.shape, strict=True) if size != sizes[axis]}
+            own = _arrays.memory_order(voxels, axes)
+            # NumPy's arithmetic lays a result out as its operand is.
+            return wrong <= {"c", "t"}, not wrong, own == "".join(axis for axis in layout if axis in own)
+
+        orders = (self._callers_axes, self._axes, _arrays.spatial(self._callers_axes), "zyx")
+        return max((axes for axes in orders if len(axes) == voxels.ndim), key=fit, default=None)
 
     @classmethod
     def from_simpleitk(cls, image: Any) -> "Volume":
         """A copy of a SimpleITK image. A fourth dimension becomes time, and components become channels."""
-        return cls(**_conversions.from_simpleitk(image))
+        return cls._from_foreign(_simpleitk.take(image))
 
     def to_simpleitk(self) -> Any:
-        """A copy as a SimpleITK image."""
-        return _conversions.to_simpleitk(self._native_array(), self._affine, self._time_step)
+        """A copy as a SimpleITK image. A mask of bools becomes uint8."""
+        return _simpleitk.give(self._described())
 
     @classmethod
     def from_nibabel(cls, image: Any) -> "Volume":
         """The real values of a nibabel image, with no copy if they are in memory and not scaled."""
-        return cls(**_conversions.from_nibabel(image))
+        return cls._from_foreign(_nibabel.take(image))
 
     def to_nibabel(self) -> Any:
-        """A NIfTI image of nibabel's, over the same voxels."""
-        return _conversions.to_nibabel(
-            _arrays.expanded(self._array, self._axes), self._affine, self._spacing_known, self._time_step
-        )
+        """A NIfTI image of nibabel's, over the same voxels, with the header that `write` would give it."""
+        return _nibabel.give(self._described())
+
+    @classmethod
+    def from_xarray(cls, image: Any, *, axes: Axes | None = None) -> "Volume":
+        """A DataArray, with no copy. Even coordinates that have `units` give the spacing and the origin."""
+        return cls._from_foreign(_xarray.take(image, axes))
+
+    def to_xarray(self) -> Any:
+        """A DataArray over the same voxels, with coordinates in millimetres."""
+        return _xarray.give(self._described())
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is None:  # which NumPy 1 does not take
@@ -181,33 +277,35 @@ class Volume:
     def __repr__(self) -> str:
         spacing = ", ".join(f"{size:g}" for size in self.spacing)
         where = f"spacing ({spacing}) mm" if self._spacing_known else "no spacing"
-        return f"<volfilter.Volume {self._axes} {self.shape} {self.dtype}, {where}>"
+        what = "" if self._content == "intensity" else f" {self._content}"
+        return f"<volfilter.Volume {self._axes} {self.shape} {self.dtype}{what}, {where}>"
 
-    def _native_array(self) -> Array:
-        return _arrays.packed(_arrays.expanded(self._array, self._axes))
-
-    def _native_info(self, spacing: list[float] | None = None) -> _core.Info:
-        affine = self._affine[:3].copy()
-        if spacing is not None:
-            affine[:, :3] *= np.divide(spacing, self.spacing[::-1])
+    def _described(self) -> Described:
         info = _core.Info()
-        info.affine = affine.tolist()
-        info.spacing_known = self._spacing_known or spacing is not None
-        info.time_step = self._time_step
-        info.content = self._content
-        info.readers = self._readers
-        info.channel_names = list(self._channel_names)
+        info.affine, info.spacing_known = self._affine[:3].tolist(), self._spacing_known
+        info.time_step, info.readers = self._time_step, self._readers
+        info.content, info.content_is_stated = self._content, self._content_is_stated
+        for name, part in self._meaning.items():
+            setattr(info, name, part)
         info.metadata = {key: os.fsdecode(value) for key, value in self._metadata.items()}
-        return info
+        if self._has_other_values:
+            info.note_other_voxels(self._has_other_grid)
+        return Described.bare(self._array, self._axes, info)
 
     @classmethod
     def _from_native(cls, array: Array, axes: str, info: _core.Info) -> "Volume":
-        metadata = {key: os.fsencode(value) for key, value in info.metadata.items()}
-        volume = cls(array, axes=axes, content=cast(Content, info.content), metadata=metadata)
+        volume = cls(array, axes=axes)
         volume._affine[:3], volume._spacing_known = info.affine, info.spacing_known
         volume._time_step, volume._readers = info.time_step, info.readers
-        volume._channel_names = tuple(info.channel_names)
+        volume._content, volume._content_is_stated = cast(Content, info.content), info.content_is_stated
+        volume._meaning = meaning_of(info)
+        volume._metadata = {key: os.fsencode(value) for key, value in info.metadata.items()}
         return volume
+
+    @classmethod
+    def _from_foreign(cls, taken: Described) -> "Volume":
+        array, axes, info = taken
+        return cls._from_native(_arrays.as_bools(array) if info.content == "mask" else array, axes, info)
 
 
 def checked_affine(value: object, prefix: str = "") -> Array:

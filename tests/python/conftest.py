@@ -1,6 +1,7 @@
 """Tests of the installed package, which scripts/check-python builds and runs. References are SciPy's."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -11,7 +12,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PHANTOM = ROOT / "data/phantom.nii.gz"
-COMMAND = Path(sys.executable).with_name("volfilter")
+# The one that was installed with the package, or else that of a build folder on the path.
+COMMAND = Path(shutil.which("volfilter", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}"))
 # POCL compiles a kernel a second time for the program cache.
 os.environ.setdefault("VOLFILTER_CACHE", "off")
 # The tests are themselves the check of a driver. With no cache, each process would try the known answers.
@@ -20,6 +22,11 @@ os.environ.setdefault("VOLFILTER_CHECK", "off")
 
 def noise(*shape, dtype=np.uint8, seed=0):
     return np.random.default_rng(seed).uniform(0, 120, shape).astype(dtype)
+
+
+def patches(dtype=np.uint8):
+    """Labels 0, 10, 50 and 90 in flat blocks, which nothing marks as labels."""
+    return np.kron([[[0, 10], [50, 90]], [[90, 0], [10, 50]]], np.ones((4, 6, 8), int)).astype(dtype)
 
 
 def assert_close(actual, expected):

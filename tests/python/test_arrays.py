@@ -46,7 +46,7 @@ def test_a_view_gives_what_its_copy_gives(view):
 
 @pytest.mark.parametrize(
     "given, gives",
-    [("?", "u1"), (">i2", "i2"), ("i8", "i4"), (">u8", "u4"), ("f2", "f4"), ("f8", "f4"), ("g", "f4")],
+    [("?", "?"), (">i2", "i2"), ("i8", "i4"), (">u8", "u4"), ("f2", "f4"), ("f8", "f4"), ("g", "f4")],
 )
 def test_types_are_taken_as_the_command_takes_them(given, gives):
     array = (RAMP % 7).astype(given)
@@ -130,7 +130,7 @@ def test_out_may_overlap_an_input():
         (np.zeros((3, 4, 10), np.float32)[..., ::2], ValueError),
         (np.zeros(60, np.uint8), ValueError),
         (np.broadcast_to(np.uint8(0), (3, 4, 5)), ValueError),
-        (np.zeros((3, 4, 5), bool), TypeError),
+        (np.zeros((3, 4, 5), bool), ValueError),
         ([], TypeError),
     ],
 )

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import zarr
 from cluster_support import running_cluster, wait_until
-from conftest import COMMAND, PHANTOM, assert_equal, noise
+from conftest import COMMAND, PHANTOM, assert_equal, noise, patches
 from ome_zarr.io import parse_url
 from ome_zarr.reader import Reader
 
@@ -84,6 +84,21 @@ def test_a_header_stays_within_its_folder(cluster):
     assert_equal(volfilter.read("out.zarr").array, noise(2, 2, 2))
 
 
+def test_labels_are_known_by_the_users_word_and_never_averaged(cluster):
+    volfilter.write(patches(), "plain.zarr", spacing=2)
+    for name in ("plain.zarr", f"simplecache::file://{Path.cwd()}/plain.zarr"):
+        assert (
+            "looks like labels" in run(line_for(cluster, f"{name} resample 1mm -o out.zarr"), status=2).stderr
+        )
+    assert not Path("out.zarr").exists()
+    words = "plain.zarr --content labels --form sform --lenient resample 1.5mm"
+    run(line_for(cluster, f"{words} -o out.zarr", "8x6x4"))
+    assert_as_on_one_machine(words)
+    assert set(np.unique(volfilter.read("out.zarr").array)) == {0, 10, 50, 90}
+    refused = line_for(cluster, "plain.zarr treat-as labels gaussian 1vox -o mixed.zarr", "8x6x4")
+    assert "average labels" in run(refused, status=2).stderr
+
+
 def test_a_chain_gives_a_pyramid_that_napari_s_reader_opens(cluster):
     done = run(line_for(cluster, f"in.zarr {CHAIN} -o out.zarr"))
     assert (done.stdout, done.stderr) == (assert_as_on_one_machine(f"in.zarr {CHAIN}"), "")
@@ -92,7 +107,7 @@ def test_a_chain_gives_a_pyramid_that_napari_s_reader_opens(cluster):
     means = image.data[0].compute().reshape(20, 35, 2, 265, 2).mean((2, 4))
     assert np.abs(image.data[1].compute() - means).max() <= 0.5
     # Each level lies where the library's own resampling puts it.
-    smaller = volfilter.resample("out.zarr", size=(10, 18, 133))
+    smaller = volfilter.resample("out.zarr", size=(10, 18, 133), interpolation="linear")
     np.testing.assert_allclose(volfilter.read("out.zarr", level=2).affine, smaller.affine)
 
 

@@ -8,8 +8,9 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
+import xarray
 from cluster_support import running_cluster
-from conftest import assert_equal, noise
+from conftest import assert_equal, noise, patches
 from dask.callbacks import Callback
 
 import volfilter
@@ -211,7 +212,7 @@ def test_a_result_may_be_stored_over_its_input(words, chunks):
     store = Store(ARRAY.copy())
     result = vd.apply(words, da.from_array(store, 8, name=False, meta=ARRAY[:0, :0, :0]), chunks=chunks)
     da.store(result, store.array, scheduler="synchronous")
-    assert_equal(store.array, Pipeline(words)(ARRAY))
+    assert_equal(store.array, Pipeline(words)(ARRAY).astype(np.uint8))
 
 
 @pytest.mark.parametrize(
@@ -241,6 +242,63 @@ def test_wrong_arguments_are_named():
         vd.median(lazy().ravel()[lazy().ravel() > 60], radius=1)
     with pytest.raises(volfilter.ArgumentError, match="whole before the work starts"):
         vd.convolve(lazy(), kernel=da.ones((3, 3, 3)))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "treat-as mask",
+        "median 1vox treat-as labels",
+        "treat-as labels resample --size 23x9x11",
+        "threshold 20 cast float32 treat-as labels gaussian 1vox",
+        "threshold 20 label treat-as intensity gaussian 1vox",
+        "project z treat-as labels resample --size 23x9x1",
+    ],
+)
+def test_a_stated_content_holds_across_blocks(words):
+    result, expected = vd.apply(words, lazy(patches(), 5)), Pipeline(words)(patches())
+    assert result.dtype == expected.dtype
+    assert result.compute().tobytes() == expected.tobytes()
+
+
+def test_labels_that_lie_in_different_blocks_are_not_averaged():
+    result = vd.gaussian(lazy(patches(), (4, 6, 8)), sigma=1, content="labels")
+    with pytest.raises(volfilter.ArgumentError, match='^gaussian: .*content="intensity"'):
+        result.compute()
+
+
+def test_unmarked_labels_are_judged_once_and_only_where_they_are_at_hand():
+    store, size = Store(patches(np.float64)), (9, 13, 17)
+    for array in (lazy(patches(), 5), da.from_array(store, 5, name=False, meta=store.array[:0, :0, :0])):
+        with pytest.raises(volfilter.ArgumentError, match="looks like labels"):
+            vd.resample(array, size=size)
+    assert set(np.unique(vd.resample(array, size=size, content="labels").compute())) == {0, 10, 50, 90}
+    computed, log = counted()
+    vd.resample(computed, size=size)
+    assert not log
+
+    def reads(**options):
+        store = Store(ARRAY)
+        vd.resample(
+            da.from_array(store, -1, name=False, meta=ARRAY[:0, :0, :0]),
+            size=size,
+            chunks=(3, 4, 5),
+            **options,
+        ).compute()
+        return len(store.given)
+
+    assert reads() == reads(content="intensity") + 1
+
+
+def test_a_data_array_stays_lazy_and_keeps_its_meaning():
+    coords = {"x": ("x", np.arange(35) * 2.0, {"units": "um"}), "y": ("y", np.arange(26.0), {"units": "um"})}
+    image = xarray.DataArray(ARRAY, coords, ("channel", "y", "x"), "cells").chunk(x=12)
+    steps = Pipeline().mask(mask=image > 55).gaussian(sigma="2um").threshold(level=50).label()
+    result = vd.apply(steps, image)
+    assert result.chunks
+    xarray.testing.assert_identical(result.compute(), steps(image))
+    with pytest.raises(volfilter.ArgumentError, match="average labels"):
+        vd.gaussian(result, sigma=1).compute()
 
 
 def test_on_a_cluster(tmp_path):

@@ -95,7 +95,7 @@ def test_help_lists_the_steps():
         ("threshold", {"level": 1, "below": "no"}, TypeError, "below: "),
         ("threshold", {"level": (1, 2, 3)}, ValueError, "level: "),
         ("rescale", {"low": 0, "high": 1, "from_": ("a", 1)}, ValueError, "from_: "),
-        ("cast", {"type": np.float64}, ValueError, "type: "),
+        ("cast", {"type": np.float16}, ValueError, "type: "),
         ("crop", {"ranges": np.s_[::2]}, ValueError, "ranges: "),
         ("crop", {"ranges": np.s_[1, :, :]}, TypeError, "ranges: "),
         ("flip", {"axis": 3}, ValueError, "axis: "),
@@ -129,8 +129,8 @@ def test_parameters_are_keyword_only():
         ("flip", {"axis": 0}, ARRAY[::-1]),
         ("flip", {"axis": "z", "axes": "xyz"}, ARRAY[:, :, ::-1]),
         ("resample", {"size": (16, 9, 10), "interpolation": "nearest"}, ARRAY.repeat(2, 0)),
-        ("threshold", {"level": 60, "below": np.True_}, (ARRAY <= 60).view(np.uint8)),
-        ("threshold", {"level": (20, 60.5)}, ((ARRAY >= 20) & (ARRAY <= 60)).view(np.uint8)),
+        ("threshold", {"level": 60, "below": np.True_}, ARRAY <= 60),
+        ("threshold", {"level": (20, 60.5)}, (ARRAY >= 20) & (ARRAY <= 60)),
         ("clamp", {"low": 20, "high": "100%"}, ARRAY.clip(20)),
         ("cast", {"type": np.int16}, ARRAY.astype(np.int16)),
         ("calc", {"expression": "v * a + b", "with_": {"a": ARRAY, "b": 2}}, ARRAY.astype("f4") ** 2 + 2),
@@ -170,11 +170,11 @@ def test_objects_take_voxels_and_axes():
     labels, _ = ndimage.label(mask)
     assert_equal(volfilter.label(mask), labels.astype(np.uint32))
     large = np.bincount(labels.ravel())[labels] >= 3
-    assert_equal(volfilter.remove_small(mask, size=3), (mask & large).view(np.uint8))
-    slice_by_slice = np.array([ndimage.binary_fill_holes(one) for one in ~mask], np.uint8)
+    assert_equal(volfilter.remove_small(mask, size=3), mask & large)
+    slice_by_slice = np.array([ndimage.binary_fill_holes(one) for one in ~mask])
     assert_equal(volfilter.fill_holes(~mask, axes=(1, 2)), slice_by_slice)
     inner = mask & ~np.isin(labels, labels[:, :, [0, -1]])
-    assert_equal(volfilter.clear_border(mask, border_axes="x"), inner.view(np.uint8))
+    assert_equal(volfilter.clear_border(mask, border_axes="x"), inner)
 
 
 def test_a_kernel_is_an_array():

@@ -159,7 +159,7 @@ def test_simpleitk_images_are_taken_as_their_files_are():
     flat.SetSpacing((2, 3))
     assert (Volume.from_simpleitk(flat).shape, Volume.from_simpleitk(flat).spacing) == ((1, 4, 5), (1, 3, 2))
     with pytest.raises(TypeError, match="from_simpleitk"):
-        volfilter.median(flat, radius=1)
+        Volume(flat)
 
 
 @pytest.mark.parametrize("axes", SHAPES)
@@ -170,7 +170,7 @@ def test_nibabel_shares_the_voxels(axes):
     nibabel.save(image, "a.nii")
     assert_same(volfilter.read("a.nii"), volume)
     with pytest.raises(TypeError, match="from_nibabel"):
-        volfilter.median(image, radius=1)
+        Volume(image)
 
 
 def test_nibabels_units_and_scaling_are_applied():

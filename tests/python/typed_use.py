@@ -1,9 +1,11 @@
 """For mypy, which must find these types in the stubs, and an error on each line that says so."""
 
 from pathlib import Path
-from typing import Any, assert_type
+from typing import Any, assert_type, cast
 
+import nibabel
 import numpy as np
+import xarray
 from numpy.typing import NDArray
 
 import volfilter
@@ -18,7 +20,13 @@ async def use(array: NDArray[np.uint8]) -> None:
     chain = volfilter.Pipeline().top_hat(radius=2).cast(type=np.uint8) | volfilter.Pipeline("threshold otsu")
     assert_type(chain(head, memory="1GiB"), volfilter.Volume)
     assert_type(await volfilter.submit(volfilter.read, "head.nii.gz"), volfilter.Volume)
+    assert_type(volfilter.median(xarray.DataArray(array), radius=1), xarray.DataArray)
+    image = cast(nibabel.nifti1.Nifti1Image, head.to_nibabel())
+    assert_type(chain(image, content="labels"), nibabel.nifti1.Nifti1Image)
+    assert_type(head.with_array(array, content="labels", label_names={1: "liver"}).label_names[1], str)
+    assert_type(head.gradients[0].b_value, float)
 
+    volfilter.median(array, radius=1, content="label")  # type: ignore[call-overload]
     volfilter.median(array, 1)  # type: ignore[call-overload]
     volfilter.median(array, radius=1, border="round")  # type: ignore[call-overload]
     chain.median()  # type: ignore[call-arg]

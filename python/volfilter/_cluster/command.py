@@ -63,7 +63,7 @@ class Run:
         if self._output:
             require_zarr_name(self._output)
         picks = ("raw", "spacing", "series", "channel", "time", "level", "even_slices", "trust_paths")
-        self._picks = {name: getattr(line, name) for name in picks}
+        self._picks = {name: getattr(line, name) for name in (*picks, "content", "form", "lenient")}
         self._options: Options = {
             "device": line.device,
             "path": line.path,
@@ -77,7 +77,7 @@ class Run:
         line, start = self._line, time.monotonic()
         source = sources.source_of(File(line.words[0], **self._picks), self._progress.warn)
         recipe = self._recipe(source, tuple(line.words[1:]), line.block)
-        with recipe.planned() as planned:
+        with recipe.planned(readers={}) as planned:
             self._pass_on_warnings(planned)
             store = self._store(recipe, planned) if self._output else None
             stores = [store.url] if store and store.is_local else []

@@ -54,6 +54,9 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     add("--level", metavar="N", type=_count(0), help="Picks a pyramid level")
     add("--even-slices", action="store_true", help="Interpolates uneven DICOM slices onto an even grid")
     add("--trust-paths", action="store_true", help="Lets a header name data outside its own folder")
+    add("--content", metavar="KIND", help="What the values are: intensity, mask, labels, vectors or colour")
+    add("--form", metavar="sform|qform", help="Where the voxels of NIfTI files lie; default: sform")
+    add("--lenient", action="store_true", help="Reads what is otherwise refused as probably damaged")
 
     group = parser.add_argument_group("Output")
     group.add_argument("-o", "--output", metavar="STORE", help="A path or URL that ends in .zarr")

@@ -23,6 +23,12 @@ def is_only_read(array: da.Array) -> bool:
     return len(others) == 2 and any(f"original-{name}" in others for name in others)
 
 
+def is_at_hand(array: da.Array) -> bool:
+    """Whether it is that, or `from_array` of an array in memory, or a slice of one."""
+    others = [name for name in array.dask.layers if not name.startswith("getitem-")]
+    return is_only_read(array) or (len(others) == 1 and others[0].startswith("array-"))
+
+
 def again(array: da.Array, after: Delayed, seed: str) -> da.Array:
     """The same array from tasks of its own, of which none begins until `after` is there."""
     nodes = convert_legacy_graph(dict(array.dask))

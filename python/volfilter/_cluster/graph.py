@@ -13,7 +13,9 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 from dask.typing import Key
 
-from .._arrays import ORDER, Array, arranged, result_axes
+from .._arrays import ORDER, Array, arranged, as_bools, result_axes
+from .._described import Described
+from .._output import gives_bools
 from . import boxes, copies, tasks
 from .boxes import Box
 from .recipe import Planned, Recipe
@@ -99,6 +101,7 @@ class Graph:
     def __init__(self, recipe: Recipe, planned: Planned, held: Mapping[int, Chunks], token: str) -> None:
         self._recipe, self._plan, self._passes = recipe, planned.plan, planned.passes
         self._held, self._token = held, token
+        self._gives_bools = gives_bools(self._passes[-1].info, planned.job.step_names())
         # What the caller's own tasks cost is not known, so they are not repeated for halos.
         self._costly = {volume for volume, one in held.items() if not copies.is_only_read(one.array)}
         self._givers = {one.gives: number for number, one in enumerate(self._passes) if one.kind != "reduce"}
@@ -107,10 +110,13 @@ class Graph:
         self._haloed: dict[int, set[int]] = {}
         self._volumes: dict[tuple[int, Use | None], Chunks] = {}
 
-    def result(self, axes: str) -> da.Array:
-        last = len(self._passes) - 1
-        axes = result_axes(self._passes[last].info.shape, axes)
-        return self._map(last, Use(last), axes, partial(_arrange, axes)).array
+    def result(self, axes: str) -> Described:
+        last, info = len(self._passes) - 1, self._passes[-1].info
+        axes = result_axes(info.shape, axes)
+        deliver, dtype = (_arrange_bools, "bool") if self._gives_bools else (_arrange, info.dtype)
+        return Described(
+            self._map(last, Use(last), axes, partial(deliver, axes), dtype=dtype).array, axes, info
+        )
 
     def delivered(self, deliver: tasks.Delivery, finished: Container[Box]) -> da.Array:
         """In place of each block of the result, what `deliver` gives for it; None for those in `finished`."""
@@ -169,7 +175,13 @@ class Graph:
         return self._outcomes[number]
 
     def _map(
-        self, number: int, use: Use, axes: str, deliver: tasks.Delivery, finished: Container[Box] = ()
+        self,
+        number: int,
+        use: Use,
+        axes: str,
+        deliver: tasks.Delivery,
+        finished: Container[Box] = (),
+        dtype: str = "",
     ) -> Chunks:
         own, layer = self._passes[number], self._layer("chain", number, use)
         for box in boxes.tiles(own.info.shape, own.block):
@@ -180,7 +192,7 @@ class Graph:
             else:
                 parts = self._feed(layer, number, use, box)
                 layer.add(key, tasks.map_block, layer.context, number, box, deliver, *parts)
-        return layer.array(own.info.shape, own.block, own.info.dtype, axes)
+        return layer.array(own.info.shape, own.block, dtype or own.info.dtype, axes)
 
     def _fold(self, number: int) -> Chunks:
         """The blocks along a line take their turns, so that floats are summed in the same order as ever."""
@@ -258,3 +270,7 @@ class Graph:
 
 def _arrange(axes: str, voxels: Array, _: Box) -> Array:
     return arranged(voxels, axes)
+
+
+def _arrange_bools(axes: str, voxels: Array, _: Box) -> Array:
+    return as_bools(arranged(voxels, axes))

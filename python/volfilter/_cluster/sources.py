@@ -21,9 +21,9 @@ from fsspec.implementations.local import LocalFileSystem
 
 from .. import _arrays, _core
 from .._arrays import Array
-from .._ends import Held
 from .._errors import Error, FileError
 from .._file import File, read_options
+from .._inputs import Held
 from .._volume import Volume
 from .boxes import Box
 
