@@ -4,10 +4,20 @@
 // by one voxel along x, so every row ends up widened by its own half width.
 #include <frameworks/tile_types.cl>
 
-// Sorted by falling half width. See morphology.cpp.
+// Sorted by falling half width. Only with LEANS_ALONG_X is the middle of a row, x, other than 0. See extreme.cpp.
 typedef struct {
-    int y, z, half_width;
+    int x, y, z, half_width;
 } Entry;
+
+// The first level widens what it starts from by the whole reach, and only a ball that is upright has such a row.
+INLINE Keys first_keys(TILE_SPACE const Key* centre) {
+#ifdef LEANS_ALONG_X
+    const Key lowest = (Key)(1U << (INPUT_BITS - 1));
+    return ~EXTREME((Keys)lowest, (Keys)(Key)~lowest);
+#else
+    return load_Keys(centre);
+#endif
+}
 
 // `centre` is the first output's row, at the x that `to` stands for. `from` stands one voxel before that.
 INLINE void gather(const Tile* tile, TILE_SPACE const Key* centre, TILE_SPACE const Key* from, bool widen,
@@ -17,10 +27,13 @@ INLINE void gather(const Tile* tile, TILE_SPACE const Key* centre, TILE_SPACE co
 #pragma unroll
         for (int i = 0; i < SWEEP; ++i) {
             TILE_SPACE const Key* at = from + first + i * LANES;
-            keys[i] = widen ? EXTREME(EXTREME(load_Keys(at), load_Keys(at + 1)), load_Keys(at + 2)) : load_Keys(centre + first + i * LANES);
+            keys[i] = widen ? EXTREME(EXTREME(load_Keys(at), load_Keys(at + 1)), load_Keys(at + 2)) : first_keys(centre + first + i * LANES);
         }
         for (int row = 0; row < row_count; ++row) {
             TILE_SPACE const Key* at = centre + first + rows[row].z * tile->slice_pitch + rows[row].y * tile->row_pitch;
+#ifdef LEANS_ALONG_X
+            at += rows[row].x;
+#endif
 #pragma unroll
             for (int i = 0; i < SWEEP; ++i) keys[i] = EXTREME(keys[i], load_Keys(at + i * LANES));
         }

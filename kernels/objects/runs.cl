@@ -5,6 +5,7 @@
 #define NON_ZEROS 0
 #define ZEROS 1
 #define EQUAL_VALUES 2
+#define REGIONS 3
 
 #define JOINED_UNEQUAL_VALUES 1
 
@@ -28,16 +29,18 @@ WORD_KERNEL void find_runs(global const INPUT* restrict input, Brick in, int3 st
     input += offset_of(&in, start.x, start.y, start.z);
     uint runs = 0;
     uint mixed = 0;
+    const bool parts_values = kind >= EQUAL_VALUES;
     FOR_OWN_WORDS(at, box) {
         global const Input* voxels = input + at.x + at.y * in.row_pitch + at.z * in.slice_pitch;
         const int count = lesser(box.x - at.x, 32);
-        const uint members = non_zeros(voxels, count, magnitude) ^ (kind == ZEROS ? low_bits(count) : 0);
-        const uint goes_on = at.x > 0 && is_non_zero(voxels[-1], magnitude) != (kind == ZEROS);
+        const uint members =
+            kind == REGIONS ? low_bits(count) : non_zeros(voxels, count, magnitude) ^ (kind == ZEROS ? low_bits(count) : 0);
+        const uint goes_on = at.x > 0 && (kind == REGIONS || is_non_zero(voxels[-1], magnitude) != (kind == ZEROS));
         uint starts = members & ~(members << 1 | goes_on);
-        if (members != starts && (kind == EQUAL_VALUES || (watches_values && mixed == 0))) {
+        if (members != starts && (parts_values || (watches_values && mixed == 0))) {
             const uint more = members & changes(voxels, count, at.x == 0) & ~starts;
-            starts |= kind == EQUAL_VALUES ? more : 0;
-            mixed |= kind == EQUAL_VALUES ? 0 : more;
+            starts |= parts_values ? more : 0;
+            mixed |= parts_values ? 0 : more;
         }
         scratch[cell.members + at.word] = members;
         scratch[cell.starts + at.word] = starts;
@@ -45,4 +48,18 @@ WORD_KERNEL void find_runs(global const INPUT* restrict input, Brick in, int3 st
     }
     raise_flags(flags, mixed != 0 ? JOINED_UNEQUAL_VALUES : 0);
     set_worker_total(runs, scratch + cell.totals, sums);
+}
+
+// Once the objects are numbered, this leaves the first voxel of each at the start of the scratch.
+WORD_KERNEL void list_voxels(global const INPUT* restrict input, Brick in, int3 start, Cell cell, global uint* scratch) {
+    input += offset_of(&in, start.x, start.y, start.z);
+    FOR_OWN_WORDS(at, box_of(&cell)) {
+        global const Input* voxels = input + at.x + at.y * in.row_pitch + at.z * in.slice_pitch;
+        const Word word = word_at(scratch, &cell, at.word);
+        uint run = word.before;
+        for (uint starts = word.starts; starts != 0; starts &= starts - 1) {
+            const uint parent = scratch[cell.parents + run++];
+            if (parent & NUMBERED) scratch[parent & ~NUMBERED] = voxels[lowest_bit(starts)];
+        }
+    }
 }

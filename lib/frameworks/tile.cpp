@@ -57,7 +57,7 @@ private:
     Space space_of(const Target& target, const Extent& tile, bool is_local) const {
         const std::int64_t overrun = target.uses_cpu_schedule() ? 4 * 64 : 2 * group_width;  // SWEEP * LANES
         const Extent staged = tile + reach() + reach();
-        const std::int64_t buffer = round_up(voxel_count(staged) + overrun + reach().x, 64);
+        const std::int64_t buffer = round_up(voxel_count(staged) + overrun + 2 * reach().x, 64);
         const std::int64_t slice = staged.x * tile.y + 2 * overrun;
         const std::int64_t total =
             kernel_.buffers * buffer + kernel_.slices * slice + kernel_.rows * staged.x;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <map>
 
 #include "core/tiling.hpp"
@@ -12,15 +11,6 @@ namespace volfilter::frameworks {
 namespace {
 
 constexpr std::int64_t row_multiple = 4;
-
-/// How far a ball's row at (y, z) reaches along x; negative if there is no such row.
-std::int64_t half_width_of_ball(const Vec3<double>& radius, std::int64_t y, std::int64_t z) {
-    const auto share = [](std::int64_t offset, double of) {
-        return offset == 0 ? 0 : std::pow(static_cast<double>(offset) / of, 2);
-    };
-    const double left = std::pow(1 + radius_slack, 2) - share(y, radius.y) - share(z, radius.z);
-    return left < 0 ? -1 : static_cast<std::int64_t>(radius.x * std::sqrt(left));
-}
 
 /// `Tile` in window.cl.
 struct Tile {
@@ -153,21 +143,20 @@ private:
 
 }  // namespace
 
-Window::Window(const Vec3<double>& radius, Shape shape, Border border, const Extent& volume)
-    : border(border) {
-    const Extent full = reach_of(radius, max_radius, volume);
-    std::map<std::array<std::int64_t, 3>, std::uint32_t> repeats;  // by z, y and half width
+Window::Window(const Footprint& footprint, Border border, const Extent& volume)
+    : border(border), leans(footprint.leans()) {
+    const Extent full = footprint.reach(max_radius, volume);
+    std::map<std::array<std::int64_t, 4>, std::uint32_t> repeats;  // by z, y, and the last and first x
     for (std::int64_t z = -full.z; z <= full.z; ++z) {
         for (std::int64_t y = -full.y; y <= full.y; ++y) {
-            const std::int64_t half =
-                shape == Shape::box ? full.x : std::min(half_width_of_ball(radius, y, z), full.x);
-            is_even_box = is_even_box && half == full.x;
-            if (half >= 0)
-                ++repeats[{fold_offset(z, volume.z, border), fold_offset(y, volume.y, border), half}];
+            const auto [first, last] = footprint.row(y, z, full.x);
+            is_even_box = is_even_box && first == -full.x && last == full.x;
+            if (first <= last)
+                ++repeats[{fold_offset(z, volume.z, border), fold_offset(y, volume.y, border), last, first}];
         }
     }
 
-    std::vector<std::pair<std::array<std::int64_t, 3>, std::uint32_t>> rows(repeats.begin(), repeats.end());
+    std::vector<std::pair<std::array<std::int64_t, 4>, std::uint32_t>> rows(repeats.begin(), repeats.end());
     std::stable_sort(rows.begin(), rows.end(),
                      [](const auto& a, const auto& b) { return a.second < b.second; });
     const auto overlap = [](const auto& a, const auto& b) {
@@ -181,22 +170,25 @@ Window::Window(const Vec3<double>& radius, Shape shape, Border border, const Ext
     constexpr std::int64_t batch_voxels = 255;
     std::int64_t in_batch = 0;
     for (const auto& [row, times] : rows) {
-        const auto [z, y, half] = row;
-        whole_rows.push_back(
-            {static_cast<std::int32_t>(y), static_cast<std::int32_t>(z), static_cast<std::int32_t>(half)});
-        reach = {std::max(reach.x, half), std::max(reach.y, std::abs(y)), std::max(reach.z, std::abs(z))};
-        for (std::int64_t x = -half; x <= half; x += batch_voxels) {
-            const std::int64_t length = std::min(half + 1 - x, batch_voxels);
+        const auto [z, y, last, first] = row;
+        const Int3 start = to_int3({first, y, z});
+        whole_rows.push_back({start[1], start[2], start[0], static_cast<std::int32_t>(last)});
+        reach = {std::max({reach.x, -first, last}), std::max(reach.y, std::abs(y)),
+                 std::max(reach.z, std::abs(z))};
+        for (std::int64_t x = first; x <= last; x += batch_voxels) {
+            const std::int64_t length = std::min(last + 1 - x, batch_voxels);
             const bool joins =
                 !runs.empty() && runs.back().batch_weight == times && in_batch + length <= batch_voxels;
             if (joins) runs.back().batch_weight = 0;
             in_batch = (joins ? in_batch : 0) + length;
-            const Int3 first = to_int3({x, y, z});
-            runs.push_back({first[0], first[1], first[2], static_cast<std::int32_t>(length), times});
+            runs.push_back(
+                {static_cast<std::int32_t>(x), start[1], start[2], static_cast<std::int32_t>(length), times});
             listed += length;
             size += length * times;
         }
     }
+    // A ball that leans can pass between the neighbours that its bounds hold. This refuses it.
+    if (size == 1) reach_of(footprint.radius, max_radius, volume);
 }
 
 std::shared_ptr<MapStage> window_stage(const VolumeInfo& input, Window window, double fill,

@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "volfilter/border.hpp"
-#include "volfilter/extend/graph.hpp"
+#include "frameworks/footprint.hpp"
 
 namespace volfilter::frameworks {
 
@@ -21,17 +20,18 @@ struct Window {
     /// All the neighbours at one y and z.
     struct Row {
         std::int32_t y, z;
-        std::int32_t half_width;
+        std::int32_t first, last;  ///< along x
     };
 
     /// With this radius, the number of voxels still fits 32 bits.
     static constexpr std::int64_t max_radius = 800;
 
     /// Rows that read the same voxels of `volume` wherever the window stands are listed once.
-    Window(const Vec3<double>& radius, Shape shape, Border border, const Extent& volume);
+    Window(const Footprint& footprint, Border border, const Extent& volume);
 
     Extent reach;
     Border border;
+    bool leans;
     std::vector<Row> whole_rows;
     std::vector<Run> runs;
     std::uint32_t weight = 0;  ///< how many times each voxel of the runs is in the window; 0 if that varies

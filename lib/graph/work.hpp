@@ -133,6 +133,8 @@ struct Work {
     std::string step{};
     /// What that step has said of itself, if it moves the contents.
     std::optional<Motion> motion{};
+    /// Set by a step that computes values in general, but has only picked among those of this input.
+    bool picks_values = false;
     /// False in a run on a region, which must not depend on the rest of its input.
     bool may_examine_inputs = true;
     /// For each volume whose values an input has given it, and which could be labels that nothing marks: that

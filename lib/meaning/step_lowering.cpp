@@ -29,7 +29,8 @@ Node Step::lower(Graph& graph, const Node& input) const {
     Work& work = graph.work();
     work.step = info_->name;
     work.motion.reset();
-    const Effect& effect = info_->effect;
+    work.picks_values = false;
+    Effect effect = info_->effect;
     try {
         const bool mixes = effect.values == averaged || effect.values == derived;
         const Node taken = mixes ? meaning::fit_to_average(graph, input) : input;
@@ -37,6 +38,7 @@ Node Step::lower(Graph& graph, const Node& input) const {
         Node result = info_->lower(filter_.get(), graph, taken);
         if (!result || result->components != 1)
             throw ArgumentError("a step gives a volume, whose voxels have one component");
+        if (work.picks_values) effect.values = picked;
         // A volume that it only passes on, or reads, keeps its own meaning.
         const bool is_new = result->number >= known_nodes && (!result->source || result->after);
         if (effect.values == untouched || (!is_new && !work.motion)) return result == taken ? input : result;

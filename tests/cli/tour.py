@@ -54,6 +54,8 @@ LINES = [
     "crop 1:30,:,2:8 pad 2vox flip x",
     "reorient SRA",
     "threshold 120 fill-holes remove-small 3vox clear-border --axes x keep-largest --count 2",
+    "threshold 150 label close 2vox dilate 2vox fill-holes",
+    "keep-largest",
     "threshold 120 label --connectivity 26 label-stats --intensity @input",
     "pad 0x0x100vox threshold 120 label",
     "threshold 100 distance",

@@ -113,12 +113,14 @@ TEST_CASE("objects are kept by size and by the border, and holes are filled") {
     for_random_volumes(
         2, 5, [](const vf::Volume& input, int connectivity, bool by_value, const auto& options) {
             const test::Values values = test::values_of(input);
-            const bool are_labels = by_value || input.info().type == uint32;
-            const Flood flood(values, input.extent(), connectivity, are_labels);
+            const Flood flood(values, input.extent(), connectivity, by_value);
+            vf::VolumeInfo info = input.info();
+            info.meaning.content_is_stated = true;
+            const vf::Volume stated = test::volume_of(info, values);
             check_at_any_budget(
-                vf::RemoveSmall{{4, vf::Unit::vox}, connectivity, by_value}, input,
+                vf::RemoveSmall{{4, vf::Unit::vox}, connectivity, by_value}, stated,
                 flood.sifted(values, [&](std::size_t label) { return flood.sizes[label] >= 4; }), options);
-            check_at_any_budget(vf::ClearBorder{{true, false, true}, connectivity, by_value}, input,
+            check_at_any_budget(vf::ClearBorder{{true, false, true}, connectivity, by_value}, stated,
                                 flood.sifted(values,
                                              [&](std::size_t label) {
                                                  return !flood.touches[label].x && !flood.touches[label].z;
@@ -130,7 +132,7 @@ TEST_CASE("objects are kept by size and by the border, and holes are filled") {
             std::stable_sort(ranked.begin(), ranked.end(),
                              [&](std::size_t a, std::size_t b) { return flood.sizes[a] > flood.sizes[b]; });
             ranked.resize(std::min<std::size_t>(ranked.size(), 20));
-            check_at_any_budget(vf::KeepLargest{20, connectivity, by_value}, input,
+            check_at_any_budget(vf::KeepLargest{20, connectivity, by_value}, stated,
                                 flood.sifted(values,
                                              [&](std::size_t label) {
                                                  return std::count(ranked.begin(), ranked.end(), label) > 0;
@@ -138,7 +140,7 @@ TEST_CASE("objects are kept by size and by the border, and holes are filled") {
                                 options);
 
             // The same objects, as the hollows of the inverse.
-            if (are_labels) return;
+            if (by_value) return;
             test::Values inverse = values;
             for (double& value : inverse) value = value == 0 ? 5 : 0;
             check_at_any_budget(
@@ -202,10 +204,31 @@ TEST_CASE("labels that touch stay apart, and other values that touch get a warni
     const vf::RemoveSmall below_two{{2, vf::Unit::vox}};
     CHECK(test::values_of((vf::Label{6, true} | below_two)(row, options)) ==
           test::Values{1, 1, 0, 0, 3, 3, 3});
+    CHECK(test::values_of(vf::Pipeline(below_two)(row, options)) == test::Values{2, 2, 0, 0, 4, 4, 4});
     CHECK(warnings.empty());
-    CHECK(test::same_bytes(vf::Pipeline(below_two)(row, options), row));
+    const vf::Volume grey = test::volume_of(row.info(), {2, 5, 3, 0, 4, 7, 4});
+    CHECK(test::same_bytes(vf::Pipeline(below_two)(grey, options), grey));
     REQUIRE(warnings.size() == 1);
     CHECK(warnings[0].find("--by-value") != std::string::npos);
+}
+
+TEST_CASE("names stay with the labels that they name, and with no others") {
+    vf::VolumeInfo info{{7, 1, 1}, uint8};
+    info.content = vf::Content::labels;
+    info.meaning.label_names = {{2, "liver"}, {4, "spleen"}};
+    const vf::Volume row = test::volume_of(info, {2, 2, 0, 2, 4, 4, 4});
+    const auto names_after = [&](const std::vector<std::string>& words) {
+        INFO(words.front());
+        return vf::Pipeline::parse(words, vf::filter_catalogue())(row).info().meaning.label_names;
+    };
+    for (const char* step : {"dilate", "erode", "open", "close", "top-hat", "black-hat", "median"})
+        CHECK(names_after({step, "1vox"}) == info.meaning.label_names);
+    CHECK(names_after({"fill-holes", "keep-largest"}) == info.meaning.label_names);
+    CHECK(names_after({"distance", "watershed", "@input"}) == info.meaning.label_names);
+    CHECK(names_after({"label"}).empty());
+    CHECK(names_after({"label", "as", "seeds", "use", "@input", "watershed", "@seeds"}).empty());
+    CHECK(names_after({"local-maxima", "1vox"}).empty());
+    CHECK(names_after({"reconstruct", "@input"}).empty());
 }
 
 TEST_CASE("sizes as users write them") {

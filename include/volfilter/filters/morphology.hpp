@@ -8,6 +8,7 @@ namespace volfilter {
 enum class MorphologyOperation { dilate, erode, open, close, top_hat, black_hat };
 
 /// Grey-scale morphology with a flat ball or box, as in `scipy.ndimage`. On masks it is binary morphology.
+/// On known labels it works on each by itself, and no voxel passes from one label to another.
 template <MorphologyOperation Operation>
 struct Morphology {
     Length radius = vox(1);

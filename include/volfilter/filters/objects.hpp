@@ -23,7 +23,7 @@ VOLFILTER_VALUE_TEXT(Axes, "axes");
 struct Label {
     /// Neighbours share a face (6), at least an edge (18), or at least a corner (26).
     int connectivity = 6;
-    /// Joins only neighbours of equal value.
+    /// Joins only neighbours of equal value. Known labels are always taken so.
     bool by_value = false;
 
     static void declare(Declaration<Label>& step);
@@ -33,9 +33,10 @@ struct Label {
 /// Sets all but the largest objects to zero.
 struct KeepLargest {
     int count = 1;
-    /// Empty means 26 for known labels and with `by_value`, and otherwise 6.
+    /// Empty means 26 for labels and with `by_value`, and otherwise 6.
     std::optional<int> connectivity{};
-    /// Joins only neighbours of equal value. Known labels and uint32 voxels are always taken so.
+    /// Joins only neighbours of equal value. Labels are always taken so: known ones, and what looks like
+    /// them.
     bool by_value = false;
 
     static void declare(Declaration<KeepLargest>& step);
@@ -63,6 +64,7 @@ struct ClearBorder {
 };
 
 /// A mask of the non-zero voxels, and of the zeros from which no path of zeros leads to an end of `axes`.
+/// Known labels stay labels, and each takes the zeros that it encloses.
 struct FillHoles {
     Axes axes{true, true, true};
     /// Of the zeros.

@@ -57,16 +57,16 @@ std::optional<frameworks::Candidate> MarchingExtreme::ball(Vec3<double> radius, 
     if (volume.z == 1 && border != Border::constant && std::max(radius.x, radius.y) >= 1) radius.z = 0;
     if (std::max({radius.x, radius.y, radius.z}) > most_ball_radius) return std::nullopt;
     const Extent roomy{64, 64, 64};  // so that no rows are folded
-    const frameworks::Window window(radius, Shape::ball, Border::nearest, roomy);
+    const frameworks::Window window({radius, Shape::ball}, Border::nearest, roomy);
 
     MarchingShape shape{.reach = to_int3(window.reach)};
-    for (const auto& row : window.whole_rows) shape.half_widths |= 1U << row.half_width;
+    for (const auto& row : window.whole_rows) shape.half_widths |= 1U << row.last;
     for (const auto& row : window.whole_rows) {
         const auto is_next_out = [&](const auto& other) {
-            return other.z == row.z + 1 && other.y == row.y && other.half_width == row.half_width;
+            return other.z == row.z + 1 && other.y == row.y && other.last == row.last;
         };
         if (row.y < 0 || row.z < 0 || std::ranges::any_of(window.whole_rows, is_next_out)) continue;
-        const std::uint64_t plane = std::popcount(shape.half_widths & ((1U << row.half_width) - 1));
+        const std::uint64_t plane = std::popcount(shape.half_widths & ((1U << row.last) - 1));
         shape.grown.at(row.z) |= 1U << row.y;
         shape.planes.at(row.z) |= plane << (4 * row.y);
     }

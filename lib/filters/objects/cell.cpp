@@ -13,7 +13,7 @@ std::int64_t words_in(const Extent& box) {
 }
 
 std::int64_t most_runs(const Extent& box, Members members) {
-    return (members == Members::equal_values ? box.x : ceil_div(box.x, 2)) * box.y * box.z;
+    return (parts_values(members) ? box.x : ceil_div(box.x, 2)) * box.y * box.z;
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ CellLabeller::CellLabeller(const Launch& launch, const Region& cell, const Conne
 
     const Brick& in = launch.inputs.front();
     const Int3 start = to_int3(box_.start);
-    const std::size_t value_bytes = connection.members == Members::equal_values ? size_of(in.type) : 0;
+    const std::size_t value_bytes = parts_values(connection.members) ? size_of(in.type) : 0;
     kernel("objects/runs.cl", "find_runs", in.type)(
         grid_, in.memory, in.shape, start, frameworks::magnitude_bits(in.type),
         static_cast<int>(connection.members), static_cast<int>(watches_values), arrays_, launch.scratch,
@@ -81,6 +81,23 @@ void CellLabeller::read_objects(std::uint32_t count, const std::optional<Axes>& 
                                                  to_int3(high), arrays_, launch_.scratch);
     }
     launch_.scratch.read_bytes(into, count * sizeof(CellObject), nullptr).get();
+}
+
+std::vector<CellRun> CellLabeller::read_runs() const {
+    kernel("objects/survey.cl", "count_runs")(grid_, arrays_, launch_.scratch);
+    std::vector<CellRun> runs(count());
+    kernel("objects/survey.cl", "list_runs")(grid_, arrays_, launch_.scratch);
+    launch_.scratch.read_bytes(runs.data(), runs.size() * sizeof(CellRun), nullptr).get();
+    return runs;
+}
+
+std::vector<std::uint32_t> CellLabeller::read_voxels(std::uint32_t count) const {
+    const Brick& in = launch_.inputs.front();
+    kernel("objects/runs.cl", "list_voxels", in.type)(grid_, in.memory, in.shape, to_int3(box_.start),
+                                                      arrays_, launch_.scratch);
+    std::vector<std::uint32_t> voxels(count);
+    launch_.scratch.read_bytes(voxels.data(), voxels.size() * sizeof(std::uint32_t), nullptr).get();
+    return voxels;
 }
 
 std::vector<std::uint32_t> CellLabeller::read_faces(const std::vector<Region>& faces) const {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "volfilter/extend/stage.hpp"
 #include "volfilter/filters/objects.hpp"
 
 /// Objects are found in one *cell* of a volume at a time. A cell's *box* adds the layer of voxels before it
@@ -10,7 +11,16 @@
 namespace volfilter::objects {
 
 /// What objects are made of. The order is that of runs.cl.
-enum class Members { non_zeros, zeros, equal_values };
+enum class Members {
+    non_zeros,
+    zeros,
+    equal_values,  ///< other than zero
+    regions,       ///< equal values, zero too
+};
+
+inline bool parts_values(Members members) {
+    return members == Members::equal_values || members == Members::regions;
+}
 
 /// What makes voxels one object.
 struct Connection {
@@ -31,9 +41,16 @@ struct CellObject {
     std::uint32_t voxels;  ///< within the cell; and `touches_border`
 };
 
+/// `CellRun` in survey.cl: a stretch of a row.
+struct CellRun {
+    std::uint32_t first;  ///< its first voxel, counted through the box
+    std::uint32_t object;
+};
+
 /// What is made of the objects' values.
 enum class Gives {
     labels,  ///< the values themselves, and 0 outside the objects
+    voxels,  ///< the values, as the bits of voxels of the input's type
     input,   ///< the input where an object's value is all ones, and 0 elsewhere
     mask,    ///< the values themselves, and 1 outside the objects
 };
@@ -58,6 +75,10 @@ public:
     std::uint32_t count() const;
     /// Writes `count` CellObjects. They have sizes only with `border`, which names the axes whose ends count.
     void read_objects(std::uint32_t count, const std::optional<Axes>& border, void* into) const;
+    /// In the order of their voxels.
+    std::vector<CellRun> read_runs() const;
+    /// For each of `count` objects, the bits of its first voxel.
+    std::vector<std::uint32_t> read_voxels(std::uint32_t count) const;
     /// The voxels of flat parts of the box, one part after another: 0, or an object's number plus 1.
     std::vector<std::uint32_t> read_faces(const std::vector<Region>& faces) const;
     /// `values` has one for each object. With none, objects get their numbers plus 1.

@@ -5,7 +5,10 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
+#include "filters/objects/enclosures.hpp"
 #include "filters/objects/objects.hpp"
+#include "frameworks/words.hpp"
+#include "graph/work.hpp"
 #include "volfilter/extend/graph.hpp"
 
 namespace volfilter {
@@ -36,25 +39,33 @@ template <class Filter>
 void declare_objects(Declaration<Filter>& step) {
     step.family = "Segmentation";
     step.definition +=
-        " An object is a connected set of non-zero voxels or, in labels and other uint32 volumes, of equal "
-        "ones. What stays keeps its value and type.";
+        " An object is a connected set of non-zero voxels or, in labels, of equal ones. Input that nothing "
+        "marks "
+        "counts as labels if it has several whole values besides zero that lie in flat patches. What stays "
+        "keeps its value and type.";
     step.option("connectivity", &Filter::connectivity,
-                "6, 18 or 26 neighbours; default 6, and 26 for known labels and with --by-value");
-    step.option("by-value", &Filter::by_value, "Take a volume of any type as labels");
+                "6, 18 or 26 neighbours; default 6, and 26 for labels and with --by-value");
+    step.option("by-value", &Filter::by_value, "Take any volume as labels");
+}
+
+bool is_unmarked(const VolumeInfo& info) {
+    return info.content == Content::intensity && !info.meaning.content_is_stated && info.meaning.unit.empty();
 }
 
 /// For the steps that set whole objects to zero.
 template <class Filter>
 Treatment sifting(const Filter& filter, const VolumeInfo& info, const Axes& border = {}) {
-    const bool are_labels = filter.by_value || info.content == Content::labels;
-    const bool by_value = are_labels || info.type == PixelType::uint32;
-    Treatment treatment{{by_value ? Members::equal_values : Members::non_zeros,
-                         checked_connectivity(filter.connectivity.value_or(are_labels ? 26 : 6))},
-                        Gives::input,
-                        border};
-    if (!by_value) {
+    const auto connection = [&](Members members, int connectivity) {
+        return objects::Connection{members, checked_connectivity(filter.connectivity.value_or(connectivity))};
+    };
+    const objects::Connection of_labels = connection(Members::equal_values, 26);
+    if (filter.by_value || info.content == Content::labels) return {of_labels, Gives::input, border};
+    Treatment treatment{connection(Members::non_zeros, 6), Gives::input, border};
+    if (is_unmarked(info)) {
+        treatment.of_labels = of_labels;
         treatment.mixed_warning = fmt::format(
-            "{} took touching voxels of different values for one object; if they are labels, add --by-value",
+            "{} took touching voxels of different values for one object, as they look like a scan's; if they "
+            "are labels, add --by-value",
             step_info<Filter>().name);
     }
     return treatment;
@@ -103,7 +114,8 @@ void Label::declare(Declaration<Label>& step) {
     step.summary = "Numbers the connected objects";
     step.definition =
         "As scipy.ndimage.label, exactly. Gives uint32: 0 where the input is zero, and elsewhere the number "
-        "of the voxel's object, from 1, in x-fastest order of first appearance. NaN is not zero.";
+        "of the voxel's object, from 1, in x-fastest order of first appearance. NaN is not zero. Known "
+        "labels are always taken by value, so that those that touch stay apart.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "threshold 120 label";
     step.option("connectivity", &Label::connectivity, connectivity_help);
@@ -111,8 +123,9 @@ void Label::declare(Declaration<Label>& step) {
 }
 
 Node Label::lower(Graph& graph, const Node& input) const {
+    const bool parts = by_value || input->info.content == Content::labels;
     Treatment treatment{
-        {by_value ? Members::equal_values : Members::non_zeros, checked_connectivity(connectivity)}};
+        {parts ? Members::equal_values : Members::non_zeros, checked_connectivity(connectivity)}};
     treatment.judge = [](ObjectTable& table, std::int64_t frame, Messages& messages) {
         std::uint32_t count = 0;
         table.assign(frame, messages, [&](const Object& /*object*/) {
@@ -121,7 +134,7 @@ Node Label::lower(Graph& graph, const Node& input) const {
             return ++count;
         });
     };
-    if (!by_value) {
+    if (!parts) {
         treatment.mixed_warning =
             "label joined touching voxels of different values, as it joins all that are not zero; threshold "
             "first, or add --by-value";
@@ -184,10 +197,12 @@ Node ClearBorder::lower(Graph& graph, const Node& input) const {
 void FillHoles::declare(Declaration<FillHoles>& step) {
     step.name = "fill-holes";
     step.family = "Segmentation";
-    step.summary = "Fills the enclosed hollows of a mask";
+    step.summary = "Fills the enclosed hollows of a mask, or of each label";
     step.definition =
         "As scipy.ndimage.binary_fill_holes, exactly. Gives uint8: 1 where the input is not zero, and where "
-        "no path of zeros leads to the border. An axis that is one voxel long has no border.";
+        "no path of zeros leads to the border. An axis that is one voxel long has no border. Known labels "
+        "keep their type and their voxels: each takes the background that it encloses by itself, and the "
+        "innermost wins.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "threshold 120 fill-holes";
     step.option("axes", &FillHoles::axes, axes_help);
@@ -195,9 +210,13 @@ void FillHoles::declare(Declaration<FillHoles>& step) {
 }
 
 Node FillHoles::lower(Graph& graph, const Node& input) const {
-    if (input->info.content == Content::labels)
-        graph.messages().warn(
-            "fill-holes gives one mask of all the labels; fill first, and label afterwards");
+    if (input->info.content == Content::labels) {
+        graph.work().picks_values = true;
+        Treatment treatment{{Members::regions, checked_connectivity(connectivity)}, Gives::voxels, axes};
+        treatment.judge =
+            std::bind_front(objects::fill_enclosures, frameworks::magnitude_bits(input->info.type));
+        return objects::treat_objects(graph, input, std::move(treatment));
+    }
     Treatment treatment{{Members::zeros, checked_connectivity(connectivity)}, Gives::mask, axes};
     treatment.judge = each_by([](const Object& object) { return object.touches_border ? 0U : 1U; });
     return objects::treat_objects(graph, input, std::move(treatment));

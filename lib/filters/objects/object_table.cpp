@@ -105,6 +105,7 @@ void ObjectTable::add(std::int64_t frame, const Reduction::Partial& cell) {
         for (const auto end = next + 1 + static_cast<std::ptrdiff_t>(*next); next != end; ++next)
             words_.set(end_++, *next);
     }
+    while (next != cell.end()) words_.set(end_++, *next++);
     for (std::size_t i = 0; i < entry_words; ++i) words_.set(entry_of(frame, number) + i, entry[i]);
 }
 
@@ -215,6 +216,26 @@ void ObjectTable::visit(std::int64_t frame, Messages& messages,
 void ObjectTable::assign(std::int64_t frame, Messages& messages,
                          const std::function<std::uint32_t(const Object&)>& value_of) {
     for_each_root(frame, messages, [&](Address root) { words_.set(root + 1, value_of(object_at(root))); });
+}
+
+void ObjectTable::visit_contacts(std::int64_t frame, Messages& messages, const Pairs& has_voxel,
+                                 const Pairs& touch) {
+    for (std::int64_t cell = 0; cell < cells_.size(); ++cell) {
+        messages.check();
+        const Address entry = entry_of(frame, cell);
+        const Address begin = words_.get(entry + pieces_begin);
+        std::vector<std::uint32_t> numbers((words_.get(entry + pieces_end) - begin) / piece_words);
+        const Address last_face = words_.get(entry + entry_words - 1);
+        Address next = last_face + 1 + words_.get(last_face);
+        for (std::size_t i = 0; i < numbers.size(); ++i) {
+            numbers[i] = static_cast<std::uint32_t>(words_.get(root_of(begin + piece_words * i) + 1));
+            has_voxel(numbers[i], static_cast<std::uint32_t>(words_.get(next++)));
+        }
+        for (std::uint64_t left = words_.get(next++); left > 0; --left) {
+            const std::uint64_t pair = words_.get(next++);
+            touch(numbers[pair >> 32], numbers[static_cast<std::uint32_t>(pair)]);
+        }
+    }
 }
 
 std::vector<std::uint32_t> ObjectTable::values_of(std::int64_t frame, const Region& cell) {

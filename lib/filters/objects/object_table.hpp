@@ -20,7 +20,8 @@ struct Object {
 class ObjectTable {
 public:
     /// What `add` takes: the cell's number and its count of pieces, a CellObject for each, and then each face
-    /// as its number of stretches and, for each stretch, its length above its value.
+    /// as its number of stretches and, for each stretch, its length above its value. For regions,
+    /// `describe_contacts` adds to that.
     static Reduction::Partial describe(const CellLabeller& labeller, const Tiling& cells, const Region& cell,
                                        const std::optional<Axes>& border);
     /// The memory past which nothing would be gained.
@@ -32,10 +33,15 @@ public:
     void add(std::int64_t frame, const Reduction::Partial& cell);
     /// Once all cells of the frame are there.
     void join(std::int64_t frame, Messages& messages);
-    /// These go through a frame's objects in the order of their first voxels. `assign` is the last.
+    /// These go through a frame's objects in the order of their first voxels. `assign` takes the place of
+    /// their sizes.
     void visit(std::int64_t frame, Messages& messages, const std::function<void(const Object&)>& visitor);
     void assign(std::int64_t frame, Messages& messages,
                 const std::function<std::uint32_t(const Object&)>& value_of);
+    /// For regions, once they have been assigned numbers: the bits of the voxels of each, and each two that
+    /// touch. Both may come several times. Other values may be assigned afterwards.
+    using Pairs = std::function<void(std::uint32_t, std::uint32_t)>;
+    void visit_contacts(std::int64_t frame, Messages& messages, const Pairs& has_voxel, const Pairs& touch);
     /// For each piece of a cell, its object's value. Several threads may ask at once.
     std::vector<std::uint32_t> values_of(std::int64_t frame, const Region& cell);
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include "filters/objects/faces.hpp"
 
+#include "filters/objects/contacts.hpp"
+#include "filters/objects/faces.hpp"
+#include "filters/objects/look.hpp"
 #include "graph/hooks.hpp"
 #include "volfilter/extend/common.hpp"
 
@@ -19,8 +21,10 @@ constexpr std::int64_t least_slab_depth = 8;
 /// What the two stages share.
 class Cells {
 public:
-    Cells(const VolumeInfo& input, PixelType output, Treatment treatment, std::string scratch)
+    Cells(const VolumeInfo& input, PixelType output, Treatment treatment, Value<Look> look,
+          std::string scratch)
         : treatment(std::move(treatment)),
+          look(std::move(look)),
           input_(input),
           output_(output),
           scratch_(std::move(scratch)),
@@ -52,7 +56,9 @@ public:
     std::size_t host_memory() const { return host_memory(tiling_.tile); }
 
     CellLabeller label(const Launch& launch, const Region& cell, bool watches_values) const {
-        return {launch, cell, treatment.connection, exchanges(), watches_values};
+        const bool are_labels = treatment.of_labels && look->is_of_labels(launch.time, launch.channel);
+        return {launch, cell, are_labels ? *treatment.of_labels : treatment.connection, exchanges(),
+                watches_values};
     }
 
     /// For each piece of a cell, its object's value: from this process's table, or as another sent them.
@@ -65,9 +71,12 @@ public:
     }
 
     const Treatment treatment;
+    /// Only if the treatment depends on it.
+    const Value<Look> look;
 
 private:
-    Members members() const { return treatment.connection.members; }
+    /// Those that take the most memory.
+    Members members() const { return treatment.of_labels.value_or(treatment.connection).members; }
     bool exchanges(const Extent& cell) const {
         return cell != input_.extent || treatment.gives != Gives::labels;
     }
@@ -145,9 +154,15 @@ public:
 
     std::size_t take_room(const Room& room) override { return cells().take_room(room); }
     bool reports() const override { return false; }
+    std::vector<AnyValue> values() const override { return {cells().look}; }
     Partial run(const Launch& launch) const override {
-        return ObjectTable::describe(cells().label(launch, launch.region, false), cells().tiling(),
-                                     launch.region, cells().treatment.border);
+        const Treatment& treatment = cells().treatment;
+        const CellLabeller labeller = cells().label(launch, launch.region, false);
+        Partial described =
+            ObjectTable::describe(labeller, cells().tiling(), launch.region, treatment.border);
+        if (treatment.connection.members == Members::regions)
+            describe_contacts(labeller, launch.region, treatment.connection.connectivity, described);
+        return described;
     }
     void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
         cells().table().add(cells().frame_of(time, channel), partial);
@@ -177,7 +192,9 @@ public:
     PaintStage(std::shared_ptr<Cells> cells, AnyValue objects)
         : CellStage(std::move(cells)), objects_(std::move(objects)) {}
 
-    std::vector<AnyValue> values() const override { return {cells().exchanges() ? objects_ : AnyValue()}; }
+    std::vector<AnyValue> values() const override {
+        return {cells().exchanges() ? objects_ : AnyValue(), cells().look};
+    }
 
     void run(const Launch& launch) const override {
         const Treatment& treatment = cells().treatment;
@@ -206,7 +223,7 @@ private:
 
 Node treat_objects(Graph& graph, const Node& input, Treatment treatment) {
     const VolumeInfo& info = input->info;
-    const VolumeInfo output = treatment.gives == Gives::input ? info
+    const VolumeInfo output = treatment.gives == Gives::input || treatment.gives == Gives::voxels ? info
                               : treatment.gives == Gives::mask
                                   ? frameworks::with_values(info, PixelType::uint8, Content::mask)
                                   : frameworks::with_values(info, PixelType::uint32, Content::labels);
@@ -215,7 +232,10 @@ Node treat_objects(Graph& graph, const Node& input, Treatment treatment) {
         if (treatment.border && info.extent[axis] == 1) (*treatment.border)[axis] = false;
     }
 
-    const auto cells = std::make_shared<Cells>(info, output.type, std::move(treatment), graph.scratch());
+    const Value<Look> look =
+        treatment.of_labels ? graph.reduce(std::make_shared<Look>(info.extent), {input}) : Value<Look>();
+    const auto cells =
+        std::make_shared<Cells>(info, output.type, std::move(treatment), look, graph.scratch());
     const AnyValue objects = graph.reduce(std::make_shared<FindStage>(cells), {input});
     return graph.map(std::make_shared<PaintStage>(cells, objects), {input}, output);
 }

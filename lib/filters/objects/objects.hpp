@@ -16,6 +16,8 @@ struct Treatment {
     std::size_t judge_memory = 0;
     /// Said if neighbours of different values were joined.
     std::string mixed_warning{};
+    /// Takes the place of `connection` in the frames whose values look like labels.
+    std::optional<Connection> of_labels{};
 };
 
 /// Two passes over cells as large as the budget allows: one that finds the objects, and one that paints them.

@@ -10,8 +10,9 @@ void Median::declare(Declaration<Median>& step) {
     step.summary = "The median of each voxel's neighbourhood";
     step.definition =
         "As scipy.ndimage.median_filter, exactly. A box holds every voxel within the radius along each axis, "
-        "and a ball the offsets with sum((offset / radius)^2) <= 1. Keeps the type. NaN counts as the "
-        "greatest value.";
+        "and a ball the offsets with sum((offset / radius)^2) <= 1; on a sheared grid, a physical radius "
+        "gives a ball in the world. Keeps the type. NaN counts as the greatest value. Labels are ranked by "
+        "their numbers.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.example = "median 1vox";
     step.argument("radius", &Median::radius,
@@ -22,7 +23,7 @@ void Median::declare(Declaration<Median>& step) {
 
 Node Median::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    const frameworks::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
+    const frameworks::Window window(frameworks::Footprint::on(info, radius, shape), border, info.extent);
     return rank_filter(graph, input, window, window.size / 2, fill);
 }
 

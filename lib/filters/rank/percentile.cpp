@@ -26,7 +26,7 @@ void Percentile::declare(Declaration<Percentile>& step) {
 Node Percentile::lower(Graph& graph, const Node& input) const {
     if (!rank) throw ArgumentError("give the percentile, as in --rank 90");
     const VolumeInfo& info = input->info;
-    const frameworks::Window window(radius.in_voxels(info.geometry), shape, border, info.extent);
+    const frameworks::Window window(frameworks::Footprint::on(info, radius, shape), border, info.extent);
     const auto place = std::min(static_cast<std::uint32_t>(window.size * *rank / 100), window.size - 1);
     return rank_filter(graph, input, window, place, fill);
 }

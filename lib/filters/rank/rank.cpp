@@ -63,7 +63,7 @@ frameworks::Candidate marching_rank(const frameworks::Window& window, std::uint3
         std::uint32_t rank;
     } parameters{{}, rank / window.weight};
     for (const frameworks::Window::Row& row : window.whole_rows) {
-        for (std::int64_t x = -row.half_width; x <= row.half_width; ++x) {
+        for (std::int64_t x = row.first; x <= row.last; ++x) {
             parameters.window.at(marching_reach + row.y) |=
                 1U << ((window.reach.z - row.z) * side + marching_reach - x);
         }
@@ -116,7 +116,7 @@ Node rank_filter(Graph& graph, const Node& input, const frameworks::Window& wind
         offer(histogram_kernel(window, rank));
     if (of_27) {
         kernels.push_back(marching_median(window.border, fill));
-    } else if (!of_9 && window.weight > 0 &&
+    } else if (!of_9 && !window.leans && window.weight > 0 &&
                std::max({window.reach.x, window.reach.y, window.reach.z}) <= marching_reach) {
         kernels.push_back(marching_rank(window, rank, info.type, fill));
     }

@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "filters/measurement/histogram.hpp"
+#include "filters/morphology/extreme.hpp"
 #include "volfilter/extend/voxelwise.hpp"
-#include "volfilter/filters/morphology.hpp"
 #include "volfilter/filters/segmentation.hpp"
 
 namespace volfilter {
@@ -43,7 +43,8 @@ Node LocalMaxima::lower(Graph& graph, const Node& input) const {
         heights = frameworks::voxelwise(
             graph, Expression::where(Expression(input).is_nan(), -HUGE_VAL, input), input, input->info.type);
     }
-    const Expression greatest = Dilate{.radius = radius, .shape = shape}.lower(graph, heights);
+    const Expression greatest =
+        Extreme{frameworks::Footprint::on(input->info, radius, shape)}.greatest(graph, heights);
     return frameworks::voxelwise(graph, input >= greatest && input > background, input, PixelType::uint8,
                                  Content::mask);
 }

@@ -164,8 +164,11 @@ Node Watershed::lower(Graph& graph, const Node& input) const {
     const Node seeds = frameworks::voxelwise(
         graph, seeds_of(labels, mask ? mask->on_grid_of(graph, input) : nullptr), input, PixelType::uint32);
 
+    VolumeInfo output = frameworks::with_values(input->info, PixelType::uint32, Content::labels);
+    output.meaning.label_names = labels->info.meaning.label_names;
+    output.meaning.label_colours = labels->info.meaning.label_colours;
     return graph.on_host(std::make_shared<Flooding>(input->info, *this, graph.messages()), {input, seeds},
-                         frameworks::with_values(input->info, PixelType::uint32, Content::labels));
+                         output);
 }
 
 }  // namespace volfilter
