@@ -1,3 +1,6 @@
+if(VOLFILTER_ITK AND VOLFILTER_IO)
+    add_subdirectory(itk)
+endif()
 if(VOLFILTER_COMMAND AND VOLFILTER_IO)
     add_subdirectory(volfilter)
 endif()

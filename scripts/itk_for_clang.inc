@@ -1,4 +1,4 @@
-// Debian's ITK knows only the compiler that built it, so clang-tidy reads these two headers as that one.
+// Debian's ITK knows only the compiler that built it, so clang reads these two headers as that one.
 #pragma GCC system_header
 #pragma push_macro("__clang__")
 #pragma push_macro("__GNUC__")

@@ -17,11 +17,12 @@ BELOW = {
     "plan": BASE | {"device", "graph", "stores"},
     "run": ENGINE,
     "cluster": ENGINE,
+    "itk": BASE | {"graph", "stores"},
     "frameworks": BASE | {"device", "graph"},
     "meaning": BASE | {"device", "graph", "frameworks"},
-    "filters": BASE | {"device", "graph", "frameworks", "meaning"},
+    "filters": BASE | {"device", "graph", "itk", "frameworks", "meaning"},
     "vetting": BASE | {"device", "graph", "filters"},
-    "io": BASE | {"device", "graph", "stores"},
+    "io": BASE | {"device", "graph", "stores", "itk"},
 }
 """What each layer may include beside itself. Bindings, apps and tests may include any."""
 PUBLIC = {

@@ -30,5 +30,7 @@ struct Format {
 std::vector<Format> flat_formats();
 /// Voxels stored slice by slice, or in chunks.
 std::vector<Format> chunked_formats();
+/// Those that need the ITK module, for reading or for writing.
+std::vector<Format> itk_formats();
 
 }  // namespace volfilter::io

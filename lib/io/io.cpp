@@ -17,6 +17,7 @@ const std::vector<io::Format>& formats() {
     static const std::vector<io::Format> all = [] {
         std::vector<io::Format> list = io::flat_formats();
         for (io::Format& format : io::chunked_formats()) list.push_back(std::move(format));
+        for (io::Format& format : io::itk_formats()) list.push_back(std::move(format));
         return list;
     }();
     return all;

@@ -192,7 +192,25 @@ private:
                             text::format_bytes(least)),
                 least);
         }
+        for (const auto& node : work_.nodes) {
+            if (node->source) refuse_if_hungry(*node->source, least);
+        }
+        for (const std::size_t number : agenda_) {
+            if (const auto& sink = work_.actions[number].sink) refuse_if_hungry(*sink, least);
+        }
         refuse_pass(*hungriest, {resources_.targets, resources_.strategy, budget_}, least);
+    }
+
+    /// Names a file that takes most of the least budget by itself.
+    template <class End>
+    void refuse_if_hungry(const End& end, std::size_t least) const {
+        const std::size_t held = end.layout().working_memory;
+        if (held < (16 << 20) || held <= least / 3 || end.files().empty()) return;
+        throw BudgetError(fmt::format("{} cannot be streamed in less than {}; {} is too little, and this job "
+                                      "needs at least --memory {}",
+                                      end.files()[0], text::format_bytes(held), text::format_bytes(budget_),
+                                      text::format_bytes(least)),
+                          least);
     }
 
     const Work& work_;

@@ -79,7 +79,10 @@ void headers(std::string_view text) {
                                                      "a.mgh", "a.mrc",     "a.vtk",  "a.dcm",
                                                      "a.tif", "a.ome.tif", "a.png"};
     const std::string_view name = text.substr(0, text.find('\n'));
-    if (name.size() < text.size() && std::ranges::count(names, name) > 0)
+    // What is checked before the ITK module is started, which this build lacks.
+    constexpr std::array<std::string_view, 8> for_itk{"a.gipl", "a.mnc", "a.spr", "a.pic",
+                                                      "a.lsm",  "a.jpg", "a.bmp", "a.jp2"};
+    if (name.size() < text.size() && std::ranges::count(names, name) + std::ranges::count(for_itk, name) > 0)
         read_first_voxels(file_with(std::string(name), text.substr(name.size() + 1)));
 }
 

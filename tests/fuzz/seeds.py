@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 import zarr
+from scipy.io import netcdf_file
 
 COMMAND, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
 PHANTOM = Path(__file__).resolve().parents[2] / "data/phantom.nii.gz"
@@ -43,6 +44,13 @@ def headers(work):
         for more in ([], ["--compress"]):
             volfilter(work / "small.nii", *one_slice, "-o", work / name, *more)
             yield f"{name}\n".encode() + (work / name).read_bytes()
+    for name in "a.gipl a.spr a.pic a.lsm a.jpg a.bmp a.jp2".split():
+        sitk.WriteImage(sitk.Image(4, 3, sitk.sitkInt16 if name == "a.spr" else sitk.sitkUInt8), work / name)
+        yield f"{name}\n".encode() + (work / name).read_bytes()
+    with netcdf_file(work / "a.mnc", "w") as minc:
+        minc.createDimension("xspace", 2)
+        minc.createVariable("xspace", "h", ["xspace"]).spacing = b"regular__"
+    yield b"a.mnc\n" + (work / "a.mnc").read_bytes()
     yield "a.nrrd\nNRRD0004\ntype: short\ndimension: 2\nsizes: 2 1\nspacings: 1 2\nencoding: ascii\n\n1 2\n"
     yield "a.vtk\n# vtk DataFile Version 3.0\na\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 1 1\n" + (
         "POINT_DATA 2\nSCALARS a float\nLOOKUP_TABLE default\n1 2\n"
