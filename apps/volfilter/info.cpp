@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
@@ -42,6 +43,60 @@ void print_row(std::string_view name, std::string_view value) {
     }
 }
 
+/// The first few of a list that may be long.
+std::string abridged(std::vector<std::string> entries) {
+    constexpr std::size_t most = 6;
+    const std::size_t count = entries.size();
+    entries.resize(std::min(count, most));
+    return fmt::format("{}{}", fmt::join(entries, ", "),
+                       count > most ? fmt::format(", and {} more", count - most) : "");
+}
+
+void print_meaning(const VolumeInfo& info) {
+    const Meaning& meaning = info.meaning;
+    if (info.content != Content::intensity) print_row("content", to_string(info.content));
+    if (!meaning.unit.empty()) print_row("unit", meaning.unit);
+    std::vector<std::string> names;
+    for (const auto& [label, name] : meaning.label_names) names.push_back(fmt::format("{} {}", label, name));
+    if (!names.empty()) print_row("label names", abridged(names));
+    std::map<double, int> shells;
+    for (const Meaning::Gradient& gradient : meaning.gradients) ++shells[std::round(gradient.b_value)];
+    std::vector<std::string> counts;
+    counts.reserve(shells.size());
+    for (const auto& [b_value, count] : shells) counts.push_back(fmt::format("{} at b={:g}", count, b_value));
+    if (!counts.empty()) print_row("gradients", abridged(counts));
+    std::vector<std::string> times;
+    for (const double seconds : meaning.frame_times) times.push_back(fmt::format("{:g} s", seconds));
+    if (!times.empty()) print_row("frame times", abridged(times));
+    if (!meaning.frame_of_reference.empty()) print_row("frame of reference", meaning.frame_of_reference);
+}
+
+void add_meaning(const VolumeInfo& info, nlohmann::ordered_json& json) {
+    using Json = nlohmann::ordered_json;
+    const Meaning& meaning = info.meaning;
+    const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+    // An ordered object would search all its keys for each new one.
+    const auto by_label = [](const auto& table) {
+        Json::object_t object;
+        for (const auto& [label, value] : table) object.emplace_back(std::to_string(label), value);
+        return object;
+    };
+    json["content"] = to_string(info.content);
+    json["unit"] = text_or_null(meaning.unit);
+    json["label_names"] = by_label(meaning.label_names);
+    json["label_colours"] = by_label(meaning.label_colours);
+    json["channel_names"] = meaning.channel_names;
+    json["channel_colours"] = Json::array();
+    for (const auto& colour : meaning.channel_colours)
+        json["channel_colours"].push_back(colour ? Json(*colour) : Json());
+    json["gradients"] = Json::array();
+    for (const auto& [b_value, to] : meaning.gradients)
+        json["gradients"].push_back(
+            {{"b_value", b_value}, {"direction", {to.x + 0.0, to.y + 0.0, to.z + 0.0}}});
+    json["frame_times"] = meaning.frame_times;
+    json["frame_of_reference"] = text_or_null(meaning.frame_of_reference);
+}
+
 /// In the largest unit that keeps the numbers readable, spelled as --spacing takes it.
 std::string spacing_text(const Vec3<double>& spacing) {
     const double largest = std::max({spacing.x, spacing.y, spacing.z});
@@ -59,7 +114,7 @@ void print_text(const VolumeInfo& info) {
         print_row("scaling",
                   fmt::format("slope {:g}, intercept {:g}", info.scaling.slope, info.scaling.intercept));
     }
-    if (info.content != Content::intensity) print_row("content", to_string(info.content));
+    print_meaning(info);
     if (info.times > 1) {
         const std::string step = info.time_step > 0 ? fmt::format(", {:g} s apart", info.time_step) : "";
         print_row("time points", fmt::format("{}{}", info.times, step));
@@ -104,7 +159,7 @@ void print_json(const VolumeInfo& info) {
     json["affine"] = info.geometry.affine;
     json["scaling"]["slope"] = info.scaling.slope;
     json["scaling"]["intercept"] = info.scaling.intercept;
-    json["content"] = to_string(info.content);
+    add_meaning(info, json);
     json["details"] = Json::object();
     for (const auto& [name, value] : facts_of(info)) json["details"][name] = value;
     fmt::print("{}\n", json.dump(2, ' ', true, Json::error_handler_t::replace));

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/text.hpp"
+#include "io/common/marking_names.hpp"
 #include "io/common/messages.hpp"
 #include "io/common/selection.hpp"
 #include "io/common/stripping.hpp"
@@ -88,6 +89,7 @@ std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& option
                      path);
         }
         std::shared_ptr<Sink> sink = format->create(path, options);
+        if (io::names_labels(path)) sink = io::with_intensity_stated(std::move(sink));
         return options.strip_metadata ? io::without_metadata(std::move(sink)) : sink;
     }
     std::string endings;

@@ -164,6 +164,13 @@ def test_raw(volfilter, tmp_path):
     assert "raw layout" in volfilter("info", "b.raw", "--raw", "7x6x5", status=2).stderr
 
 
+def test_raw_with_bytes_left_over(volfilter, tmp_path):
+    (tmp_path / "a.raw").write_bytes(voxels().tobytes("F"))
+    words = ["a.raw", "--raw", "7x6x2:int16"]
+    assert "--lenient" in volfilter("info", *words, status=1).stderr
+    assert_same(through_volfilter(volfilter, tmp_path, *words, "--lenient"), (voxels()[..., :2], None))
+
+
 def test_picking(volfilter, tmp_path):
     array = voxels((7, 6, 5, 4, 3))
     save_nifti(tmp_path / "a.nii.gz", array)

@@ -86,6 +86,25 @@ void headers(std::string_view text) {
         read_first_voxels(file_with(std::string(name), text.substr(name.size() + 1)));
 }
 
+/// The files beside an Analyze pair: .bval, .bvec and .mat, with a form feed between them.
+void companions(std::string_view text) {
+    static const std::string header = [] {
+        std::string path = file_with("pair.hdr", "");
+        vf::VolumeInfo info = small_info();
+        info.times = 2;
+        vf::write(vf::Volume(info), path);
+        std::fstream(path).seekp(344).write("\0\0\0", 4);  // without NIfTI's magic
+        return path;
+    }();
+    for (const char* name : {"pair.bval", "pair.bvec"}) {
+        const std::string_view part = text.substr(0, text.find('\f'));
+        file_with(name, part);
+        text.remove_prefix(std::min(part.size() + 1, text.size()));
+    }
+    file_with("pair.mat", text);
+    vf::open(header);
+}
+
 /// The documents of a store, with a form feed after each. An empty one is left out.
 void zarr(std::string_view text) {
     const std::array names{"zarr.json", ".zgroup", ".zattrs", "0/zarr.json", "0/.zarray"};
@@ -107,8 +126,9 @@ void transforms(std::string_view text) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     static const auto target =
         std::map<std::string, void (*)(std::string_view)>{
-            {"lengths", lengths}, {"steps", steps}, {"expressions", expressions},
-            {"headers", headers}, {"zarr", zarr},   {"transforms", transforms}}
+            {"lengths", lengths},      {"steps", steps}, {"expressions", expressions},
+            {"headers", headers},      {"zarr", zarr},   {"companions", companions},
+            {"transforms", transforms}}
             .at(std::getenv("VOLFILTER_FUZZ"));
     tolerating_errors([&] { target({reinterpret_cast<const char*>(data), size}); });
     return 0;

@@ -7,10 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
 import zarr
-from scipy.io import netcdf_file
+from scipy.io import netcdf_file, savemat
 
 COMMAND, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
 PHANTOM = Path(__file__).resolve().parents[2] / "data/phantom.nii.gz"
@@ -51,10 +52,31 @@ def headers(work):
         minc.createDimension("xspace", 2)
         minc.createVariable("xspace", "h", ["xspace"]).spacing = b"regular__"
     yield b"a.mnc\n" + (work / "a.mnc").read_bytes()
+    labels = np.arange(8, dtype="uint8").reshape(2, 2, 2)
+    image = nib.Nifti1Image(labels, np.eye(4))
+    table = (
+        b'<CaretExtension><VolumeInformation><LabelTable><Label Key="1" Red="1" Green="0" Blue="0">a</Label>'
+    )
+    table += b"</LabelTable></VolumeInformation></CaretExtension>"
+    image.header.extensions.append(nib.nifti1.Nifti1Extension(30, table))
+    nib.save(image, work / "labels.nii")
+    for name in ("a.nii", "a.seg.nrrd", "a.mha", "a.mgh", "a.mrc", "a.vtk"):
+        volfilter(work / "labels.nii", "-o", work / name)
+        yield f"{name.replace('.seg', '')}\n".encode() + (work / name).read_bytes()
+    yield "a.nrrd\nNRRD0005\ntype: short\ndimension: 2\nsizes: 3 1\nkinds: list domain\nencoding: ascii\n" + (
+        "measurement frame: (1,0,0) (0,1,0) (0,0,1)\nDWMRI_b-value:=1000\nDWMRI_gradient_0000:=0 0 0\n"
+        "DWMRI_NEX_0000:=2\nDWMRI_B-matrix_0002:=1 0 0 0 0 0\n\n1 2 3\n"
+    )
     yield "a.nrrd\nNRRD0004\ntype: short\ndimension: 2\nsizes: 2 1\nspacings: 1 2\nencoding: ascii\n\n1 2\n"
     yield "a.vtk\n# vtk DataFile Version 3.0\na\nASCII\nDATASET STRUCTURED_POINTS\nDIMENSIONS 2 1 1\n" + (
         "POINT_DATA 2\nSCALARS a float\nLOOKUP_TABLE default\n1 2\n"
     )
+
+
+def companions(work):
+    for style in ({"format": "4"}, {}, {"do_compression": True}):
+        savemat(work / "a.mat", {"mat": np.eye(4)}, **style)
+        yield b"0 1000\n\f0 1\n0 0\n0 0\n\f" + (work / "a.mat").read_bytes()
 
 
 def zarr_stores(work):
@@ -84,7 +106,7 @@ def transforms(work):
             yield (work / name).read_bytes()
 
 
-for seeds in (lengths, steps, expressions, headers, zarr_stores, transforms):
+for seeds in (lengths, steps, expressions, headers, companions, zarr_stores, transforms):
     target = FOLDER / seeds.__name__.removesuffix("_stores")
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:

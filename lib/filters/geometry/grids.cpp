@@ -21,6 +21,22 @@ Geometry own_geometry(const Graph& graph, const Node& node) {
                       : node->info.geometry;
 }
 
+Geometry as_seen_by(Program program, const VolumeInfo& info) {
+    const std::string prefix = info.metadata.contains("grid.") ? "grid." : "";
+    const auto noted = info.metadata.find(prefix + (program == Program::itk ? "world.itk" : "world.fsl"));
+    const bool is_overridden = prefix.empty() && info.metadata.contains("info.own spacing");
+    const std::optional<Affine> map =
+        noted == info.metadata.end() || is_overridden ? std::nullopt : parse_affine(noted->second);
+    return map ? Geometry::from_affine(product(*map, info.geometry.affine)) : info.geometry;
+}
+
+Geometry as_seen_by(Program program, const Graph& graph, const Node& node) {
+    VolumeInfo own = node->info;
+    own.geometry = own_geometry(graph, node);
+    if (own.geometry.affine != node->info.geometry.affine) own.metadata.erase("info.own spacing");
+    return as_seen_by(program, own);
+}
+
 VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optional<Operand>& like) {
     require_placed(input, "the input");
     VolumeInfo result = input;

@@ -36,6 +36,15 @@ Affine rotation_of(double x, double y, double z, double w);
 /// own.
 Geometry own_geometry(const Graph& graph, const Node& node);
 
+/// Programs that place some NIfTI files otherwise than we do, and whose transforms refer to that place.
+enum class Program { itk, fsl };
+
+/// Where the program would take the volume to lie, in RAS. Readers note the map from our world to its own
+/// under "world.itk" and "world.fsl", and such a map holds for any grid.
+Geometry as_seen_by(Program program, const VolumeInfo& info);
+/// The same for a reference or a field, as `own_geometry`.
+Geometry as_seen_by(Program program, const Graph& graph, const Node& node);
+
 /// An image is a volume one voxel deep, so a length for all axes makes a stack of it.
 void warn_of_thickening(Graph& graph, std::string_view step, const Extent& before, const Extent& after);
 

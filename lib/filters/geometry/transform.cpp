@@ -10,8 +10,9 @@ namespace {
 
 /// From an index to FSL's coordinates: millimetres along the index axes, x reversed if they are right-handed.
 Geometry flirt_geometry(const VolumeInfo& info) {
-    Geometry geometry = Geometry::from_spacing(info.geometry.spacing());
-    if (determinant(info.geometry.affine) > 0) {
+    const Geometry seen = grids::as_seen_by(grids::Program::fsl, info);
+    Geometry geometry = Geometry::from_spacing(seen.spacing());
+    if (determinant(seen.affine) > 0) {
         auto& x = geometry.affine[0];
         x[3] = x[0] * static_cast<double>(info.extent.x - 1);
         x[0] = -x[0];
@@ -67,8 +68,8 @@ Node Transform::lower(Graph& graph, const Node& input) const {
     VolumeInfo result = grids::result_like(graph, info, like);
     const auto coordinates_of = [&](const VolumeInfo& volume) {
         if (meaning == Convention::fsl) return flirt_geometry(volume);
-        return meaning == Convention::itk ? Geometry::from_affine(flip_lps(volume.geometry.affine))
-                                          : volume.geometry;
+        if (meaning != Convention::itk) return volume.geometry;
+        return Geometry::from_affine(flip_lps(grids::as_seen_by(grids::Program::itk, volume).affine));
     };
     const Affine& backwards = inverse != (meaning == Convention::fsl) ? *inverted : matrix.affine();
     const Affine to_input = product(grids::world_to_index(coordinates_of(info)),

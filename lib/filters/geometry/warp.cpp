@@ -48,9 +48,11 @@ Node Warp::lower(Graph& graph, const Node& input) const {
     frameworks::require_fill(border, grids::fill_for(fill, border, info), info.type, true);
     const Node vectors = field.volume(graph);
     require_field(vectors, result);
-    const Affine to_index = grids::world_to_index(info.geometry);
-    const Affine world_to_field = grids::world_to_index(grids::own_geometry(graph, vectors));
-    const Affine to_field = product(world_to_field, result.geometry.affine);
+    constexpr grids::Program itk = grids::Program::itk;
+    const Affine to_index = grids::world_to_index(grids::as_seen_by(itk, info));
+    const Affine world_to_field = grids::world_to_index(grids::as_seen_by(itk, graph, vectors));
+    const Affine to_world = grids::as_seen_by(itk, result).affine;
+    const Affine to_field = product(world_to_field, to_world);
     const auto on_result = [&](const Node& part) {
         return frameworks::resample(graph, part, {to_field},
                                     {result.extent, PixelType::float32, result.geometry});
@@ -72,9 +74,9 @@ Node Warp::lower(Graph& graph, const Node& input) const {
     if (!info.meaning.gradients.empty())
         graph.messages().warn(
             "warp: it turns each voxel in its own way, so the result has no gradient table");
-    Node moved = grids::sample(
-        graph, input, grids::Wishes(*this),
-        {.to_input = product(to_index, result.geometry.affine), .displacement = displacement}, result);
+    Node moved =
+        grids::sample(graph, input, grids::Wishes(*this),
+                      {.to_input = product(to_index, to_world), .displacement = displacement}, result);
     if (info.content != Content::vectors) return moved;
     return turned_by_field(graph, moved, components, product(world_to_field, flip_lps(grids::identity)),
                            on_result);

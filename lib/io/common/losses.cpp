@@ -1,8 +1,32 @@
 #include "io/common/losses.hpp"
 
+#include <algorithm>
+
+#include "core/history.hpp"
+#include "core/text.hpp"
 #include "io/common/messages.hpp"
 
 namespace volfilter::io {
+
+bool unknown_metadata_holds(const VolumeInfo& info) {
+    const History history = History::of(info);
+    return !history.regridded && !history.frames_changed && !history.quantity_changed;
+}
+
+bool key_holds(std::string_view name, bool unknown_holds) {
+    static const std::vector<std::string_view> free_text =
+        text::words("comment comments description name note notes remark remarks title");
+    return unknown_holds || std::ranges::count(free_text, text::lower(name)) > 0;
+}
+
+void warn_of_cut_key(std::string_view written, std::string_view whole, const std::string& path,
+                     const WriteOptions& options) {
+    if (written == whole) return;
+    warn(options.on_warning,
+         "{} has no room for all of the volume's names, colours, gradients and frame of reference; NIfTI and "
+         "NRRD have",
+         path);
+}
 
 void warn_of_lost_metadata(const VolumeInfo& info, std::string_view own, const std::string& path,
                            const WriteOptions& options) {

@@ -38,6 +38,15 @@ std::optional<Meaning::Colour> colour_in_key(const KeyJson& value) {
                            static_cast<std::uint8_t>(rgb)};
 }
 
+/// As `affine_text`, with the digits of a float32, since some formats have little room.
+std::string affine_for_key(const Affine& affine) {
+    std::string text;
+    for (const auto& row : affine) {
+        for (const double number : row) text += fmt::format(",{:.9g}", number + 0.0);
+    }
+    return text.substr(1);
+}
+
 KeyJson fields_for_key(const VolumeInfo& info) {
     const Meaning& meaning = info.meaning;
     KeyJson key = KeyJson::object();
@@ -61,10 +70,20 @@ KeyJson fields_for_key(const VolumeInfo& info) {
 std::string key_text(KeyJson fields, const VolumeInfo& info) {
     fields["size"] = sizes_for_key(info);
     if (fields.contains("gradients") || fields.contains("frame_of_reference"))
-        fields["affine"] = affine_text(info.geometry.affine);
+        fields["affine"] = affine_for_key(info.geometry.affine);
     if (is_integer(info.type) && (info.content == Content::labels || info.content == Content::mask))
         fields["integers"] = true;
     return fmt::format("{}{},{}", key_start, key_version, fields.dump(-1, ' ', true).substr(1));
+}
+
+std::string key_within(KeyJson fields, const VolumeInfo& info, std::size_t room) {
+    for (const char* next : {"label_colours", "label_names", "gradients", "frame_times", "channel_colours",
+                             "channel_names", "frame_of_reference", "unit", "axes", "content"}) {
+        if (!fields.contains(next)) continue;
+        if (std::string key = key_text(fields, info); key.size() <= room) return key;
+        fields.erase(next);
+    }
+    return {};
 }
 
 /// Calls `take` with the field, if it is there. What it throws leaves the other fields standing.
@@ -116,6 +135,13 @@ void take_names(const KeyJson& key, VolumeInfo& info) {
     });
 }
 
+void take_axes(const KeyJson& value, Geometry& geometry) {
+    std::optional<Affine> axes = parse_affine(value.get<std::string>());
+    if (!axes || !inverse(*axes) || !geometry.spacing_known) return;
+    for (int row = 0; row < 3; ++row) (*axes)[row][3] = geometry.affine[row][3];
+    geometry = Geometry::from_affine(*axes).with_spacing(geometry.spacing());
+}
+
 void take_place(const KeyJson& key, const Affine& written, VolumeInfo& info) {
     const Affine& now = info.geometry.affine;
     const std::optional<Affine> to_index = inverse(written);
@@ -144,14 +170,15 @@ void take_place(const KeyJson& key, const Affine& written, VolumeInfo& info) {
 }  // namespace
 
 std::string meaning_key(const VolumeInfo& info, std::size_t room) {
+    return key_within(fields_for_key(info), info, room);
+}
+
+std::string meaning_key_with_axes(const VolumeInfo& info, std::size_t room) {
+    Affine axes = info.geometry.with_spacing({1, 1, 1}).affine;
+    for (auto& row : axes) row[3] = 0;
     KeyJson fields = fields_for_key(info);
-    for (const char* next : {"label_colours", "label_names", "gradients", "frame_times", "channel_colours",
-                             "channel_names", "frame_of_reference", "unit", "content"}) {
-        if (!fields.contains(next)) continue;
-        if (std::string key = key_text(fields, info); key.size() <= room) return key;
-        fields.erase(next);
-    }
-    return {};
+    fields["axes"] = affine_for_key(axes);
+    return key_within(std::move(fields), info, room);
 }
 
 bool is_meaning_key(std::string_view text) {
@@ -174,6 +201,7 @@ void apply_meaning_key(std::string_view key, VolumeInfo& info) {
         info.meaning.frame_times = list.get<std::vector<double>>();
         info.time_step = 0;
     });
+    take_from_key(fields, "axes", [&](const KeyJson& value) { take_axes(value, info.geometry); });
     take_from_key(fields, "affine", [&](const KeyJson& value) {
         if (const auto written = parse_affine(value.get<std::string>())) take_place(fields, *written, info);
     });

@@ -18,6 +18,10 @@ inline constexpr std::string_view meaning_key_name = "volfilter";
 /// first and the content last, until the key is no longer than `room`.
 std::string meaning_key(const VolumeInfo& info, std::size_t room = std::string::npos);
 
+/// The same for a format that keeps spacing and origin but not the directions of the axes. The key restores
+/// them, and they are the last to be left out but for the content.
+std::string meaning_key_with_axes(const VolumeInfo& info, std::size_t room = std::string::npos);
+
 /// Whether the text begins as a key does, for formats whose texts have no names.
 bool is_meaning_key(std::string_view text);
 

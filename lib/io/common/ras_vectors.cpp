@@ -88,11 +88,12 @@ private:
 
 class RasVectorSink final : public ForwardingSink {
 public:
-    using ForwardingSink::ForwardingSink;
+    RasVectorSink(std::shared_ptr<Sink> sink, bool (*is_stored_in_ras)(const VolumeInfo&))
+        : ForwardingSink(std::move(sink)), is_stored_in_ras_(is_stored_in_ras) {}
 
     void begin(const VolumeInfo& info) override {
         rows_.clear();
-        if (info.content != Content::vectors) return ForwardingSink::begin(info);
+        if (!is_stored_in_ras_(info)) return ForwardingSink::begin(info);
         given_ = info;
         const VolumeInfo stored = fit_for_negating(info);
         type_ = stored.type;
@@ -121,6 +122,7 @@ public:
     }
 
 private:
+    bool (*is_stored_in_ras_)(const VolumeInfo&);
     VolumeInfo given_;
     PixelType type_ = PixelType::float32;
     std::vector<std::byte> rows_;  // empty unless the volume holds vectors
@@ -133,8 +135,9 @@ std::shared_ptr<Source> vectors_from_ras(std::shared_ptr<Source> stored) {
     return std::make_shared<RasVectorSource>(std::move(stored));
 }
 
-std::shared_ptr<Sink> vectors_to_ras(std::shared_ptr<Sink> sink) {
-    return std::make_shared<RasVectorSink>(std::move(sink));
+std::shared_ptr<Sink> vectors_to_ras(std::shared_ptr<Sink> sink,
+                                     bool (*is_stored_in_ras)(const VolumeInfo&)) {
+    return std::make_shared<RasVectorSink>(std::move(sink), is_stored_in_ras);
 }
 
 }  // namespace volfilter::io

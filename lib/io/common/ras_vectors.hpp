@@ -11,7 +11,7 @@ namespace volfilter::io {
 
 std::shared_ptr<Source> vectors_from_ras(std::shared_ptr<Source> stored);
 
-/// `sink` must take any run of rows.
-std::shared_ptr<Sink> vectors_to_ras(std::shared_ptr<Sink> sink);
+/// `sink` must take any run of rows. `is_stored_in_ras` says which volumes to turn.
+std::shared_ptr<Sink> vectors_to_ras(std::shared_ptr<Sink> sink, bool (*is_stored_in_ras)(const VolumeInfo&));
 
 }  // namespace volfilter::io

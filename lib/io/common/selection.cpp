@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <set>
 
+#include "core/history.hpp"
+#include "io/common/marking_names.hpp"
 #include "io/common/messages.hpp"
 #include "platform/readers.hpp"
 
@@ -46,9 +48,12 @@ public:
         if (std::ssize(names) != info_.channels || std::ranges::all_of(names, &std::string::empty))
             names.clear();
         first_channel_ = pick(options.channel, info_.channels, "--channel", "channel", name);
+        const bool is_unmarked = info_.content == Content::intensity && !info_.meaning.content_is_stated;
+        if (is_unmarked && names_labels(path)) info_.content = Content::labels;
         if (options.time) info_ = info_.of_time(first_time_);
         if (options.channel) info_ = info_.of_channel(first_channel_);
         if (options.content) info_ = info_.treated_as(*options.content);
+        if (options.spacing) History::of(info_).regridded_by(Geometry{}.affine).store(info_);
         if (options.spacing && info_.geometry.spacing_known)
             info_.metadata["info.own spacing"] = to_string(Length(info_.geometry.spacing(), Unit::mm));
         if (options.spacing) info_.geometry = info_.geometry.with_spacing(options.spacing->in_millimetres());

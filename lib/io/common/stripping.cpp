@@ -31,12 +31,12 @@ std::optional<std::string> kept_of(std::string_view key, const std::string& valu
     if (key.starts_with("grid.")) key.remove_prefix(key.find('.') + 1);
     if (key == flat::nifti::header_key) return flat::nifti::bare_header(value);
     const bool is_kept =
+        // Writers parse these, and write only numbers from them.
+        key.starts_with("history.") || is_one_of(key, "nrrd.measurement frame|nrrd.affine") ||
         // Writers take these as switches, and copy nothing from them.
         is_one_of(key, "|nrrd.space|mrc.placed by|dicom.PhotometricInterpretation") ||
         (key == "dicom.Modality" && is_one_of(value, "CT|MR|PT|NM|US")) ||
-        (key == "nrrd.channel kind" && is_channel_kind(value)) ||
-        (key == "nrrd.measurement frame" &&
-         value.find_first_not_of("0123456789.eE+-(), ") == std::string::npos);
+        (key == "nrrd.channel kind" && is_channel_kind(value));
     return is_kept ? std::optional(value) : std::nullopt;
 }
 

@@ -5,6 +5,7 @@
 #include "io/common/flat/common.hpp"
 #include "io/common/flat/flat_source.hpp"
 #include "io/common/flat/text_header.hpp"
+#include "io/common/meaning_key.hpp"
 #include "io/common/messages.hpp"
 #include "io/common/selection.hpp"
 #include "io/flat_formats.hpp"
@@ -13,6 +14,9 @@ namespace volfilter::io::flat {
 namespace {
 
 constexpr std::string_view key_prefix = "meta.key.";
+
+/// Older versions of MetaIO read no more than 500 bytes of a value.
+constexpr std::size_t longest_value = 480;
 
 // MET_LONG has four bytes on every system.
 constexpr TypeCode<std::string_view> metaimage_types[]{
@@ -33,6 +37,21 @@ bool is_structural(std::string_view name) {
         "sequenceid ";
     const std::string lower = text::lower(name);
     return names.find(" " + lower + " ") != none || lower.starts_with("itk_");
+}
+
+/// The name of a line of our own key.
+std::string own_key_name(std::size_t line) {
+    return line == 0 ? std::string(meaning_key_name) : fmt::format("{}_{}", meaning_key_name, line);
+}
+
+void read_own_key(VolumeInfo& info) {
+    std::string key;
+    for (std::size_t line = 0;; ++line) {
+        const auto entry = info.metadata.extract(std::string(key_prefix) + own_key_name(line));
+        if (entry && line == 0) key = entry.mapped();
+        if (!entry || (line > 0 && !continue_key(key, entry.mapped()))) break;
+    }
+    apply_meaning_key(key, info);
 }
 
 bool lists_files(const Fields& fields) {
@@ -98,12 +117,14 @@ void read_geometry(const Fields& fields, std::size_t axes, VolumeInfo& info) {
     const std::string_view origin_name = synonym(fields, {"Offset", "Position", "Origin"});
     const std::string_view matrix_name = synonym(fields, {"TransformMatrix", "Rotation", "Orientation"});
     if (spacing_name.empty() && origin_name.empty() && matrix_name.empty()) return;
-    const auto numbers = [&](std::string_view name, std::size_t count, double otherwise) {
-        return name.empty() ? std::vector<double>(count, otherwise) : fields.numbers(name, count);
+    // Images often have a third spacing, which MetaIO passes over.
+    const auto numbers = [&](std::string_view name, double otherwise) {
+        return name.empty() ? std::vector<double>(axes, otherwise) : fields.first_numbers(name, axes);
     };
-    const std::vector<double> spacing = numbers(spacing_name, axes, 1);
-    const std::vector<double> origin = numbers(origin_name, axes, 0);
-    const std::vector<double> matrix = numbers(matrix_name, axes * axes, 0);  // one axis after another
+    const std::vector<double> spacing = numbers(spacing_name, 1);
+    const std::vector<double> origin = numbers(origin_name, 0);
+    const std::vector<double> matrix =  // one axis after another
+        matrix_name.empty() ? std::vector<double>(axes * axes) : fields.numbers(matrix_name, axes * axes);
     const bool oriented = std::any_of(matrix.begin(), matrix.end(), [](double value) { return value != 0; });
 
     Affine affine{};
@@ -163,13 +184,15 @@ std::vector<std::string> data_files(const Fields& fields, const std::vector<std:
 
 Body read_body(const Input& header, const Fields& fields, const std::vector<std::int64_t>& sizes,
                std::vector<std::string> listed, const ReadOptions& options) {
-    Body body{.surplus = Surplus::warn};
+    Body body;
     body.encoding = !flag(fields, "BinaryData", true)       ? Encoding::ascii
                     : flag(fields, "CompressedData", false) ? Encoding::deflate
                                                             : Encoding::raw;
     body.big_endian = flag(fields, "BinaryDataByteOrderMSB", flag(fields, "ElementByteOrderMSB", false));
     const std::int64_t skip =
         fields.has("HeaderSize") ? fields.integer("HeaderSize", -1, VolumeInfo::max_bytes) : 0;
+    // A header that skips bytes may describe one part of another format's file.
+    body.surplus = skip > 0 ? Surplus::warn : Surplus::suspect;
     body.at_end = skip < 0 && body.encoding == Encoding::raw;
     const std::uint64_t offset = std::max<std::int64_t>(skip, 0);  // from the start of the file
     if (is_local(fields)) {
@@ -206,9 +229,13 @@ std::string geometry_lines(const VolumeInfo& info) {
 std::string metaimage_key_lines(const VolumeInfo& info, const std::string& path,
                                 const WriteOptions& options) {
     std::string lines;
+    const std::vector<std::string> own = key_in_lines(meaning_key(info), longest_value);
+    for (std::size_t i = 0; i < own.size(); ++i) lines += fmt::format("{} = {}\n", own_key_name(i), own[i]);
+    const bool unknown_holds = unknown_metadata_holds(info);
     for (const auto& [name, value] : info.metadata) {
         if (!name.starts_with(key_prefix)) continue;
         const std::string_view key = text::trim(std::string_view(name).substr(key_prefix.size()));
+        if (!key_holds(key, unknown_holds) || key.starts_with(meaning_key_name)) continue;
         if (key.empty() || is_structural(key) || key.find_first_of("=:#") != none ||
             printable(key, 200) != key) {
             warn(options.on_warning, "{} cannot hold a key named '{}'; it is left out", path, printable(key));
@@ -274,6 +301,7 @@ std::shared_ptr<Source> open_metaimage(const std::string& path, const ReadOption
     info.type = read_type(fields);
     validate_header(info, path);
     read_geometry(fields, axes, info);
+    read_own_key(info);
     Body body = read_body(input, fields, sizes, std::move(listed), options);
     return flat_source(path, std::move(info), std::move(body), interleaved, options);
 }

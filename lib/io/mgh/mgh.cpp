@@ -6,6 +6,7 @@
 #include "io/common/messages.hpp"
 #include "io/common/selection.hpp"
 #include "io/flat_formats.hpp"
+#include "io/mgh/footer.hpp"
 
 namespace volfilter::io::flat {
 namespace {
@@ -15,8 +16,6 @@ namespace mgh_at {
 constexpr std::size_t version = 0, sizes = 4, frames = 16, type = 20, has_geometry = 28, spacing = 30,
                       directions = 42, centre = 78, voxels = 284;
 }
-/// Repetition time in ms, flip angle, echo time, inversion time and field of view.
-constexpr std::size_t footer_bytes = 20;
 
 constexpr TypeCode<std::int32_t> mgh_types[]{{0, PixelType::uint8},
                                              {1, PixelType::int32},
@@ -54,7 +53,6 @@ PixelType mgh_type(PixelType type) {
 Encoded encode_mgh(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
     if (info.channels > 1 && info.times > 1)
         refuse("{} cannot hold both channels and time points; pick with --channel or --time", path);
-    if (info.channels > 1) warn(options.on_warning, "{} cannot hold channels; they become time points", path);
     warn_of_lost_metadata(info, "mgh.", path, options);
     const PixelType type = mgh_type(info.type);
     if (type != info.type)
@@ -73,12 +71,11 @@ Encoded encode_mgh(const VolumeInfo& info, const std::string& path, const WriteO
         for (int row = 0; row < 3; ++row)
             header.set<float>(mgh_at::directions + 12 * axis + 4 * row, unit[row][axis]);
     }
-    Record footer{std::string(metadata_value(info, "mgh.parameters")), true};
-    footer.bytes.resize(footer_bytes);
-    footer.set<float>(0, info.time_step * 1e3);
+    VolumeInfo stored = info;
+    stored.type = type;
     const bool zipped = !has_extension(path, ".mgh");
     return {.header = header.bytes,
-            .footer = footer.bytes,
+            .footer = mgh::footer_for(stored),
             .compression = zipped ? Compression::gzip : Compression::none,
             .compresses_header = zipped,
             .big_endian = true,
@@ -88,9 +85,9 @@ Encoded encode_mgh(const VolumeInfo& info, const std::string& path, const WriteO
 }  // namespace
 
 std::shared_ptr<Source> open_mgh(const std::string& path, const ReadOptions& options) {
-    std::unique_ptr<Decoder> stream = open_plain_or_gzip(path);
+    std::unique_ptr<Decoder> stream = open_unpacked(path);
     const Record header{stream->read_string(mgh_at::voxels), true};
-    // Newer versions of FreeSurfer keep an intent in the upper bytes.
+    // Newer versions of FreeSurfer keep an intent in the upper bytes, which is 1 for labels.
     if ((header.get<std::uint32_t>(mgh_at::version) & 0xff) != 1)
         refuse("{} is not MGH: its version is not 1", path);
     const std::optional<PixelType> type = type_for(mgh_types, header.get<std::int32_t>(mgh_at::type));
@@ -103,13 +100,16 @@ std::shared_ptr<Source> open_mgh(const std::string& path, const ReadOptions& opt
         info.extent[axis] = header.get<std::int32_t>(mgh_at::sizes + 4 * axis);
     validate_header(info, path);
     info.geometry = read_geometry(header, info.extent, path);
-    // In a compressed file, the footer could be reached only by inflating every voxel.
+    if (header.get<std::uint32_t>(mgh_at::version) >> 8 == 1) info.content = Content::labels;
     const std::uint64_t end = mgh_at::voxels + info.bytes();
-    if (stream->encoding() == Encoding::raw && stream->input().size().value_or(0) >= end + footer_bytes) {
-        const Record footer{
-            make_decoder({stream->input().file(), end}, Encoding::raw)->read_string(footer_bytes), true};
-        if (std::isnormal(footer.get<float>(0))) info.time_step = std::abs(footer.get<float>(0)) / 1e3;
-        info.metadata["mgh.parameters"] = footer.bytes;
+    const std::optional<std::uint64_t> size = stream->input().size();
+    if (size && stream->encoding() != Encoding::raw) {
+        // The only way to the footer of a compressed file leads through every voxel.
+        const std::unique_ptr<Decoder> ahead = make_decoder({stream->input().file(), 0}, stream->encoding());
+        ahead->skip_to(end);
+        mgh::read_footer(*ahead, info);
+    } else if (size && *size > end) {
+        mgh::read_footer(*make_decoder({stream->input().file(), end}, Encoding::raw), info);
     }
     return flat_source(path, std::move(info), body_after(std::move(stream), path, mgh_at::voxels, true),
                        planar, options);

@@ -6,6 +6,7 @@
 #include "io/common/flat/common.hpp"
 #include "io/common/flat/flat_sink.hpp"
 #include "io/common/flat/flat_source.hpp"
+#include "io/common/meaning_key.hpp"
 #include "io/common/messages.hpp"
 #include "io/common/selection.hpp"
 #include "io/flat_formats.hpp"
@@ -25,8 +26,10 @@ constexpr std::size_t sizes = 0, mode = 12, start = 16, samples = 28, cell = 40,
 constexpr double mm_per_angstrom = 1e-7;
 constexpr double degree = std::numbers::pi / 180;
 constexpr std::size_t label_bytes = 80;
+constexpr std::size_t most_labels = 10;
 constexpr std::int32_t half_mode = 12;
 constexpr std::int32_t rgb_mode = 16;
+constexpr std::int32_t imod_stamp = 1146047817;
 
 constexpr TypeCode<std::int32_t> modes[]{
     {0, PixelType::int8},   {1, PixelType::int16},           {2, PixelType::float32},
@@ -48,6 +51,26 @@ void settle_byte_order(Record& header) {
     };
     const bool stamped_big = header.bytes[mrc_at::machine] == 0x11;
     if (!plausible(stamped_big)) plausible(!stamped_big);
+}
+
+/// Whether IMOD wrote the file, and left this flag clear.
+bool lacks_imod_flag(const Record& header, int flag) {
+    return integer(header, mrc_at::imod_stamp) == imod_stamp &&
+           (integer(header, mrc_at::imod_flags) & flag) == 0;
+}
+
+bool follows_mrc2014(const Record& header) {
+    return integer(header, mrc_at::version) >= 20140 && integer(header, mrc_at::version) < 21000;
+}
+
+/// MRC2014 made mode 0 signed, and many programs do not follow it. IMOD goes by its first flag in its own
+/// files, and by the header's range in others.
+bool has_unsigned_bytes(const Record& header) {
+    if (integer(header, mrc_at::imod_stamp) == imod_stamp) return lacks_imod_flag(header, 1);
+    const double least = number(header, mrc_at::least, 0);
+    const double greatest = number(header, mrc_at::greatest, 0);
+    if (greatest >= 128) return -least <= greatest - 128;
+    return least >= 0 && !follows_mrc2014(header);
 }
 
 /// Unit vectors along the cell's edges: X along x, and Y in the xy plane.
@@ -88,8 +111,10 @@ std::optional<Affine> affine_of(const Record& header, const Extent& extent) {
             affine[row][3] += affine[row][axis] * integer(header, mrc_at::start, axis);
         }
     }
+    // Before its version 4.7, IMOD gave the way from the first voxel to the world's origin.
+    const double sign = lacks_imod_flag(header, 4) && !follows_mrc2014(header) ? -1 : 1;
     for (int row = 0; has_origin(header) && row < 3; ++row)
-        affine[row][3] = number(header, mrc_at::origin, row);
+        affine[row][3] = sign * number(header, mrc_at::origin, row) + 0.0;
     return scaled(affine, mm_per_angstrom);
 }
 
@@ -129,8 +154,8 @@ void set_cell(Record& header, const VolumeInfo& info, const Vec3<int>& edges, bo
     }
 }
 
-void set_geometry(Record& header, const VolumeInfo& info, const std::string& path,
-                  const WriteOptions& options) {
+/// Returns whether the header holds the directions of the axes.
+bool set_geometry(Record& header, const VolumeInfo& info) {
     const auto describes = [&](const Record& trial) {
         const std::optional<Affine> affine = affine_of(trial, info.extent);
         return affine && same_grid(info.geometry, Geometry::from_affine(*affine), info.extent);
@@ -143,14 +168,9 @@ void set_geometry(Record& header, const VolumeInfo& info, const std::string& pat
     // A stack of volumes is divided by the samples along Z.
     if (!describes(header) || (info.times > 1 && edges.z != 2)) {
         set_cell(header, info, {0, 1, 2}, false);
-        if (info.geometry.spacing_known) {
-            warn(options.on_warning,
-                 "{} cannot hold a rotation or flip (the volume is {}); spacing and origin are kept", path,
-                 letters);
-        }
-        return;
+        return !info.geometry.spacing_known;
     }
-    if (metadata_value(info, "mrc.placed by") != "start") return;
+    if (metadata_value(info, "mrc.placed by") != "start") return true;
     // Crystallographic programs read the first voxel's index, and not the origin.
     Record indexed = header;
     const Affine to_voxels = inverse(info.geometry.affine).value_or(Affine{});
@@ -159,6 +179,42 @@ void set_geometry(Record& header, const VolumeInfo& info, const std::string& pat
         indexed.set<std::int32_t>(mrc_at::start + 4 * axis, std::lround(-to_voxels[axis][3]));
     }
     if (describes(indexed)) header = indexed;
+    return true;
+}
+
+/// The labels are free text, but for those that hold our key.
+void read_labels(const Record& header, VolumeInfo& info) {
+    const std::size_t count = std::clamp<std::int32_t>(integer(header, mrc_at::label_count), 0, most_labels);
+    std::string key;
+    std::string others;
+    for (std::size_t i = 0; i < count; ++i) {
+        const std::string label = header.bytes.substr(mrc_at::labels + i * label_bytes, label_bytes);
+        const std::string_view line = text::trim(up_to_zero(label));
+        if (is_meaning_key(line)) {
+            key = line;
+        } else if (!continue_key(key, line)) {
+            if (others.empty()) info.metadata["info.description"] = line;
+            others += label;
+        }
+    }
+    if (!others.empty()) info.metadata["mrc.labels"] = others;
+    apply_meaning_key(key, info);
+}
+
+void set_labels(Record& header, const VolumeInfo& stored, bool holds_axes, const std::string& path,
+                const WriteOptions& options) {
+    std::string labels(metadata_value(stored, "mrc.labels").substr(0, most_labels * label_bytes));
+    const std::size_t taken = (labels.size() + label_bytes - 1) / label_bytes;
+    // Content and axes count for more than the last lines of a long history.
+    const std::size_t room = std::max<std::size_t>(most_labels - taken, 3) * (label_bytes - 2);
+    const auto key_for = holds_axes ? meaning_key : meaning_key_with_axes;
+    const std::string key = key_for(stored, room);
+    warn_of_cut_key(key, key_for(stored, std::string::npos), path, options);
+    const std::vector<std::string> lines = key_in_lines(key, label_bytes);
+    labels.resize(std::min(taken, most_labels - lines.size()) * label_bytes, ' ');
+    for (const std::string& line : lines) labels += fmt::format("{:<{}}", line, label_bytes);
+    labels.copy(&header.bytes[mrc_at::labels], labels.size());
+    header.set<std::int32_t>(mrc_at::label_count, labels.size() / label_bytes);
 }
 
 PixelType mrc_type(PixelType type) {
@@ -188,7 +244,12 @@ Encoded encode_mrc(const VolumeInfo& info, const std::string& path, const WriteO
         header.set<std::int32_t>(mrc_at::sizes + 4 * axis, info.extent[axis] * (axis == 2 ? info.times : 1));
     }
     header.set(mrc_at::mode, code_for(modes, type));
-    set_geometry(header, info, path, options);
+    const bool holds_axes = set_geometry(header, info);
+    if (!holds_axes) {
+        warn(options.on_warning,
+             "{} has no place for a rotation or flip (the volume is {}), so only volfilter will see it", path,
+             info.geometry.orientation());
+    }
     const bool images =
         has_extension(path, ".mrcs") && info.times == 1 && integer(header, mrc_at::axes, 2) == 3;
     header.set<std::int32_t>(mrc_at::space_group, images ? 0 : info.times > 1 ? 401 : 1);
@@ -201,10 +262,9 @@ Encoded encode_mrc(const VolumeInfo& info, const std::string& path, const WriteO
     header.bytes.replace(mrc_at::magic, 6, "MAP DD");  // "DD" begins the little-endian stamp
     set_range(header, 0, -1);
     header.set<float>(mrc_at::deviation, -1);
-    const std::string_view labels =
-        metadata_value(info, "mrc.labels").substr(0, mrc_at::end - mrc_at::labels);
-    labels.copy(&header.bytes[mrc_at::labels], labels.size());
-    header.set<std::int32_t>(mrc_at::label_count, (labels.size() + label_bytes - 1) / label_bytes);
+    VolumeInfo stored = info;
+    stored.type = type;
+    set_labels(header, stored, holds_axes, path, options);
 
     const bool zipped = has_extension(path, ".gz");
     const auto amend = [](std::string& bytes, const Summary& summary) {
@@ -230,7 +290,7 @@ bool is_mrc(const std::string& path) {
 }
 
 std::shared_ptr<Source> open_mrc(const std::string& path, const ReadOptions& options) {
-    std::unique_ptr<Decoder> stream = open_plain_or_gzip(path);
+    std::unique_ptr<Decoder> stream = open_unpacked(path);
     Record header{stream->read_string(mrc_at::end)};
     settle_byte_order(header);
     const std::int32_t mode = integer(header, mrc_at::mode);
@@ -242,11 +302,11 @@ std::shared_ptr<Source> open_mrc(const std::string& path, const ReadOptions& opt
     VolumeInfo info{{integer(header, mrc_at::sizes, 0), integer(header, mrc_at::sizes, 1),
                      integer(header, mrc_at::sizes, 2)},
                     *type};
-    // IMOD's bytes are unsigned unless its first flag is set.
-    const bool from_imod = integer(header, mrc_at::imod_stamp) == 1146047817;
-    if (mode == 0 && from_imod && (integer(header, mrc_at::imod_flags) & 1) == 0)
-        info.type = PixelType::uint8;
-    if (mode == rgb_mode) info.channels = 3;
+    if (mode == 0 && has_unsigned_bytes(header)) info.type = PixelType::uint8;
+    if (mode == rgb_mode) {
+        info.channels = 3;
+        info.content = Content::colour;
+    }
     validate_header(info, path);
     const std::int32_t group = integer(header, mrc_at::space_group);
     const std::int32_t depth = integer(header, mrc_at::samples, 2);
@@ -255,15 +315,11 @@ std::shared_ptr<Source> open_mrc(const std::string& path, const ReadOptions& opt
         info.extent.z = depth;
     }
     read_geometry(header, path, info);
-    const std::size_t labels = std::clamp(integer(header, mrc_at::label_count), 0, 10);
-    if (labels > 0) {
-        info.metadata["mrc.labels"] = header.bytes.substr(mrc_at::labels, labels * label_bytes);
-        info.metadata["info.description"] =
-            text::trim(up_to_zero(header.bytes.substr(mrc_at::labels, label_bytes)));
-    }
+    read_labels(header, info);
 
     const std::uint64_t offset = mrc_at::end + integer(header, mrc_at::extended_bytes);
     Body body = body_after(std::move(stream), path, offset, header.big_endian);
+    body.surplus = Surplus::suspect;
     if (mode == half_mode) {
         if (body.encoding != Encoding::raw || header.big_endian) {
             refuse("{} holds float16, which volfilter reads only unzipped and little-endian", path);

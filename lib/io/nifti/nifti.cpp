@@ -75,6 +75,13 @@ nifti_1_header narrow(const Header& header) {
     return convert<nifti_1_header>(header);
 }
 
+Header inherited_header(const VolumeInfo& info, const std::string& prefix) {
+    Header header{};
+    const std::string_view bytes = metadata_value(info, prefix + header_key);
+    if (bytes.size() == sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
+    return header;
+}
+
 std::string bare_header(std::string_view bytes) {
     Header header{};
     if (bytes.size() != sizeof header) return {};
@@ -125,6 +132,16 @@ std::optional<Affine> sform(const Header& header) {
         form[2][i] = header.srow_z[i];
     }
     return usable(form, header);
+}
+
+bool has_right_angles(const Affine& affine) {
+    const Affine unit = Geometry::from_affine(affine).with_spacing({1, 1, 1}).affine;
+    for (int a = 0; a < 3; ++a) {
+        const int b = (a + 1) % 3;
+        if (!(std::abs(unit[0][a] * unit[0][b] + unit[1][a] * unit[1][b] + unit[2][a] * unit[2][b]) < 1e-4))
+            return false;
+    }
+    return true;
 }
 
 Geometry geometry(const Header& header) {

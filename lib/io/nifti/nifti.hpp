@@ -16,7 +16,7 @@ static_assert(sizeof(Header) == 540 && sizeof(nifti_1_header) == 348);
 
 /// The input's Header.
 constexpr const char* header_key = "nifti.header";
-/// Its extensions as they lie in a file, in the host's byte order.
+/// Those of its extensions that we do not write anew, as they lie in a file, in the host's byte order.
 constexpr const char* extensions_key = "nifti.extensions";
 constexpr const char* description_key = "nifti.description";
 
@@ -31,9 +31,8 @@ constexpr int colours_of(int datatype) {
     return datatype == DT_RGB24 ? 3 : datatype == DT_RGBA32 ? 4 : 1;
 }
 
-constexpr bool is_label_intent(int intent) {
-    return intent == NIFTI_INTENT_LABEL || intent == NIFTI_INTENT_NEURONAME;
-}
+/// The header that the volume was read with, or one that says nothing.
+Header inherited_header(const VolumeInfo& info, const std::string& prefix = {});
 
 /// These convert all but the size and the magic.
 Header widen(const nifti_1_header& header);
@@ -49,6 +48,8 @@ double time_step(const Header& header);
 /// In millimetres. Empty if the form is absent or spans no volume.
 std::optional<Affine> qform(const Header& header);
 std::optional<Affine> sform(const Header& header);
+/// A qform can hold no others, and ITK takes no others.
+bool has_right_angles(const Affine& affine);
 /// The sform, else the qform, else the voxel sizes about the volume's centre with x to the left.
 Geometry geometry(const Header& header);
 

@@ -1,12 +1,16 @@
+#include <algorithm>
 #include <cmath>
 
 #include "core/text.hpp"
 #include "io/common/flat/bytes.hpp"
 #include "io/common/flat/flat_source.hpp"
 #include "io/common/messages.hpp"
+#include "io/common/ras_vectors.hpp"
 #include "io/common/selection.hpp"
 #include "io/flat_formats.hpp"
-#include "io/nifti/nifti.hpp"
+#include "io/nifti/forms.hpp"
+#include "io/nifti/gradient_files.hpp"
+#include "io/nifti/nifti_meaning.hpp"
 
 namespace volfilter::io::flat {
 namespace {
@@ -80,7 +84,7 @@ Parsed read_header(Decoder& stream) {
 }
 
 /// Reads up to byte `end` of the stream. An extension that does not fit ends the list.
-std::string read_extensions(Decoder& stream, bool big_endian, std::uint64_t end, VolumeInfo& info) {
+std::string read_extensions(Decoder& stream, bool big_endian, std::uint64_t end) {
     const auto next = [&](std::size_t count) {
         Record record{std::string(count, '\0'), big_endian};
         const bool fits = stream.position() + count <= end;
@@ -90,7 +94,6 @@ std::string read_extensions(Decoder& stream, bool big_endian, std::uint64_t end,
     std::string all;
     const Record flag = next(4);
     if (flag.bytes.size() < 4 || flag.bytes[0] == 0) return all;
-    int count = 0;
     for (Record start = next(8); start.bytes.size() == 8; start = next(8)) {
         const std::int64_t size = start.get<std::int32_t>(0);
         if (size < 8 || stream.position() + size - 8 > end) break;
@@ -101,7 +104,6 @@ std::string read_extensions(Decoder& stream, bool big_endian, std::uint64_t end,
         own.set<std::int32_t>(0, size + padding);
         own.set(4, start.get<std::int32_t>(4));
         all += own.bytes + stream.read_string(size - 8) + std::string(padding, '\0');
-        info.metadata["info.extensions"] = std::to_string(++count);
     }
     return all;
 }
@@ -132,16 +134,13 @@ void read_size(Header& header, const std::string& name, VolumeInfo& info) {
     validate_header(info, name);
 }
 
-void read_geometry(const Parsed& parsed, const std::string& name, const ReadOptions& options,
-                   VolumeInfo& info) {
+void read_geometry(const Parsed& parsed, const ReadOptions& options, VolumeInfo& info) {
     const Header& header = parsed.header;
-    const bool has_sform = nifti::sform(header).has_value();
     const bool has_qform = nifti::qform(header).has_value();
-    if (header.sform_code > 0 && !has_sform)
-        warn(options.on_warning, "the sform of {} is not usable; it is ignored", name);
-    if (header.qform_code > 0 && !has_qform)
-        warn(options.on_warning, "the qform of {} is not usable; it is ignored", name);
-    info.geometry = nifti::geometry(header);
+    const bool has_sform = nifti::sform(header) && !(has_qform && options.form == NiftiForm::qform);
+    Header chosen = header;
+    if (!has_sform) chosen.sform_code = 0;
+    info.geometry = nifti::geometry(chosen);
 
     bool has_origin = parsed.origin != Index{} && info.geometry.spacing_known;
     for (int axis = 0; axis < 3; ++axis) {
@@ -166,12 +165,12 @@ VolumeInfo describe(Parsed& parsed, const std::string& name, const ReadOptions& 
     Header& header = parsed.header;
     VolumeInfo info;
     read_size(header, name, info);
-    read_geometry(parsed, name, options, info);
+    nifti::settle_forms(header, name, options);
+    read_geometry(parsed, options, info);
     info.time_step = nifti::time_step(header);
     if (std::isfinite(header.scl_slope) && header.scl_slope != 0 && nifti::colours_of(header.datatype) == 1) {
         info.scaling = {header.scl_slope, std::isfinite(header.scl_inter) ? header.scl_inter : 0};
     }
-    if (nifti::is_label_intent(header.intent_code)) info.content = Content::labels;
 
     info.metadata["info.format"] =
         parsed.version == 0 ? "Analyze 7.5" : fmt::format("NIfTI-{}", parsed.version);
@@ -180,8 +179,25 @@ VolumeInfo describe(Parsed& parsed, const std::string& name, const ReadOptions& 
     if (!text::trim(description).empty()) {
         info.metadata[nifti::description_key] = info.metadata["info.description"] = description;
     }
-    info.metadata[nifti::header_key].assign(reinterpret_cast<const char*>(&header), sizeof header);
     return info;
+}
+
+/// Returns the file that it has read, if there is one.
+std::vector<std::string> read_spm_orientation(const std::string& path, const ReadOptions& options,
+                                              VolumeInfo& info) {
+    const std::string matrix = replace_extension(path, has_extension(path, ".gz") ? 7 : 4, ".mat");
+    if (!file_exists(matrix)) return {};
+    try {
+        const std::optional<Affine> affine = nifti::read_spm_matrix(matrix);
+        if (!affine) return {};
+        info.geometry = Geometry::from_affine(*affine);
+        info.metadata["info.forms"] = "none; SPM's .mat is used";
+    } catch (const FileError& error) {
+        if (!options.lenient)
+            refuse_without("lenient", "{}; give --lenient to go by the header alone", error.what());
+        warn(options.on_warning, "{}; it is ignored", error.what());
+    }
+    return {matrix};
 }
 
 /// The other half of a pair may differ in letter case, or in being gzipped.
@@ -212,7 +228,7 @@ bool is_nifti(const std::string& path) {
 std::shared_ptr<Source> open_nifti(const std::string& path, const ReadOptions& options) {
     const bool pair = nifti::names_pair(path) && !is_nifti(path);
     const std::string header_path = pair ? find_member(path, ".hdr") : path;
-    std::unique_ptr<Decoder> stream = open_plain_or_gzip(header_path);
+    std::unique_ptr<Decoder> stream = open_unpacked(header_path);
     const std::string name = stream->input().name();
     Parsed parsed = read_header(*stream);
     if (!pair && !parsed.single_file) {
@@ -223,27 +239,35 @@ std::shared_ptr<Source> open_nifti(const std::string& path, const ReadOptions& o
     if (parsed.header.vox_offset < 0) refuse("{} has a bad header: vox_offset is no place in a file", name);
     // Some writers leave the offset 0 in a single file.
     const auto offset = std::max<std::uint64_t>(parsed.header.vox_offset, pair ? 0 : stream->position() + 4);
-    if (parsed.version > 0) {
-        std::string extensions =
-            read_extensions(*stream, parsed.big_endian, pair ? VolumeInfo::max_bytes : offset, info);
-        if (!extensions.empty()) info.metadata[nifti::extensions_key] = std::move(extensions);
-    }
+    const std::string extensions = parsed.version > 0 ? read_extensions(*stream, parsed.big_endian,
+                                                                        pair ? VolumeInfo::max_bytes : offset)
+                                                      : "";
+
+    std::vector<std::string> companions;
+    if (pair && parsed.version == 0) companions = read_spm_orientation(path, options, info);
+    Header& header = parsed.header;
+    if (!options.form) nifti::note_other_worlds(header, info);
+    nifti::read_meaning(header, extensions, info);
+    info.metadata[nifti::header_key].assign(reinterpret_cast<const char*>(&header), sizeof header);
+    std::ranges::move(nifti::read_gradient_files(path, options, info), std::back_inserter(companions));
 
     std::string data_path = path;
     if (pair) {
         stream->drain();
-        const std::string matrix = replace_extension(path, has_extension(path, ".gz") ? 7 : 4, ".mat");
-        if (parsed.version == 0 && file_exists(matrix)) {
-            warn(options.on_warning, "SPM's orientation in {} is not read; convert the pair to NIfTI in SPM",
-                 matrix);
-        }
         data_path = find_member(path, ".img");
-        stream = has_extension(data_path, ".gz") ? open_plain_or_gzip(data_path)
+        stream = has_extension(data_path, ".gz") ? open_unpacked(data_path)
                                                  : make_decoder(Input(data_path), Encoding::raw);
     }
-    const AxisOrder order = nifti::colours_of(parsed.header.datatype) > 1 ? interleaved : planar;
-    return flat_source(header_path, std::move(info),
-                       body_after(std::move(stream), data_path, offset, parsed.big_endian), order, options);
+    Body body = body_after(std::move(stream), data_path, offset, parsed.big_endian);
+    body.surplus = Surplus::suspect;
+    body.companions = std::move(companions);
+    const AxisOrder order = nifti::colours_of(header.datatype) > 1 ? interleaved : planar;
+    const std::shared_ptr<Source> stored =
+        flat_source(header_path, std::move(info), std::move(body), order, options);
+    // What the user does not take as vectors are the numbers in the file.
+    const bool turns = header.intent_code == NIFTI_INTENT_DISPVECT && !options.channel &&
+                       options.content.value_or(Content::vectors) == Content::vectors;
+    return turns ? vectors_from_ras(stored) : stored;
 }
 
 }  // namespace volfilter::io::flat

@@ -1,31 +1,29 @@
+#include <algorithm>
 #include <cmath>
 
+#include "core/history.hpp"
 #include "io/common/flat/flat_sink.hpp"
 #include "io/common/messages.hpp"
+#include "io/common/ras_vectors.hpp"
 #include "io/flat_formats.hpp"
-#include "io/nifti/nifti.hpp"
+#include "io/nifti/gradient_files.hpp"
+#include "io/nifti/nifti_meaning.hpp"
 
 namespace volfilter::io::flat {
 namespace {
 
 using nifti::Header;
-
-/// The header that the volume was read with, or one that says nothing.
-Header inherited_header(const VolumeInfo& info, const std::string& prefix = {}) {
-    Header header{};
-    const std::string_view bytes = metadata_value(info, prefix + nifti::header_key);
-    if (bytes.size() == sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
-    return header;
-}
+using nifti::inherited_header;
 
 bool is_inherited(const Header& old) {
     return old.dim[0] > 0;
 }
 
 void set_size(Header& header, const Header& old, const VolumeInfo& info) {
-    const bool colours = info.channels > 1 && nifti::colours_of(old.datatype) == info.channels &&
-                         info.type == PixelType::uint8 && info.scaling.is_identity();
-    header.datatype = colours ? old.datatype : code_for(nifti::types, info.type);
+    const bool colours = nifti::is_stored_as_rgb(info);
+    header.datatype = !colours             ? code_for(nifti::types, info.type)
+                      : info.channels == 3 ? DT_RGB24
+                                           : DT_RGBA32;
     header.bitpix = 8 * size_of(info.type) * nifti::colours_of(header.datatype);
     const std::int64_t sizes[]{
         info.extent.x, info.extent.y, info.extent.z, info.times, colours ? 1 : info.channels, 1, 1};
@@ -69,12 +67,7 @@ void set_sform(Header& header, const Affine& affine, int code) {
 /// Leaves the header alone if the affine is sheared, which a qform cannot be.
 void set_qform(Header& header, const Affine& affine, int code) {
     const Affine form = scaled(affine, 1 / nifti::millimetres_per_unit(header));
-    const Vec3<double> lengths = Geometry::from_affine(form).spacing();
-    for (int a = 0; a < 3; ++a) {
-        const int b = (a + 1) % 3;
-        const double dot = form[0][a] * form[0][b] + form[1][a] * form[1][b] + form[2][a] * form[2][b];
-        if (!(std::abs(dot) < 1e-4 * lengths[a] * lengths[b])) return;
-    }
+    if (!nifti::has_right_angles(form)) return;
     nifti_dmat44 matrix{};
     std::memcpy(matrix.m, form.data(), sizeof form);
     double q[10];  // the header is packed, so its fields cannot be pointed to
@@ -108,17 +101,16 @@ Header with_old_forms(Header header, const Header& old) {
     return header;
 }
 
-/// Returns whether the voxels lie where the input's did.
-bool set_geometry(Header& header, const Header& old, const Geometry& geometry) {
+void set_geometry(Header& header, const Header& old, const Geometry& geometry) {
     if (!geometry.spacing_known) {
         for (int i = 1; i < 4; ++i) header.pixdim[i] = 0;
-        return false;
+        return;
     }
     const Header kept = with_old_forms(header, old);
     const Geometry before = nifti::geometry(kept);
     if (before.spacing_known && before.affine == geometry.affine) {
         header = kept;
-        return true;
+        return;
     }
 
     if (header.dim[0] < 3) header.dim[0] = 3;
@@ -137,42 +129,60 @@ bool set_geometry(Header& header, const Header& old, const Geometry& geometry) {
     } else if (!old_sform) {
         set_qform(header, geometry.affine, code);
     }
-    return false;
 }
 
-void set_intent(Header& header, const Header& old, const VolumeInfo& info) {
-    const bool labels = info.content == Content::labels;
-    const bool still_holds = labels ? nifti::is_label_intent(old.intent_code)
-                                    : !nifti::is_label_intent(old.intent_code) &&
-                                          info.content == Content::intensity && header.dim[5] == old.dim[5];
-    if (!still_holds) {
-        header.intent_code = labels ? NIFTI_INTENT_LABEL : header.dim[5] > 1 ? NIFTI_INTENT_VECTOR : 0;
-        return;
+/// The axis that an axis of the input's file runs along now, if the grid is not oblique to the old one.
+std::optional<int> axis_after(const Affine& index_map, int old_axis) {
+    const auto is_zero = [&](int row, int column) { return std::abs(index_map[row][column % 3]) < 1e-6; };
+    for (int axis = 0; axis < 3; ++axis) {
+        if (is_zero(axis, old_axis + 1) && is_zero(axis, old_axis + 2) && is_zero((axis + 1) % 3, old_axis) &&
+            is_zero((axis + 2) % 3, old_axis))
+            return axis;
     }
-    header.intent_code = old.intent_code;
-    header.intent_p1 = old.intent_p1;
-    header.intent_p2 = old.intent_p2;
-    header.intent_p3 = old.intent_p3;
-    std::memcpy(header.intent_name, old.intent_name, sizeof header.intent_name);
-    std::memcpy(header.aux_file, old.aux_file, sizeof header.aux_file);
+    return std::nullopt;
 }
 
-/// cal_min and cal_max stay 0: nothing tells whether a step has changed the values since they were set.
+/// The axes of frequency, phase and slices follow the voxels. The timing holds while the same slices are
+/// there, in either order.
+void set_slice_timing(Header& header, const Header& old, const VolumeInfo& info) {
+    const History history = History::of(info);
+    if (!history.index_map) return;
+    const Affine& map = *history.index_map;
+    const auto follow = [&](int dim) { return dim == 0 ? 0 : axis_after(map, dim - 1).value_or(-1) + 1; };
+    const int old_slices = DIM_INFO_TO_SLICE_DIM(old.dim_info);
+    header.dim_info = FPS_INTO_DIM_INFO(follow(DIM_INFO_TO_FREQ_DIM(old.dim_info)),
+                                        follow(DIM_INFO_TO_PHASE_DIM(old.dim_info)), follow(old_slices));
+
+    const int from = old_slices == 0 ? 2 : old_slices - 1;  // readers take z if the header does not say
+    const std::optional<int> to = axis_after(map, from);
+    if (!to || info.extent[*to] != old.dim[from + 1] || (old_slices == 0 && *to != from)) return;
+    const std::int64_t last = info.extent[*to] - 1;
+    const bool is_reversed = map[*to][from] < 0;
+    if (std::abs(std::abs(map[*to][from]) - 1) > 1e-6 ||
+        std::abs(map[*to][3] - static_cast<double>(is_reversed ? last : 0)) > 1e-3)
+        return;
+    header.slice_duration = old.slice_duration;
+    header.slice_code = old.slice_code;
+    header.slice_start = old.slice_start;
+    header.slice_end = old.slice_end;
+    if (!is_reversed) return;
+    // Each odd code is an ascending order, and the next one is the same order from the other end.
+    const bool is_known = old.slice_code >= NIFTI_SLICE_SEQ_INC && old.slice_code <= NIFTI_SLICE_ALT_DEC2;
+    header.slice_code = is_known ? old.slice_code + (old.slice_code % 2 == 1 ? 1 : -1) : 0;
+    if (old.slice_start == 0 && old.slice_end == 0) return;
+    header.slice_start = old.slice_end > 0 ? last - std::min(+old.slice_end, last) : 0;
+    header.slice_end = last - std::clamp<std::int64_t>(+old.slice_start, 0, last);
+}
+
+/// cal_min and cal_max stay 0, which tells a viewer to find its own range.
 Header make_header(const VolumeInfo& info) {
     const Header old = inherited_header(info);
     Header header{};
     set_size(header, old, info);
     set_units(header, old, info);
-    set_intent(header, old, info);
-    const bool own_grid = !info.metadata.contains("grid.");
-    if (set_geometry(header, own_grid ? old : inherited_header(info, "grid."), info.geometry) && own_grid &&
-        info.extent == Extent{old.dim[1], old.dim[2], old.dim[3]}) {
-        header.dim_info = old.dim_info;
-        header.slice_code = old.slice_code;
-        header.slice_start = old.slice_start;
-        header.slice_end = old.slice_end;
-        header.slice_duration = old.slice_duration;
-    }
+    set_geometry(header, info.metadata.contains("grid.") ? inherited_header(info, "grid.") : old,
+                 info.geometry);
+    set_slice_timing(header, old, info);
     header.scl_slope = info.scaling.slope;
     header.scl_inter = info.scaling.intercept;
     metadata_value(info, nifti::description_key).copy(header.descrip, sizeof header.descrip);
@@ -193,8 +203,7 @@ Encoded encode_nifti(const VolumeInfo& info, const std::string& path, const Writ
     if (metadata_value(info, nifti::description_key).size() > sizeof header.descrip) {
         warn(options.on_warning, "{} holds only the first 80 bytes of the description", path);
     }
-    std::string extensions(metadata_value(info, nifti::extensions_key));
-    extensions.append(-extensions.size() & 15, '\0');
+    const std::string extensions = nifti::write_meaning(info, header);
 
     // NIfTI-1 has 16-bit sizes, and a float for the offset.
     bool wide = extensions.size() >= 1 << 27;
@@ -227,8 +236,10 @@ std::shared_ptr<Sink> create_nifti(const std::string& path, const WriteOptions& 
         destination.data_path = nifti::pair_member(path, ".img");
         destination.is_named_by_data = destination.data_path == path;
     }
-    return flat_sink(std::move(destination), options,
-                     [=](const VolumeInfo& info) { return encode_nifti(info, path, options); });
+    std::shared_ptr<Sink> sink = flat_sink(std::move(destination), options, [=](const VolumeInfo& info) {
+        return encode_nifti(info, path, options);
+    });
+    return nifti::with_gradient_files(vectors_to_ras(std::move(sink), nifti::is_stored_in_ras), path);
 }
 
 }  // namespace volfilter::io::flat

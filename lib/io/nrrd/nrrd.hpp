@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
+#include <string>
 #include <string_view>
 
 #include "io/common/flat/common.hpp"
@@ -9,6 +12,26 @@ namespace volfilter::io::flat::nrrd {
 
 /// Before the name of each key/value pair in a volume's metadata.
 constexpr std::string_view key_prefix = "nrrd.key.";
+
+/// Key/value pairs, by their names.
+using Keys = std::map<std::string, std::string>;
+
+/// The metadata whose keys begin so, without that beginning.
+inline Keys keys_after(std::string_view prefix, const VolumeInfo& info) {
+    Keys keys;
+    auto entry = info.metadata.lower_bound(std::string(prefix));
+    for (; entry != info.metadata.end() && entry->first.starts_with(prefix); ++entry)
+        keys.emplace(entry->first.substr(prefix.size()), entry->second);
+    return keys;
+}
+
+/// Fields have no escapes.
+inline std::string one_line(std::string_view plain) {
+    std::string line(plain);
+    std::ranges::replace_if(
+        line, [](unsigned char c) { return c < ' '; }, ' ');
+    return line;
+}
 
 // clang-format off
 constexpr TypeCode<std::string_view> types[]{

@@ -74,7 +74,7 @@ std::uint64_t skip_lines(Input& input, const Fields& fields) {
 
 Body read_body(Input& header, const Fields& fields, std::vector<std::string> listed, PixelType type,
                const ReadOptions& options) {
-    Body body{.encoding = read_encoding(fields), .surplus = Surplus::warn};
+    Body body{.encoding = read_encoding(fields)};
     if (size_of(type) > 1 && body.encoding != Encoding::ascii) {
         const std::string endian = text::lower(fields.text("endian"));
         if (endian != "little" && endian != "big") fields.reject("endian", "little or big");
@@ -90,6 +90,8 @@ Body read_body(Input& header, const Fields& fields, std::vector<std::string> lis
     }
     const std::int64_t skip =
         fields.has("byte skip") ? fields.integer("byte skip", -1, VolumeInfo::max_bytes) : 0;
+    // A header that skips bytes may describe one part of another format's file.
+    body.surplus = skip > 0 ? Surplus::warn : Surplus::suspect;
     body.at_end = skip < 0;
     // Compressed bytes are skipped after decoding, and text before.
     const bool compressed = body.encoding == Encoding::deflate || body.encoding == Encoding::bzip2;

@@ -18,12 +18,14 @@ std::string unescape(std::string_view escaped) {
     return plain;
 }
 
-/// The specification allows some names with and without their space.
+/// NRRD's own library takes each name with and without its space.
 std::string field_name(std::string_view written) {
     std::string name = text::lower(text::trim(written));
     if (name == "centerings") return "centers";
-    for (const std::string_view known : {"data file", "byte skip", "line skip", "axis mins", "axis maxs"}) {
-        if (name == std::string(known).erase(4, 1)) return std::string(known);
+    for (const std::string_view known :
+         {"data file", "byte skip", "line skip", "axis mins", "axis maxs", "space dimension",
+          "space directions", "space origin", "space units", "measurement frame", "sample units"}) {
+        if (name == std::string(known).erase(known.find(' '), 1)) return std::string(known);
     }
     return name;
 }

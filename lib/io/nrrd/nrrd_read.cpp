@@ -9,7 +9,9 @@
 #include "io/common/selection.hpp"
 #include "io/common/units.hpp"
 #include "io/flat_formats.hpp"
+#include "io/nrrd/diffusion.hpp"
 #include "io/nrrd/nrrd.hpp"
+#include "io/nrrd/nrrd_meaning.hpp"
 #include "io/nrrd/nrrd_read.hpp"
 
 namespace volfilter::io::flat {
@@ -60,20 +62,6 @@ std::string word_for(const Fields& fields, std::string_view name, std::size_t ax
     return place < parts.size() ? text::lower(parts[place]) : std::string();
 }
 
-std::string space_name(const Fields& fields) {
-    std::string space = fields.has("space") ? text::lower(fields.text("space")) : "";
-    std::replace(space.begin(), space.end(), ' ', '-');
-    if (space == "ras" || space == "rast" || space.starts_with("right-anterior-superior"))
-        return "right-anterior-superior";
-    if (space == "las" || space == "last" || space.starts_with("left-anterior-superior"))
-        return "left-anterior-superior";
-    for (const std::string_view known :
-         {"lps", "left-posterior-superior", "scanner-xyz", "3d-right-handed", "3d-left-handed"}) {
-        if (space.empty() || space.starts_with(known)) return "left-posterior-superior";
-    }
-    fields.reject("space", "a space of the NRRD specification, such as left-posterior-superior");
-}
-
 std::size_t space_dimension(const Fields& fields) {
     if (fields.has("space dimension")) return fields.integer("space dimension", 1, 8);
     const std::string space = fields.has("space") ? text::lower(fields.text("space")) : "";
@@ -81,7 +69,7 @@ std::size_t space_dimension(const Fields& fields) {
 }
 
 /// The first three axes that lie in space are x, y and z. The others are time and channel.
-std::vector<FileAxis> read_axes(const Fields& fields) {
+std::vector<FileAxis> read_axes(const Fields& fields, bool is_diffusion) {
     const std::vector<std::int64_t> sizes = nrrd::sizes_of(fields);
     const std::size_t count = sizes.size();
     const bool oriented = fields.has("space directions");
@@ -103,7 +91,7 @@ std::vector<FileAxis> read_axes(const Fields& fields) {
             axis.role = static_cast<Axis>(in_space++);
             continue;
         }
-        const bool series = general || kind == "time" || kind == "list";
+        const bool series = general || is_diffusion || kind == "time" || kind == "list";
         axis.role = (series && !taken[time_axis]) || taken[channel_axis] ? time_axis : channel_axis;
         if (axis.size == 1) continue;
         if (taken[axis.role]) refuse("{} has more axes than x, y, z, time and channel", fields.file());
@@ -166,7 +154,7 @@ Geometry read_geometry(const Fields& fields, const std::vector<FileAxis>& axes, 
         }
         for (double& value : affine[row]) value *= *factor;
     }
-    return checked_geometry(nrrd::flip_space(affine, space_name(fields)), extent, fields.file());
+    return checked_geometry(nrrd::flip_space(affine, nrrd::space_name(fields)), extent, fields.file());
 }
 
 double read_time_step(const Fields& fields, const FileAxis& axis, std::size_t place) {
@@ -202,6 +190,33 @@ AxisOrder place_axes(const Fields& fields, const std::vector<FileAxis>& axes, Vo
 
 }  // namespace
 
+std::string nrrd::space_name(const Fields& fields) {
+    std::string space = fields.has("space") ? text::lower(fields.text("space")) : "";
+    std::replace(space.begin(), space.end(), ' ', '-');
+    if (space == "ras" || space == "rast" || space.starts_with("right-anterior-superior"))
+        return "right-anterior-superior";
+    if (space == "las" || space == "last" || space.starts_with("left-anterior-superior"))
+        return "left-anterior-superior";
+    for (const std::string_view known :
+         {"lps", "left-posterior-superior", "scanner-xyz", "3d-right-handed", "3d-left-handed"}) {
+        if (space.empty() || space.starts_with(known)) return "left-posterior-superior";
+    }
+    fields.reject("space", "a space of the NRRD specification, such as left-posterior-superior");
+}
+
+std::optional<Affine> nrrd::read_measurement_frame(const Fields& fields) {
+    const std::size_t axes = space_dimension(fields);
+    if (axes < 3 || !fields.has("measurement frame") || !fields.text("measurement frame").starts_with('('))
+        return std::nullopt;
+    const std::vector<std::vector<double>> columns = vectors(fields, "measurement frame", axes, axes);
+    Affine frame{};
+    for (std::size_t column = 0; column < 3; ++column) {
+        for (std::size_t row = 0; row < 3 && row < columns[column].size(); ++row)
+            frame[row][column] = columns[column][row];
+    }
+    return inverse(frame) ? std::optional(frame) : std::nullopt;
+}
+
 bool is_nrrd(const std::string& path) {
     return first_bytes(path, 6) == "NRRD00";
 }
@@ -214,18 +229,14 @@ std::shared_ptr<Source> open_nrrd(const std::string& path, const ReadOptions& op
     const std::optional<PixelType> type = type_for(nrrd::types, text::lower(fields.text("type")));
     if (!type) fields.reject("type", "an integer type such as uint8 or short, float or double");
     info.type = *type;
-    const std::vector<FileAxis> axes = read_axes(fields);
+    const std::vector<FileAxis> axes = read_axes(fields, nrrd::has_gradient_keys(info));
     const AxisOrder order = place_axes(fields, axes, info);
     validate_header(info, path);
     info.geometry = read_geometry(fields, axes, info.extent, options);
 
-    info.metadata["nrrd.space"] = space_name(fields);
     if (fields.has("content"))
         info.metadata["nrrd.content"] = info.metadata["info.description"] = fields.text("content");
-    if (fields.has("measurement frame") && space_dimension(fields) == 3) {
-        info.metadata["nrrd.measurement frame"] = fields.text("measurement frame");
-    }
-    if (info.metadata.contains("nrrd.key.Segment0_ID")) info.content = Content::labels;  // from 3D Slicer
+    nrrd::read_meaning(fields, options, info);
     Body body = nrrd::read_body(input, fields, std::move(listed), info.type, options);
     return flat_source(path, std::move(info), std::move(body), order, options);
 }

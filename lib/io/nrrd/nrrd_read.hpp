@@ -7,7 +7,7 @@
 #include "io/common/flat/body.hpp"
 #include "io/common/flat/text_header.hpp"
 
-/// The stages of reading NRRD that know nothing of geometry.
+/// The stages of reading NRRD.
 namespace volfilter::io::flat::nrrd {
 
 /// Leaves the input at the first byte after the header. Keys go into `info`, and the names of a list of data
@@ -18,6 +18,11 @@ Fields read_fields(Input& input, VolumeInfo& info, std::vector<std::string>& lis
 bool is_list(const Fields& fields);
 /// In the file's order, fastest first.
 std::vector<std::int64_t> sizes_of(const Fields& fields);
+
+/// The full name of one of the three anatomical spaces.
+std::string space_name(const Fields& fields);
+/// Its vectors are the columns. Empty if there is none that can be used.
+std::optional<Affine> read_measurement_frame(const Fields& fields);
 
 /// `header` is where `read_fields` left it.
 Body read_body(Input& header, const Fields& fields, std::vector<std::string> listed, PixelType type,

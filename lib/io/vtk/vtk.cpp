@@ -2,7 +2,9 @@
 #include "io/common/flat/common.hpp"
 #include "io/common/flat/flat_source.hpp"
 #include "io/common/flat/text_header.hpp"
+#include "io/common/meaning_key.hpp"
 #include "io/common/messages.hpp"
+#include "io/common/selection.hpp"
 #include "io/flat_formats.hpp"
 
 namespace volfilter::io::flat {
@@ -16,6 +18,8 @@ constexpr TypeCode<std::string_view> vtk_types[]{
     {"double", PixelType::float64},      {"vtktypeuint64", PixelType::uint64},
     {"vtktypeint64", PixelType::int64},  {"unsigned_long", PixelType::uint64},
     {"long", PixelType::int64}};
+
+constexpr std::size_t longest_title = 254;
 
 /// A line that is not blank, in lower case.
 struct Statement {
@@ -47,26 +51,71 @@ void set_values(VolumeInfo& info, std::string_view type, std::string_view compon
     info.channels = components.empty() ? 1 : text::to_integer(components).value_or(0);
 }
 
-/// Reads the declaration of the first array of values, up to its first byte.
-void read_array(Input& input, bool binary, VolumeInfo& info) {
+bool comes_next(Input& input, std::string_view keyword) {
+    return text::lower(text::trim(input.peek(64).substr(0, 64))).starts_with(keyword);
+}
+
+/// Passes over arrays that belong to the whole dataset, such as ParaView's time.
+void skip_field_data(Input& input, const Statement& field, bool binary) {
+    for (std::int64_t left = text::to_integer(field.word(1)).value_or(0); left > 0; --left) {
+        const Statement array = next_statement(input);
+        const std::optional<PixelType> type = type_for(vtk_types, array.word(2));
+        const std::int64_t components = text::to_integer(array.word(0)).value_or(-1);
+        const std::int64_t tuples = text::to_integer(array.word(1)).value_or(-1);
+        if (!type || std::min(components, tuples) < 0 || std::max(components, tuples) > VolumeInfo::max_side)
+            refuse("{} has field data before its grid that is not numbers; save it without", input.name());
+        for (std::int64_t i = 0; i < components * tuples && !input.peek().empty(); ++i) {
+            std::array<std::byte, 8> value{};
+            if (binary) {
+                input.read(std::span(value).first(size_of(*type)));
+            } else {
+                input.word();
+            }
+        }
+        if (!comes_next(input, "metadata")) continue;
+        next_statement(input);
+        while (!text::trim(input.line().value_or("")).empty()) {
+        }
+    }
+}
+
+/// VTK spells bytes as fractions of 255, and ITK as they are.
+bool holds_fractions(const Input& header, std::int64_t count) {
+    Input input(header.file(), header.position());
+    for (std::string_view word; count > 0 && !(word = input.word()).empty(); --count) {
+        if (text::to_number(word).value_or(0) > 1) return false;
+    }
+    return true;
+}
+
+/// Reads the declaration of the first array of values, up to its first byte. Returns how they are encoded.
+Encoding read_array(Input& input, bool binary, VolumeInfo& info) {
     const std::string& name = input.name();
     const Statement array = next_statement(input);
     if (array.keyword == "scalars") {
         set_values(info, array.word(1), array.word(2), name);
         // The table's line is required, but some writers leave it out.
-        const std::string_view ahead = input.peek(64).substr(0, 64);
-        if (text::lower(text::trim(ahead)).starts_with("lookup_table")) next_statement(input);
+        if (comes_next(input, "lookup_table")) next_statement(input);
     } else if (array.keyword == "color_scalars") {
-        set_values(info, binary ? "unsigned_char" : "float", array.word(1), name);
+        set_values(info, "unsigned_char", array.word(1), name);
+        validate_header(info, name);
+        if (info.channels == 3 || info.channels == 4) info.content = Content::colour;
+        if (!binary && holds_fractions(input, static_cast<std::int64_t>(info.bytes())))
+            return Encoding::fractions;
+    } else if (array.keyword == "tensors") {
+        set_values(info, array.word(1), "9", name);
     } else if (array.keyword == "vectors" || array.keyword == "normals") {
         set_values(info, array.word(1), "3", name);
     } else if (array.keyword == "field") {
         const Statement first = next_statement(input);
         set_values(info, first.word(2), first.word(0), name);
     } else {
-        refuse("{} begins its data with '{}'; volfilter reads SCALARS, COLOR_SCALARS, VECTORS and FIELD",
-               name, printable(array.keyword));
+        refuse(
+            "{} begins its data with '{}'; volfilter reads SCALARS, COLOR_SCALARS, VECTORS, TENSORS and "
+            "FIELD",
+            name, printable(array.keyword));
     }
+    return binary ? Encoding::raw : Encoding::ascii;
 }
 
 /// The values lie at the points, or between them in the cells.
@@ -96,6 +145,15 @@ void read_grid(const Fields& fields, bool cells, VolumeInfo& info) {
     if (fields.has("SPACING")) info.geometry = checked_geometry(flip_lps(affine), info.extent, fields.file());
 }
 
+std::string array_declaration(const VolumeInfo& info) {
+    if (info.content == Content::colour && info.type == PixelType::uint8)
+        return fmt::format("COLOR_SCALARS colours {}\n", info.channels);
+    if (info.content == Content::vectors && info.channels == 3)
+        return fmt::format("VECTORS vectors {}\n", code_for(vtk_types, info.type));
+    return fmt::format("SCALARS scalars {} {}\nLOOKUP_TABLE default\n", code_for(vtk_types, info.type),
+                       info.channels);
+}
+
 Encoded encode_vtk(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
     if (info.times > 1) refuse("{} cannot hold time points; pick one with --time, or write NIfTI", path);
     if (info.channels > 4)
@@ -108,22 +166,25 @@ Encoded encode_vtk(const VolumeInfo& info, const std::string& path, const WriteO
         upright[axis][axis] = spacing[axis];
         upright[axis][3] = given[axis][3];
     }
+    auto key_for = meaning_key;
     if (!info.geometry.spacing_known) {
         warn(options.on_warning, "{} must give a spacing, and gets {:g}mm; set the true one with --spacing",
              path, spacing.x);
     } else if (!same_grid(Geometry::from_affine(given), Geometry::from_affine(upright), info.extent)) {
+        key_for = meaning_key_with_axes;
         warn(options.on_warning,
-             "{} cannot hold a rotation or flip (the volume is {}, and VTK is LPS); spacing and origin are "
-             "kept",
+             "{} has no place for a rotation or flip (the volume is {}, and VTK is LPS), so only volfilter "
+             "will see it",
              path, info.geometry.orientation());
     }
+    const std::string key = key_for(info, longest_title);
+    warn_of_cut_key(key, key_for(info, none), path, options);
     const Extent& n = info.extent;
-    return {.header = fmt::format(
-                "# vtk DataFile Version 3.0\nWritten by volfilter\nBINARY\nDATASET STRUCTURED_POINTS\n"
-                "DIMENSIONS {} {} {}\nSPACING {} {} {}\nORIGIN {}\nPOINT_DATA {}\n"
-                "SCALARS scalars {} {}\nLOOKUP_TABLE default\n",
-                n.x, n.y, n.z, spacing.x, spacing.y, spacing.z, column_text(upright, 3, " "), voxel_count(n),
-                code_for(vtk_types, info.type), info.channels),
+    return {.header =
+                fmt::format("# vtk DataFile Version 3.0\n{}\nBINARY\nDATASET STRUCTURED_POINTS\n"
+                            "DIMENSIONS {} {} {}\nSPACING {} {} {}\nORIGIN {}\nPOINT_DATA {}\n{}",
+                            key.empty() ? "Written by volfilter" : key, n.x, n.y, n.z, spacing.x, spacing.y,
+                            spacing.z, column_text(upright, 3, " "), voxel_count(n), array_declaration(info)),
             .footer = "\n",
             .big_endian = true,
             .interleaves = true};
@@ -142,7 +203,7 @@ std::shared_ptr<Source> open_vtk(const std::string& path, const ReadOptions& opt
     }
     VolumeInfo info;
     const std::string title(text::trim(input.line().value_or("")));
-    if (!title.empty()) info.metadata["info.description"] = title;
+    if (!title.empty() && !is_meaning_key(title)) info.metadata["info.description"] = title;
 
     Fields fields(path);
     while (!fields.has("POINT_DATA") && !fields.has("CELL_DATA")) {
@@ -150,22 +211,24 @@ std::shared_ptr<Source> open_vtk(const std::string& path, const ReadOptions& opt
         if (statement.keyword == "dataset" && statement.word(0) != "structured_points") {
             refuse("{} holds {}, and not a volume of structured_points", path, printable(statement.word(0)));
         }
-        if (statement.keyword == "field") refuse("{} has field data before its grid; save it without", path);
+        if (statement.keyword == "field") {
+            skip_field_data(input, statement, fields.has("BINARY"));
+            continue;
+        }
         fields.add(statement.keyword == "aspect_ratio" ? "spacing" : statement.keyword, statement.rest);
     }
     const bool binary = fields.has("BINARY");
     if (!binary && !fields.has("ASCII"))
         refuse("{} has a bad header: it says neither ASCII nor BINARY", path);
     bool cells = fields.has("CELL_DATA");
-    if (cells && text::lower(text::trim(input.peek(64).substr(0, 64))).starts_with("point_data")) {
+    if (cells && comes_next(input, "point_data")) {
         cells = false;  // old versions of VTK count the cells even if they hold nothing
         fields.add("POINT_DATA", next_statement(input).rest);
     }
     read_grid(fields, cells, info);
-    read_array(input, binary, info);
-    Body body{.pieces = {{path, input.position()}},
-              .encoding = binary ? Encoding::raw : Encoding::ascii,
-              .big_endian = true};
+    const Encoding encoding = read_array(input, binary, info);
+    apply_meaning_key(title, info);
+    Body body{.pieces = {{path, input.position()}}, .encoding = encoding, .big_endian = true};
     return flat_source(path, std::move(info), std::move(body), interleaved, options);
 }
 

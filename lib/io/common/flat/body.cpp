@@ -4,6 +4,12 @@
 #include "platform/file.hpp"
 
 namespace volfilter::io::flat {
+namespace {
+
+/// What an editor or a writer may put after the last voxel.
+constexpr std::size_t line_end_bytes = 2;
+
+}  // namespace
 
 Body body_after(std::unique_ptr<Decoder> header, const std::string& path, std::uint64_t skip,
                 bool big_endian) {
@@ -12,11 +18,13 @@ Body body_after(std::unique_ptr<Decoder> header, const std::string& path, std::u
     return body;
 }
 
-BodyReader::BodyReader(Body body, PixelType type, std::uint64_t bytes, const MessageHandler& on_warning)
+BodyReader::BodyReader(Body body, const VolumeInfo& info, const ReadOptions& options)
     : body_(std::move(body)),
-      type_(type),
-      piece_bytes_(bytes / body_.pieces.size()),
+      type_(info.type),
+      piece_bytes_(info.bytes() / body_.pieces.size()),
+      slice_bytes_(info.frame_bytes() / info.extent.z),
       decoder_(std::move(body_.opened)) {
+    if (options.lenient) body_.surplus = std::min(body_.surplus, Surplus::warn);
     if (decoder_) {
         file_ = decoder_->input().file();
         pipe_ = !file_->is_regular();
@@ -25,7 +33,7 @@ BodyReader::BodyReader(Body body, PixelType type, std::uint64_t bytes, const Mes
         if (pipe_) break;
         const auto file = decoder_ ? file_ : std::make_shared<File>(File::open(piece.path));
         if (!file->is_regular()) refuse("{} is a pipe or device, and this format needs a file", file->name());
-        check_size(piece, file, &piece == body_.pieces.data() ? on_warning : nullptr);
+        check_size(piece, file, &piece == body_.pieces.data() ? options.on_warning : nullptr);
         if (!file_) file_ = file;
     }
     if (is_random()) decoder_.reset();
@@ -35,8 +43,19 @@ void BodyReader::refuse_size(const std::string& name, std::uint64_t actual, std:
     if (body_.surplus != Surplus::refuse) {
         refuse("{} is cut short: it has {} bytes, and its header calls for {}", name, actual, needed);
     }
-    refuse("{} has {} bytes, but --raw describes {}; {}check the size, the type and skip=", name, actual,
-           needed, actual < needed ? "it is cut short, or else " : "");
+    const bool is_short = actual < needed;
+    refuse_without(is_short ? "" : "lenient",
+                   "{} has {} bytes, but --raw describes {}; {}check the size, the type and skip={}", name,
+                   actual, needed, is_short ? "it is cut short, or else " : "",
+                   is_short ? "" : ", or give --lenient to leave out the rest");
+}
+
+void BodyReader::refuse_surplus(const std::string& name, std::string_view verb, std::uint64_t actual,
+                                std::uint64_t needed) {
+    refuse_without("lenient",
+                   "{} {} {} bytes, and its header calls for {}; check the header's size and type, or give "
+                   "--lenient to leave out the rest",
+                   name, verb, actual, needed);
 }
 
 void BodyReader::check_size(Piece& piece, const std::shared_ptr<File>& file,
@@ -60,7 +79,9 @@ void BodyReader::check_size(Piece& piece, const std::shared_ptr<File>& file,
         }
     } else if (encoded < needed || (encoded > needed && body_.surplus == Surplus::refuse)) {
         refuse_size(file->name(), size, piece.offset + needed);
-    } else if (encoded > needed && body_.surplus == Surplus::warn) {
+    } else if (body_.surplus != Surplus::ignore && encoded > needed + line_end_bytes) {
+        if (body_.surplus == Surplus::suspect && encoded - needed >= slice_bytes_)
+            refuse_surplus(file->name(), "has", size, piece.offset + needed);
         warn(on_warning, "{} has {} bytes more than its header calls for; check the header's size and type",
              file->name(), encoded - needed);
     }
@@ -102,17 +123,16 @@ void BodyReader::verify() {
     const bool has_checksum = body_.encoding == Encoding::deflate || body_.encoding == Encoding::bzip2;
     const std::unique_ptr<Decoder> decoder = std::move(decoder_);
     // A pipe is drained too, or its writer would fail.
-    if (!decoder || !(has_checksum || pipe_ || body_.surplus != Surplus::ignore)) return;
+    if (!decoder || !(has_checksum || pipe_ || body_.surplus > Surplus::warn)) return;
     const std::uint64_t needed = body_.pieces[current_].skip + piece_bytes_;
     const std::uint64_t size = decoder->drain();
     if (size < needed || (size > needed && body_.surplus == Surplus::refuse)) {
         refuse_size(file_->name(), size, needed);
     }
-    // A header that skips bytes may describe one part of another format's file.
-    if (size > needed && body_.surplus == Surplus::warn && body_.pieces[current_].skip == 0) {
-        refuse("{} decodes to {} bytes, and its header calls for {}; check the header's size and type",
-               file_->name(), size, needed);
-    }
+    // A stream that holds voxels alone has no reason for any padding.
+    const std::uint64_t too_many = body_.pieces[current_].skip == 0 ? 1 : slice_bytes_;
+    if (body_.surplus == Surplus::suspect && size - needed >= too_many)
+        refuse_surplus(file_->name(), "decodes to", size, needed);
 }
 
 }  // namespace volfilter::io::flat

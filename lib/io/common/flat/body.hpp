@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "io/common/flat/decoder.hpp"
-#include "volfilter/error.hpp"
+#include "volfilter/io.hpp"
 
 namespace volfilter::io::flat {
 
@@ -19,8 +19,14 @@ struct Piece {
     std::uint64_t skip = 0;    ///< decoded bytes before the first voxel
 };
 
-/// What to do about bytes after the last voxel. Encoded ones show too late for `warn`, and are refused.
-enum class Surplus { ignore, warn, refuse };
+/// What to do about bytes after the last voxel. Encoded ones show only at the end, too late for a warning.
+enum class Surplus {
+    ignore,
+    warn,
+    /// A slice or more of them is refused, as the header is then probably wrong.
+    suspect,
+    refuse,
+};
 
 /// Where a header says that its voxels are.
 struct Body {
@@ -30,6 +36,8 @@ struct Body {
     /// Whether the voxels are each piece's last bytes, whatever its `skip` says.
     bool at_end = false;
     Surplus surplus = Surplus::ignore;
+    /// Other files that the description of the volume was read from.
+    std::vector<std::string> companions{};
     /// The first piece, if its header was read through this. A pipe cannot be opened twice.
     std::unique_ptr<Decoder> opened{};
 };
@@ -41,8 +49,8 @@ Body body_after(std::unique_ptr<Decoder> header, const std::string& path, std::u
 /// The decoded bytes of a body's voxels, as one run.
 class BodyReader {
 public:
-    /// Throws if a piece is missing or too small to hold its share of `bytes`.
-    BodyReader(Body body, PixelType type, std::uint64_t bytes, const MessageHandler& on_warning);
+    /// Throws if a piece is missing or too small to hold its share of the volume.
+    BodyReader(Body body, const VolumeInfo& info, const ReadOptions& options);
 
     const Body& body() const { return body_; }
     bool is_pipe() const { return pipe_; }
@@ -58,10 +66,13 @@ public:
 private:
     void check_size(Piece& piece, const std::shared_ptr<File>& file, const MessageHandler& on_warning) const;
     [[noreturn]] void refuse_size(const std::string& name, std::uint64_t actual, std::uint64_t needed) const;
+    [[noreturn]] static void refuse_surplus(const std::string& name, std::string_view verb,
+                                            std::uint64_t actual, std::uint64_t needed);
 
     Body body_;
     PixelType type_;
     std::uint64_t piece_bytes_;
+    std::uint64_t slice_bytes_;
     bool pipe_ = false;
     std::size_t current_ = 0;
     std::shared_ptr<File> file_;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/affine.hpp"
 #include "io/common/losses.hpp"
@@ -44,6 +45,16 @@ Geometry checked_geometry(const Affine& affine, const Extent& extent, const std:
 
 /// How much of a file with interleaved frames is sorted at a time: some pages of each frame, within limits.
 std::size_t woven_block_bytes(const VolumeInfo& info);
+
+/// Our key in lines of at most `width` bytes. A + on each side of a cut shows it, and guards spaces there.
+std::vector<std::string> key_in_lines(std::string_view key, std::size_t width);
+/// Adds the next of those lines to a key. Returns false if it does not go on from there.
+bool continue_key(std::string& key, std::string_view line);
+
+/// A colour for a label that has none, where a format requires one. Readers take it for none again.
+Meaning::Colour stand_in_colour(std::int64_t label);
+/// Notes a label's colour from red, green and blue between 0 and 1, unless it is that one or no colour.
+void note_label_colour(Meaning& meaning, std::int64_t label, const Vec3<double>& fractions);
 
 /// The value of a metadata key, or nothing.
 std::string_view metadata_value(const VolumeInfo& info, const std::string& key);

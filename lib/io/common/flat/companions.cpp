@@ -27,7 +27,7 @@ bool is_own_data(const std::string& header, const std::string& data) {
     const fs::path real_data = fs::canonical(data, ignored);
     try {
         return std::ranges::any_of(
-            open(header, {.trust_paths = true})->files(),
+            open(header, {.trust_paths = true, .form = NiftiForm::sform, .lenient = true})->files(),
             [&](const std::string& file) { return fs::canonical(file, ignored) == real_data; });
     } catch (const FileError&) {
         return false;

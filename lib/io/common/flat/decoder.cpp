@@ -163,6 +163,24 @@ private:
     PixelType type_;
 };
 
+class FractionReader final : public Decoder {
+public:
+    using Decoder::Decoder;
+
+private:
+    std::size_t decode(std::span<std::byte> into) override {
+        std::size_t done = 0;
+        for (std::string_view word; done < into.size() && !(word = input_.word()).empty(); ++done) {
+            const double fraction = text::to_number(word).value_or(-1);
+            if (!(fraction >= 0 && fraction <= 1))
+                refuse("{} holds '{}' among its colours, which lie from 0 to 1", input_.name(),
+                       printable(word, 24));
+            into[done] = static_cast<std::byte>(std::lround(fraction * 255));
+        }
+        return done;
+    }
+};
+
 class HexReader final : public Decoder {
 public:
     using Decoder::Decoder;
@@ -218,6 +236,7 @@ EncodingTraits traits_of(Encoding encoding) {
         case Encoding::deflate: return {"deflate", 1032, buffers + sizeof(inflate_state)};
         case Encoding::bzip2: return {"bzip2", 2e6, buffers + 3'700'000};  // for blocks of 900 kB
         case Encoding::ascii: return {"ascii", 8, buffers};
+        case Encoding::fractions: return {"ascii", 1, buffers};
         case Encoding::hex: return {"hex", 0.5, buffers};
         case Encoding::half: return {"float16", 2, buffers};
         case Encoding::raw: break;
@@ -275,6 +294,7 @@ std::unique_ptr<Decoder> make_decoder(Input input, Encoding encoding, PixelType 
         case Encoding::deflate: return std::make_unique<Inflater>(std::move(input));
         case Encoding::bzip2: return std::make_unique<Bunzipper>(std::move(input));
         case Encoding::ascii: return std::make_unique<NumberReader>(std::move(input), type);
+        case Encoding::fractions: return std::make_unique<FractionReader>(std::move(input), encoding);
         case Encoding::hex: return std::make_unique<HexReader>(std::move(input), encoding);
         case Encoding::half: return std::make_unique<HalfReader>(std::move(input), encoding);
         case Encoding::raw: break;
@@ -282,17 +302,21 @@ std::unique_ptr<Decoder> make_decoder(Input input, Encoding encoding, PixelType 
     return std::make_unique<Plain>(std::move(input), encoding);
 }
 
-std::unique_ptr<Decoder> open_plain_or_gzip(const std::string& path) {
+std::unique_ptr<Decoder> open_unpacked(const std::string& path) {
     Input input(path);
     if (input.peek().empty()) refuse("{} is empty", input.name());
-    const Encoding encoding = input.peek(3).starts_with("\x1f\x8b\x08") ? Encoding::deflate : Encoding::raw;
+    const std::string_view start = input.peek(10);
+    const bool is_bzip2 = start.size() >= 10 && start.starts_with("BZh") && start.substr(4, 6) == "1AY&SY";
+    const Encoding encoding = start.starts_with("\x1f\x8b\x08") ? Encoding::deflate
+                              : is_bzip2                        ? Encoding::bzip2
+                                                                : Encoding::raw;
     return make_decoder(std::move(input), encoding);
 }
 
 std::string first_bytes(const std::string& path, std::size_t count) {
     std::string bytes(count, '\0');
     try {
-        bytes.resize(open_plain_or_gzip(path)->read_some(std::as_writable_bytes(std::span(bytes))));
+        bytes.resize(open_unpacked(path)->read_some(std::as_writable_bytes(std::span(bytes))));
     } catch (const FileError&) {
         bytes.clear();  // the format that the name implies will say what is wrong
     }

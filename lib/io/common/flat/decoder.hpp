@@ -15,7 +15,8 @@ enum class Encoding {
     raw,
     deflate,  ///< gzip, in any number of members, or zlib
     bzip2,
-    ascii,  ///< numbers as text; decoded in the host's byte order
+    ascii,      ///< numbers as text; decoded in the host's byte order
+    fractions,  ///< numbers from 0 to 1 as text; decoded to bytes from 0 to 255
     hex,
     half,  ///< little-endian float16; decoded to float32 in the host's byte order
 };
@@ -65,10 +66,10 @@ private:
 /// Only `ascii` needs the type. It and `half` are read in whole values.
 std::unique_ptr<Decoder> make_decoder(Input input, Encoding encoding, PixelType type = PixelType::uint8);
 
-/// A whole file, inflated if it is gzipped.
-std::unique_ptr<Decoder> open_plain_or_gzip(const std::string& path);
+/// A whole file, unpacked if it is in gzip or bzip2.
+std::unique_ptr<Decoder> open_unpacked(const std::string& path);
 
-/// Up to `count` of a file's first bytes, inflated if it is gzipped. Empty if they cannot be read.
+/// Up to `count` of a file's first bytes, unpacked likewise. Empty if they cannot be read.
 std::string first_bytes(const std::string& path, std::size_t count);
 
 }  // namespace volfilter::io::flat

@@ -91,7 +91,6 @@ Deflater::Deflater(File& file, Compression wrapper, std::uint64_t expected_bytes
     packers_ = std::min<std::int64_t>(useful, system::core_count());
     capacity_ = std::min<std::size_t>(useful, 2 * packers_) * block_bytes;
     memory_ = system::allocate(working_memory());
-    emit(as_bytes(wrapper == Compression::gzip ? "\x1f\x8b\x08\0\0\0\0\0\0\xff"sv : "\x78\x5e"sv));
 }
 
 std::size_t Deflater::working_memory() const {
@@ -103,6 +102,12 @@ std::byte* Deflater::staging() const {
 }
 
 void Deflater::emit(std::span<const std::byte> bytes) {
+    if (bytes_out_ == 0) {
+        const auto opening =
+            as_bytes(wrapper_ == Compression::gzip ? "\x1f\x8b\x08\0\0\0\0\0\0\xff"sv : "\x78\x5e"sv);
+        file_.write(opening);
+        bytes_out_ = opening.size();
+    }
     file_.write(bytes);
     bytes_out_ += bytes.size();
 }

@@ -20,7 +20,7 @@ enum class Compression { none, gzip, zlib };
 /// arrive or on the number of threads.
 class Deflater {
 public:
-    /// `expected_bytes` only keeps the buffers small for a small stream.
+    /// `expected_bytes` only keeps the buffers small for a small stream. Nothing is written yet.
     Deflater(File& file, Compression wrapper, std::uint64_t expected_bytes);
 
     std::size_t working_memory() const;

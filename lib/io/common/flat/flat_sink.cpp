@@ -60,14 +60,14 @@ public:
           stored_{info.extent},
           given_type_(info.type) {
         stored_.type = encoded_.stored_type.value_or(info.type);
-        stored_.times = info.times;
-        stored_.channels = info.channels;
-        interleaves_ = encoded_.interleaves && info.channels > 1;
+        stored_.times = encoded_.late_header ? 1 : info.times;
+        stored_.channels = info.frames() / stored_.times;
+        interleaves_ = encoded_.late_header || (encoded_.interleaves && info.channels > 1);
         swaps_ = encoded_.big_endian != host_is_big_endian && size_of(stored_.type) > 1;
         if (stored_.type != given_type_ || encoded_.needs_range) values_.resize(batch);
         if (!values_.empty() || swaps_ || interleaves_) prepared_.resize(batch * size_of(stored_.type));
         if (interleaves_)
-            woven_.resize(std::max(woven_block_bytes(stored_), size_of(stored_.type) * info.channels));
+            woven_.resize(std::max(woven_block_bytes(stored_), size_of(stored_.type) * stored_.channels));
         open_files(info.readers);
         begin_body();
     }
@@ -80,6 +80,7 @@ public:
 
     void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) {
         const Extent& n = stored_.extent;
+        if (encoded_.late_header) encoded_.late_header->survey(frame, region, voxels);
         if (placed_ != nullptr && prepared_.empty()) {
             return VoxelFile{*placed_, offset_, stored_}.write(frame, region, voxels);
         }
@@ -99,6 +100,8 @@ public:
 
     void flush() {
         if (std::exchange(flushed_, true)) return;
+        if (encoded_.late_header)
+            (data_ ? main_->file() : *body_).write(as_bytes(encoded_.late_header->text()));
         if (scratch_) append_woven();
         if (placed_ == body_) {
             body_->write_at(offset_ + stored_.bytes(), as_bytes(encoded_.footer));
@@ -158,7 +161,7 @@ private:
         if (encoded_.compression != Compression::none) {
             deflater_.emplace(*body_, encoded_.compression, stored_.bytes());
             if (encoded_.compresses_header && !data_) deflater_->write(header);
-        } else if (main_ && body_->is_regular() && !prefers_scratch()) {
+        } else if (main_ && body_->is_regular() && !encoded_.late_header && !prefers_scratch()) {
             placed_ = body_;
             offset_ = data_ ? 0 : header.size();
         }

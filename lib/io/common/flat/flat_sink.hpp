@@ -20,6 +20,14 @@ struct Summary {
     double greatest = -std::numeric_limits<double>::infinity();
 };
 
+/// A header that depends on the voxels, in its length too. They wait for it in a scratch file.
+class LateHeader {
+public:
+    virtual ~LateHeader() = default;
+    virtual void survey(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) = 0;
+    virtual std::string text() const = 0;
+};
+
 /// How a format stores one volume.
 struct Encoded {
     std::string header{};
@@ -37,6 +45,8 @@ struct Encoded {
     bool needs_range = false;
     /// Amends the header in a file, without changing its length. May be null.
     std::function<void(std::string& header, const Summary&)> amend{};
+    /// Takes the place of `header`. All frames are then interleaved, and the header is not compressed.
+    std::shared_ptr<LateHeader> late_header{};
 };
 
 struct Destination {

@@ -18,7 +18,7 @@ public:
           scratch_(system::scratch_folder(options.scratch)),
           order_(order),
           info_(std::move(info)),
-          reader_(std::move(body), info_.type, info_.bytes(), options.on_warning) {
+          reader_(std::move(body), info_, options) {
         const Extent& n = info_.extent;
         const std::array<std::int64_t, 5> sizes{n.x, n.y, n.z, info_.times, info_.channels};
         std::uint64_t step = size_of(info_.type);
@@ -32,7 +32,8 @@ public:
         }
 
         const Body& stored = reader_.body();
-        const bool binary = stored.encoding != Encoding::ascii && stored.encoding != Encoding::half;
+        const bool binary = stored.encoding != Encoding::ascii && stored.encoding != Encoding::fractions &&
+                            stored.encoding != Encoding::half;
         swapped_ = binary && size_of(info_.type) > 1 && stored.big_endian != host_is_big_endian;
         // Frames that are woven together take a pass each. A few cost less than a scratch file.
         const std::int64_t frames = (options.time ? 1 : info_.times) * (options.channel ? 1 : info_.channels);
@@ -64,6 +65,7 @@ public:
         for (const Piece& piece : reader_.body().pieces) {
             if (piece.path != path_) paths.push_back(piece.path);
         }
+        paths.insert(paths.end(), reader_.body().companions.begin(), reader_.body().companions.end());
         return paths;
     }
 

@@ -44,6 +44,12 @@ std::vector<double> Fields::numbers(std::string_view name, std::size_t count) co
     return values;
 }
 
+std::vector<double> Fields::first_numbers(std::string_view name, std::size_t count) const {
+    std::vector<double> values = numbers(name, std::max(count, text::words(text(name)).size()));
+    values.resize(count);
+    return values;
+}
+
 std::vector<std::int64_t> Fields::integers(std::string_view name, std::size_t count, std::int64_t least,
                                            std::int64_t most) const {
     const std::vector<std::string_view> words = text::words(text(name));

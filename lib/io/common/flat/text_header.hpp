@@ -29,6 +29,8 @@ public:
     /// These throw if the field is missing, or does not hold `count` of what is asked for.
     const std::string& text(std::string_view name) const;
     std::vector<double> numbers(std::string_view name, std::size_t count) const;
+    /// The same where more numbers may follow.
+    std::vector<double> first_numbers(std::string_view name, std::size_t count) const;
     std::vector<std::int64_t> integers(std::string_view name, std::size_t count, std::int64_t least,
                                        std::int64_t most) const;
     std::int64_t integer(std::string_view name, std::int64_t least, std::int64_t most) const {

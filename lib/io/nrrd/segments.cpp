@@ -1,0 +1,219 @@
+#include "io/nrrd/segments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <set>
+
+#include "core/history.hpp"
+#include "core/text.hpp"
+#include "io/common/marking_names.hpp"
+#include "io/common/meaning_key.hpp"
+#include "io/common/messages.hpp"
+
+namespace volfilter::io::flat::nrrd {
+namespace {
+
+/// In place of `key_prefix` and "Segment".
+constexpr std::string_view segment_prefix = "nrrd.segment.";
+constexpr std::size_t most_segments = 1 << 16;
+
+struct Segment {
+    std::int64_t layer = 0;
+    std::int64_t value = 1;
+    Keys fields{};
+};
+
+std::vector<Segment> inherited_segments(const VolumeInfo& info) {
+    std::map<std::int64_t, Keys> numbered;
+    for (const auto& [name, value] : keys_after(segment_prefix, info)) {
+        const std::size_t bar = name.find('_');
+        if (const auto number = text::to_integer(name.substr(0, bar)))
+            numbered[*number][name.substr(bar + 1)] = value;
+    }
+    std::vector<Segment> segments;
+    for (auto& [number, fields] : numbered) {
+        // Before Slicer 4.11, each segment was a mask in a layer of its own.
+        const std::int64_t layer = text::to_integer(text::trim(fields["Layer"])).value_or(number);
+        const std::int64_t value = text::to_integer(text::trim(fields["LabelValue"])).value_or(1);
+        segments.push_back({layer, value, std::move(fields)});
+    }
+    return segments;
+}
+
+std::string stand_in_name(std::int64_t value) {
+    return fmt::format("Label_{}", value);
+}
+
+/// A value that stands for different things in several layers has all their names.
+Meaning meaning_of(const std::vector<Segment>& segments, std::optional<std::int64_t> layer) {
+    Meaning meaning;
+    std::set<std::pair<std::int64_t, std::string>> named;
+    for (auto [own_layer, value, fields] : segments) {
+        if (own_layer != layer.value_or(own_layer)) continue;
+        const std::string& name = fields["Name"];
+        if (!name.empty() && name != stand_in_name(value) && named.emplace(value, name).second) {
+            std::string& all = meaning.label_names[value];
+            all += (all.empty() ? "" : " / ") + name;
+        }
+        const std::vector<std::string_view> words = text::words(fields["Color"]);
+        Vec3<double> colour;
+        for (int i = 0; i < 3; ++i)
+            colour[i] = words.size() == 3 ? text::to_number(words[i]).value_or(-1) : -1;
+        note_label_colour(meaning, value, colour);
+    }
+    return meaning;
+}
+
+template <class Table>
+std::optional<typename Table::mapped_type> entry_of(const Table& table, std::int64_t label) {
+    const auto found = table.find(label);
+    return found == table.end() ? std::nullopt : std::optional(found->second);
+}
+
+/// The input's segments that still are what they were, with their identifiers and terminology.
+std::vector<Segment> segments_that_hold(const VolumeInfo& info) {
+    const History history = History::of(info);
+    if (history.quantity_changed || history.frames_changed || info.content != Content::labels) return {};
+    std::vector<Segment> segments = inherited_segments(info);
+    const Meaning before = meaning_of(segments, std::nullopt);
+    std::erase_if(segments, [&](const Segment& segment) {
+        return segment.layer < 0 || segment.layer >= info.frames() ||
+               entry_of(before.label_names, segment.value) !=
+                   entry_of(info.meaning.label_names, segment.value) ||
+               entry_of(before.label_colours, segment.value) !=
+                   entry_of(info.meaning.label_colours, segment.value);
+    });
+    return segments;
+}
+
+/// Gives it each field that Slicer expects and that it lacks.
+void complete(Segment& segment, const VolumeInfo& info, std::set<std::string>& identifiers) {
+    Keys& fields = segment.fields;
+    fields["Layer"] = std::to_string(segment.layer);
+    fields["LabelValue"] = std::to_string(segment.value);
+    fields.try_emplace("Tags");
+    if (!fields.contains("ID")) {
+        std::string identifier = fmt::format("Segment_{}", segment.value);
+        if (segment.layer > 0) identifier += fmt::format("_{}", segment.layer);
+        while (!identifiers.insert(identifier).second) identifier += '_';
+        fields["ID"] = identifier;
+    }
+    const Meaning& meaning = info.meaning;
+    std::optional<std::string> name = entry_of(meaning.label_names, segment.value);
+    std::optional<Meaning::Colour> given = entry_of(meaning.label_colours, segment.value);
+    if (info.content == Content::mask) {  // overlapping segments are a channel each
+        const auto channel = static_cast<std::size_t>(segment.layer / info.times);
+        if (channel < meaning.channel_names.size()) name = meaning.channel_names[channel];
+        if (channel < meaning.channel_colours.size()) given = meaning.channel_colours[channel];
+    }
+    fields.try_emplace("Name", as_utf8(name.value_or(stand_in_name(segment.value))));
+    fields.try_emplace("NameAutoGenerated", name ? "0" : "1");
+    const Meaning::Colour colour = given.value_or(stand_in_colour(segment.value));
+    fields.try_emplace(
+        "Color", fmt::format("{:g} {:g} {:g}", colour[0] / 255.0, colour[1] / 255.0, colour[2] / 255.0));
+    fields.try_emplace("ColorAutoGenerated", given ? "0" : "1");
+}
+
+}  // namespace
+
+bool take_segments(const std::string& file, VolumeInfo& info) {
+    const std::string prefix = std::string(key_prefix) + "Segment";
+    bool has_segments = false;
+    for (const auto& [name, value] : keys_after(prefix, info)) {
+        const std::size_t bar = name.find('_');
+        const bool is_numbered = bar != std::string::npos && text::to_integer(name.substr(0, bar));
+        if (!is_numbered && !name.starts_with("ation_")) continue;
+        has_segments = has_segments || is_numbered;
+        info.metadata[std::string(segment_prefix) + name] = value;
+        info.metadata.erase(prefix + name);
+    }
+    // Programs copy keys to what they compute from a segmentation.
+    if (!has_segments || !(is_integer(info.type) || names_segmentation(file))) return false;
+    info.content = Content::labels;
+    return true;
+}
+
+void name_by_segments(std::optional<std::int64_t> layer, VolumeInfo& info) {
+    const Meaning named = meaning_of(inherited_segments(info), layer);
+    for (const auto& [label, name] : named.label_names) info.meaning.label_names[label] = name;
+    for (const auto& [label, colour] : named.label_colours) info.meaning.label_colours[label] = colour;
+}
+
+bool is_written_as_segmentation(const VolumeInfo& info, const std::string& path) {
+    if (!names_segmentation(path)) return !segments_that_hold(info).empty() && is_integer(info.type);
+    const bool is_unmarked = info.content == Content::intensity && !info.meaning.content_is_stated;
+    return is_unmarked || info.content == Content::labels || info.content == Content::mask;
+}
+
+void SegmentSurvey::add(std::int64_t layer, const Region& region, const ConstVoxelSpan& voxels) {
+    visit_type(voxels.type, [&]<class T>(T) {
+        const Extent& n = region.extent;
+        for (std::int64_t row = 0; row < n.y * n.z; ++row) {
+            const std::byte* const bytes = voxels.row(row % n.y, row / n.y);
+            const auto at = [bytes](std::int64_t x) {
+                T value;
+                std::memcpy(&value, bytes + x * sizeof(T), sizeof(T));
+                return value;
+            };
+            for (std::int64_t x = 0, end = 1; x < n.x; x = end++) {
+                const T value = at(x);
+                while (end < n.x && at(end) == value) ++end;
+                if (value != 0)
+                    add_run(layer, static_cast<double>(value), region.start + Index{x, row % n.y, row / n.y},
+                            end - x);
+            }
+        }
+    });
+}
+
+void SegmentSurvey::add_run(std::int64_t layer, double value, const Index& first, std::int64_t count) {
+    if (!(std::abs(value) <= INT32_MAX) || value != std::trunc(value))
+        refuse("{} cannot hold the value {}: segments are whole numbers below 2^31; name it .nrrd", path_,
+               value);
+    Box& box = boxes_.try_emplace({layer, static_cast<std::int64_t>(value)}, Box{first, first}).first->second;
+    for (int axis = 0; axis < 3; ++axis) {
+        box.first[axis] = std::min(box.first[axis], first[axis]);
+        box.last[axis] = std::max(box.last[axis], first[axis] + (axis == 0 ? count - 1 : 0));
+    }
+    if (boxes_.size() > most_segments)
+        refuse("{} cannot hold more than {} segments; name it .nrrd", path_, most_segments);
+}
+
+Keys SegmentSurvey::keys(VolumeInfo& info) const {
+    std::vector<Segment> segments = segments_that_hold(info);
+    std::set<std::pair<std::int64_t, std::int64_t>> listed;
+    std::set<std::string> identifiers;
+    for (const Segment& segment : segments) {
+        listed.emplace(segment.layer, segment.value);
+        if (segment.fields.contains("ID")) identifiers.insert(segment.fields.at("ID"));
+    }
+    for (const auto& [place, box] : boxes_) {
+        if (!listed.contains(place)) segments.push_back({place.first, place.second});
+    }
+
+    Keys keys{{"Segmentation_ContainedRepresentationNames", "Binary labelmap|"},
+              {"Segmentation_MasterRepresentation", "Binary labelmap"},
+              {"Segmentation_ReferenceImageExtentOffset", "0 0 0"}};
+    // They name the grid of the scan that was segmented, and this one's place in it.
+    for (const auto& [name, value] : keys_after(std::string(segment_prefix) + "ation_", info)) {
+        if (unknown_metadata_holds(info)) keys["Segmentation_" + name] = value;
+    }
+    for (std::size_t i = 0; i < segments.size(); ++i) {
+        Segment& segment = segments[i];
+        complete(segment, info, identifiers);
+        const auto found = boxes_.find({segment.layer, segment.value});
+        const auto [first, last] = found == boxes_.end() ? Box{{}, {-1, -1, -1}} : found->second;
+        segment.fields["Extent"] =
+            fmt::format("{} {} {} {} {} {}", first.x, last.x, first.y, last.y, first.z, last.z);
+        for (const auto& [name, value] : segment.fields) keys[fmt::format("Segment{}_{}", i, name)] = value;
+    }
+
+    for (const Segment& segment : segments) {
+        info.meaning.label_names.erase(segment.value);
+        info.meaning.label_colours.erase(segment.value);
+    }
+    return keys;
+}
+
+}  // namespace volfilter::io::flat::nrrd
