@@ -15,7 +15,7 @@ namespace {
 
 /// ITK heeds no checksum, and libminc would hand the name to a shell.
 std::string inflated(const std::string& path, std::string_view name, Staging& staging) {
-    const std::unique_ptr<flat::Decoder> decoder = flat::open_plain_or_gzip(path);
+    const std::unique_ptr<flat::Decoder> decoder = flat::open_unpacked(path);
     if (decoder->encoding() == flat::Encoding::raw) return path;
     std::string plain = staging.place(name);
     PendingFile copy(plain, {});
@@ -64,7 +64,7 @@ Admitted admit_gipl(const std::string& path, Staging& staging, const ReadOptions
 /// Finds where the data of a classic netCDF file ends. The library gives zeros for what is missing.
 class NetcdfHeader {
 public:
-    explicit NetcdfHeader(const std::string& path) : file_(flat::open_plain_or_gzip(path)) {}
+    explicit NetcdfHeader(const std::string& path) : file_(flat::open_unpacked(path)) {}
 
     double needed_bytes() {
         const bool has_long_offsets = (word() & 0xFF) == 2;
