@@ -11,8 +11,13 @@ DEFINE_VECTOR(Ints, int, LANES)
 
 typedef float Staged;
 
+// A factor for the voxels, though not for the fill.
+#ifndef STAGED_SCALE
+#define STAGED_SCALE 1.0f
+#endif
+
 INLINE float stage_one(Input value) {
-    return (float)value;
+    return (float)value * STAGED_SCALE;
 }
 
 #ifdef CPU_SCHEDULE
@@ -21,7 +26,7 @@ DEFINE_VECTOR(Inputs, INPUT, LANES)
 DEFINE_VECTOR(Outputs, OUTPUT, LANES)
 
 INLINE void stage_vector(global const Input* from, global float* to) {
-    store_Floats(CONVERT(load_Inputs(from), Floats, float, LANES), to);
+    store_Floats(CONVERT(load_Inputs(from), Floats, float, LANES) * STAGED_SCALE, to);
 }
 
 // Writes the first `count` lanes, and ORs them into `written`.

@@ -5,8 +5,9 @@
 #define WROTE_NON_ZERO 1
 #define WROTE_NON_BINARY 2
 
-// `written` is the OR of integer outputs.
+// `written` is the OR of integer outputs. With float outputs it is the filter's own flags.
 INLINE uint flags_for(uint written) {
+    if (OUTPUT_FLOAT) return written;
     return (written != 0 ? WROTE_NON_ZERO : 0) | (written > 1 ? WROTE_NON_BINARY : 0);
 }
 

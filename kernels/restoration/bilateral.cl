@@ -1,10 +1,11 @@
 // The mean of the neighbours, weighed by their distance and by how much they differ. Differences from the
-// centre are averaged, so that a constant stays exactly as it is.
+// centre are averaged, so that a constant stays exactly as it is. They are halved, as a whole one may be too
+// large for a float.
 #include <frameworks/stencil_types.cl>
 
 // A tap's weight is the binary logarithm of its weight by distance.
 typedef struct {
-    float scale;  // a difference d weighs 2^-(d * scale)^2
+    float scale;  // half a difference, d, weighs 2^-(d * scale)^2
     int tap_count;
 } Parameters;
 
@@ -20,7 +21,7 @@ INLINE void filter_batch(Around around, const Parameters* p, global const Tap* t
     Floats centres[BATCH_ROWS], sums[BATCH_ROWS], weights[BATCH_ROWS];
 #pragma unroll
     for (int y = 0; y < BATCH_ROWS; ++y) {
-        centres[y] = value_at(around, 0, y, 0);
+        centres[y] = -0.5f * value_at(around, 0, y, 0);
         sums[y] = weights[y] = 0.0f;
     }
     for (int first = 0; first < p->tap_count; first += BATCH) {
@@ -31,7 +32,7 @@ INLINE void filter_batch(Around around, const Parameters* p, global const Tap* t
             const Around neighbours = moved(around, tap.x, tap.y, tap.z);
 #pragma unroll
             for (int y = 0; y < BATCH_ROWS; ++y) {
-                differences[i][y] = value_at(neighbours, 0, y, 0) - centres[y];
+                differences[i][y] = fma(value_at(neighbours, 0, y, 0), (Floats)0.5f, centres[y]);
                 const Floats scaled = differences[i][y] * p->scale;
                 powers[i][y] = fma(-scaled, scaled, (Floats)tap.weight);
             }
@@ -46,7 +47,7 @@ INLINE void filter_batch(Around around, const Parameters* p, global const Tap* t
         }
     }
 #pragma unroll
-    for (int y = 0; y < BATCH_ROWS; ++y) results->at[0][0][y] = centres[y] + sums[y] / weights[y];
+    for (int y = 0; y < BATCH_ROWS; ++y) results->at[0][0][y] = fma(sums[y] / weights[y], (Floats)2.0f, value_at(around, 0, y, 0));
 }
 
 #include <frameworks/stencil.cl>

@@ -8,19 +8,24 @@ typedef struct {
     int search[3];
     float allowance;
     float scale;
+    float unit;  // with SCALES, a power of two that keeps the squares of differences within the range of floats
+    float gain;  // for what is added to a voxel: 1, or 0 where there is no noise
 } Parameters;
 
 #define PATCH_ROWS (BATCH_ROWS + 2 * PATCH_Y)
 #define PATCH_SLICES (BATCH_DEPTH + 2 * PATCH_Z)
 
 // The sums over x and y in one slice, for each row of the batch.
-INLINE void sum_slice(Around here, Around there, int z, Floats sums[BATCH_ROWS]) {
+INLINE void sum_slice(Around here, Around there, int z, const Parameters* p, Floats sums[BATCH_ROWS]) {
     Floats rows[PATCH_ROWS];
 #pragma unroll
     for (int y = 0; y < PATCH_ROWS; ++y) {
 #pragma unroll
         for (int x = -PATCH_X; x <= PATCH_X; ++x) {
-            const Floats difference = value_at(there, x, y - PATCH_Y, z) - value_at(here, x, y - PATCH_Y, z);
+            Floats difference = value_at(there, x, y - PATCH_Y, z) - value_at(here, x, y - PATCH_Y, z);
+#ifdef SCALES
+            difference *= p->unit;
+#endif
             rows[y] = x == -PATCH_X ? difference * difference : fma(difference, difference, rows[y]);
         }
     }
@@ -35,10 +40,10 @@ INLINE void sum_slice(Around here, Around there, int z, Floats sums[BATCH_ROWS])
 INLINE void add_offset(Around here, Around there, const Parameters* p, Batch* sums, Batch* weights) {
     Floats slices[PATCH_SLICES][BATCH_ROWS];
 #pragma unroll
-    for (int z = 0; z < 2 * PATCH_Z; ++z) sum_slice(here, there, z - PATCH_Z, slices[z]);
+    for (int z = 0; z < 2 * PATCH_Z; ++z) sum_slice(here, there, z - PATCH_Z, p, slices[z]);
 #pragma unroll
     for (int z = 0; z < BATCH_DEPTH; ++z) {
-        sum_slice(here, there, z + PATCH_Z, slices[z + 2 * PATCH_Z]);
+        sum_slice(here, there, z + PATCH_Z, p, slices[z + 2 * PATCH_Z]);
 #pragma unroll
         for (int y = 0; y < BATCH_ROWS; ++y) {
             Floats distance = slices[z][y];
@@ -68,7 +73,7 @@ INLINE void filter_batch(Around around, const Parameters* p, global const Tap* t
     for (int z = 0; z < BATCH_DEPTH; ++z) {
 #pragma unroll
         for (int y = 0; y < BATCH_ROWS; ++y) {
-            results->at[0][z][y] = value_at(around, 0, y, z) + sums.at[0][z][y] / weights.at[0][z][y];
+            results->at[0][z][y] = value_at(around, 0, y, z) + p->gain * sums.at[0][z][y] / weights.at[0][z][y];
         }
     }
 }

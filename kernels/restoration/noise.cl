@@ -2,9 +2,12 @@
 // Whatever does not change along all of the box's axes cancels, and noise does not.
 //
 // A bin is the exponent and the first 8 bits of the detail's magnitude. Boxes that say nothing of the noise get
-// NO_BIN: those that are flat, or have a corner that is zero or not finite.
+// NO_BIN: those that are flat, or have a corner that is not finite. Those that have a corner of zero may lie at the
+// edge of a mask, and get one of two bins of their own.
 #include <frameworks/stencil_types.cl>
 
+#define EVEN_AT_ZERO 65533.0f
+#define UNEVEN_AT_ZERO 65534.0f
 #define NO_BIN 65535.0f
 
 typedef struct {
@@ -28,8 +31,9 @@ INLINE void filter_batch(Around around, const Parameters* p, global const Tap* t
             varies |= value != first;
             has_zero |= value == 0.0f;
         }
-        const Floats bin = TO_FLOATS((AS_INTS(detail) & 0x7fffffff) >> 15);
-        results->at[0][0][y] = (varies & ~has_zero & (detail - detail == 0.0f)) != 0 ? bin : (Floats)NO_BIN;
+        const Floats at_zero = detail == 0.0f ? (Floats)EVEN_AT_ZERO : (Floats)UNEVEN_AT_ZERO;
+        const Floats bin = has_zero != 0 ? at_zero : TO_FLOATS((AS_INTS(detail) & 0x7fffffff) >> 15);
+        results->at[0][0][y] = (varies & (detail - detail == 0.0f)) != 0 ? bin : (Floats)NO_BIN;
     }
 }
 

@@ -2,19 +2,17 @@
 // observed volume, or for a correction the estimate. A work-group takes whole rows.
 #include <frameworks/rows.cl>
 
-// The order of `Part` and the flags in deconvolve.cpp.
+// The order of `Part` in deconvolve.cpp.
 #define FIRST_ESTIMATE 0
 #define RATIO 1
 #define CORRECTION 2
-#define SAW_NEGATIVE 1
-#define SAW_NON_FINITE 2
 
 // Where the volume is all but zero, a blurred estimate is the FFT's rounding error, of either sign.
 #define MAX_RATIO 65536.0f
 
 INLINE float apply(int part, float own, float other, uint* flags) {
     if (part == FIRST_ESTIMATE) {
-        *flags |= (own < 0.0f ? SAW_NEGATIVE : 0) | (own - own == 0.0f ? 0 : SAW_NON_FINITE);
+        *flags |= own - own != 0.0f;
         return own > 0.0f && own - own == 0.0f ? own : 0.0f;
     }
     const float ratio = own / other;

@@ -8,7 +8,8 @@
 typedef struct {
     float per_voxel[3];  // takes a difference along each axis to a gradient
     float step;
-    float step_by_weight;
+    float scale;  // a power of two that keeps the square of a gradient within the range of floats
+    float step_by_weight;  // over that scale
 } Parameters;
 
 INLINE Floats dual_at(Around around, int axis, int x, int y, int z) {
@@ -48,7 +49,8 @@ INLINE void filter_batch(Around around, const Parameters* p, global const Tap* t
         for (int axis = 0; axis < 3; ++axis) {
             const Floats next = denoised_at(around, p, axis == 0, y + (axis == 1), axis == 2);
             gradient[axis] = if_finite(next - denoised) * p->per_voxel[axis];
-            squares = fma(gradient[axis], gradient[axis], squares);
+            const Floats scaled = gradient[axis] * p->scale;
+            squares = fma(scaled, scaled, squares);
         }
         const Floats shrink = 1.0f / fma(sqrt(squares), (Floats)p->step_by_weight, (Floats)1.0f);
         results->at[0][0][y] = value_at(around, 0, y, 0);

@@ -1,5 +1,6 @@
-// The mean of a box. The table holds one over its number of voxels.
+// The mean of a box. The table holds one over its number of voxels, and over STAGED_SCALE.
 #define IN_FLOATS
+#define STAGED_SCALE 0x1p-18f  // so that the sum of the widest box is within the range of floats
 #include <frameworks/tile_types.cl>
 
 #define PLANES 1

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "frameworks/rows.hpp"
 
 namespace volfilter::frameworks {
@@ -39,7 +41,18 @@ Node as_components(Graph& graph, const Node& channels) {
         throw VolumeError(fmt::format("a voxel has at most {} components, not {}", max_components, count));
     std::vector<Node> inputs(count);
     for (std::int64_t i = 0; i < count; ++i) inputs[i] = graph.channel(channels, i);
-    return graph.map(std::make_shared<ComponentStage>(1, static_cast<int>(count)), inputs, inputs[0]->info);
+    return as_components(graph, inputs);
+}
+
+Node as_components(Graph& graph, const std::vector<Node>& volumes) {
+    const auto differs = [&](const Node& own) {
+        return own->info.extent != volumes[0]->info.extent || own->info.type != volumes[0]->info.type;
+    };
+    if (volumes.empty() || volumes.size() > max_components || std::ranges::any_of(volumes, differs))
+        throw ArgumentError(
+            fmt::format("components are 1 to {} volumes of one extent and type", max_components));
+    return graph.map(std::make_shared<ComponentStage>(1, static_cast<int>(volumes.size())), volumes,
+                     volumes[0]->info);
 }
 
 Node as_channels(Graph& graph, const Node& components) {

@@ -1,6 +1,7 @@
 #include "volfilter/extend/separable.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "frameworks/mask_flags.hpp"
 #include "frameworks/separable_stage.hpp"
@@ -50,6 +51,16 @@ std::vector<std::size_t> lengths_of(const std::vector<SeparableTaps>& sets) {
     return lengths;
 }
 
+/// What each stage finds beyond a constant border: the fill, as the stages before it have filtered it.
+std::vector<float> fills_of(const std::vector<SeparableTaps>& stages, double fill) {
+    std::vector<float> fills;
+    for (const SeparableTaps& stage : stages) {
+        fills.push_back(static_cast<float>(fill));
+        for (const std::vector<double>& taps : stage) fill *= std::accumulate(taps.begin(), taps.end(), 0.0);
+    }
+    return fills;
+}
+
 void require_known(const AnyValue& taps) {
     if (!taps.is_known())
         throw ArgumentError("the taps of a separable filter decide its stages, so evaluate them first");
@@ -65,6 +76,8 @@ Node separable(Graph& graph, const Node& input, const Value<SeparableTaps>& taps
         [volume = output.extent, border](const SeparableTaps& all) { return stages_of(all, volume, border); },
         taps);
     graph.rely_on(graph.derive(lengths_of, groups));
+    const std::vector<float> fills = graph.rely_on(
+        graph.derive([fill](const std::vector<SeparableTaps>& all) { return fills_of(all, fill); }, groups));
     Node node = input;
     for (std::size_t i = 0; i < groups.peek().size(); ++i) {
         const bool last = i + 1 == groups.peek().size();
@@ -73,8 +86,8 @@ Node separable(Graph& graph, const Node& input, const Value<SeparableTaps>& taps
         const auto parameters = [factor = last ? scale : 1](std::int64_t) {
             return std::array<float, 8>{factor};
         };
-        node = graph.map(separable_stage({embedded(plain_separable_file), own, 1, parameters}, border, fill,
-                                         output.extent, last ? smoothed_mask_warning : ""),
+        node = graph.map(separable_stage({embedded(plain_separable_file), own, 1, parameters}, border,
+                                         fills[i], output.extent, last ? smoothed_mask_warning : ""),
                          {node}, last ? output : with_values(output, PixelType::float32));
     }
     return node;

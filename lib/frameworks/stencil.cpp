@@ -149,6 +149,7 @@ private:
         source.options += fmt::format(" -DBATCH_ROWS={} -DBATCH_DEPTH={}{}", batch.rows, batch.depth,
                                       on_cpu || shares.local_floats > 0 ? "" : " -DTILE_IN_SCRATCH");
         if (stencil_.checks_reach) source.options += " -DCHECKS_REACH";
+        if (stencil_.options) source.options += " " + stencil_.options(launch);
         return kernel_for(launch, std::move(source), "stencil");
     }
 

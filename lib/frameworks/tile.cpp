@@ -23,7 +23,7 @@ public:
     double cost(const Target& target) const override {
         return kernel_.cost + (target.uses_cpu_schedule() ? 0 : 200);
     }
-    bool raises_flags() const override { return !kernel_.mask_warning.empty(); }
+    bool raises_flags() const override { return !kernel_.mask_warning.empty() || kernel_.on_flags; }
     std::vector<std::byte> table() const override { return kernel_.table; }
 
     std::size_t scratch(const Target& target, const Extent& extent) const override {
@@ -41,6 +41,7 @@ public:
     }
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
+        if (kernel_.on_flags) kernel_.on_flags(flags, messages);
         if (flags == wrote_only_zeros_and_ones && !kernel_.mask_warning.empty() && messages.covers_all())
             messages.warn(kernel_.mask_warning);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ struct TileKernel {
     std::uint32_t rank = 0;
     /// Given if it writes only 0 and 1.
     std::string mask_warning{};
+    /// As `Stage::on_flags`, for one that writes floats and has flags of its own.
+    std::function<void(std::uint32_t, Messages&)> on_flags{};
 };
 
 std::shared_ptr<MapStage> tile_stage(const VolumeInfo& input, const Extent& reach, Border border, double fill,

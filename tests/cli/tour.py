@@ -39,6 +39,10 @@ LINES = [
     "sobel",
     "dog 1vox 2vox",
     "vesselness 1vox",
+    "resample --like sheared.nii --interpolation nearest gaussian 2.2mm gradient",
+    "resample --like sheared.nii --interpolation nearest vesselness 0.7mm",
+    "cast float32 variance 1vox divide 100 vesselness 1vox",
+    "cast float32 multiply 1e20 nlm --search 1vox --noise 1e21 divide 1e20",
     "bilateral 1vox --truncate 2",
     "nlm --search 1vox",
     "diffusion --iterations 2",
@@ -84,6 +88,9 @@ def prepare(folder, shape):
         folder / "in.nii", np.clip(115 + 40 * smooth / smooth.std(), 0, 255).astype("uint8"), np.eye(4)
     )
     save_nifti(folder / "small.nii", np.full((3, 3, 3), 1 / 27, "float32"), np.eye(4))
+    sheared = np.eye(4)
+    sheared[1, 2] = 0.3
+    save_nifti(folder / "sheared.nii", np.zeros(shape, "uint8"), sheared)
     field = nib.Nifti1Image(random.normal(size=(*shape, 1, 3)).astype("float32"), np.eye(4))
     field.header.set_intent("vector")
     nib.save(field, folder / "field.nii")

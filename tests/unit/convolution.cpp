@@ -136,7 +136,9 @@ TEST_CASE("a NaN goes only where a weight takes it, or is refused") {
     const vf::Volume kernel = test::filled({{4, 5, 3}, float32}, [](auto at) { return at.x == 1 ? 0 : 1; });
     check_convolve(input, kernel, vf::Border::nearest, automatic, test::own_schedule());
     CHECK_REFUSED(vf::Error, "NaN", vf::Pipeline(vf::Convolve{.kernel = kernel, .method = fft})(input));
-    CHECK_REFUSED(vf::Error, "NaN", vf::Pipeline(vf::Deconvolve{kernel, 1})(input));
+    CHECK_REFUSED(
+        vf::Error, "NaN",
+        vf::Pipeline(vf::Deconvolve{kernel, 1})(test::volume_of({{3, 1, 1}, float32}, {1, NAN, 1})));
     CHECK_REFUSED(vf::Error, "kernel holds NaN", vf::Pipeline(vf::Convolve{input})(kernel));
 }
 
@@ -169,25 +171,24 @@ Values richardson_lucy_of(const vf::Volume& input, const vf::Volume& kernel, int
     return estimate;
 }
 
-TEST_CASE("deconvolve agrees with its definition, and warns of negative values") {
+TEST_CASE("deconvolve agrees with its definition") {
     test::Random random(7);
     for (const test::Schedule& schedule : test::schedules()) {
         if (schedule.name != "own" && !test::is_long()) continue;
         for (const vf::Border border : test::borders) {
-            const vf::Volume input = test::noise({{23, 11, 10}, float32}, random);
+            // Half are the rounding error of 0, as an FFT leaves it.
+            const vf::Volume input = test::filled({{23, 11, 10}, float32}, [&](const vf::Index&) {
+                return std::max(std::uniform_real_distribution(-1000.0, 1000.0)(random), -1e-3);
+            });
             const vf::Volume psf = test::noise({{4, 5, 3}, uint8}, random);
             const Values exact = richardson_lucy_of(input, psf, 3, border);
             for (const vf::Convolve::Method method : {direct, fft}) {
                 INFO(schedule.name, " border ", static_cast<int>(border), " method ",
                      static_cast<int>(method));
-                std::string warning;
-                vf::RunOptions options = schedule.options;
-                options.on_warning = [&](const std::string& text) { warning = text; };
                 const vf::Volume output =
-                    vf::Pipeline(vf::Deconvolve{psf, 3, border, 0, method})(input, options);
+                    vf::Pipeline(vf::Deconvolve{psf, 3, border, 0, method})(input, schedule.options);
                 CHECK(test::largest_difference(test::values_of(output), exact) <=
                       1e-5 * *std::max_element(exact.begin(), exact.end()));
-                CHECK(warning.find("negative") != std::string::npos);
             }
         }
     }
@@ -195,7 +196,7 @@ TEST_CASE("deconvolve agrees with its definition, and warns of negative values")
 
 TEST_CASE("deconvolve streams its iterations") {
     test::Random random(8);
-    const vf::Volume input = test::noise({{48, 44, 40}, float32}, random);
+    const vf::Volume input = vf::Pipeline(vf::Cast{float32})(test::noise({{48, 44, 40}, uint8}, random));
     const vf::Pipeline step = vf::Deconvolve{test::noise({{5, 4, 5}, uint8}, random), 12, vf::Border::wrap};
     const vf::RunOptions options = test::own_schedule().options;
     const std::size_t least = test::least_budget(step, input, options);
@@ -221,6 +222,13 @@ TEST_CASE("wrong kernels are named") {
     vf::Pipeline(vf::Convolve{coarse})(fine,
                                        {.on_warning = [&](const std::string& text) { warning = text; }});
     CHECK(warning.find("1x1x2mm") != std::string::npos);
+    const auto psf = [&](const Values& values) { return test::volume_of({{1, 1, 3}, float32}, values); };
+    CHECK_REFUSED(vf::VolumeError, "1x1x2mm",
+                  vf::Pipeline(vf::Deconvolve{psf({1, 2, 1}).with_geometry(coarse.geometry())})(fine));
+    CHECK_REFUSED(vf::VolumeError, "the PSF has negative",
+                  vf::Pipeline(vf::Deconvolve{psf({-1, 2, 1})})(fine));
+    CHECK_REFUSED(vf::VolumeError, "clamp 0 inf",
+                  vf::Pipeline(vf::Deconvolve{psf({1, 2, 1})})(psf({-1000, 0, 40})));
 }
 
 }  // namespace convolution

@@ -363,6 +363,18 @@ TEST_CASE("denoisers leave a constant as it is, and say that they found no noise
     }
 }
 
+TEST_CASE("noise that lies among zeros is not taken for none") {
+    test::Random random(10);
+    const vf::Volume counts =
+        test::filled({{20, 20, 20}, float32}, [&](auto) { return std::poisson_distribution(0.1)(random); });
+    CHECK_REFUSED(vf::VolumeError, "give --noise", vf::Pipeline(vf::Diffusion{})(counts));
+    const vf::Volume cube = test::filled(counts.info(), [](const vf::Index& at) {
+        return std::min({at.x, at.y, at.z}) > 5;
+    });
+    CHECK(test::largest_difference(test::values_of(vf::Pipeline(vf::Diffusion{})(cube)),
+                                   test::values_of(cube)) < 1e-30);
+}
+
 TEST_CASE("denoisers name wrong parameters") {
     const vf::Volume input({200, 200, 200}, uint8);
     const auto run = [&](const vf::Pipeline& step) { step(input); };

@@ -37,6 +37,10 @@ test::Values derivative_of(const vf::Volume& input, const vf::Vec3<double>& sigm
                            vf::Border border, double fill) {
     test::Values values = test::values_of(input);
     for (int axis = 0; axis < 3; ++axis) {
+        if (input.extent()[axis] == 1) {
+            if (orders[axis] > 0) return test::Values(values.size());
+            continue;
+        }
         values = test::correlated(values, input.extent(), axis, weights_of(sigma[axis], orders[axis]), border,
                                   fill);
         if (orders[axis] > 0) fill = 0;  // the derivative of what lies outside
@@ -103,6 +107,31 @@ TEST_CASE("constants, ramps and parabolas have their exact derivatives") {
     CHECK(at_centre(vf::Sobel{}, 0, 3) == 96);
     CHECK(at_centre(vf::Sobel{true}, 0, 3) == 3);
     CHECK(std::abs(at_centre(vf::Laplacian{vf::vox(1, 1, 0)}, 2, 0)) < 1e-3);
+}
+
+TEST_CASE("an image is filtered in its plane, whichever axis it lacks") {
+    for (int lacking = 0; lacking < 3; ++lacking) {
+        vf::Extent extent{11, 11, 11};
+        vf::Index middle{5, 5, 5};
+        extent[lacking] = 1;
+        middle[lacking] = 0;
+        const vf::Volume ramp =
+            test::filled({extent, float32}, [&](const vf::Index& at) { return 95 + at[(lacking + 1) % 3]; });
+        for (const vf::Border border : {vf::Border::nearest, vf::Border::constant}) {
+            const std::vector<std::pair<vf::Pipeline, double>> cases{
+                {vf::Sobel{false, {}, border}, 8},     {vf::Sobel{true, {}, border}, 1},
+                {vf::Gradient{1_vox, {}, border}, 1},  {vf::Laplacian{{}, {}, border}, 0},
+                {vf::Gaussian{1_vox, border}, 100},    {vf::Unsharp{1_vox, 1, border}, 100},
+                {vf::Dog{0.5_vox, 1_vox, border}, 0},  {vf::Mean{1_vox, border}, 100},
+                {vf::Variance{1_vox, border}, 2.0 / 3}};
+            for (const auto& one : cases) {
+                INFO(one.first.words()[0], " without axis ", lacking, " border ", static_cast<int>(border));
+                CHECK(std::abs(test::value_at(one.first(ramp), middle) - one.second) < 1e-4);
+            }
+        }
+    }
+    const vf::Volume line = test::volume_of({{3, 1, 1}, float32}, {1, 2, 3});
+    CHECK(test::values_of(vf::Pipeline(vf::Sobel{})(line))[1] == 2);
 }
 
 TEST_CASE("the unit of a derivative") {

@@ -103,7 +103,7 @@ TEST_CASE("with no voxel of the other kind, the distance is infinite") {
     }
 }
 
-TEST_CASE("distances in each unit, and a warning of sheared axes") {
+TEST_CASE("distances in each unit, and on sheared axes only in voxels") {
     vf::VolumeInfo info{{2, 2, 1}, uint8, vf::Geometry::from_spacing({3, 4, 0.1})};
     std::vector<std::string> warnings;
     vf::RunOptions options;
@@ -117,8 +117,8 @@ TEST_CASE("distances in each unit, and a warning of sheared axes") {
     CHECK(furthest(vf::Unit::vox) == doctest::Approx(std::sqrt(2)).epsilon(1e-6));
     CHECK(warnings.empty());
     info.geometry.affine[0][1] = 1;
-    furthest({});
-    CHECK(warnings.size() == 1);
+    CHECK_REFUSED(vf::ArgumentError, "resample", furthest({}));
+    CHECK(furthest(vf::Unit::vox) == doctest::Approx(std::sqrt(2)).epsilon(1e-6));
     info.geometry = {};
     CHECK_REFUSED(vf::ArgumentError, "--spacing", furthest(vf::Unit::mm));
 }

@@ -15,6 +15,12 @@ def blob(side: int) -> Operation:
     return lambda _: sitk.GetImageFromArray((weights / weights.sum()).astype(np.float32))
 
 
+def psf(image: sitk.Image) -> sitk.Image:
+    kernel = blob(15)(image)
+    kernel.SetSpacing(image.GetSpacing())
+    return kernel
+
+
 def convolution(side: int) -> Case:
     kernel = blob(side)(sitk.Image())
     weights = sitk.GetArrayFromImage(kernel)
@@ -81,6 +87,6 @@ CASES = [
         tolerance=0.01,
         outliers=0.1,
         shrink=2,
-        files={"psf.mha": blob(15)},
+        files={"psf.mha": psf},
     ),
 ]

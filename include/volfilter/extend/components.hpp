@@ -11,6 +11,8 @@ inline constexpr int max_components = 16;
 
 /// One channel, whose voxels have a component for each channel of the input.
 Node as_components(Graph& graph, const Node& channels);
+/// The same for volumes of one extent and type, with any number of channels.
+Node as_components(Graph& graph, const std::vector<Node>& volumes);
 /// The other way. The input has one channel.
 Node as_channels(Graph& graph, const Node& components);
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -46,6 +47,8 @@ struct Stencil {
     /// Whether a read beyond the reach fails the run. That costs nothing much where the offsets are
     /// constants.
     bool checks_reach = true;
+    /// Further options for the compiler, where those depend on its values.
+    std::function<std::string(const Launch&)> options{};
 };
 
 namespace untyped {

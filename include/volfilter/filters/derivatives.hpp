@@ -33,7 +33,7 @@ struct Laplacian {
     Node lower(Graph& graph, const Node& input) const;
 };
 
-/// The length of the gradient by `scipy.ndimage.sobel`, which is 32 times the slope.
+/// The length of the gradient by `scipy.ndimage.sobel`, which is 32 times the slope, or 8 in an image.
 struct Sobel {
     /// Gives the slope itself.
     bool normalize = false;

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "filters/convolution/convolution.hpp"
+#include "frameworks/float_range.hpp"
 #include "volfilter/extend/stencil.hpp"
 
 namespace volfilter {
@@ -14,6 +16,12 @@ constexpr std::int64_t usual_direct_taps = 11 * 11 * 11;
 /// Sums of more taps than this could drift past the stated accuracy.
 constexpr std::int64_t max_direct_taps = 1 << 17;
 
+/// What one frame's weights are multiplied by, so that no partial sum overflows.
+float scale_for(std::span<const float> weights) {
+    const double gain = frameworks::gain_of({weights.begin(), weights.end()});
+    return static_cast<float>(std::min(frameworks::normaliser(gain), 1.0));
+}
+
 /// Each frame has room for its whole box, and begins with its weights that are not zero. The others are left
 /// out, as in SciPy, so they do not spread NaN.
 std::vector<frameworks::Tap> taps_of(const Footprint& footprint) {
@@ -22,10 +30,11 @@ std::vector<frameworks::Tap> taps_of(const Footprint& footprint) {
     const auto count = static_cast<std::size_t>(voxel_count(box));
     std::vector<frameworks::Tap> taps;
     for (std::size_t first = 0; first < values.size(); first += count) {
+        const float scale = scale_for(std::span(values).subspan(first, count));
         for (std::int64_t i = 0; i < voxel_count(box); ++i) {
             const Int3 at =
                 to_int3(Index{i % box.x, i / box.x % box.y, i / (box.x * box.y)} - footprint.reach);
-            if (values[first + i] != 0) taps.push_back({at[0], at[1], at[2], values[first + i]});
+            if (values[first + i] != 0) taps.push_back({at[0], at[1], at[2], values[first + i] * scale});
         }
         taps.resize(first + count);
     }
@@ -37,18 +46,22 @@ std::shared_ptr<const MapStage> direct_stage(Graph& graph, const Footprint& foot
     struct Parameters {
         std::int32_t first_tap;
         std::int32_t tap_count;
+        float gain;
     };
-    const auto count_taps = [footprint, room](const std::vector<float>& /*weights*/) {
+    const auto describe = [footprint, room](const std::vector<float>& /*weights*/) {
         const std::vector<float> values = footprint.values();
-        std::vector<std::int32_t> counts;
-        for (auto frame = values.begin(); frame != values.end(); frame += room)
-            counts.push_back(static_cast<std::int32_t>(room - std::count(frame, frame + room, 0.0F)));
-        return counts;
+        std::vector<Parameters> all;
+        for (std::int64_t first = 0; first < std::ssize(values); first += room) {
+            const auto own = std::span(values).subspan(first, room);
+            all.push_back({static_cast<std::int32_t>(first),
+                           static_cast<std::int32_t>(room - std::ranges::count(own, 0.0F)),
+                           1 / scale_for(own)});
+        }
+        return all;
     };
-    const auto counts = graph.derive(count_taps, footprint.weights->values);
+    const auto frames = graph.derive(describe, footprint.weights->values);
     const auto parameters = [=](const Launch& launch) {
-        const std::int64_t frame = footprint.weights->frame_for(launch);
-        return Parameters{static_cast<std::int32_t>(frame * room), (*counts)[frame]};
+        return (*frames)[footprint.weights->frame_for(launch)];
     };
     return frameworks::stencil_stage(
         {.source = frameworks::embedded("convolution/direct.cl"),
@@ -57,7 +70,7 @@ std::shared_ptr<const MapStage> direct_stage(Graph& graph, const Footprint& foot
          .fill = fill,
          .cost = 16 + static_cast<double>(room),
          .cpu_batch = {8, 1},
-         .values = {counts},
+         .values = {frames},
          .taps = [footprint] { return taps_of(footprint); },
          .tap_count = static_cast<std::size_t>(room * footprint.weights->info.frames()),
          .checks_reach = false},
@@ -92,8 +105,8 @@ void Convolve::declare(Declaration<Convolve>& step) {
         "As scipy.ndimage.convolve: the kernel is applied voxel for voxel and is not normalised, and along "
         "an axis of n voxels its centre is voxel floor(n / 2). If it has one time point or channel, that "
         "serves for all. Gives float32, within 1e-5 of the input's largest magnitude times the sum of the "
-        "kernel's magnitudes. Kernels past 11x11x11 voxels in all go through an FFT, which refuses NaN and "
-        "infinities, and whose last bits depend on the memory budget.";
+        "kernel's magnitudes. Kernels past 11x11x11 voxels in all go through an FFT, which refuses NaN, "
+        "infinities and sums past 3e38, and whose last bits depend on the memory budget.";
     step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "convolve kernel.nii";
     step.argument("kernel", &Convolve::kernel, "The volume of weights");
@@ -106,6 +119,11 @@ Node Convolve::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, PixelType::float32, false);
     const auto weights = convolution::Weights::fetch(graph, kernel, info, "convolve");
+    if (const auto mismatch = convolution::grid_mismatch(weights->info, info)) {
+        graph.messages().warn(fmt::format(
+            "convolve: the kernel's {}; it is applied voxel for voxel, so resample it if that is not meant",
+            *mismatch));
+    }
     return graph.map(convolution::stage(graph, {weights, false, border, info.extent}, fill, method), {input},
                      frameworks::with_values(info, PixelType::float32));
 }

@@ -88,8 +88,8 @@ public:
 
     void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
         throw VolumeError(
-            fmt::format("{}: the FFT met NaN or an infinity, and would spread it; replace those first, or "
-                        "use --method direct",
+            fmt::format("{}: the FFT met NaN, an infinity or values so large that its sums pass 3e38, and "
+                        "would spread that; replace those first, or use --method direct",
                         footprint.weights->step));
     }
 

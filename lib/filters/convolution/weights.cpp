@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/metric.hpp"
 #include "device/transfer.hpp"
 #include "graph/work.hpp"
 
@@ -63,8 +64,7 @@ private:
     Volume volume_;
 };
 
-void require_suitable(const VolumeInfo& kernel, const VolumeInfo& input, const std::string& step,
-                      Messages& messages) {
+void require_suitable(const VolumeInfo& kernel, const VolumeInfo& input, const std::string& step) {
     if (voxel_count(kernel.extent) * kernel.frames() > max_weights) {
         throw VolumeError(fmt::format("{}: a kernel of {} is past the limit of {} voxels in all", step,
                                       to_string(kernel.extent), max_weights));
@@ -76,34 +76,43 @@ void require_suitable(const VolumeInfo& kernel, const VolumeInfo& input, const s
                         "needs as many, or one",
                         step, kernel.times, kernel.channels, input.times, input.channels));
     }
-    if (!kernel.geometry.spacing_known || !input.geometry.spacing_known) return;
-    const Vec3<double> own = kernel.geometry.spacing();
-    const Vec3<double> other = input.geometry.spacing();
-    for (int axis = 0; axis < 3; ++axis) {
-        if (kernel.extent[axis] == 1 || std::abs(own[axis] - other[axis]) <= 0.01 * other[axis]) continue;
-        return messages.warn(
-            fmt::format("{}: the kernel's spacing is {:g}x{:g}x{:g}mm and the volume's {:g}x{:g}x{:g}mm; it "
-                        "is applied voxel for voxel, so resample it if that is not meant",
-                        step, own.x, own.y, own.z, other.x, other.y, other.z));
-    }
 }
 
 }  // namespace
+
+std::optional<std::string> grid_mismatch(const VolumeInfo& kernel, const VolumeInfo& input) {
+    if (!kernel.geometry.spacing_known || !input.geometry.spacing_known) return std::nullopt;
+    const Metric own(kernel.geometry, kernel.extent);
+    const Metric other(input.geometry, kernel.extent);
+    for (int axis = 0; axis < 3; ++axis) {
+        if (kernel.extent[axis] > 1 &&
+            std::abs(own.spacing[axis] - other.spacing[axis]) > 0.01 * other.spacing[axis]) {
+            return fmt::format("spacing is {:g}x{:g}x{:g}mm and the volume's {:g}x{:g}x{:g}mm", own.spacing.x,
+                               own.spacing.y, own.spacing.z, other.spacing.x, other.spacing.y,
+                               other.spacing.z);
+        }
+    }
+    for (int axis = 0; axis < 3; ++axis) {
+        const int next = (axis + 1) % 3;
+        if (std::abs(own.cosines[axis][next] - other.cosines[axis][next]) > 0.02)
+            return "axes meet at other angles than the volume's, as one of the grids is sheared";
+    }
+    return std::nullopt;
+}
 
 std::shared_ptr<const Weights> Weights::fetch(Graph& graph, const Operand& operand, const VolumeInfo& input,
                                               const std::string& step, Prepare prepare) {
     const std::size_t known_nodes = graph.work().nodes.size();
     const Node node = operand.volume(graph);
     const VolumeInfo& info = node->info;
-    require_suitable(info, input, step, graph.messages());
-    const auto checked = [step, prepare = std::move(prepare),
-                          &messages = graph.messages()](const Volume& volume) {
+    require_suitable(info, input, step);
+    const auto checked = [step, prepare = std::move(prepare)](const Volume& volume) {
         std::vector<float> values = floats_of(volume);
         if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
             throw VolumeError(fmt::format("{}: the kernel holds NaN or an infinity", step));
         const auto count = static_cast<std::size_t>(voxel_count(volume.extent()));
         for (std::size_t first = 0; prepare && first < values.size(); first += count)
-            prepare(std::span(values).subspan(first, count), messages);
+            prepare(std::span(values).subspan(first, count));
         return values;
     };
     // A source that the run reads anyway may be one that can be read only once.

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,7 +15,7 @@ namespace volfilter::convolution {
 /// A kernel volume on the host.
 struct Weights {
     /// Checks or changes one frame, whose values are finite.
-    using Prepare = std::function<void(std::span<float>, Messages&)>;
+    using Prepare = std::function<void(std::span<float>)>;
 
     /// A file or an array is read at once. A volume of the same run takes a pass.
     /// Throws unless its frames can serve `input`'s.
@@ -29,6 +30,9 @@ struct Weights {
     VolumeInfo info;
     Value<std::vector<float>> values;
 };
+
+/// How the grids are known to differ, in words that follow "the kernel's".
+std::optional<std::string> grid_mismatch(const VolumeInfo& kernel, const VolumeInfo& input);
 
 /// Weights as they apply to one volume: by the offset of the voxel that each multiplies, and merged where two
 /// offsets read the same voxels.

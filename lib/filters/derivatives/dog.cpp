@@ -1,4 +1,4 @@
-#include "filters/smoothing/taps.hpp"
+#include "filters/smoothing/round_gaussian.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/derivatives.hpp"
 
@@ -22,8 +22,7 @@ Node Dog::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, info.type, false);
     const auto smoothed = [&](const Length& sigma) {
-        return frameworks::separable(graph, input, gaussian_taps(sigma.in_voxels(info.geometry), 4), border,
-                                     fill, frameworks::with_values(info, PixelType::float32));
+        return gaussian_smoothed(graph, input, {sigma, info}, border, fill, PixelType::float32);
     };
     const frameworks::Expression narrow = smoothed(first);
     return frameworks::voxelwise(graph, narrow - smoothed(second), input, PixelType::float32);

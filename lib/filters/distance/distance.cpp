@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/metric.hpp"
 #include "core/tiling.hpp"
 #include "frameworks/words.hpp"
 #include "volfilter/extend/common.hpp"
@@ -131,18 +132,6 @@ private:
     bool is_signed_;
 };
 
-bool has_sheared_axes(const VolumeInfo& info) {
-    const Vec3<double> spacing = info.geometry.spacing();
-    for (int a = 0; a < 3; ++a) {
-        const int b = (a + 1) % 3;
-        double product = 0;
-        for (const auto& row : info.geometry.affine) product += row[a] * row[b];
-        if (info.extent[a] > 1 && info.extent[b] > 1 && std::abs(product) > 1e-3 * spacing[a] * spacing[b])
-            return true;
-    }
-    return false;
-}
-
 }  // namespace
 
 void Distance::declare(Declaration<Distance>& step) {
@@ -152,7 +141,7 @@ void Distance::declare(Declaration<Distance>& step) {
     step.definition =
         "As scipy.ndimage.distance_transform_edt with the volume's spacing: Euclidean, from centre to "
         "centre, at any distance. Gives float32, within 1e-6 of each value, and infinity where there is no "
-        "zero. Nothing beyond the border counts.";
+        "zero. Nothing beyond the border counts. A sheared grid is refused, unless the unit is vox.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.example = "threshold 60 distance";
     step.option("signed", &Distance::is_signed,
@@ -164,11 +153,8 @@ Node Distance::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     const Extent& extent = info.extent;
     const Unit own_unit = unit.value_or(default_unit(info.geometry));
-    if (own_unit != Unit::vox && has_sheared_axes(info)) {
-        graph.messages().warn(
-            "distance takes the axes to be at right angles, and this volume's are sheared; resample it "
-            "--like an upright one first");
-    }
+    if (own_unit != Unit::vox)
+        require_right_angles({info.geometry, extent}, "a distance in the world, unlike one with --unit vox,");
 
     // In steps of the finest axis, the squares of an isotropic volume are whole numbers, and so exact.
     const Vec3<double> per_unit = Length({1, 1, 1}, own_unit).in_voxels(info.geometry);

@@ -1,8 +1,11 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "filters/convolution/convolution.hpp"
+#include "filters/measurement/histogram.hpp"
 #include "filters/restoration/denoising.hpp"
 #include "frameworks/rows.hpp"
 #include "volfilter/filters/restoration.hpp"
@@ -14,10 +17,14 @@ namespace {
 /// iteration's correction in memory.
 class RichardsonLucyStage final : public MapStage {
 public:
-    /// These and the flags match richardson_lucy.cl.
+    /// These match richardson_lucy.cl.
     enum class Part { first_estimate, ratio, correction };
 
-    explicit RichardsonLucyStage(Part part) : part_(part) {}
+    /// It waits for the `checks` of its input.
+    explicit RichardsonLucyStage(Part part, std::vector<AnyValue> checks = {})
+        : part_(part), checks_(std::move(checks)) {}
+
+    std::vector<AnyValue> values() const override { return checks_; }
 
     void run(const Launch& launch) const override {
         const Brick& first = launch.inputs.front();
@@ -28,20 +35,26 @@ public:
             to_int3(launch.region.start), to_int3(launch.region.extent), part_, launch.flags);
     }
 
-    void on_flags(std::uint32_t flags, Messages& messages) const override {
-        if ((flags & saw_non_finite) != 0)
-            throw VolumeError("deconvolve: the volume holds NaN or an infinity; replace those first");
-        messages.warn("deconvolve: negative values are taken as 0; add an offset first if they matter");
+    void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
+        throw VolumeError("deconvolve: the volume holds NaN or an infinity; replace those first");
     }
 
 private:
-    static constexpr std::uint32_t saw_non_finite = 2;
-
     Part part_;
+    std::vector<AnyValue> checks_;
 };
 
-void normalise_psf(std::span<float> psf, Messages& messages) {
-    if (std::ranges::min(psf) < 0) messages.warn("deconvolve: negative values of the PSF are taken as 0");
+/// The method is for counts. What an FFT's rounding leaves below 0 is no loss.
+void require_counts(const FiniteRange& range, const char* what) {
+    if (range.least >= -1e-4 * std::max(range.greatest, 0.0)) return;
+    throw VolumeError(
+        fmt::format("deconvolve: {} has negative values, down to {:g}; 'add' an offset to it first, or set "
+                    "them to 0 with 'clamp 0 inf'",
+                    what, range.least));
+}
+
+void normalise_psf(std::span<float> psf) {
+    require_counts({std::ranges::min(psf), std::ranges::max(psf)}, "the PSF");
     for (float& weight : psf) weight = std::max(weight, 0.0F);
     const double sum = std::accumulate(psf.begin(), psf.end(), 0.0);
     if (sum == 0) throw VolumeError("deconvolve: the PSF has no value above 0");
@@ -58,7 +71,8 @@ void Deconvolve::declare(Declaration<Deconvolve>& step) {
         "Starts from the input, as ITK does, and in each iteration multiplies the estimate by "
         "correlate(input / convolve(estimate, psf), psf). The PSF is scaled to a sum of 1 and centred as for "
         "convolve. The ratio is 0 where either side is, at most 65,536, and 1 beyond a constant border. "
-        "Negative values count as 0, with a warning; NaN and infinities are refused. Gives float32. Each "
+        "NaN, infinities and negative values are refused, but those within 1e-4 of the greatest value count "
+        "as 0. A PSF that is known to be on another grid is refused too. Gives float32. Each "
         "convolution has the accuracy of convolve.";
     step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "deconvolve psf.tif --iterations 20";
@@ -75,6 +89,20 @@ Node Deconvolve::lower(Graph& graph, const Node& input) const {
     frameworks::require_fill(border, fill, PixelType::float32, false);
     if (!(fill >= 0 && std::isfinite(fill))) throw ArgumentError("the fill must be finite, and not negative");
     const auto weights = convolution::Weights::fetch(graph, psf, info, "deconvolve", normalise_psf);
+    if (const auto mismatch = convolution::grid_mismatch(weights->info, info)) {
+        throw VolumeError(
+            fmt::format("deconvolve: the PSF's {}; resample one of them, or if the PSF's file is wrong, "
+                        "convert it with --spacing",
+                        *mismatch));
+    }
+    std::vector<AnyValue> checks;
+    if (lowest_value(info.type) < 0) {
+        const auto check = [](const std::vector<FiniteRange>& channels) {
+            for (const FiniteRange& range : channels) require_counts(range, "the volume");
+            return true;
+        };
+        checks.push_back(graph.derive(check, finite_ranges(graph, input)));
+    }
     const auto blur = convolution::stage(graph, {weights, false, border, info.extent}, fill, method);
     const auto spread = convolution::stage(graph, {weights, true, border, info.extent}, 1, method);
 
@@ -86,7 +114,8 @@ Node Deconvolve::lower(Graph& graph, const Node& input) const {
         const Node ratios = graph.map(dividing, {input, graph.map(blur, {estimate}, state)}, state);
         return graph.map(correcting, {estimate, graph.map(spread, {ratios}, state)}, output);
     };
-    const Node first = graph.map(std::make_shared<RichardsonLucyStage>(first_estimate), {input}, state);
+    const Node first =
+        graph.map(std::make_shared<RichardsonLucyStage>(first_estimate, checks), {input}, state);
     return improved(
         graph.repeat(first, iterations - 1, [&](const Node& before) { return improved(before, state); }),
         result);

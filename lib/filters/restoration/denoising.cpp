@@ -15,16 +15,30 @@
 namespace volfilter::denoising {
 namespace {
 
+/// Below this, the steps of a denoiser would be too small for a float.
+constexpr double min_level = 1e-30;
+
 /// The median magnitude of a standard normal variable.
 constexpr double normal_median = 0.6744897501960817;
 
-/// From the bins of noise.cl, whose last counts the boxes that say nothing. 0 if all do.
-double median_detail(const LevelCounts& histogram) {
-    const std::vector<std::uint64_t>& counts = histogram.counts;
-    const std::uint64_t total = std::accumulate(counts.begin(), counts.end() - 1, std::uint64_t{0});
+/// The bins of noise.cl for boxes with a corner of 0. Those before them hold details.
+constexpr std::size_t even_at_zero = 65533;
+constexpr std::size_t uneven_at_zero = 65534;
+
+/// 0 if there are no details.
+double median_detail(const std::vector<std::uint64_t>& counts) {
+    const std::uint64_t total =
+        std::accumulate(counts.begin(), counts.begin() + even_at_zero, std::uint64_t{0});
     std::uint32_t bin = 0;
     for (std::uint64_t seen = counts[0]; 2 * seen < total; seen += counts[bin]) ++bin;
     return std::bit_cast<float>(bin << 15);
+}
+
+/// Whether most of the boxes that vary have a detail, if those with a corner of 0 count too.
+bool is_mostly_uneven(const std::vector<std::uint64_t>& counts) {
+    const std::uint64_t uneven =
+        std::accumulate(counts.begin() + 1, counts.begin() + even_at_zero, counts[uneven_at_zero]);
+    return uneven > counts[0] + counts[even_at_zero];
 }
 
 Value<Numbers> estimated_noise(Graph& graph, const Node& input, const std::string& step) {
@@ -39,17 +53,26 @@ Value<Numbers> estimated_noise(Graph& graph, const Node& input, const std::strin
     struct Parameters {
         Int3 reach;
     };
-    // With a border of 0, a box that passes the edge is left out.
+    // With a border of NaN, a box that passes the edge is left out.
     const frameworks::Stencil stencil{.source = frameworks::embedded("restoration/noise.cl"),
                                       .reach = reach,
                                       .border = Border::constant,
+                                      .fill = std::numeric_limits<double>::quiet_NaN(),
                                       .cost = 60,
                                       .checks_reach = false};
-    const Node bins =
-        frameworks::stencil(graph, input, stencil, Parameters{to_int3(reach)}, PixelType::uint16);
+    const Node bins = graph.map(frameworks::stencil_stage(stencil, info.extent, Parameters{to_int3(reach)}),
+                                {input}, frameworks::with_values(info, PixelType::uint16));
     const auto estimate = [=, &messages = graph.messages()](const LevelCounts& histogram) {
         const double found =
-            as_reported(median_detail(histogram) / std::sqrt(detail_variance) / normal_median, 3);
+            as_reported(median_detail(histogram.counts) / std::sqrt(detail_variance) / normal_median, 3);
+        if (found == 0 && is_mostly_uneven(histogram.counts))
+            throw VolumeError(step + ": too many voxels are 0 to estimate the noise; give --noise",
+                              {.remedy = "noise"});
+        if (found != 0 && !(found >= min_level && found <= max_level)) {
+            throw VolumeError(fmt::format(
+                "{}: the noise is {:g}, and must lie between {:g} and {:g}; 'multiply' the volume first",
+                step, found, min_level, max_level));
+        }
         if (found == 0) messages.warn(step + ": no noise was found, so nothing is removed; give --noise");
         return found;
     };

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "filters/restoration/denoising.hpp"
+#include "frameworks/float_range.hpp"
 #include "volfilter/extend/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
@@ -17,6 +18,11 @@ double box_voxels(const Extent& reach) {
     return static_cast<double>(voxel_count(reach + reach + Extent{1, 1, 1}));
 }
 
+/// What differences are multiplied by before they are squared. Ordinary ones are spared that work.
+double unit_for(double noise) {
+    return noise > 1e-12 && noise < 1e12 ? 1 : frameworks::normaliser(noise);
+}
+
 }  // namespace
 
 void NonLocalMeans::declare(Declaration<NonLocalMeans>& step) {
@@ -28,7 +34,7 @@ void NonLocalMeans::declare(Declaration<NonLocalMeans>& step) {
         "2 noise^2, 0) / (strength * noise)^2), where d is the mean squared difference between the patch "
         "around it and the patch around the centre. An axis that is one voxel long is left alone. Keeps the "
         "type, rounded to nearest. Before rounding it is within 1e-4 of the input's largest magnitude of the "
-        "exact result.";
+        "exact result. Voxels that differ by more than 3e38 count as infinite.";
     step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "nlm --search 3vox";
     denoising::declare_noise(step);
@@ -63,18 +69,25 @@ Node NonLocalMeans::lower(Graph& graph, const Node& input) const {
         .cpu_batch = {4, depth},
         .gpu_batch = {depth == 1 ? 4 : 2, depth},
         .values = {level.value()},
-        .checks_reach = false};
+        .checks_reach = false,
+        .options = [level](const Launch& launch) {
+            return unit_for(level.of(launch)) == 1 ? "" : "-DSCALES";
+        }};
 
     struct Parameters {
         Int3 search;
         float allowance;
         float scale;
+        float unit;
+        float gain;
     };
     const double per_variance = std::numbers::log2e / (strength * strength);
     const auto parameters = [=](const Launch& launch) {
-        const double variance = level.of(launch) * level.of(launch);
+        const double unit = unit_for(level.of(launch));
+        const double variance = level.of(launch) * unit * level.of(launch) * unit;
         return Parameters{to_int3(searched), static_cast<float>(2 * per_variance),
-                          denoising::bounded_quotient(per_variance, variance * box_voxels(compared))};
+                          denoising::bounded_quotient(per_variance, variance * box_voxels(compared)),
+                          static_cast<float>(unit), variance == 0 ? 0.0F : 1};
     };
     return graph.map(frameworks::stencil_stage(stencil, info.extent, parameters), {input}, result);
 }

@@ -4,7 +4,8 @@
 #include <limits>
 
 #include "filters/restoration/denoising.hpp"
-#include "frameworks/rows.hpp"
+#include "frameworks/float_range.hpp"
+#include "frameworks/margin.hpp"
 #include "volfilter/extend/stencil.hpp"
 #include "volfilter/filters/restoration.hpp"
 
@@ -16,43 +17,6 @@ constexpr double weight_per_noise = 0.6;
 constexpr int state_components = 4;
 constexpr std::int64_t tv_margin = 16;
 
-/// Adds a margin from the border, or with a negative one takes it off again.
-class MarginStage final : public MapStage {
-public:
-    MarginStage(const Extent& margin, Border border, double fill, const Extent& volume)
-        : shift_(Index{} - margin), border_(border), fill_(static_cast<float>(fill)), volume_(volume) {}
-
-    double cost(const Target& /*target*/) const override { return 40; }
-    bool samples() const override { return true; }
-
-    /// The border reads no further inside the volume than the margin is wide.
-    Region needs(std::size_t /*input*/, const Region& output) const override {
-        Region region{output.start + shift_, output.extent};
-        for (int axis = 0; axis < 3; ++axis) {
-            const std::int64_t first = region.start[axis];
-            const std::int64_t last = region.end()[axis] - 1;
-            const std::int64_t edge = volume_[axis] - 1;
-            region.start[axis] = std::max<std::int64_t>(std::min(first, 2 * edge - last), 0);
-            region.extent[axis] = std::min(std::max(last, -first), edge) + 1 - region.start[axis];
-        }
-        return region;
-    }
-
-    void run(const Launch& launch) const override {
-        const Brick& in = launch.inputs.front();
-        frameworks::built_in(launch, "restoration/shift.cl", "shifted")(
-            frameworks::row_grid(launch.target, launch.region.extent), in.memory, in.shape,
-            launch.output->memory, launch.output->shape, to_int3(launch.region.start),
-            to_int3(launch.region.extent), to_int3(shift_), border_, fill_);
-    }
-
-private:
-    Index shift_;
-    Border border_;
-    float fill_;
-    Extent volume_;
-};
-
 /// The iterations, on a volume whose opposite faces are joined or, if not `wraps`, closed. A tolerance is
 /// held against what `tested` makes of it.
 Node chambolle(Graph& graph, const Node& input, const denoising::Level& weight, const TotalVariation& how,
@@ -62,12 +26,16 @@ Node chambolle(Graph& graph, const Node& input, const denoising::Level& weight, 
     struct Parameters {
         std::array<float, 3> per_voxel;
         float step;
+        float scale;
         float step_by_weight;
     };
     const auto parameters = [=](const Launch& launch) {
+        const double level = weight.of(launch);
+        const double scale = frameworks::normaliser(level);
         return Parameters{{static_cast<float>(w.x), static_cast<float>(w.y), static_cast<float>(w.z)},
-                          static_cast<float>(step),
-                          denoising::bounded_quotient(step, weight.of(launch))};
+                          level == 0 ? 0 : static_cast<float>(step),
+                          static_cast<float>(scale),
+                          denoising::bounded_quotient(step, level * scale)};
     };
     const auto stage = [&](int taken, int given, const char* options = "") {
         return frameworks::stencil_stage({.source = frameworks::embedded("restoration/tv.cl", options),
@@ -107,7 +75,8 @@ void TotalVariation::declare(Declaration<TotalVariation>& step) {
     step.definition =
         "Approaches the u that minimises sum((u - input)^2) / 2 + weight * sum(|gradient u|) by "
         "Chambolle's (2004) iterations, as skimage.restoration.denoise_tv_chambolle does with "
-        "eps=0 and one more max_num_iter. Gradients are forward differences per finest spacing. With the "
+        "eps=0 and one more max_num_iter. Gradients are forward differences along the index axes, per finest "
+        "spacing. With the "
         "border nearest or reflect there is none across the edge; mirror and constant first extend the "
         "volume by 16 voxels. An axis that is one voxel long is left alone. NaN and infinities stay, and no "
         "gradient is taken to them. Keeps the type, rounded to nearest once at the end. Before rounding it "
@@ -133,14 +102,12 @@ Node TotalVariation::lower(Graph& graph, const Node& input) const {
         return chambolle(graph, input, level, *this, border == Border::wrap, result, std::identity());
 
     const Extent margin = denoising::within_axes({tv_margin, tv_margin, tv_margin}, info.extent);
-    const VolumeInfo wide = denoising::state_for(info, info.extent + margin + margin);
-    const Node extended =
-        graph.map(std::make_shared<MarginStage>(margin, border, fill, info.extent), {input}, wide);
-    const auto trimming = std::make_shared<MarginStage>(Extent{} - margin, border, fill, wide.extent);
+    const Node wide = frameworks::with_margin(graph, input, margin, border, fill);
     const auto inside = [&](const Node& all) {
-        return graph.map(trimming, {all}, denoising::state_for(info, info.extent));
+        return frameworks::without_margin(graph, all, denoising::state_for(info, info.extent));
     };
-    return graph.map(trimming, {chambolle(graph, extended, level, *this, false, wide, inside)}, result);
+    return frameworks::without_margin(graph, chambolle(graph, wide, level, *this, false, wide->info, inside),
+                                      result);
 }
 
 }  // namespace volfilter

@@ -1,4 +1,4 @@
-#include "filters/smoothing/taps.hpp"
+#include "filters/smoothing/round_gaussian.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
@@ -21,11 +21,13 @@ void Unsharp::declare(Declaration<Unsharp>& step) {
 Node Unsharp::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, info.type, false);
-    const Node smooth =
-        frameworks::separable(graph, input, gaussian_taps(sigma.in_voxels(info.geometry), 4), border, fill,
-                              frameworks::with_values(info, PixelType::float32));
+    const frameworks::Expression smooth =
+        gaussian_smoothed(graph, input, {sigma, info}, border, fill, PixelType::float32);
     const frameworks::Expression v = input;
-    return frameworks::voxelwise(graph, v + amount * (v - smooth), input, info.type);
+    if (is_integer(info.type))
+        return frameworks::voxelwise(graph, v + amount * (v - smooth), input, info.type);
+    // In halves, as the difference of two floats may be too large for one.
+    return frameworks::voxelwise(graph, v + 2 * amount * (0.5 * v - 0.5 * smooth), input, info.type);
 }
 
 }  // namespace volfilter
