@@ -45,6 +45,8 @@ def test_forms_that_contradict(volfilter, tmp_path, sform):
 def test_forms_that_may_differ(volfilter, tmp_path, qform, codes):
     save_forms(tmp_path / "a.nii", qform, SHIFTED, codes)
     np.testing.assert_allclose(info(volfilter, "a.nii")["affine"], SHIFTED[:3])
+    volfilter("a.nii", "--form", "sform", "-o", "b.nii")
+    np.testing.assert_allclose(nib.load(tmp_path / "b.nii").get_qform(), qform)
 
 
 @pytest.mark.parametrize("code", [0, 1])

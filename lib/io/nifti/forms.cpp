@@ -63,24 +63,20 @@ void settle_forms(Header& header, const std::string& name, const ReadOptions& op
                        by_sform ? "its sform" : "its voxel sizes alone");
     }
     if (!by_qform || !by_sform) return;
-    if (!options.form) {
-        const bool both_scanner =
-            header.qform_code == NIFTI_XFORM_SCANNER_ANAT && header.sform_code == NIFTI_XFORM_SCANNER_ANAT;
-        const std::string_view doubt =
-            both_scanner ? contradiction(*by_qform, *by_sform, extent_of(header)) : "";
-        if (doubt.empty()) return;
+    const bool both_scanner =
+        header.qform_code == NIFTI_XFORM_SCANNER_ANAT && header.sform_code == NIFTI_XFORM_SCANNER_ANAT;
+    const std::string_view doubt = both_scanner ? contradiction(*by_qform, *by_sform, extent_of(header)) : "";
+    if (!options.form && !doubt.empty()) {
         refuse_without("form",
                        "the sform ({}) and the qform ({}) of {} both claim to be the scanner's, but {}; give "
                        "--form sform or --form qform",
                        Geometry::from_affine(*by_sform).orientation(),
                        Geometry::from_affine(*by_qform).orientation(), name, doubt);
     }
-    if (same_grid(Geometry::from_affine(*by_qform), Geometry::from_affine(*by_sform), extent_of(header)))
-        return;
-    if (takes_qform) {
+    if (takes_qform &&
+        !same_grid(Geometry::from_affine(*by_qform), Geometry::from_affine(*by_sform), extent_of(header)))
         header.sform_code = 0;
-        return;
-    }
+    if (takes_qform || doubt.empty()) return;
     header.qform_code = 0;
     for (int axis = 0; axis < 3; ++axis)
         header.pixdim[axis + 1] =

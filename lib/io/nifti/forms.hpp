@@ -9,7 +9,7 @@
 namespace volfilter::io::flat::nifti {
 
 /// Throws if the forms leave a doubt that the options do not settle. A form that the user has passed over is
-/// taken out of the header, unless it says the same, so that no output raises the doubt again.
+/// taken out of the header, if an output would otherwise open elsewhere, or raise the doubt again.
 void settle_forms(Header& header, const std::string& name, const ReadOptions& options);
 
 /// Notes the maps from the volume's world to those of ITK and FSL, where they would place it otherwise.
