@@ -16,6 +16,7 @@
 #define TYPE_32_0_0 uint
 #define TYPE_32_1_0 int
 #define TYPE_32_1_1 float
+#define TYPE_64_0_0 ulong  // the bits of any wide type; see <frameworks/wide.cl>
 #define TYPE_EXPANDED(bits, is_signed, is_float) TYPE_##bits##_##is_signed##_##is_float
 #define TYPE(bits, is_signed, is_float) TYPE_EXPANDED(bits, is_signed, is_float)
 
@@ -43,6 +44,8 @@ typedef OUTPUT Output;
 // Added to a float of under 2^22, this leaves the nearest integer, ties to even, in the low bits.
 #define ROUNDER 12582912.0f
 
+#if OUTPUT_BITS < 64
+
 // Rounded to nearest and saturated. NaN gives 0.
 INLINE Output to_output(float value) {
 #if OUTPUT_FLOAT
@@ -65,6 +68,8 @@ INLINE Output integer_to_output(long value) {
     return (Output)(value < OUTPUT_LOWEST ? OUTPUT_LOWEST : value > OUTPUT_HIGHEST ? OUTPUT_HIGHEST : value);
 #endif
 }
+
+#endif
 
 // Sets bits of a stage's flags. A work-item gathers its own first, and calls this once.
 INLINE void raise_flags(global uint* flags, uint bits) {

@@ -21,10 +21,12 @@
 #define LANES_OF_8_BITS 64
 #define LANES_OF_16_BITS 32
 #define LANES_OF_32_BITS 16
+#define LANES_OF_64_BITS 8
 #else
 #define LANES_OF_8_BITS 32
 #define LANES_OF_16_BITS 16
 #define LANES_OF_32_BITS 8
+#define LANES_OF_64_BITS 4
 #endif
 
 #define DEFINE_VECTOR(Name, scalar, lanes)                           \
@@ -46,6 +48,7 @@
 #define LANES_OF_8_BITS 16
 #define LANES_OF_16_BITS 8
 #define LANES_OF_32_BITS 4
+#define LANES_OF_64_BITS 2
 
 #define DEFINE_VECTOR(Name, scalar, lanes)                    \
     typedef JOIN(scalar, lanes) Name;                         \

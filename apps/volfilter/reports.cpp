@@ -28,12 +28,13 @@ std::string table_cell(double value) {
 }
 
 /// JSON has no NaN and no infinity. Python's float() and JavaScript's Number() read these strings.
-std::string json_object(const std::vector<std::string>& columns, const std::vector<double>& row) {
+std::string json_object(const Report& report, std::size_t number) {
+    const std::vector<double>& row = report.rows[number];
     std::string text = "{";
     for (std::size_t i = 0; i < row.size(); ++i) {
-        text.append(i == 0 ? "\"" : ", \"").append(columns[i]).append("\": ");
+        text.append(i == 0 ? "\"" : ", \"").append(report.columns[i]).append("\": ");
         if (std::isfinite(row[i])) {
-            csv::append_number(text, row[i]);
+            csv::append_cell(text, report, number, i);
         } else {
             text += std::isnan(row[i]) ? "null" : row[i] > 0 ? "\"Infinity\"" : "\"-Infinity\"";
         }
@@ -59,7 +60,7 @@ void ReportPrinter::print(const Report& part) {
         case Report::Style::line: console_.write(for_people_, as_lines(part)); break;
         case Report::Style::table: console_.write(for_people_, as_table(part)); break;
         case Report::Style::csv:
-            console_.write(results_, (begins_ ? csv::heading(part.columns) : "") + csv::lines(part.rows));
+            console_.write(results_, (begins_ ? csv::heading(part.columns) : "") + csv::lines(part));
             break;
         case Report::Style::json_array:
         case Report::Style::json_object: console_.write(results_, as_json(part)); break;
@@ -80,8 +81,10 @@ std::string ReportPrinter::as_table(const Report& part) {
         waiting_cells_ = {part.columns};
         widths_.assign(part.columns.size(), 0);
     }
+    const std::size_t first = waiting_cells_.size();
     for (const std::vector<double>& row : part.rows)
         std::ranges::transform(row, std::back_inserter(waiting_cells_.emplace_back()), table_cell);
+    for (const auto& [cell, digits] : part.digits) waiting_cells_[first + cell.first][cell.second] = digits;
     if (part.continues && waiting_cells_.size() < rows_to_align) return text;
 
     for (const std::vector<std::string>& cells : waiting_cells_) {
@@ -101,7 +104,7 @@ std::string ReportPrinter::as_json(const Report& part) {
     if (begins_ && is_array) text += '[';
     for (std::size_t i = 0; i < part.rows.size(); ++i) {
         if (is_array) text += begins_ && i == 0 ? "\n  " : ",\n  ";
-        text += json_object(part.columns, part.rows[i]);
+        text += json_object(part, i);
     }
     if (part.continues) return text;
     if (is_array) text += begins_ && part.rows.empty() ? "]" : "\n]";

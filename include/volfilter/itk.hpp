@@ -132,11 +132,7 @@ protected:
             const auto source =
                 partial_source(detail::info_of(input, input.GetLargestPossibleRegion()), from_itk(&input),
                                detail::from_itk_region(input, input.GetBufferedRegion()).start);
-            Volume output = from_itk(this->GetOutput());
-            const bool direct = output.type() == outline_->result().type;
-            const auto sink = std::make_shared<VolumeSink>(direct ? output : Volume());
-            run(source, sink);
-            if (!direct) widen(sink->volume(), output);
+            run(source, std::make_shared<VolumeSink>(from_itk(this->GetOutput())));
         });
     }
 
@@ -163,15 +159,11 @@ private:
         };
         constexpr PixelType wanted = pixel_type_of<OutputPixel>();
         VolumeInfo result = take(pipeline_);
-        if (!is_integer(wanted) && is_integer(result.type) && result.type == input.type &&
+        if (!is_integer(wanted) && is_integer(result.type) && result.type == input.type && is_native(input.type) &&
             result.content == Content::intensity) {
             result = take(Cast{PixelType::float32} | pipeline_);
         }
-        if (result.type == wanted) return;
-        PixelType native = is_native(wanted) ? wanted : result.type;
-        if (wanted == PixelType::uint64) native = PixelType::uint32;
-        if (wanted == PixelType::int64 && !is_integer(native)) native = PixelType::int32;
-        if (native != result.type) take(completed_ | Cast{native});
+        if (result.type != wanted) take(completed_ | Cast{wanted});
     }
 
     /// The pipeline runs on the library's threads, so that this one is free to send the events.
@@ -206,15 +198,6 @@ private:
         if (!warnings->empty() && itk::Object::GetGlobalWarningDisplay())
             itk::OutputWindowDisplayWarningText(warnings->c_str());
         this->UpdateProgress(1);
-    }
-
-    /// For a 64-bit output of steps that give a narrower type.
-    static void widen(const Volume& from, Volume& to) {
-        visit_type(from.type(), [&](auto zero) {
-            const auto* values = from.data<decltype(zero)>();
-            std::transform(values, values + from.info().bytes() / sizeof zero, to.mutable_data<OutputPixel>(),
-                           [](auto value) { return static_cast<OutputPixel>(value); });
-        });
     }
 
     template <class Action>

@@ -218,6 +218,9 @@ size_t volfilter_report_column_count(const volfilter_report* report);
 const char* volfilter_report_column_name(const volfilter_report* report, size_t column);
 size_t volfilter_report_row_count(const volfilter_report* report);
 double volfilter_report_value(const volfilter_report* report, size_t row, size_t column);
+/* The decimal digits of a whole number past 2^53, such as a label, which a double may have rounded; else
+ * NULL. */
+const char* volfilter_report_digits(const volfilter_report* report, size_t row, size_t column);
 /* Whether more rows of this table follow, in the callback's next call. */
 int volfilter_report_continues(const volfilter_report* report);
 /* Arrays are packed, with the last axis fastest. The size of an axis that an array lacks is -1, as is the

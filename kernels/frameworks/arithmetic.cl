@@ -1,7 +1,7 @@
 // What expressions call: rounding, and operations that round only once whatever the device and however wide an
 // integer. They use plain comparisons, because POCL does not vectorise its conversion and rounding functions.
 #pragma once
-#include <types.cl>
+#include <frameworks/wide.cl>
 
 #define SIGN_BIT 0x80000000U
 #define INFINITY_BITS 0x7f800000U

@@ -16,13 +16,14 @@ typedef struct {
 
 typedef struct {
     Line x, y, z;
+    long fill;  // the bits of an Output
     int border;
-    int fill;  // the bits of an Output
+    int padding;
 } Rearrangement;
 
 INLINE Output fill_of(const Rearrangement* how) {
 #if OUTPUT_FLOAT
-    return as_float(how->fill);
+    return as_float((int)how->fill);
 #else
     return (Output)how->fill;
 #endif

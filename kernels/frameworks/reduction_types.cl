@@ -1,7 +1,9 @@
 // What a reduction works with; see <frameworks/reduction.cl>.
 #pragma once
 #include <brick.cl>
+#if INPUT_BITS < 64
 #include <keys.cl>
+#endif
 
 #ifdef CPU_SCHEDULE
 #define GROUP_WIDTH 1
@@ -47,7 +49,9 @@ INLINE bool is_finite(Input value) {
 #endif
 }
 
+#if INPUT_BITS < 64
 // Keys shifted so that they sort as unsigned numbers.
 INLINE uint rank_of(Input value) {
     return (uint)(int)key_of(value) + (1U << (INPUT_BITS - 1));
 }
+#endif

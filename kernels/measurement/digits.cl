@@ -5,21 +5,34 @@
 #define PREFIXES 6
 
 typedef struct {
+    ulong prefixes[PREFIXES];  // those not in use are ones that no rank has
     uint bins;
-    uint bits;                // of the digit
-    uint shift;               // the bits that follow it
-    uint prefixes[PREFIXES];  // those not in use are ones that no rank has
+    uint bits;   // of the digit
+    uint shift;  // the bits that follow it
+    uint padding;
 } Parameters;
 
+#ifdef WIDE_TYPE
+#include <frameworks/wide.cl>
+typedef ulong Rank;
+
+INLINE Rank rank_of(Input value) {
+    return WIDE_TYPE == WIDE_UNSIGNED ? value : WIDE_TYPE == WIDE_FLOAT && (long)value < 0 ? ~value : value ^ WIDE_SIGN;
+}
+#define IS_NAN(value) wide_is_nan(value, WIDE_TYPE)
+#else
+typedef uint Rank;
+#define IS_NAN(value) ((float)(value) != (float)(value))
+#endif
+
 INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
-    const uint leading = rank_of(value) >> p->shift;
-    const uint digit = leading & ((1U << p->bits) - 1);
+    const Rank leading = rank_of(value) >> p->shift;
+    const uint digit = (uint)leading & ((1U << p->bits) - 1);
 #if INPUT_BITS > 8
     uint bin = NO_BIN;
 #pragma unroll
-    for (uint i = 0; i < PREFIXES; ++i) bin = leading >> p->bits == p->prefixes[i] ? i << p->bits | digit : bin;
-    const float real = value;
-    return real == real ? bin : NO_BIN;
+    for (uint i = 0; i < PREFIXES; ++i) bin = leading >> p->bits == (Rank)p->prefixes[i] ? i << p->bits | digit : bin;
+    return IS_NAN(value) ? NO_BIN : bin;
 #else
     return digit;  // the only one
 #endif

@@ -43,6 +43,12 @@ double volfilter_report_value(const volfilter_report* report, size_t row, size_t
     return inside ? report->report.rows[row][column] : std::numeric_limits<double>::quiet_NaN();
 }
 
+const char* volfilter_report_digits(const volfilter_report* report, size_t row, size_t column) {
+    if (report == nullptr) return nullptr;
+    const auto found = report->report.digits.find({row, column});
+    return found != report->report.digits.end() ? found->second.c_str() : nullptr;
+}
+
 int volfilter_report_continues(const volfilter_report* report) {
     return report != nullptr && report->report.continues;
 }

@@ -67,8 +67,13 @@ BlockPlan::BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& in
             "no step measures or writes, so this would produce nothing; name an output with -o");
     for (const std::size_t action : agenda_) require_blockwise(work_.actions[action], last.get());
 
-    for (std::size_t i = 0; i < volumes_.size(); ++i)
-        places_[(converts ? result : graph.input(volumes_[i]))->number] = i;
+    for (std::size_t i = 0; i < volumes_.size(); ++i) {
+        if (converts) places_[result->number] = i;
+        for (const auto* nodes : {&work_.sources, &work_.narrowed_sources}) {
+            if (const auto node = nodes->find(volumes_[i]); node != nodes->end())
+                places_[node->second->number] = i;
+        }
+    }
     for (auto& [action, passes] :
          split_into_passes(work_, agenda_, cuts_for_blocks(work_, block), Sharing::recompute)) {
         for (Pass& pass : passes) {

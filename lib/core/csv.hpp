@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "volfilter/results.hpp"
+
 /// Tables of numbers as text. Nothing here depends on the locale.
 namespace volfilter::csv {
 
@@ -29,12 +31,23 @@ inline std::string heading(const std::vector<std::string>& columns) {
     return fmt::format("{}\n", fmt::join(columns, ","));
 }
 
-inline std::string lines(const std::vector<std::vector<double>>& rows) {
+/// Null unless the report has the cell more exactly than its rows do.
+inline const std::string* digits_of(const Report& report, std::size_t row, std::size_t column) {
+    const auto found = report.digits.find({row, column});
+    return found != report.digits.end() ? &found->second : nullptr;
+}
+
+inline void append_cell(std::string& text, const Report& report, std::size_t row, std::size_t column) {
+    const std::string* digits = digits_of(report, row, column);
+    digits != nullptr ? void(text += *digits) : append_number(text, report.rows[row][column]);
+}
+
+inline std::string lines(const Report& report) {
     std::string text;
-    for (const std::vector<double>& row : rows) {
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            append_number(text, row[i]);
-            text += i + 1 < row.size() ? ',' : '\n';
+    for (std::size_t row = 0; row < report.rows.size(); ++row) {
+        for (std::size_t i = 0; i < report.rows[row].size(); ++i) {
+            append_cell(text, report, row, i);
+            text += i + 1 < report.rows[row].size() ? ',' : '\n';
         }
     }
     return text;

@@ -76,6 +76,17 @@ std::optional<double> to_number(std::string_view text) {
     return convert<double>(text);
 }
 
+std::optional<long double> to_exact_number(std::string_view text) {
+    const std::optional<double> number = to_number(text);
+    if (!number || !(std::abs(*number) >= 0x1p53)) return number;
+    const std::string_view digits =
+        trim(text.substr(std::min(text.find_first_of("0123456789."), text.size())));
+    std::uint64_t magnitude = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), magnitude);
+    if (error != std::errc() || end != digits.data() + digits.size()) return number;
+    return std::copysign(static_cast<long double>(magnitude), *number);
+}
+
 std::optional<std::int64_t> to_integer(std::string_view text) {
     return convert<std::int64_t>(text);
 }

@@ -18,6 +18,8 @@ std::vector<std::string_view> words(std::string_view text);
 
 /// Empty unless the whole text is one number.
 std::optional<double> to_number(std::string_view text);
+/// The same, but a 64-bit integer that is written in full keeps all of its digits.
+std::optional<long double> to_exact_number(std::string_view text);
 std::optional<std::int64_t> to_integer(std::string_view text);
 
 /// Throws for all but an integer from 0.

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/tiling.hpp"
+#include "frameworks/wide/bits.hpp"
 #include "volfilter/extend/reduction.hpp"
 
 namespace volfilter::frameworks {
@@ -83,7 +84,7 @@ Extent reach_of(const Vec3<double>& radius, std::int64_t limit, const Extent& vo
 void require_fill(Border border, double fill, PixelType type, bool exactly) {
     if (border != Border::constant && fill != 0)
         throw ArgumentError("--fill has no effect without --border constant");
-    const bool in_range = fill >= lowest_value(type) && fill <= highest_value(type);
+    const bool in_range = fill >= lowest_value(type) && fill <= wide::highest(type);
     if (is_integer(type) ? !in_range || (exactly && fill != std::rint(fill))
                          : !in_range && std::isfinite(fill)) {
         throw ArgumentError(fmt::format("{} voxels cannot hold the fill {}", to_string(type), fill));

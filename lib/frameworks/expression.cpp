@@ -1,4 +1,4 @@
-#include "frameworks/term.hpp"
+#include "frameworks/wide/terms.hpp"
 
 #include <fmt/core.h>
 
@@ -10,6 +10,8 @@ namespace volfilter::frameworks {
 namespace terms {
 namespace {
 
+using wide::is_double;
+using wide::is_wide;
 using Term = Expression::Term;
 using Bounds = Term::Bounds;
 using Kind = Term::Kind;
@@ -36,7 +38,7 @@ bool is_number(const Expression& a) {
     return a->kind == Kind::number;
 }
 /// An integer that a float may not hold.
-bool is_wide(const Expression& a) {
+bool is_large(const Expression& a) {
     return is_whole(a) && magnitude(a->bounds) > 0x1p24;
 }
 
@@ -52,7 +54,12 @@ Expression computed(std::string code, Operands operands, double cost = 1) {
     return Expression(Term{Kind::real, {}, std::move(code), std::move(operands), cost, true});
 }
 Expression real(const Expression& a) {
+    if (is_wide(a)) return wide::converted(a, PixelType::float32);
     return is_whole(a) ? chosen("(float){0}", {a}) : a;
+}
+/// What is not 0 where `a` is true.
+Expression tested(const Expression& a) {
+    return is_double(a) ? integer(truth, "{0} << 1 != 0", {a}) : a;
 }
 
 /// What the host makes of a number.
@@ -81,12 +88,12 @@ Expression exactly(const Expression& a, std::string_view symbol, const Expressio
     return magnitude(result) <= largest_exact ? exact : real(exact);
 }
 
-/// Of a wide integer and a float or number.
-Expression wide_sum(const Expression& wide, const Expression& other) {
-    if (!is_number(other)) return computed("mixed_sum({0}, {1})", {wide, other}, 16);
+/// Of a large integer and a float or number.
+Expression large_sum(const Expression& large, const Expression& other) {
+    if (!is_number(other)) return computed("mixed_sum({0}, {1})", {large, other}, 16);
     const auto whole = [](double number) { return std::abs(number) < 0x1p60 ? std::rint(number) : 0; };
     return computed("rounded_sum({0} + {1}, {2})",
-                    {wide, derived(other, whole, Kind::integer, {-0x1p60, 0x1p60}),
+                    {large, derived(other, whole, Kind::integer, {-0x1p60, 0x1p60}),
                      derived(other, [=](double number) { return number - whole(number); })},
                     12);
 }
@@ -110,15 +117,18 @@ Expression stand_in(const Expression& number, const Expression& other, bool roun
 
 Expression compared(const Expression& a, const Expression& b, bool or_equal) {
     const std::string_view symbol = or_equal ? "<=" : "<";
+    if (is_wide(a) || is_wide(b))
+        return integer(truth, fmt::format("{{0}} {} 0", symbol), {wide::order(a, b)});
     if (is_whole(a) && is_whole(b)) return exactly(a, symbol, b, truth);
     if (is_whole(a) && is_number(b)) return exactly(a, symbol, stand_in(b, a, !or_equal, false), truth);
     if (is_number(a) && is_whole(b)) return exactly(stand_in(a, b, or_equal, true), symbol, b, truth);
-    if (is_wide(a) || is_wide(b)) return integer(truth, fmt::format("{{0}} {} 0", symbol), {a - b});
+    if (is_large(a) || is_large(b)) return integer(truth, fmt::format("{{0}} {} 0", symbol), {a - b});
     return integer(truth, fmt::format("{{0}} {} {{1}}", symbol), {real(a), real(b)});
 }
 
 /// `a` where `a symbol b`, else `b`.
 Expression extreme(const Expression& a, char symbol, const Expression& b, Bounds result) {
+    if (is_wide(a) || is_wide(b)) return wide::either((symbol == '<' ? a < b : a > b) || a.is_nan(), a, b);
     if (!is_whole(a) || !is_whole(b)) {
         return chosen(fmt::format("({{0}} {} {{1}}) | ({{0}} != {{0}}) ? {{0}} : {{1}}", symbol),
                       {real(a), real(b)});
@@ -170,9 +180,12 @@ std::string_view Expression::Term::Bounds::type() const {
 Expression::Expression(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
 
 Expression::Expression(const Node& node)
-    : Expression(Term{.kind = is_integer(node->info.type) ? Term::Kind::integer : Term::Kind::real,
+    : Expression(Term{.kind = !is_native(node->info.type)   ? Term::Kind::wide
+                              : is_integer(node->info.type) ? Term::Kind::integer
+                                                            : Term::Kind::real,
                       .bounds = terms::bounds_of(node->info.type),
-                      .node = node}) {}
+                      .node = node,
+                      .wide_type = node->info.type}) {}
 
 Expression::Expression(double constant)
     : Expression(number([constant](std::int64_t) { return constant; }, {})) {}
@@ -191,6 +204,7 @@ Expression Expression::number(PerChannel value, std::vector<AnyValue> values) {
 
 Expression Expression::to(PixelType type) const {
     using namespace terms;
+    if (is_wide(*this) || !is_native(type)) return wide::converted(*this, type);
     if (!is_integer(type))
         return is_number(*this) ? derived(*this, std::identity(), Kind::real) : real(*this);
     const Bounds range = bounds_of(type);
@@ -218,12 +232,22 @@ Expression Expression::to(PixelType type) const {
 
 Expression Expression::warning_if(const Expression& condition, std::string message) const {
     const Expression value = terms::is_number(*this) ? to(PixelType::float32) : *this;
-    return Expression(Term{
-        value->kind, value->bounds, "{0}", {value, !!condition}, 2, value->makes_nan, std::move(message)});
+    Term term{value->kind,      value->bounds,     "{0}", {value, !!condition}, 2,
+              value->makes_nan, std::move(message)};
+    term.wide_type = value->wide_type;
+    return Expression(std::move(term));
+}
+
+Expression refusing_if(const Expression& value, const Expression& condition, std::string message,
+                       Error::Facts facts) {
+    Expression::Term term = *value.warning_if(condition, std::move(message)).operator->();
+    term.refusal = std::move(facts);
+    return Expression(std::move(term));
 }
 
 Expression Expression::is_nan() const {
-    return terms::integer(terms::truth, "{0} != {0}", {*this});
+    return terms::integer(terms::truth,
+                          terms::is_double(*this) ? "wide_is_nan({0}, WIDE_FLOAT)" : "{0} != {0}", {*this});
 }
 
 Expression Expression::min(const Expression& a, const Expression& b) {
@@ -239,16 +263,18 @@ Expression Expression::max(const Expression& a, const Expression& b) {
 Expression Expression::where(const Expression& condition, const Expression& then,
                              const Expression& otherwise) {
     using namespace terms;
+    if (is_wide(then) || is_wide(otherwise)) return wide::either(condition, then, otherwise);
     if (!is_whole(then) || !is_whole(otherwise))
-        return chosen("{0} != 0 ? {1} : {2}", {condition, real(then), real(otherwise)});
+        return chosen("{0} != 0 ? {1} : {2}", {tested(condition), real(then), real(otherwise)});
     const Bounds bounds = hull(then->bounds, otherwise->bounds);
     return integer(bounds, fmt::format("{{0}} != 0 ? ({0}){{1}} : ({0}){{2}}", bounds.type()),
-                   {condition, then, otherwise});
+                   {tested(condition), then, otherwise});
 }
 
 Expression Expression::abs(const Expression& a) {
     using namespace terms;
-    if (!is_whole(a)) return computed("magnitude_of({0})", {a});
+    if (is_double(a)) return wide::with_sign(a, "{0} & ~WIDE_SIGN");
+    if (!is_whole(a)) return computed("magnitude_of({0})", {real(a)});
     return a->bounds.low >= 0 ? a : integer({0, magnitude(a->bounds)}, "{0}", {max(a, -a)});
 }
 
@@ -284,24 +310,27 @@ std::vector<std::string> Expression::function_names() {
 Expression operator+(const Expression& a, const Expression& b) {
     using namespace terms;
     if (is_number(a) && is_number(b)) return folded(a, b, std::plus());
+    if (is_wide(a) || is_wide(b)) return wide::sum(a, b, std::plus());
     if (is_whole(a) && is_whole(b))
         return exactly(a, "+", b, {a->bounds.low + b->bounds.low, a->bounds.high + b->bounds.high});
-    if (is_wide(a) || is_wide(b)) return is_wide(a) ? wide_sum(a, b) : wide_sum(b, a);
+    if (is_large(a) || is_large(b)) return is_large(a) ? large_sum(a, b) : large_sum(b, a);
     return computed("{0} + {1}", {real(a), real(b)});
 }
 
 Expression operator-(const Expression& a, const Expression& b) {
     using namespace terms;
     if (is_number(a) && is_number(b)) return folded(a, b, std::minus());
+    if (is_wide(a) || is_wide(b)) return wide::sum(a, b, std::minus());
     if (is_whole(a) && is_whole(b))
         return exactly(a, "-", b, {a->bounds.low - b->bounds.high, a->bounds.high - b->bounds.low});
-    if (is_wide(a) || is_wide(b)) return a + -b;
+    if (is_large(a) || is_large(b)) return a + -b;
     return computed("{0} - {1}", {real(a), real(b)});
 }
 
 Expression operator*(const Expression& a, const Expression& b) {
     using namespace terms;
     if (is_number(a) && is_number(b)) return folded(a, b, std::multiplies());
+    if (is_wide(a) || is_wide(b)) return is_wide(a) ? real(a) * b : a * real(b);
     if (is_whole(a) && is_whole(b)) {
         const Bounds& x = a->bounds;
         const Bounds& y = b->bounds;
@@ -311,21 +340,25 @@ Expression operator*(const Expression& a, const Expression& b) {
         if (most < 0x1p63) return exactly(a, "*", b, {low, high});
         if (most >= 0x1p64) return a * real(b);
     }
-    if (is_wide(a) || is_wide(b)) return of_exact("product", a, b);
+    if (is_large(a) || is_large(b)) return of_exact("product", a, b);
     return computed("{0} * {1}", {real(a), real(b)});
 }
 
 Expression operator/(const Expression& a, const Expression& b) {
     using namespace terms;
     if (is_number(a) && is_number(b)) return folded(a, b, std::divides());
-    if (is_wide(a) || is_wide(b)) return of_exact("quotient", a, b);
+    if (is_wide(a) || is_wide(b)) return is_wide(a) ? real(a) / b : a / real(b);
+    if (is_large(a) || is_large(b)) return of_exact("quotient", a, b);
     return computed("float_quotient({0}, {1})", {real(a), real(b)}, 8);
 }
 
 Expression operator-(const Expression& a) {
     using namespace terms;
+    if (is_number(a) && a->exact)
+        return wide::exact_number([a](std::int64_t c) { return -a->exact(c); }, a->values);
     if (is_number(a)) return derived(a, std::negate());
-    if (!is_whole(a)) return computed("-{0}", {a});
+    if (is_double(a)) return wide::with_sign(a, "{0} ^ WIDE_SIGN");
+    if (!is_whole(a)) return computed("-{0}", {real(a)});
     const Bounds result{-a->bounds.high, -a->bounds.low};
     return integer(result, fmt::format("-({}){{0}}", hull(a->bounds, result).type()), {a});
 }
@@ -339,15 +372,15 @@ Expression operator<=(const Expression& a, const Expression& b) {
 }
 
 Expression operator&&(const Expression& a, const Expression& b) {
-    return terms::integer(terms::truth, "({0} != 0) & ({1} != 0)", {a, b});
+    return terms::integer(terms::truth, "({0} != 0) & ({1} != 0)", {terms::tested(a), terms::tested(b)});
 }
 
 Expression operator||(const Expression& a, const Expression& b) {
-    return terms::integer(terms::truth, "({0} != 0) | ({1} != 0)", {a, b});
+    return terms::integer(terms::truth, "({0} != 0) | ({1} != 0)", {terms::tested(a), terms::tested(b)});
 }
 
 Expression operator!(const Expression& a) {
-    return terms::integer(terms::truth, "{0} == 0", {a});
+    return terms::integer(terms::truth, "{0} == 0", {terms::tested(a)});
 }
 
 #pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "frameworks/wide/bits.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter::frameworks {
@@ -26,7 +27,7 @@ public:
             for (std::size_t i = 0; i < term->operands.size(); ++i)
                 line.operands.at(i) = add(term->operands[i], channels);
             formula_.cost += term->cost;
-            if (!term->warning.empty()) formula_.warnings.push_back(term->warning);
+            if (!term->warning.empty()) formula_.warnings.push_back(line.term);
         }
         formula_.lines_.push_back(line);
         return known_[line.term] = static_cast<Variable>(formula_.lines_.size() - 1);
@@ -90,7 +91,7 @@ std::string Formula::source() const {
             fmt::format_to(out, "*raised |= (uint){} << {};\n", name_of(operands[1]), warning++);
         fmt::format_to(out, "const {} t{} = ", term->type(), i);
         if (term->value) {
-            const bool whole = term->kind == Expression::Term::Kind::integer;
+            const bool whole = term->type() != "float";
             fmt::format_to(out, fmt::runtime(whole ? "numbers[{}]" : "as_float((int)numbers[{}])"), number++);
         } else {
             fmt::format_to(out, fmt::runtime(term->code), name_of(operands[0]), name_of(operands[1]),
@@ -104,6 +105,11 @@ std::string Formula::source() const {
 
 void Formula::append_numbers(std::int64_t channel, std::vector<std::int64_t>& table) const {
     for (const auto& [number, channels] : numbers_) {
+        if (number->kind == Expression::Term::Kind::wide) {
+            table.push_back(static_cast<std::int64_t>(
+                wide::bits_of(number->exact(channel % channels), number->wide_type)));
+            continue;
+        }
         const double value = number->value(channel % channels);
         table.push_back(number->kind == Expression::Term::Kind::integer
                             ? static_cast<std::int64_t>(value)

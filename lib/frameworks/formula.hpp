@@ -22,7 +22,7 @@ public:
     bool fits_one_launch() const;
     std::string source() const;
     std::size_t number_count() const { return numbers_.size(); }
-    /// Integers as they are, and floats as their bits.
+    /// Integers as they are, and the others as their bits.
     void append_numbers(std::int64_t channel, std::vector<std::int64_t>& table) const;
 
     Expression root;
@@ -31,7 +31,7 @@ public:
     std::set<Node> fused;
     std::vector<std::string> steps;
     /// One for each bit of the flags.
-    std::vector<std::string> warnings;
+    std::vector<const Expression::Term*> warnings;
     std::vector<AnyValue> values;
     double cost = 4;
 

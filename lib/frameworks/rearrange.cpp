@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "core/tiling.hpp"
+#include "frameworks/wide/bits.hpp"
+#include "graph/hooks.hpp"
 #include "volfilter/extend/common.hpp"
 
 namespace volfilter::frameworks {
@@ -31,7 +33,7 @@ std::pair<std::int64_t, std::int64_t> positions_behind(std::int64_t low, std::in
             turns > 1 || (turns == 1 && !ends_forwards) ? side - 1 : std::max(fold(low), fold(high))};
 }
 
-class RearrangeStage final : public MapStage {
+class RearrangeStage final : public MapStage, public TakesWideVoxels {
 public:
     RearrangeStage(const Rearrangement& how, const Extent& volume) : how_(how), volume_(volume) {}
 
@@ -54,7 +56,11 @@ public:
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs[0];
         const Index pitch{1, in.shape.row_pitch, in.shape.slice_pitch};
-        Argument argument{{}, how_.border, fill_bits(how_.fill, launch.output->type)};
+        const PixelType type = launch.output->type;
+        Argument argument{{},
+                          is_native(type) ? static_cast<std::uint64_t>(fill_bits(how_.fill, type))
+                                          : wide::bits_of(how_.fill, type),
+                          how_.border};
         for (int i = 0; i < 3; ++i) {
             argument.lines[i] = {pitch[how_.axis[i]], static_cast<std::int32_t>(how_.first[i]),
                                  how_.direction[i], how_.axis[i]};
@@ -75,8 +81,9 @@ private:
             std::int32_t padding = 0;
         };
         std::array<Line, 3> lines;
+        std::uint64_t fill;
         Border border;
-        std::int32_t fill;
+        std::int32_t padding = 0;
     };
 
     /// What the block in rearrange.cl has room for.

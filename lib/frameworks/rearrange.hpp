@@ -15,7 +15,7 @@ struct Rearrangement {
     double fill = 0;
 };
 
-/// Moves whole voxels. The output has the input's type, or float32.
+/// Moves whole voxels. The output has the input's type or, if that is native, float32.
 Node rearrange(Graph& graph, const Node& input, const Rearrangement& how, VolumeInfo output);
 
 /// The bits of a voxel of `type`, as resampling kernels take their fill.

@@ -8,9 +8,12 @@
 #include <numeric>
 
 #include "frameworks/resample_points.hpp"
+#include "frameworks/wide/codes.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "volfilter/extend/choice.hpp"
 #include "volfilter/extend/common.hpp"
 #include "volfilter/extend/separable.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter::frameworks {
 namespace {
@@ -167,6 +170,25 @@ Node with_border(Graph& graph, const Node& input, Resampling& how, const Extent&
     return rearrange(graph, input, {.first = first, .border = border}, std::move(info));
 }
 
+/// Picks among 64-bit values. The nearest voxel's two halves are found apart, which needs no codes.
+Node picked_wide(Graph& graph, const Node& input, Resampling how, VolumeInfo output) {
+    const PixelType type = input->info.type;
+    if (how.interpolation == Interpolation::label) {
+        const wide::Codes codes(graph, {input}, how.fill);
+        how.fill = codes.fill();
+        output.type = codes[0]->info.type;
+        return codes.decoded(graph, resample(graph, codes[0], how, std::move(output)));
+    }
+    const std::uint64_t fill = wide::bits_of(how.fill, type);
+    std::vector<Node> picked;
+    for (const Expression& half : wide::halves_of(input)) {
+        how.fill = static_cast<std::uint32_t>(fill >> 32 * picked.size());
+        picked.push_back(resample(graph, voxelwise(graph, half, input, PixelType::uint32), how,
+                                  with_values(output, PixelType::uint32)));
+    }
+    return voxelwise(graph, wide::of_halves(picked[0], picked[1], type), picked[0], type, output.content);
+}
+
 }  // namespace
 
 bool samples_between_voxels(const Resampling& how, const Extent& input, const VolumeInfo& output) {
@@ -200,6 +222,7 @@ Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo
     const bool blends = interpolation != Interpolation::nearest && interpolation != Interpolation::label;
     if (blends || (output.content == Content::mask && how.fill != 0 && how.fill != 1))
         output.content = Content::intensity;
+    if (!blends && !is_native(info.type)) return picked_wide(graph, input, simplest, std::move(output));
 
     std::vector<Node> inputs{interpolation == Interpolation::cubic ? spline_of(graph, input, points) : input};
     if (how.displacement)

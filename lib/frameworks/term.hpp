@@ -14,7 +14,7 @@ struct Expression::Term {
         /// The narrowest type of OpenCL C that holds them.
         std::string_view type() const;
     };
-    enum class Kind { integer, real, number };
+    enum class Kind { integer, real, number, wide };
 
     Kind kind = Kind::real;
     Bounds bounds{};
@@ -33,7 +33,20 @@ struct Expression::Term {
     /// What that reads.
     std::vector<AnyValue> values{};
 
-    std::string_view type() const { return kind == Kind::integer ? bounds.type() : "float"; }
+    /// Of a wide term, whose variable holds the bits.
+    PixelType wide_type = PixelType::float64;
+    /// What `value` rounds, if that matters.
+    std::function<long double(std::int64_t channel)> exact{};
+    /// If set, the warning is an error.
+    std::optional<Error::Facts> refusal{};
+
+    std::string_view type() const {
+        return kind == Kind::integer ? bounds.type() : kind == Kind::wide ? "ulong" : "float";
+    }
 };
+
+/// The same value. The run fails if `condition` holds for any voxel.
+Expression refusing_if(const Expression& value, const Expression& condition, std::string message,
+                       Error::Facts facts = {});
 
 }  // namespace volfilter::frameworks

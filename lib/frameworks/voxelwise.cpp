@@ -41,7 +41,7 @@ Extent with_rows_joined(Extent extent, const std::vector<Place>& places) {
     return extent;
 }
 
-class FormulaStage final : public MapStage {
+class FormulaStage final : public MapStage, public TakesWideVoxels {
 public:
     FormulaStage(Formula formula, std::int64_t channels) : formula(std::move(formula)), channels_(channels) {}
 
@@ -109,7 +109,10 @@ public:
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
         for (std::size_t bit = 0; bit < formula.warnings.size(); ++bit) {
-            if ((flags >> bit & 1) != 0) messages.warn(formula.warnings[bit]);
+            const Expression::Term& term = *formula.warnings[bit];
+            if ((flags >> bit & 1) == 0) continue;
+            if (term.refusal) throw VolumeError(term.warning, *term.refusal);
+            messages.warn(term.warning);
         }
     }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
 #include "graph/real_values.hpp"
 #include "graph/work.hpp"
 
@@ -47,9 +46,22 @@ void require_components(const Node& node, int components) {
                                     node->components, components));
 }
 
-void require_stage(const void* stage, const std::vector<Node>& inputs) {
+template <class Kind>
+void require_type(const Kind* stage, PixelType type) {
+    if (!is_native(type) && dynamic_cast<const TakesWideVoxels*>(stage) == nullptr)
+        throw ArgumentError(
+            fmt::format("a stage works on volumes of a native type, and not on {}", to_string(type)));
+}
+
+template <class Kind>
+void require_stage(const Kind* stage, const std::vector<Node>& inputs) {
     if (stage == nullptr || inputs.empty() || std::ranges::count(inputs, Node()) > 0)
         throw ArgumentError("a stage takes at least one volume, and neither may be a null pointer");
+    for (const Node& input : inputs) require_type(stage, input->info.type);
+}
+
+Node narrowed_in(Graph& graph, const Node& node) {
+    return is_native(node->info.type) ? node : graph.work().narrow(graph, node);
 }
 
 void require_inputs(const Stage* stage, const std::vector<Node>& inputs) {
@@ -70,14 +82,19 @@ NodeData view_of(const Node& node, VolumeInfo info, std::optional<std::int64_t> 
 
 Node Graph::input(const std::shared_ptr<Source>& source) {
     if (!source) throw ArgumentError("the source is a null pointer");
-    Node& node = work_.sources[source];
+    // A step may want the exact values too, and a sequential source can be read only once.
+    if (is_native(real_type(source->info())) || work_.sources.contains(source) ||
+        source->layout().access == Access::sequential) {
+        return narrowed_in(*this, work_.exact_input(source));
+    }
+    Node& node = work_.narrowed_sources[source];
     if (!node) node = work_.input_as_it_is(native_values(source));
     return node;
 }
 
 Node Graph::map(std::shared_ptr<const MapStage> stage, std::vector<Node> inputs, VolumeInfo output) {
     output.validate();
-    if (!is_native(output.type)) throw ArgumentError("a stage gives a volume of a native type");
+    require_type(stage.get(), output.type);
     if (work_.nodes.size() - work_.sources.size() >= max_stages)
         throw ArgumentError(
             fmt::format("a pipeline has at most {} stages, with all its iterations", max_stages));
@@ -119,7 +136,7 @@ Node Graph::described_as(const Node& node, VolumeInfo info) {
 Node Graph::on_host(const std::shared_ptr<HostStage>& stage, const std::vector<Node>& inputs,
                     VolumeInfo output) {
     output.validate();
-    if (!is_native(output.type)) throw ArgumentError("a stage gives a volume of a native type");
+    require_type(stage.get(), output.type);
     const auto source = std::make_shared<HostOutput>(stage, output);
     return work_.add({.info = std::move(output), .source = source, .after = on_host(stage, inputs)});
 }
@@ -242,14 +259,8 @@ void Graph::set_name(const std::string& name, Node node) {
 }
 
 Node Graph::named(const std::string& name) const {
-    if (const auto found = work_.names.find(name); found != work_.names.end()) return found->second;
-    std::vector<std::string> known;
-    for (const auto& entry : work_.names) known.push_back("@" + entry.first);
-    const std::string nearest = text::suggestion("@" + name, known);
-    throw ArgumentError(
-        fmt::format("no volume is named @{}{}", name,
-                    nearest.empty() ? fmt::format("; put 'as {0}' earlier or, for a file, write ./@{0}", name)
-                                    : nearest));
+    Graph graph(work_);
+    return narrowed_in(graph, work_.exactly_named(name));
 }
 
 Messages& Graph::messages() const {

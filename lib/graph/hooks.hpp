@@ -30,6 +30,12 @@ public:
     virtual std::size_t take_room(const Room& room) = 0;
 };
 
+/// A stage that reads or writes `float64` or 64-bit integers. No other is given them.
+class TakesWideVoxels {
+public:
+    virtual ~TakesWideVoxels() = default;
+};
+
 /// A stage whose grain follows `Room::cell`, which may be one voxel. No other grain can run on a cluster.
 class TakesAnyCell {
 public:

@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "core/text.hpp"
-#include "volfilter/extend/graph.hpp"
+#include "graph/work.hpp"
 
 namespace volfilter {
 
@@ -15,16 +15,31 @@ Operand Operand::named(const std::string& name) {
     return operand;
 }
 
-Node Operand::volume(Graph& graph) const {
+std::shared_ptr<Source> Operand::opened() const {
     if (number_)
         throw ArgumentError(fmt::format("it takes a volume, and {} is a number", *number_),
                             {.value = fmt::format("{}", *number_)});
-    return word_.starts_with('@') ? graph.named(word_.substr(1))
-                                  : graph.input(next_source_ ? next_source_() : source_);
+    return next_source_ ? next_source_() : source_;
+}
+
+Node Operand::volume(Graph& graph) const {
+    return word_.starts_with('@') ? graph.named(word_.substr(1)) : graph.input(opened());
+}
+
+Node Operand::exact_volume(Graph& graph) const {
+    Work& work = graph.work();
+    return word_.starts_with('@') ? work.exactly_named(word_.substr(1)) : work.exact_input(opened());
 }
 
 Node Operand::on_grid_of(Graph& graph, const Node& like) const {
-    Node node = volume(graph);
+    return checked_against(like, volume(graph));
+}
+
+Node Operand::exactly_on_grid_of(Graph& graph, const Node& like) const {
+    return checked_against(like, exact_volume(graph));
+}
+
+Node Operand::checked_against(const Node& like, Node node) const {
     const VolumeInfo& a = like->info;
     const VolumeInfo& b = node->info;
     // A volume with no spacing makes no claim about where it lies.
@@ -42,8 +57,10 @@ Node Operand::on_grid_of(Graph& graph, const Node& like) const {
 }
 
 void ValueText<Operand>::read(Operand& value, std::string_view text, const Catalogue& from) {
-    if (const std::optional<double> number = text::to_number(text)) {
-        value = *number;
+    if (text::to_number(text)) {
+        double number = 0;
+        ValueText<double>::read(number, text, from);
+        value = number;
     } else if (text.starts_with('@')) {
         value = Operand::named(std::string(text.substr(1)));
     } else if (from.open) {

@@ -97,9 +97,8 @@ private:
         const double highest = highest_value(info_.type);
         for (const double value : values) {
             if ((value < lowest || value > highest) && std::isfinite(value)) {
-                throw VolumeError(
-                    fmt::format("filters take this {} volume as {}, which cannot hold its value {}",
-                                to_string(stored_->info().type), to_string(info_.type), value));
+                throw VolumeError(fmt::format("this {} volume is taken as {}, which cannot hold its value {}",
+                                              to_string(stored_->info().type), to_string(info_.type), value));
             }
         }
     }
@@ -111,11 +110,18 @@ private:
 
 }  // namespace
 
+PixelType real_type(const VolumeInfo& info) {
+    const auto [slope, intercept] = info.scaling;
+    if (info.scaling.is_identity() || !is_integer(info.type)) return info.type;
+    const double largest = std::max(std::abs(lowest_value(info.type) * slope + intercept),
+                                    std::abs(highest_value(info.type) * slope + intercept));
+    const bool would_merge = std::abs(slope) <= largest * 0x1p-23;
+    return scaled_integer_type(info).value_or(would_merge ? PixelType::float64 : PixelType::float32);
+}
+
 std::shared_ptr<Source> real_values(std::shared_ptr<Source> source) {
-    const VolumeInfo& info = source->info();
-    if (info.scaling.is_identity()) return source;
-    const bool wide = info.type == PixelType::float64 || (is_integer(info.type) && size_of(info.type) > 2);
-    const PixelType type = scaled_integer_type(info).value_or(wide ? PixelType::float64 : PixelType::float32);
+    if (source->info().scaling.is_identity()) return source;
+    const PixelType type = real_type(source->info());
     return std::make_shared<ConvertedSource>(std::move(source), type);
 }
 

@@ -8,6 +8,7 @@ namespace volfilter {
 namespace {
 
 std::string type_macros(const char* role, PixelType type) {
+    if (!is_native(type)) type = PixelType::uint64;  // kernels take the bits
     return fmt::format(" -D{0}_BITS={1} -D{0}_SIGNED={2:d} -D{0}_FLOAT={3:d}", role, 8 * size_of(type),
                        lowest_value(type) < 0, !is_integer(type));
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/text.hpp"
@@ -49,6 +50,10 @@ void ValueText<double>::read(double& value, std::string_view text, const Catalog
             fmt::format("'{}' is not a number{}", text,
                         text.find(',') == std::string_view::npos ? "" : "; decimals take a point"));
     }
+    if (const long double whole = text::to_exact_number(text).value();
+        std::isfinite(whole) && whole != *number)
+        throw ArgumentError(
+            fmt::format("{} would be rounded to {:.0f}, since this number is a double", text, *number));
     value = *number;
 }
 std::vector<std::string> ValueText<double>::write(const double& value) {

@@ -1,8 +1,11 @@
 #include "graph/work.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
+#include "core/text.hpp"
 #include "graph/real_values.hpp"
 #include "platform/system.hpp"
 
@@ -103,7 +106,7 @@ Work::~Work() {
 
 Node Work::lower(const std::vector<Step>& steps, const std::shared_ptr<Source>& source) {
     Graph graph(*this);
-    Node node = graph.input(source);
+    Node node = exact_input(source);
     graph.set_name("input", node);
     for (const Step& one : steps) node = one.lower(graph, node);
     // What a filter has made of an argument by itself cannot be renewed.
@@ -128,6 +131,24 @@ Node Work::add(NodeData node) {
     return nodes.emplace_back(std::make_shared<NodeData>(std::move(node)));
 }
 
+Node Work::exact_input(const std::shared_ptr<Source>& source) {
+    if (!source) throw ArgumentError("the source is a null pointer");
+    Node& node = sources[source];
+    if (!node) node = input_as_it_is(real_values(source));
+    return node;
+}
+
+Node Work::exactly_named(const std::string& name) const {
+    if (const auto found = names.find(name); found != names.end()) return found->second;
+    std::vector<std::string> known;
+    for (const auto& entry : names) known.push_back("@" + entry.first);
+    const std::string nearest = text::suggestion("@" + name, known);
+    throw ArgumentError(
+        fmt::format("no volume is named @{}{}", name,
+                    nearest.empty() ? fmt::format("; put 'as {0}' earlier or, for a file, write ./@{0}", name)
+                                    : nearest));
+}
+
 Node Work::input_as_it_is(const std::shared_ptr<Source>& source) {
     source->info().validate();
     return add({.info = source->info(), .source = source});
@@ -145,7 +166,8 @@ void Work::replace(std::size_t node, std::shared_ptr<Source> source) {
 
 bool Work::is_one_chain() const {
     return actions.size() == 1 && actions[0].kind == Action::Kind::write && attached.empty() &&
-           input_files.empty() && sources.size() == 1 && sources.begin()->first == nodes[0]->source;
+           input_files.empty() && narrowed_sources.empty() && sources.size() == 1 &&
+           sources.begin()->first == nodes[0]->source;
 }
 
 void Work::drop_ends() {

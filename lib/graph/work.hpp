@@ -105,7 +105,11 @@ struct Work {
     void lower_into(const std::vector<Step>& steps, const std::shared_ptr<Source>& source,
                     const std::shared_ptr<Sink>& sink, const std::optional<Region>& region);
     Node add(NodeData node);
-    /// For a conversion: no stage may read this node, whose type may not be native.
+    /// The source's real values, in a type that may be wide.
+    Node exact_input(const std::shared_ptr<Source>& source);
+    /// What `@name` stands for, likewise.
+    Node exactly_named(const std::string& name) const;
+    /// For a conversion: no stage may read this node, whose values may be scaled.
     Node input_as_it_is(const std::shared_ptr<Source>& source);
     /// From now on a node is read from that source, where an evaluation has left it.
     void replace(std::size_t node, std::shared_ptr<Source> source);
@@ -146,6 +150,10 @@ struct Work {
     std::vector<std::shared_ptr<Sink>> attached{};
     std::vector<std::string> input_files{};
     std::map<std::shared_ptr<Source>, Node> sources{};
+    /// Wide sources that the host narrows as it reads them.
+    std::map<std::shared_ptr<Source>, Node> narrowed_sources{};
+    /// Brings any other wide volume to a native type, which takes a kernel.
+    Node (*narrow)(Graph&, const Node&) = nullptr;
     std::map<std::string, Node> names{};
     /// The loops whose bodies are being added, the innermost last.
     std::vector<std::shared_ptr<Loop>> open_loops{};

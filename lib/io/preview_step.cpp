@@ -14,6 +14,7 @@ void Preview::declare(Declaration<Preview>& step) {
         "Draws the first time point and channel at true proportions, with orientation letters, in a window "
         "that leaves out the lowest value and half a percent at each end. Passes its volume on.";
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "preview look.png";
     step.argument("file", &Preview::file, "The PNG file to write");
 }

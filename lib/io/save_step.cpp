@@ -12,6 +12,7 @@ void Save::declare(Declaration<Save>& step) {
         "Writes a file as -o does, with --compress, --strip-metadata and --force, and passes its volume on. "
         "A line that saves needs no -o. No file appears before every step has run.";
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "gaussian 1mm save smooth.nii.gz threshold otsu";
     step.argument("file", &Save::file, "Its name picks the format");
 }

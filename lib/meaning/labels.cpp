@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "frameworks/wide/codes.hpp"
 #include "graph/work.hpp"
 #include "volfilter/extend/reduction.hpp"
 #include "volfilter/extend/voxelwise.hpp"
@@ -49,8 +50,9 @@ Node fit_to_average(Graph& graph, const Node& node, const std::string& remedy) {
         remedy.empty() ? "" : remedy + ", or "));
     check->step = graph.work().step;
     // The voxels wait for the check, so that it runs if they are needed and before they are used.
-    const Expression passed = Expression::of(
-        graph.reduce(check, {node}), [](const OneLabel& /*check*/, std::int64_t /*channel*/) { return 1; });
+    const Expression passed =
+        Expression::of(graph.reduce(check, {frameworks::wide::Codes(graph, {node})[0]}),
+                       [](const OneLabel& /*check*/, std::int64_t /*channel*/) { return 1; });
     return frameworks::voxelwise(graph, Expression::where(passed, node, node), node, node->info.type,
                                  Content::mask);
 }

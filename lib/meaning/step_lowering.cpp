@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "graph/work.hpp"
 #include "meaning/effects.hpp"
 #include "meaning/labels.hpp"
+#include "meaning/wide_input.hpp"
 
 namespace volfilter {
 namespace {
@@ -29,19 +31,23 @@ Node Step::lower(Graph& graph, const Node& input) const {
     Work& work = graph.work();
     work.step = info_->name;
     work.motion.reset();
+    work.narrow = frameworks::wide::narrowed;
     work.picks_values = false;
     Effect effect = info_->effect;
     try {
         const bool mixes = effect.values == averaged || effect.values == derived;
-        const Node taken = mixes ? meaning::fit_to_average(graph, input) : input;
+        const meaning::TakenInput taken(graph, *info_, filter_,
+                                        mixes ? meaning::fit_to_average(graph, input) : input);
         const std::size_t known_nodes = work.nodes.size();
-        Node result = info_->lower(filter_.get(), graph, taken);
+        Node result = info_->lower(taken.filter(), graph, taken.node());
         if (!result || result->components != 1)
             throw ArgumentError("a step gives a volume, whose voxels have one component");
+        result = taken.values_of(graph, result);
         if (work.picks_values) effect.values = picked;
         // A volume that it only passes on, or reads, keeps its own meaning.
         const bool is_new = result->number >= known_nodes && (!result->source || result->after);
-        if (effect.values == untouched || (!is_new && !work.motion)) return result == taken ? input : result;
+        if (effect.values == untouched || (!is_new && !work.motion))
+            return result == taken.node() ? input : result;
         if (!is_new) result = graph.described_as(result, result->info);
         return meaning::apply_effect(graph, effect, input, result);
     } catch (const ArgumentError& error) {

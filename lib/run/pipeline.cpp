@@ -43,6 +43,8 @@ std::vector<Report> Pipeline::measure(const std::shared_ptr<Source>& source,
     collecting.on_report = [&](const Report& part) {
         if (options.on_report) options.on_report(part);
         if (reports.empty() || !reports.back().continues) return reports.push_back(part);
+        for (const auto& [cell, digits] : part.digits)
+            reports.back().digits[{reports.back().rows.size() + cell.first, cell.second}] = digits;
         reports.back().rows.insert(reports.back().rows.end(), part.rows.begin(), part.rows.end());
         reports.back().continues = part.continues;
     };

@@ -146,6 +146,8 @@ nb::list rows_of(const Report& report) {
         }
         rows.append(row);
     }
+    for (const auto& [cell, digits] : report.digits)
+        rows[cell.first][keys.at(cell.second)] = nb::int_(nb::cast(digits));
     return rows;
 }
 

@@ -74,6 +74,8 @@ LINES = [
     "project z",
     "project x --mode mean",
     "kernel own.cl",
+    "cast float64 reorient SRA median 1vox --border constant --fill 0.1 stats cast float32",
+    "multiply 1e8 cast int64 pad 1vox treat-as labels dilate 1vox label-stats threshold 12000000000",
 ]
 OWN = """#pragma volfilter reach 1vox
 float filter(VF_VOLUME) { return vf_at(1, 0, 0) - vf_at(0, -1, 1); }

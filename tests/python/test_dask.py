@@ -125,6 +125,24 @@ def test_types_are_taken_as_for_arrays(dtype):
     assert_equal(vd.flip(lazy(array), axis="x").compute(), volfilter.flip(array, axis="x"))
 
 
+@pytest.mark.parametrize("words", ["median 1vox", "project z", "mask @input threshold otsu", "gaussian 1vox"])
+def test_doubles_give_the_bytes_of_the_whole(words):
+    array = 1e9 + np.random.default_rng(0).normal(size=ARRAY.shape)
+    result, expected = vd.apply(words, lazy(array)), Pipeline(words)(array)
+    assert result.dtype == expected.dtype
+    assert_equal(result.compute(), expected)
+
+
+def test_ids_past_53_bits_are_kept_and_counted():
+    ids = ARRAY.astype(np.uint64) + np.uint64(2**63)
+    assert_equal(
+        vd.median(lazy(ids), radius=1).compute(), volfilter.median(ARRAY, radius=1) + np.uint64(2**63)
+    )
+    rows = volfilter.label_stats(ids)
+    assert [row["label"] for row in rows] == np.unique(ids).tolist()
+    assert vd.label_stats(lazy(ids)).compute() == rows
+
+
 def test_operands_may_be_dask_arrays():
     other = noise(*ARRAY.shape, seed=1)
     expected = volfilter.subtract(ARRAY, operand=other)

@@ -143,6 +143,7 @@ void Distance::declare(Declaration<Distance>& step) {
         "centre, at any distance. Gives float32, within 1e-6 of each value, and infinity where there is no "
         "zero. Nothing beyond the border counts. A sheared grid is refused, unless the unit is vox.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::zero_or_not;
     step.example = "threshold 60 distance";
     step.option("signed", &Distance::is_signed,
                 "Also give each zero minus its distance to the nearest non-zero voxel");

@@ -57,6 +57,7 @@ void Crop::declare(Declaration<Crop>& step) {
         "is the volume's, and a negative one counts back from the far end. The voxels stay where they are in "
         "the world. Exact; keeps the type. Only the box is read from an uncompressed file.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "crop 10:74,:,0:32";
     step.argument("ranges", &Crop::ranges, "START:END for x, y and z, with commas between them");
 }

@@ -15,6 +15,7 @@ void Flip::declare(Declaration<Flip>& step) {
         "Reverses the voxels along an index axis and leaves the affine, so the contents are mirrored in the "
         "world. Exact; keeps the type.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::moves};
+    step.wide = WideInput::exact;
     step.example = "flip x";
     step.argument("axis", &Flip::axis, "The index axis to reverse");
 }
@@ -41,6 +42,7 @@ void Reorient::declare(Declaration<Reorient>& step) {
         "the affine to match, so nothing moves in the world. An oblique volume stays oblique. Exact; keeps "
         "the type.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "reorient RAS";
     step.argument("orientation", &Reorient::orientation,
                   "Where x, y and z point to: R or L, A or P, and S or I, in any order");

@@ -18,6 +18,7 @@ void Pad::declare(Declaration<Pad>& step) {
         "Adds the length, rounded to the nearest whole voxel, at both ends of each axis. The voxels stay "
         "where they are in the world. Exact; keeps the type.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "pad 10mm";
     step.argument("length", &Pad::length, "What to add at each end; 0 on an axis leaves that axis alone");
     step.option("border", &Pad::border, "What lies beyond the edge, as in scipy.ndimage");

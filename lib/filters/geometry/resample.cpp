@@ -106,6 +106,7 @@ void Resample::declare(Declaration<Resample>& step) {
             "world.") +
         grids::interpolation_definition;
     step.effect = {Effect::Values::sampled, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "resample 1mm";
     step.argument("spacing", &Resample::spacing, "The new spacing; 0 on an axis leaves that axis alone");
     step.option("size", &Resample::size, "The new number of voxels, XxYxZ, in place of a spacing");

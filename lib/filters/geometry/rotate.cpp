@@ -37,6 +37,7 @@ void Rotate::declare(Declaration<Rotate>& step) {
                           "and z towards x about y.") +
                       grids::interpolation_definition;
     step.effect = {Effect::Values::sampled, Effect::Anatomy::moves};
+    step.wide = WideInput::exact;
     step.example = "rotate 30deg --axis z";
     step.argument("angle", &Rotate::angle, "In deg or rad");
     step.option("axis", &Rotate::axis, "The index axis to turn about");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "frameworks/wide/terms.hpp"
 #include "meaning/labels.hpp"
 #include "meaning/unmarked.hpp"
 #include "volfilter/filters/smoothing.hpp"
@@ -59,6 +60,8 @@ Node sample(Graph& graph, const Node& input, const Wishes& wishes, frameworks::R
     if (!wishes.interpolation) meaning::require_no_unmarked_labels(graph, input);
     Node values = meaning::fit_to_average(graph, input,
                                           smooths ? "leave out --antialias" : "use --interpolation label");
+    values = frameworks::wide::narrowed(graph, values);
+    result.type = values->info.type;
     if (smooths)
         values =
             Gaussian{Length(sigma, Unit::vox)}.lower(graph, Cast{PixelType::float32}.lower(graph, values));

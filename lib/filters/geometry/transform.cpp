@@ -43,6 +43,7 @@ void Transform::declare(Declaration<Transform>& step) {
                           "whose reference is the result's grid.") +
                       grids::interpolation_definition;
     step.effect = {Effect::Values::sampled, Effect::Anatomy::moves};
+    step.wide = WideInput::exact;
     step.example = "transform rigid.tfm --like fixed.nii.gz";
     step.argument("matrix", &Transform::matrix, "An ITK or ANTs transform, or a 4x4 matrix as text");
     step.option("convention", &Transform::convention, "What a bare matrix means");

@@ -36,6 +36,7 @@ void Warp::declare(Declaration<Warp>& step) {
                           "as their surroundings are.") +
                       grids::interpolation_definition;
     step.effect = {Effect::Values::sampled, Effect::Anatomy::moves};
+    step.wide = WideInput::exact;
     step.example = "warp 1Warp.nii.gz --like fixed.nii.gz";
     step.argument("field", &Warp::field, "A volume with three channels, which may come from an earlier step");
     step.option("like", &Warp::like, "The volume whose grid the result takes, if not the input's");

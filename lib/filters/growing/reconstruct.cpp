@@ -5,6 +5,8 @@
 #include "core/cancelling.hpp"
 #include "core/tiling.hpp"
 #include "frameworks/rows.hpp"
+#include "frameworks/wide/codes.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/growing.hpp"
 
@@ -125,30 +127,8 @@ PixelType type_for_both(PixelType a, PixelType b, bool erodes) {
     return erodes ? uint32 : int32;
 }
 
-}  // namespace
-
-void Reconstruct::declare(Declaration<Reconstruct>& step) {
-    step.name = "reconstruct";
-    step.family = "Growing";
-    step.summary = "Spread a marker as far as the volume lets it";
-    step.definition =
-        "The marker is dilated by one voxel and cut down to the volume, until nothing changes. That equals "
-        "skimage.morphology.reconstruction, whose default is --connectivity 26. Of a mask, it keeps the "
-        "objects that the marker touches. Where the marker passes the volume it is cut down first, with a "
-        "warning. NaN in the volume stays, and nothing spreads through it; NaN in the marker marks nothing. "
-        "Of two integer types it gives one that holds the result exactly, and otherwise float32.";
-    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
-    step.example = "as scan subtract 20 as lowered use @scan reconstruct @lowered";
-    step.argument("marker", &Reconstruct::marker, "The values that spread").type = "volume";
-    step.option("erode", &Reconstruct::erode, "Spread low values instead, and never below the volume");
-    step.option("connectivity", &Reconstruct::connectivity, "A voxel's neighbours: 6, 18 or 26");
-}
-
-Node Reconstruct::lower(Graph& graph, const Node& input) const {
+Node spread(Graph& graph, const Node& input, const Node& seeds, bool erode, int connectivity) {
     using frameworks::Expression;
-    if (connectivity != 6 && connectivity != 18 && connectivity != 26)
-        throw ArgumentError(fmt::format("--connectivity is 6, 18 or 26, not {}", connectivity));
-    const Node seeds = marker.on_grid_of(graph, input);
     const PixelType type = type_for_both(input->info.type, seeds->info.type, erode);
     const Node limits = type == input->info.type ? input : frameworks::voxelwise(graph, input, input, type);
 
@@ -167,6 +147,43 @@ Node Reconstruct::lower(Graph& graph, const Node& input) const {
     const Node start = frameworks::voxelwise(
         graph, first, input, type, is_mask && is_integer(type) ? Content::mask : Content::intensity);
     return graph.settle(std::make_shared<SpreadStage>(start->info, erode, connectivity), start, {limits});
+}
+
+}  // namespace
+
+void Reconstruct::declare(Declaration<Reconstruct>& step) {
+    step.name = "reconstruct";
+    step.family = "Growing";
+    step.summary = "Spread a marker as far as the volume lets it";
+    step.definition =
+        "The marker is dilated by one voxel and cut down to the volume, until nothing changes. That equals "
+        "skimage.morphology.reconstruction, whose default is --connectivity 26. Of a mask, it keeps the "
+        "objects that the marker touches. Where the marker passes the volume it is cut down first, with a "
+        "warning. NaN in the volume stays, and nothing spreads through it; NaN in the marker marks nothing. "
+        "Of two integer types it gives one that holds the result exactly, and otherwise float32, or float64 "
+        "if one has 64 bits.";
+    step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
+    step.example = "as scan subtract 20 as lowered use @scan reconstruct @lowered";
+    step.argument("marker", &Reconstruct::marker, "The values that spread").type = "volume";
+    step.option("erode", &Reconstruct::erode, "Spread low values instead, and never below the volume");
+    step.option("connectivity", &Reconstruct::connectivity, "A voxel's neighbours: 6, 18 or 26");
+}
+
+Node Reconstruct::lower(Graph& graph, const Node& input) const {
+    namespace wide = frameworks::wide;
+    if (connectivity != 6 && connectivity != 18 && connectivity != 26)
+        throw ArgumentError(fmt::format("--connectivity is 6, 18 or 26, not {}", connectivity));
+    const Node seeds = marker.exactly_on_grid_of(graph, input);
+    if (is_native(input->info.type) && is_native(seeds->info.type))
+        return spread(graph, input, seeds, erode, connectivity);
+    const auto held = [&, type = wide::common_type(input, seeds)](const Node& node) {
+        return wide::unchanged_in(
+            graph, type, node,
+            "reconstruct: no one type holds the values of both volumes; 'cast' them to one first");
+    };
+    const wide::Codes codes(graph, {held(input), held(seeds)});
+    return codes.decoded(graph, spread(graph, codes[0], codes[1], erode, connectivity));
 }
 
 }  // namespace volfilter

@@ -3,21 +3,31 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <unordered_map>
 
 #include "core/tiling.hpp"
 #include "filters/measurement/sorted_tallies.hpp"
+#include "frameworks/wide/codes.hpp"
+#include "frameworks/wide/host_rows.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "graph/hooks.hpp"
 #include "volfilter/extend/common.hpp"
 
 namespace volfilter {
 namespace {
 
-class LabelReduction final : public Reduction, public TakesRoom {
+namespace wide = frameworks::wide;
+
+constexpr const char* how_to_get_labels =
+    "'threshold' and 'label' make labels, and '--interpolation label' keeps them";
+
+class LabelReduction final : public Reduction, public TakesRoom, public TakesWideVoxels {
 public:
-    LabelReduction(Graph& graph, Selection groups, bool has_float_labels, LabelTable table,
-                   TableWriter writer)
+    LabelReduction(Graph& graph, Selection groups, bool has_float_labels, Value<wide::Dictionary> codes,
+                   LabelTable table, TableWriter writer)
         : groups_(std::move(groups)),
           has_float_labels_(has_float_labels),
+          codes_(std::move(codes)),
           table_(std::move(table)),
           writer_(std::move(writer)),
           messages_(graph.messages()),
@@ -34,7 +44,9 @@ public:
     }
 
     double cost(const Target& /*target*/) const override { return 64; }
+    std::vector<AnyValue> values() const override { return {codes_}; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
+        if (table_.on_host) return 0;
         const Sizes sizes = sizes_of(target, extent);
         return sizeof(std::uint32_t) * (sizes.first_cursor + 2 * sizes.width * sizes.rows);
     }
@@ -46,6 +58,7 @@ public:
 
     /// A partial value is labels, each followed by its tally.
     Partial run(const Launch& launch) const override {
+        if (table_.on_host) return gather_on_host(launch);
         Partial partial;
         for (std::size_t i = 0; i < table_.labelled.size(); ++i) {
             std::vector<Brick> inputs = launch.inputs;
@@ -70,12 +83,12 @@ public:
         sorted_.value().finish([&](std::uint64_t key, Tally tally) {
             const auto label = static_cast<std::uint32_t>(key);
             greatest = std::max(greatest, label);
-            std::vector<double> row = groups_.row_start(static_cast<std::int64_t>(key >> 32));
+            TableRow row = groups_.row_start(static_cast<std::int64_t>(key >> 32));
             row.reserve(columns);
-            row.push_back(label);
+            row.push_back(codes_ ? codes_->value_of_code(label) : label);
             table_.describe(tally, row);
             columns = row.size();
-            writer_.add(std::move(row));
+            writer_.add(row);
         });
         sorted_.reset();
         if (has_float_labels_ && greatest >= 1U << 24) {
@@ -150,12 +163,40 @@ private:
         }
     }
 
+    /// The labels are `uint32`.
+    Partial gather_on_host(const Launch& launch) const {
+        const std::size_t words = table_.shape.words;
+        const std::size_t most = std::max(device_bytes_ / (sizeof(std::uint64_t) * (words + 16)),
+                                          std::size_t{1} << least_slot_bits);
+        std::unordered_map<std::uint32_t, Partial> tallies;
+        const auto empty = [&] {
+            for (const auto& [label, tally] : std::exchange(tallies, {})) {
+                Partial carried(slot_words());
+                carried[0] = label;
+                table_.shape.add(std::span(carried).subspan(1), tally);
+                (*launch.merge)(carried);
+            }
+        };
+        const std::size_t labelled = table_.labelled.front();
+        wide::share_rows(launch, 1, [&](std::size_t /*task*/, const wide::HostRow& row) {
+            const auto* labels = row.of<std::uint32_t>(labelled);
+            for (std::int64_t x = 0, end = 0; x < row.length; x = end) {
+                while (end < row.length && labels[end] == labels[x]) ++end;
+                if (labels[x] == 0) continue;
+                if (tallies.size() == most && !tallies.contains(labels[x])) empty();
+                table_.on_host(tallies.try_emplace(labels[x], words).first->second.data(),
+                               {row.start + Index{x, 0, 0}, {end - x, 1, 1}}, row.of(1 - labelled) + x);
+            }
+        });
+        empty();
+        return {};
+    }
+
     void hand_over(const std::vector<std::uint32_t>& words, const Launch& launch, Partial& partial) const {
         if (words[has_wrong_label] != 0) {
             throw VolumeError(
-                fmt::format("{}: {:.9g} is no label, as those are whole numbers from 0 to 4294967295; "
-                            "'threshold' and 'label' make labels, and '--interpolation label' keeps them",
-                            table_.step, std::bit_cast<float>(words[wrong_label])));
+                fmt::format("{}: {:.9g} is no label, as those are whole numbers from 0 to 4294967295; {}",
+                            table_.step, std::bit_cast<float>(words[wrong_label]), how_to_get_labels));
         }
         for (std::size_t slot = header_words; slot < words.size(); slot += slot_words()) {
             if (words[slot] == 0) continue;
@@ -169,6 +210,7 @@ private:
 
     Selection groups_;
     bool has_float_labels_;
+    Value<wide::Dictionary> codes_;
     LabelTable table_;
     TableWriter writer_;
     Messages& messages_;
@@ -186,9 +228,25 @@ void add_label_table(Graph& graph, const Selection& groups, const Node& other, L
     std::vector<Node> inputs{groups.input};
     if (other) inputs.push_back(other);
     const bool has_float_labels = std::ranges::any_of(
-        table.labelled, [&](std::size_t input) { return !is_integer(inputs[input]->info.type); });
-    const auto reduction = std::make_shared<LabelReduction>(graph, groups, has_float_labels, std::move(table),
-                                                            std::move(writer));
+        table.labelled, [&](std::size_t input) { return inputs[input]->info.type == PixelType::float32; });
+    const bool has_wide_labels = std::ranges::any_of(
+        table.labelled, [&](std::size_t input) { return !is_native(inputs[input]->info.type); });
+    Value<wide::Dictionary> dictionary;
+    if (has_wide_labels || table.on_host) {
+        const PixelType type = has_wide_labels ? PixelType::uint64 : PixelType::uint32;
+        const std::string refusal =
+            fmt::format("{}: a value is no label, as those are whole numbers from 0 to {}; {}", table.step,
+                        static_cast<std::uint64_t>(wide::highest(type)), how_to_get_labels);
+        std::vector<Node> labels;
+        labels.reserve(table.labelled.size());
+        for (const std::size_t input : table.labelled)
+            labels.push_back(wide::unchanged_in(graph, type, inputs[input], refusal));
+        const wide::Codes codes(graph, labels);
+        for (std::size_t i = 0; i < labels.size(); ++i) inputs[table.labelled[i]] = codes[i];
+        dictionary = codes.dictionary();
+    }
+    const auto reduction = std::make_shared<LabelReduction>(graph, groups, has_float_labels, dictionary,
+                                                            std::move(table), std::move(writer));
     graph.reduce(reduction, inputs);
 }
 

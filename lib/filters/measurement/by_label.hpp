@@ -20,7 +20,10 @@ struct LabelTable {
     /// parameter. The other input is the kernel's second.
     std::vector<std::size_t> labelled;
     /// Adds the values that follow the label.
-    std::function<void(Tally, std::vector<double>& row)> describe;
+    std::function<void(Tally, TableRow& row)> describe;
+    /// Stands for the kernel where the other input is wide and holds no labels. It adds a piece of a row,
+    /// whose voxels have one label, to a tally.
+    std::function<void(std::uint64_t* tally, const Region& run, const std::uint64_t* others)> on_host{};
 };
 
 /// Adds the pass that fills it. The inputs are that of `groups`, whose mask is not read, and `other` unless

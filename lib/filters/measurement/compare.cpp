@@ -1,3 +1,4 @@
+#include <bit>
 #include <cmath>
 
 #include "filters/measurement/by_label.hpp"
@@ -30,6 +31,7 @@ struct OverlapWords {
 
 /// The narrowest that holds every absolute difference, if there is one.
 PixelType type_of_differences(PixelType a, PixelType b) {
+    if (!is_native(a)) return a == b && is_integer(a) ? PixelType::uint64 : PixelType::float64;
     const double most =
         std::max(highest_value(a), highest_value(b)) - std::min(lowest_value(a), lowest_value(b));
     for (const PixelType type : {PixelType::uint8, PixelType::uint16, PixelType::uint32}) {
@@ -38,7 +40,63 @@ PixelType type_of_differences(PixelType a, PixelType b) {
     return PixelType::float32;
 }
 
-void compare_values(Graph& graph, const Compare& filter, const Selection& selection, const Node& reference) {
+/// What compare.cl does, for two volumes of wide types.
+struct WideComparison {
+    void operator()(std::uint64_t* tally, const frameworks::wide::HostRow& row) const {
+        namespace wide = frameworks::wide;
+        const auto count = [&](ComparisonWords::Count which, int more) {
+            tally[words.place_of(which)] += more;
+        };
+        const auto raise = [&](std::size_t word, std::uint64_t to) {
+            tally[word] = std::max(tally[word], to);
+        };
+        const std::uint64_t* own = row.of(0);
+        const std::uint64_t* other = row.of(row.inputs.size() - 1);
+        row.for_each(row.inputs.size() > 2, [&](std::int64_t x) {
+            const long double a = wide::value_of(own[x], type);
+            const long double b = wide::value_of(other[x], reference_type);
+            words.differences.add_wide(tally + ComparisonWords::moments,
+                                       a == b ? 0 : difference(own[x], a, other[x], b));
+            if (wide::is_finite(other[x], reference_type)) {
+                raise(ComparisonWords::reference_inverted_least, ~rank_of_wide(other[x], reference_type));
+                raise(ComparisonWords::reference_greatest, rank_of_wide(other[x], reference_type));
+            }
+            count(ComparisonWords::different, a != b && !(std::isnan(a) && std::isnan(b)));
+            if (std::isunordered(a, b)) return;
+            count(ComparisonWords::marked, int{a != 0} + int{b != 0});
+            count(ComparisonWords::shared, a != 0 && b != 0);
+            count(ComparisonWords::same_label, a != 0 && a == b);
+            raise(ComparisonWords::has_fractions,
+                  has_fraction(own[x], type) || has_fraction(other[x], reference_type));
+        });
+    }
+
+    std::uint64_t difference(std::uint64_t a_bits, long double a, std::uint64_t b_bits, long double b) const {
+        if (is_integer(words.differences.type)) return a > b ? a_bits - b_bits : b_bits - a_bits;
+        return std::bit_cast<std::uint64_t>(static_cast<double>(std::abs(a - b)));
+    }
+
+    static bool has_fraction(std::uint64_t bits, PixelType type) {
+        const double size = std::abs(std::bit_cast<double>(bits));
+        return !is_integer(type) && size < 0x1p52 &&
+               static_cast<double>(static_cast<std::int64_t>(size)) != size;
+    }
+
+    ComparisonWords words;
+    PixelType type;
+    PixelType reference_type;
+};
+
+Node in_wide_type(Graph& graph, const Node& node) {
+    return Cast{frameworks::wide::widened(node->info.type)}.lower(graph, node);
+}
+
+void compare_values(Graph& graph, const Compare& filter, Selection selection, Node reference) {
+    const bool is_wide = !is_native(selection.input->info.type) || !is_native(reference->info.type);
+    if (is_wide) {
+        selection.input = in_wide_type(graph, selection.input);
+        reference = in_wide_type(graph, reference);
+    }
     const PixelType type = reference->info.type;
     const ComparisonWords words{MomentWords(type_of_differences(selection.input->info.type, type))};
     TableWriter writer(graph, filter,
@@ -47,10 +105,12 @@ void compare_values(Graph& graph, const Compare& filter, const Selection& select
                        selection.groups() == 1 ? Report::Style::json_object : Report::Style::json_array);
     auto add_row = [=, given_peak = filter.peak](std::int64_t group, Tally tally) mutable {
         const Moments found(words.differences, tally.subspan(ComparisonWords::moments));
-        const auto least = ~static_cast<std::uint32_t>(tally[ComparisonWords::reference_inverted_least]);
-        const auto greatest = static_cast<std::uint32_t>(tally[ComparisonWords::reference_greatest]);
+        const auto least = complement_of_rank(tally[ComparisonWords::reference_inverted_least], type);
+        const auto greatest = tally[ComparisonWords::reference_greatest];
         const double peak = given_peak.value_or(
-            least < greatest ? value_of_rank(greatest, type) - value_of_rank(least, type) : std::nan(""));
+            least < greatest
+                ? static_cast<double>(exact_value_of_rank(greatest, type) - exact_value_of_rank(least, type))
+                : std::nan(""));
         const double rmse = found.root_mean_square;
         const auto count = [&](ComparisonWords::Count which) {
             return count_at(tally, words.place_of(which));
@@ -60,17 +120,17 @@ void compare_values(Graph& graph, const Compare& filter, const Selection& select
                 tally[ComparisonWords::has_fractions] == 0 && count(ComparisonWords::marked) > 0;
             return has_meaning ? 2 * count(common) / count(ComparisonWords::marked) : std::nan("");
         };
-        std::vector<double> row = selection.row_start(group);
+        TableRow row = selection.row_start(group);
         row.insert(row.end(), {found.count, count(ComparisonWords::different), found.greatest, found.mean,
                                rmse, rmse == 0 ? HUGE_VAL : 20 * std::log10(peak / rmse),
                                dice(ComparisonWords::shared), dice(ComparisonWords::same_label), found.nans});
-        writer.add(std::move(row));
+        writer.add(row);
         if (group + 1 == selection.groups()) writer.finish();
     };
     std::vector<Node> inputs = selection.nodes();
     inputs.push_back(reference);
-    const TallyReduction::Program program{"measurement/compare.cl", words.differences.options(),
-                                          words.shape()};
+    TallyReduction::Program program{"measurement/compare.cl", words.differences.options(), words.shape()};
+    if (is_wide) program.on_host = WideComparison{words, selection.input->info.type, type};
     const auto add_rows = [add_row, groups = selection.groups()](const TallyReduction& found) mutable {
         for (std::int64_t group = 0; group < groups; ++group) add_row(group, found.total_of(group));
     };
@@ -89,7 +149,7 @@ void compare_labels(Graph& graph, const Compare& filter, Selection selection, No
         reference = within_mask(reference);
         selection.input = within_mask(selection.input);
     }
-    const auto describe = [](Tally tally, std::vector<double>& row) {
+    const auto describe = [](Tally tally, TableRow& row) {
         const double own = count_at(tally, OverlapWords::voxels);
         const double other = count_at(tally, OverlapWords::reference_voxels);
         const double common = count_at(tally, OverlapWords::common);
@@ -113,7 +173,7 @@ void Compare::declare(Declaration<Compare>& step) {
         "difference, the RMSE, and the PSNR in decibels. 'dice' is the overlap of the voxels that are not 0, "
         "and 'label_dice' counts only those with equal values; both are NaN if a value has a fraction. "
         "Voxels with a NaN are counted apart, and differ unless both have one. A difference of floats is "
-        "rounded to float32; the sums are exact. Passes its volume on.";
+        "rounded to float32, or to float64 if a volume has 64 bits; the sums are exact. Passes its volume on.";
     step.example = "threshold otsu compare brain.nii.gz";
     step.argument("reference", &Compare::reference, "A volume on the same grid").type = "volume";
     step.option("labels", &Compare::labels, "Gives Dice and Jaccard for each label instead");
@@ -126,7 +186,7 @@ Node Compare::lower(Graph& graph, const Node& input) const {
     if (peak && labels) throw ArgumentError("--peak has no effect with --labels");
     if (peak && !(*peak > 0 && std::isfinite(*peak)))
         throw ArgumentError("--peak must be finite and above 0");
-    const Node other = reference.on_grid_of(graph, input);
+    const Node other = reference.exactly_on_grid_of(graph, input);
     require_frames(other->info, input->info, "reference");
     const Selection selection(graph, input, mask, per_time);
     if (labels) {

@@ -35,29 +35,39 @@ struct EqualBins {
     double low = 0;
     double high = 1;
     std::uint32_t count = 1;
+    /// For bins of a whole width, whose edges a double may not hold; else 0.
+    std::uint64_t whole_width = 0;
+    long double whole_low = 0;
 
     /// Equal ends are moved apart, as NumPy moves them.
     static EqualBins between(double low, double high, std::uint32_t count) {
         const double margin = low < high ? 0 : std::abs(low) < 0x1p32 ? 0.5 : std::abs(low) * 0x1p-30;
         const EqualBins bins{low - margin, high + margin, count};
+        if (!std::isfinite(high - low))
+            throw ArgumentError(fmt::format("the range from {} to {} is too wide", low, high));
         if (!(bins.width() > std::max({std::abs(low), std::abs(high), 0x1p-900}) * 0x1p-49)) {
             throw ArgumentError(
                 fmt::format("the range from {} to {} is too narrow for {} bins", low, high, count));
         }
         return bins;
     }
-    static EqualBins of_whole_width(double least, double greatest) {
-        const double width = std::ceil((greatest - least + 1) / usual_bin_count);
-        const double count = std::ceil((greatest - least + 1) / width);
-        return {least, least + count * width, static_cast<std::uint32_t>(count)};
+    static EqualBins of_whole_width(long double least, long double greatest) {
+        const auto span = static_cast<std::uint64_t>(greatest - least);
+        const std::uint64_t width = span / usual_bin_count + 1;
+        const auto count = static_cast<std::uint32_t>(span / width + 1);
+        return {static_cast<double>(least),
+                static_cast<double>(least + static_cast<long double>(count) * width), count, width, least};
     }
 
     double width() const { return (high - low) / count; }
     /// As `numpy.linspace` gives it.
     double edge(std::uint64_t i) const { return i == count ? high : static_cast<double>(i) * width() + low; }
+    long double exact_edge(std::uint64_t i) const {
+        return whole_width > 0 ? whole_low + static_cast<long double>(i) * whole_width : edge(i);
+    }
 };
 
-class BinReduction final : public Reduction, public AddsPartials {
+class BinReduction final : public Reduction, public AddsPartials, public TakesWideVoxels {
 public:
     /// `bins` has an entry for each group.
     BinReduction(Selection selection, std::size_t most_bins, Value<std::vector<EqualBins>> bins,
@@ -71,16 +81,22 @@ public:
     double cost(const Target& /*target*/) const override { return 32; }
     std::vector<AnyValue> values() const override { return {bins_}; }
     bool raises_flags() const override { return false; }
-    std::size_t table_bytes() const override { return sizeof(std::uint32_t) * stride_ * selection_.groups(); }
+    std::size_t table_bytes() const override {
+        return is_native(type_) ? sizeof(std::uint32_t) * stride_ * selection_.groups() : 0;
+    }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return sizeof(std::uint32_t) * stride_ * frameworks::copies_of_bins(target, extent);
+        return !is_native(type_)
+                   ? 0
+                   : sizeof(std::uint32_t) * stride_ * frameworks::copies_of_bins(target, extent);
     }
     std::size_t host_memory() const override {
-        return sizeof(std::uint64_t) * stride_ * (selection_.groups() + 2);
+        return sizeof(std::uint64_t) * stride_ * (selection_.groups() + 2) +
+               (is_native(type_) ? 0 : frameworks::wide::memory_to_fold(stride_));
     }
 
     /// The first rank of each bin. Those past the last rank are never read.
     std::vector<std::byte> table() const override {
+        if (!is_native(type_)) return {};
         std::vector<std::uint32_t> ranks(stride_ * bins_->size());
         for (std::size_t group = 0; group < bins_->size(); ++group) {
             const EqualBins& bins = (*bins_)[group];
@@ -91,6 +107,7 @@ public:
     }
 
     Partial run(const Launch& launch) const override {
+        if (!is_native(type_)) return run_on_host(launch);
         const Parameters parameters = parameters_of(selection_.group_of(launch.time, launch.channel));
         return frameworks::count_in_bins(launch, frameworks::embedded("measurement/equal_bins.cl"),
                                          parameters, parameters.bins, selection_.mask != nullptr);
@@ -112,9 +129,10 @@ public:
             const EqualBins& bins = (*bins_)[group];
             const std::uint64_t* own = &counts_[group * stride_];
             for (std::uint32_t i = 0; i < bins.count; ++i) {
-                std::vector<double> row = selection_.row_start(group);
-                row.insert(row.end(), {bins.edge(i), bins.edge(i + 1), static_cast<double>(own[i])});
-                writer_.add(std::move(row));
+                TableRow row = selection_.row_start(group);
+                row.insert(row.end(),
+                           {bins.exact_edge(i), bins.exact_edge(i + 1), static_cast<double>(own[i])});
+                writer_.add(row);
             }
             not_finite += own[bins.count];
         }
@@ -139,12 +157,35 @@ private:
         float offset = 0;
     };
 
+    Partial run_on_host(const Launch& launch) const {
+        namespace wide = frameworks::wide;
+        const EqualBins& bins = (*bins_)[selection_.group_of(launch.time, launch.channel)];
+        const BinFinder finder(bins.count, [&bins, width = bins.width()](std::size_t i) {
+            return i == bins.count ? bins.high : static_cast<std::int32_t>(i) * width + bins.low;
+        });
+        const std::uint64_t first = wide::bits_of(bins.whole_low, type_);
+        return wide::fold_rows(launch, bins.count + 1, [&](std::uint64_t* counts, const wide::HostRow& row) {
+            visit_type(type_, [&]<class T>(T) {
+                row.for_each(selection_.mask != nullptr, [&, values = row.of<T>(0)](std::int64_t x) {
+                    const auto value = static_cast<double>(values[x]);
+                    if (bins.whole_width > 0) {
+                        ++counts[std::min<std::uint64_t>((row.of(0)[x] - first) / bins.whole_width,
+                                                         bins.count)];
+                    } else if (!std::isfinite(value)) {
+                        ++counts[bins.count];
+                    } else if (value >= bins.low && value <= bins.high) {
+                        ++counts[finder(value)];
+                    }
+                });
+            });
+        });
+    }
+
     /// Of a finite value no less than `value`, or the one after the last such rank.
     std::uint64_t first_rank_from(double value) const {
         const std::uint64_t first = is_integer(type_) ? 0 : 1U << 23;
-        return first_that(first, (std::uint64_t{1} << 8 * size_of(type_)) - first, [&](std::uint64_t rank) {
-            return value_of_rank(static_cast<std::uint32_t>(rank), type_) >= value;
-        });
+        return first_that(first, (std::uint64_t{1} << 8 * size_of(type_)) - first,
+                          [&](std::uint64_t rank) { return value_of_rank(rank, type_) >= value; });
     }
 
     Parameters parameters_of(std::int64_t group) const {
@@ -198,7 +239,7 @@ Value<std::vector<EqualBins>> bins_of_values(Graph& graph, const Selection& sele
         all.reserve(ranges.size());
         for (const FiniteRange& range : ranges) {
             all.push_back(range.empty() ? EqualBins{0, 1, whole ? 1 : count}
-                          : whole       ? EqualBins::of_whole_width(range.least, range.greatest)
+                          : whole       ? EqualBins::of_whole_width(range.exact_least, range.exact_greatest)
                                         : EqualBins::between(range.least, range.greatest, count));
         }
         return all;

@@ -20,6 +20,21 @@ struct ObjectWords {
     std::size_t positions(int axis) const { return voxels() + 2 + 3 * axis; }
     TallyShape shape() const { return {moments + (intensity ? MomentWords::maxima : 0), positions(3)}; }
 
+    /// What the kernel does, for wide intensities.
+    void add_run(const Extent& volume, std::uint64_t* tally, const Region& run,
+                 const std::uint64_t* values) const {
+        const std::uint64_t length = run.extent.x;
+        for (int axis = 0; axis < 3; ++axis) {
+            tally[from_far_face + axis] =
+                std::max<std::uint64_t>(tally[from_far_face + axis], volume[axis] - run.start[axis]);
+            tally[box_end + axis] = std::max<std::uint64_t>(tally[box_end + axis], run.end()[axis]);
+            tally[positions(axis)] += length * (run.start[axis] + run.end()[axis] - 1) / 2;
+        }
+        tally[voxels()] += length;
+        const MomentWords& own = intensity.value();
+        for (const std::uint64_t value : std::span(values, length)) own.add_wide(tally + moments, value);
+    }
+
     std::optional<MomentWords> intensity;
 };
 
@@ -40,7 +55,7 @@ void LabelStats::declare(Declaration<LabelStats>& step) {
         "A row for each label but 0, in ascending order, of each channel and time point: its voxels, its "
         "volume, its centroid in RAS millimetres, and its bounding box in voxels, half-open as 'crop' takes "
         "it. --intensity adds what 'stats' gives of that volume within the label, without percentiles. "
-        "Labels are whole numbers from 0 to 4294967295, of any type. Passes its volume on.";
+        "Labels are whole numbers from 0, of any type. Passes its volume on.";
     step.example = "threshold otsu label-stats --intensity @input";
     step.option("intensity", &LabelStats::intensity, "The volume to measure within each label").type =
         "volume";
@@ -49,7 +64,7 @@ void LabelStats::declare(Declaration<LabelStats>& step) {
 }
 
 Node LabelStats::lower(Graph& graph, const Node& input) const {
-    const Node values = intensity ? intensity->on_grid_of(graph, input) : nullptr;
+    const Node values = intensity ? intensity->exactly_on_grid_of(graph, input) : nullptr;
     // A pass has the frames of its first input. One set of labels may serve every frame of the intensities.
     const bool values_first = values && serves_frames(input->info, values->info);
     if (values && !values_first) require_frames(values->info, input->info, "intensity");
@@ -71,7 +86,7 @@ Node LabelStats::lower(Graph& graph, const Node& input) const {
         names.insert(names.end(), {"min", "max", "mean", "std", "sum", "nan_count"});
     }
 
-    const auto describe = [=, extent = input->info.extent](Tally tally, std::vector<double>& row) {
+    const auto describe = [=, extent = input->info.extent](Tally tally, TableRow& row) {
         const double voxels = count_at(tally, words.voxels());
         Vec3<double> middle;
         for (int axis = 0; axis < 3; ++axis)
@@ -88,13 +103,12 @@ Node LabelStats::lower(Graph& graph, const Node& input) const {
         row.insert(row.end(),
                    {found.least, found.greatest, found.mean, found.deviation, found.sum, found.nans});
     };
-    add_label_table(graph, frames, values_first ? input : values,
-                    {"label-stats",
-                     "measurement/label_stats.cl",
-                     words.intensity ? words.intensity->options() : "",
-                     words.shape(),
-                     {values_first ? 1U : 0U},
-                     describe},
+    LabelTable table{
+        "label-stats", "measurement/label_stats.cl", words.intensity ? words.intensity->options() : "",
+        words.shape(), {values_first ? 1U : 0U},     describe};
+    if (values && !is_native(values->info.type))
+        table.on_host = std::bind_front(&ObjectWords::add_run, words, input->info.extent);
+    add_label_table(graph, frames, values_first ? input : values, std::move(table),
                     {graph, *this, frames.columns(names)});
     return input;
 }

@@ -18,7 +18,7 @@ constexpr std::size_t prefixes_per_launch = 6;
 /// One of the two values between which a percentile lies.
 struct Sought {
     /// The digits of its rank that are known.
-    std::uint32_t prefix = 0;
+    std::uint64_t prefix = 0;
     /// The values that begin with those digits and come before it.
     std::uint64_t place = 0;
 };
@@ -27,7 +27,7 @@ struct GroupSearch {
     std::uint64_t count = 0;
     std::vector<Sought> sought;  ///< two for each percentile
     /// The different prefixes of those, in order.
-    std::vector<std::uint32_t> prefixes{0};
+    std::vector<std::uint64_t> prefixes{0};
     /// For each of them, a count of each digit.
     std::vector<std::uint64_t> counts;
 };
@@ -59,7 +59,7 @@ double interpolated(double low, double high, double fraction) {
     return fraction < 0.5 ? low + (high - low) * fraction : high - (high - low) * (1 - fraction);
 }
 
-class DigitReduction : public Reduction, public AddsPartials {
+class DigitReduction : public Reduction, public AddsPartials, public TakesWideVoxels {
 public:
     /// `later` digits follow this one. `before` counts the digit before it, if digits are that narrow.
     DigitReduction(std::shared_ptr<Search> search, std::uint32_t later, AnyValue before)
@@ -80,16 +80,19 @@ public:
     std::size_t host_memory() const override { return search_->bytes_for(most_prefixes() << bits()); }
 
     Partial run(const Launch& launch) const override {
-        const std::vector<std::uint32_t>& prefixes = group_of(launch.time, launch.channel).prefixes;
+        const std::vector<std::uint64_t>& prefixes = group_of(launch.time, launch.channel).prefixes;
+        const PixelType type = search_->type();
+        const std::string options =
+            is_native(type) ? "" : "-DWIDE_TYPE=" + std::to_string(frameworks::wide::number_of(type));
         Partial partial;
         for (std::size_t first = 0; first < prefixes.size(); first += prefixes_per_launch) {
             const std::size_t count = std::min(prefixes.size() - first, prefixes_per_launch);
-            Digits digits{static_cast<std::uint32_t>(count << bits()), bits(), shift(), {}};
-            digits.prefixes.fill(UINT32_MAX);
+            Digits digits{{}, static_cast<std::uint32_t>(count << bits()), bits(), shift()};
+            digits.prefixes.fill(UINT64_MAX);
             std::copy_n(&prefixes[first], count, digits.prefixes.begin());
             const Partial counts =
-                frameworks::count_in_bins(launch, frameworks::embedded("measurement/digits.cl"), digits,
-                                          digits.bins, search_->selection.mask != nullptr);
+                frameworks::count_in_bins(launch, frameworks::embedded("measurement/digits.cl", options),
+                                          digits, digits.bins, search_->selection.mask != nullptr);
             partial.insert(partial.end(), counts.begin(), counts.end());
         }
         return partial;
@@ -119,10 +122,11 @@ protected:
 private:
     /// `Parameters` in digits.cl.
     struct Digits {
+        std::array<std::uint64_t, prefixes_per_launch> prefixes;
         std::uint32_t bins;
         std::uint32_t bits;
         std::uint32_t shift;
-        std::array<std::uint32_t, prefixes_per_launch> prefixes;
+        std::uint32_t padding = 0;
     };
 
     std::uint32_t shift() const { return later_ * search_->widest; }
@@ -144,7 +148,7 @@ private:
     }
 
     void narrow(GroupSearch& group, const std::vector<std::uint64_t>& counts) const {
-        std::vector<std::uint32_t> prefixes;
+        std::vector<std::uint64_t> prefixes;
         for (Sought& sought : group.sought) {
             const auto slot =
                 std::ranges::lower_bound(group.prefixes, sought.prefix) - group.prefixes.begin();
@@ -174,8 +178,8 @@ public:
     std::size_t take_room(const Room& room) override {
         Search& all = search();
         // The first pass of 32 bits counts every voxel, and a GPU's work-group has room for 2^11 bins.
-        const std::uint32_t wide = all.bits() == 32 ? 11 : all.bits();
-        const std::size_t prefixes = all.bits() == 32 ? 2 * all.percents.size() : 1;
+        const std::uint32_t wide = all.bits() >= 32 ? 11 : all.bits();
+        const std::size_t prefixes = all.bits() >= 32 ? 2 * all.percents.size() : 1;
         all.widest = all.bytes_for(prefixes << wide) <= room.pass / 4 ? wide : 8;
         return 0;
     }
@@ -200,7 +204,10 @@ private:
 };
 
 /// Two reductions in one pass. The second has the same groups and no table, and reads no value.
-class PairedReduction final : public Reduction, public AddsPartials, public TakesRoom {
+class PairedReduction final : public Reduction,
+                              public AddsPartials,
+                              public TakesRoom,
+                              public TakesWideVoxels {
 public:
     PairedReduction(std::shared_ptr<LastDigitReduction> first, std::shared_ptr<TallyReduction> second)
         : first_(std::move(first)), second_(std::move(second)) {}
@@ -257,7 +264,7 @@ Value<std::vector<Percentiles>> percentiles_of(Graph& graph, const Selection& se
                                                const std::shared_ptr<TallyReduction>& companion) {
     const auto search = std::make_shared<Search>(
         Search{selection, std::move(percents), std::vector<GroupSearch>(selection.groups())});
-    // With wide digits, nothing reads the first of these passes, and it is dropped.
+    // With wide digits, nothing reads the first of these passes, and they are dropped.
     AnyValue before;
     for (std::uint32_t later = search->bits() / 8 - 1; later > 0; --later)
         before = graph.reduce(std::make_shared<DigitReduction>(search, later, before), selection.nodes());

@@ -16,9 +16,9 @@ struct Percentiles {
     std::vector<double> values;
 };
 
-/// `percents`, each from 0 to 100, for each group. They take one pass for 8 and 16 bits and three for 32 or,
-/// in little memory, one for each byte. `companion` shares the last pass, and has finished when they are
-/// known.
+/// `percents`, each from 0 to 100, for each group. They take one pass for 8 and 16 bits and three for 32, six
+/// for 64 or, in little memory, one for each byte. `companion` shares the last pass, and has finished when
+/// they are known.
 Value<std::vector<Percentiles>> percentiles_of(Graph& graph, const Selection& selection,
                                                std::vector<double> percents,
                                                const std::shared_ptr<TallyReduction>& companion = {});

@@ -9,7 +9,7 @@ namespace volfilter {
 Selection::Selection(Graph& graph, Node input, const std::optional<Operand>& mask, bool per_time)
     : input(std::move(input)), per_time(per_time) {
     if (!mask) return;
-    const Node given = mask->on_grid_of(graph, this->input);
+    const Node given = mask->exactly_on_grid_of(graph, this->input);
     require_frames(given->info, this->input->info, "mask");
     this->mask =
         size_of(given->info.type) == 1
@@ -25,9 +25,9 @@ std::vector<std::string> Selection::columns(const std::vector<std::string>& name
     return all;
 }
 
-std::vector<double> Selection::row_start(std::int64_t group) const {
+TableRow Selection::row_start(std::int64_t group) const {
     const std::int64_t channel = group / times();
-    std::vector<double> row;
+    TableRow row;
     if (input->info.channels > 1) row.push_back(static_cast<double>(channel));
     if (times() > 1) row.push_back(static_cast<double>(group % times()));
     return row;

@@ -9,6 +9,9 @@
 
 namespace volfilter {
 
+/// Of a table. It holds every 64-bit value.
+using TableRow = std::vector<long double>;
+
 /// The voxels that a measurement takes, in *groups*: the channels or, with `per_time`, the frames.
 struct Selection {
     Selection(Node input) : input(std::move(input)) {}
@@ -24,7 +27,7 @@ struct Selection {
 
     /// `names` after the columns that tell the groups apart; and a group's values for those.
     std::vector<std::string> columns(const std::vector<std::string>& names) const;
-    std::vector<double> row_start(std::int64_t group) const;
+    TableRow row_start(std::int64_t group) const;
 
     Node input;
     /// Null, or of 8 bits.

@@ -41,19 +41,26 @@ Node Stats::lower(Graph& graph, const Node& input) const {
     TableWriter writer(graph, *this, selection.columns(names),
                        selection.groups() == 1 ? Report::Style::json_object : Report::Style::json_array);
     const MomentWords words(input->info.type);
-    const auto moments = std::make_shared<TallyReduction>(
-        selection, TallyReduction::Program{
-                       "measurement/stats.cl", words.options(), {MomentWords::maxima, words.size()}});
+    TallyReduction::Program program{
+        "measurement/stats.cl", words.options(), {MomentWords::maxima, words.size()}};
+    if (!is_native(words.type)) {
+        program.on_host = [words, masked = mask.has_value()](std::uint64_t* tally,
+                                                             const frameworks::wide::HostRow& row) {
+            row.for_each(masked,
+                         [&, values = row.of(0)](std::int64_t x) { words.add_wide(tally, values[x]); });
+        };
+    }
+    const auto moments = std::make_shared<TallyReduction>(selection, std::move(program));
     const auto add_rows = [=](const std::vector<Percentiles>& ranked) mutable {
         for (std::int64_t group = 0; group < selection.groups(); ++group) {
             const Moments found(words, moments->total_of(group));
-            std::vector<double> row = selection.row_start(group);
+            TableRow row = selection.row_start(group);
             row.insert(row.end(),
                        {found.count, found.least, found.greatest, found.mean, found.deviation, found.sum});
             if (!ranked.empty())
                 row.insert(row.end(), ranked[group].values.begin(), ranked[group].values.end());
             row.push_back(found.nans);
-            writer.add(std::move(row));
+            writer.add(row);
         }
         writer.finish();
     };

@@ -45,10 +45,16 @@ TableWriter::TableWriter(Graph& graph, Report heading, Report::Style style,
     graph.attach(file_);
 }
 
-void TableWriter::add(std::vector<double> row) {
+void TableWriter::add(const TableRow& row) {
     constexpr std::size_t rows_in_a_part = 64;
     if (part_.rows.size() == rows_in_a_part) send(true);
-    part_.rows.push_back(std::move(row));
+    for (std::size_t column = 0; column < row.size(); ++column) {
+        const long double size = std::abs(row[column]);
+        if (!(size > 0x1p53L && size < 0x1p64L) || size != std::floor(size)) continue;
+        part_.digits[{part_.rows.size(), column}] =
+            (row[column] < 0 ? "-" : "") + std::to_string(static_cast<std::uint64_t>(size));
+    }
+    part_.rows.emplace_back(row.begin(), row.end());
 }
 
 void TableWriter::finish() {
@@ -57,10 +63,11 @@ void TableWriter::finish() {
 
 void TableWriter::send(bool continues) {
     messages_->check();
-    if (file_) file_->append(csv::lines(part_.rows));
+    if (file_) file_->append(csv::lines(part_));
     part_.continues = continues;
     messages_->report(part_);
     part_.rows.clear();
+    part_.digits.clear();
 }
 
 }  // namespace volfilter

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "volfilter/extend/graph.hpp"
+#include "filters/measurement/selection.hpp"
 
 namespace volfilter {
 
@@ -19,7 +19,7 @@ public:
         : TableWriter(graph, {step_info<Filter>().name, std::move(columns), {}},
                       filter.json ? json_style : Report::Style::table, filter.csv) {}
 
-    void add(std::vector<double> row);
+    void add(const TableRow& row);
     void finish();
 
 private:
@@ -38,6 +38,7 @@ void declare_table(Declaration<Filter>& step) {
     step.family = "Measurement";
     step.measures = true;
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.results.push_back({"table", "table", "Its rows"});
     step.option("json", &Filter::json, "Prints JSON in place of the table");
     step.option("csv", &Filter::csv, "Writes the table there instead; - is standard output").type = "file";

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "core/tiling.hpp"
 #include "volfilter/pixel_type.hpp"
 
 namespace volfilter {
@@ -41,11 +42,17 @@ struct MomentWords {
     static constexpr std::size_t maxima = 2;
 
     explicit MomentWords(PixelType type)
-        : type(type), sum(is_integer(type) ? 3 : 11), squares(is_integer(type) ? 4 : 20) {}
+        : type(type), sum(2 + ceil_div(bits(), 32)), squares(2 + ceil_div(2 * bits(), 32)) {}
 
     std::size_t size() const { return maxima + 4 + 2 * sum + squares; }
     /// For building that kernel.
     std::string options() const;
+    /// What the kernel does, for a value of a wide type. The words' carries are left to `TallyShape::add`.
+    void add_wide(std::uint64_t* tally, std::uint64_t value) const;
+    /// Of a magnitude, counted in the type's least step.
+    std::int64_t bits() const {
+        return is_integer(type) ? (is_native(type) ? 32 : 64) : is_native(type) ? 277 : 2098;
+    }
 
     PixelType type;
     std::size_t sum;
@@ -59,9 +66,10 @@ struct Moments {
 
     double count;
     double nans;
-    double least;
-    double greatest;
-    double sum = 0;
+    long double least;
+    long double greatest;
+    /// Exact for 64-bit integers, where it has no more bits than those.
+    long double sum = 0;
     double mean;
     double deviation;
     double root_mean_square;

@@ -5,18 +5,21 @@
 
 #include "filters/measurement/selection.hpp"
 #include "filters/measurement/tally.hpp"
+#include "frameworks/wide/host_rows.hpp"
 #include "graph/hooks.hpp"
 #include "volfilter/extend/reduction.hpp"
 
 namespace volfilter {
 
 /// Runs a reduction kernel whose work-groups each fill a tally, and gives the total of each group of voxels.
-class TallyReduction final : public Reduction, public AddsPartials {
+class TallyReduction final : public Reduction, public AddsPartials, public TakesWideVoxels {
 public:
     struct Program {
         std::string file;
         std::string options;
         TallyShape shape;
+        /// If set, it stands for the kernel.
+        frameworks::wide::RowFolder on_host{};
     };
 
     TallyReduction(Selection selection, Program program)
@@ -28,11 +31,19 @@ public:
     bool raises_flags() const override { return false; }
     double cost(const Target& /*target*/) const override { return 24; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
-        return sizeof(std::uint32_t) * words() * frameworks::reduction_groups(target, extent);
+        return program_.on_host
+                   ? 0
+                   : sizeof(std::uint32_t) * words() * frameworks::reduction_groups(target, extent);
     }
-    std::size_t host_memory() const override { return sizeof(std::uint64_t) * words() * selection_.groups(); }
+    std::size_t host_memory() const override {
+        return sizeof(std::uint64_t) * words() * selection_.groups() +
+               (program_.on_host ? frameworks::wide::memory_to_fold(words()) : 0);
+    }
 
     Partial run(const Launch& launch) const override {
+        if (program_.on_host)
+            return frameworks::wide::fold_rows(launch, words(), program_.on_host,
+                                               std::bind_front(&TallyReduction::add, this));
         const std::vector<std::uint32_t> tallies = frameworks::run_reduction(
             launch, frameworks::embedded(program_.file, program_.options), 0,
             words() * frameworks::reduction_groups(launch.target, launch.region.extent),

@@ -1,6 +1,8 @@
 #include "volfilter/filters/morphology.hpp"
 
 #include "filters/morphology/of_labels.hpp"
+#include "frameworks/wide/codes.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "graph/work.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
@@ -67,6 +69,7 @@ void Morphology<Operation>::declare(Declaration<Morphology>& step) {
                       wording.of_labels;
     step.effect = {Operation >= top_hat ? Effect::Values::computed : Effect::Values::picked,
                    Effect::Anatomy::stays};
+    step.wide = Operation >= top_hat ? WideInput::exact : WideInput::picked;
     step.example = step.name + " 2mm";
     step.argument("radius", &Morphology::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");
@@ -76,6 +79,14 @@ void Morphology<Operation>::declare(Declaration<Morphology>& step) {
 
 template <MorphologyOperation Operation>
 Node Morphology<Operation>::lower(Graph& graph, const Node& input) const {
+    if (!is_native(input->info.type)) {  // a hat, which picks labels but subtracts other values
+        if (input->info.content != Content::labels)
+            return lower(graph, frameworks::wide::narrowed(graph, input));
+        const frameworks::wide::Codes codes(graph, {input}, fill);
+        return codes.decoded(
+            graph, Morphology{radius, border, codes.fill(), shape}.lower(
+                       graph, codes[0]));
+    }
     frameworks::require_fill(border, fill, input->info.type, true);
     const Extreme extreme{frameworks::Footprint::on(input->info, radius, shape), border, fill};
     return (input->info.content == Content::labels ? of_labels : of_values)(graph, input, extreme, Operation);

@@ -38,6 +38,7 @@ int checked_connectivity(int connectivity) {
 template <class Filter>
 void declare_objects(Declaration<Filter>& step) {
     step.family = "Segmentation";
+    step.wide = WideInput::picked;
     step.definition +=
         " An object is a connected set of non-zero voxels or, in labels, of equal ones. Input that nothing "
         "marks "
@@ -117,6 +118,7 @@ void Label::declare(Declaration<Label>& step) {
         "of the voxel's object, from 1, in x-fastest order of first appearance. NaN is not zero. Known "
         "labels are always taken by value, so that those that touch stay apart.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::compared;
     step.example = "threshold 120 label";
     step.option("connectivity", &Label::connectivity, connectivity_help);
     step.option("by-value", &Label::by_value, "Join only equal neighbours, as skimage.measure.label does");
@@ -204,6 +206,7 @@ void FillHoles::declare(Declaration<FillHoles>& step) {
         "keep their type and their voxels: each takes the background that it encloses by itself, and the "
         "innermost wins.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::picked;
     step.example = "threshold 120 fill-holes";
     step.option("axes", &FillHoles::axes, axes_help);
     step.option("connectivity", &FillHoles::connectivity, "Of the zeros: 6, 18 or 26 neighbours");

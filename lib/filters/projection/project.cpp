@@ -6,6 +6,7 @@
 
 #include "filters/projection/tallies.hpp"
 #include "frameworks/rows.hpp"
+#include "frameworks/wide/codes.hpp"
 #include "meaning/labels.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
@@ -81,7 +82,7 @@ Node shortened(Graph& graph, const Node& input, int axis, LineStatistic statisti
     const bool is_extreme = statistic == LineStatistic::greatest || statistic == LineStatistic::least;
     const std::int64_t length = info.extent[axis];
     const std::int64_t cell = axis == 0 ? row_cell : std::min(cell_along(axis, input), length);
-    if (std::min(cell, length) == 1 ||
+    if (std::min(cell, length) == 1 || !is_native(info.type) ||
         !(is_extreme || (statistic == LineStatistic::sum && size_of(info.type) < 4)))
         return input;
     info.extent[axis] = ceil_div(length, cell);
@@ -116,6 +117,7 @@ void Project::declare(Declaration<Project>& step) {
         "from sums in double precision. Along x, y or z the one voxel that is left is as thick as the volume "
         "and lies at its middle. A result that is one slice can be written as a PNG.";
     step.effect = {Effect::Values::sampled, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "project z --mode mean";
     step.argument("axis", &Project::axis, "What to project along");
     step.option("mode", &Project::mode, "The value that stands for a line");
@@ -123,6 +125,11 @@ void Project::declare(Declaration<Project>& step) {
 
 Node Project::lower(Graph& graph, const Node& given) const {
     const bool picks = mode == Mode::max || mode == Mode::min;
+    if (picks && is_integer(given->info.type) &&
+        !is_native(given->info.type)) {  // the host tallies in doubles
+        const frameworks::wide::Codes codes(graph, {given});
+        return codes.decoded(graph, lower(graph, codes[0]));
+    }
     const Node input = picks ? given : meaning::fit_to_average(graph, given, "use --mode max");
     const VolumeInfo& info = input->info;
     VolumeInfo result = picks ? info : frameworks::with_values(info, PixelType::float32);

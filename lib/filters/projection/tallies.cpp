@@ -69,15 +69,14 @@ using Piece = std::array<double, piece_length>;
 std::span<const double> widened(const ConstVoxelSpan& voxels, const Index& at, std::int64_t count,
                                 Piece& piece) {
     visit_type(voxels.type, [&]<class T>(T) {
-        if constexpr (is_native(pixel_type_of<T>()))
-            std::copy_n(reinterpret_cast<const T*>(voxels.row(at.y, at.z)) + at.x, count, piece.begin());
+        std::copy_n(reinterpret_cast<const T*>(voxels.row(at.y, at.z)) + at.x, count, piece.begin());
     });
     return std::span(piece).first(count);
 }
 
 void narrow(std::span<const double> values, const VoxelSpan& voxels, const Index& at) {
     visit_type(voxels.type, [&]<class T>(T) {
-        if constexpr (is_native(pixel_type_of<T>())) {
+        if constexpr (is_native(pixel_type_of<T>()) || std::is_same_v<T, double>) {
             std::transform(values.begin(), values.end(), reinterpret_cast<T*>(voxels.row(at.y, at.z)) + at.x,
                            [](double value) { return static_cast<T>(std::isnan(value) ? NAN : value); });
         }
@@ -221,7 +220,7 @@ private:
     }
 };
 
-class LineTallying final : public HostStage, public TakesRoom, public FoldsLines {
+class LineTallying final : public HostStage, public TakesRoom, public FoldsLines, public TakesWideVoxels {
 public:
     LineTallying(std::shared_ptr<Tallies> tallies, Project::Axis axis, std::int64_t times, Messages& messages)
         : tallies_(std::move(tallies)), axis_(axis), messages_(messages), times_(times) {}

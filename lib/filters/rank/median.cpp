@@ -14,6 +14,7 @@ void Median::declare(Declaration<Median>& step) {
         "gives a ball in the world. Keeps the type. NaN counts as the greatest value. Labels are ranked by "
         "their numbers.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::picked;
     step.example = "median 1vox";
     step.argument("radius", &Median::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");

@@ -15,6 +15,7 @@ void Percentile::declare(Declaration<Percentile>& step) {
         "floor(n * rank / 100), counted from 0, or the last. Keeps the type. NaN counts as the greatest "
         "value.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::picked;
     step.example = "percentile 2vox --rank 90";
     step.argument("radius", &Percentile::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");

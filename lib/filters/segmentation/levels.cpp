@@ -135,7 +135,8 @@ std::optional<double> choose_level(Threshold::Method method, const LevelCounts& 
     if (method == Threshold::Method::yen) return yen_level(bins);
     if (method == Threshold::Method::triangle) return triangle_level(bins);
     if (method != Threshold::Method::li) return otsu_level(bins);
-    return is_integer(type) ? li_level(bins, 0.5) : static_cast<float>(li_level(bins, 0));
+    const double level = li_level(bins, is_integer(type) ? 0.5 : 0);
+    return type == PixelType::float32 ? static_cast<float>(level) : level;
 }
 
 }  // namespace volfilter

@@ -2,6 +2,7 @@
 
 #include "filters/measurement/histogram.hpp"
 #include "filters/morphology/extreme.hpp"
+#include "frameworks/wide/codes.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/segmentation.hpp"
 
@@ -27,6 +28,7 @@ void LocalMaxima::declare(Declaration<LocalMaxima>& step) {
         "one marker of a plateau. NaN is skipped. These are the peaks of skimage.feature.peak_local_max with "
         "exclude_border=False, before it thins out equal ones.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "gaussian 2mm local-maxima 6mm";
     step.argument("radius", &LocalMaxima::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");
@@ -34,10 +36,12 @@ void LocalMaxima::declare(Declaration<LocalMaxima>& step) {
     step.option("shape", &LocalMaxima::shape, "The window's form");
 }
 
-Node LocalMaxima::lower(Graph& graph, const Node& input) const {
+Node LocalMaxima::lower(Graph& graph, const Node& given) const {
     using frameworks::Expression;
     if (above && std::isnan(*above)) throw ArgumentError("--above is not a number");
-    const Expression background = above ? *above : least_finite_value(graph, input);
+    const Node input = frameworks::wide::Codes(graph, {given})[0];
+    const Expression stands_out =
+        above ? Expression(given) > *above : input > least_finite_value(graph, input);
     Node heights = input;
     if (!is_integer(input->info.type)) {  // to a dilation, NaN is the greatest value
         heights = frameworks::voxelwise(
@@ -45,7 +49,7 @@ Node LocalMaxima::lower(Graph& graph, const Node& input) const {
     }
     const Expression greatest =
         Extreme{frameworks::Footprint::on(input->info, radius, shape)}.greatest(graph, heights);
-    return frameworks::voxelwise(graph, input >= greatest && input > background, input, PixelType::uint8,
+    return frameworks::voxelwise(graph, input >= greatest && stands_out, input, PixelType::uint8,
                                  Content::mask);
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "filters/segmentation/levels.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/smoothing.hpp"
 
@@ -19,10 +20,11 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr std::array<std::string_view, 5> method_names{"otsu", "li", "yen", "triangle", "local-mean"};
 
 /// The values of `type` that lie above `level`, or the others. Floats are compared with the nearest float.
-Range side_of(double level, bool below, PixelType type) {
+Range side_of(long double level, bool below, PixelType type) {
     if (below) return {-infinity, level};
     if (level == infinity) return {1, 0};
     if (is_integer(type)) return {std::floor(level) + 1, infinity};
+    if (type == PixelType::float64) return {std::nextafter(static_cast<double>(level), infinity), infinity};
     return {std::nextafter(static_cast<float>(level), static_cast<float>(infinity)), infinity};
 }
 
@@ -80,6 +82,7 @@ Range range_of(const Threshold::Level& level, bool below, PixelType type) {
         if (std::isnan(*value)) throw ArgumentError("the level is not a number");
         return side_of(*value, below, type);
     }
+    if (const auto* exact = std::get_if<Threshold::Exact>(&level)) return side_of(exact->value, below, type);
     const Range range = std::get<Range>(level);
     if (!(range.low <= range.high)) throw ArgumentError("a range goes from low to high");
     if (below) throw ArgumentError("--below goes with one level, not a range");
@@ -89,6 +92,13 @@ Range range_of(const Threshold::Level& level, bool below, PixelType type) {
 std::optional<Threshold::Method> method_of(const Threshold::Level& level) {
     const auto* method = std::get_if<Threshold::Method>(&level);
     return method != nullptr ? std::optional(*method) : std::nullopt;
+}
+
+std::string level_word(long double level) {
+    const auto nearest = static_cast<double>(level);
+    if (nearest == level || !(std::abs(level) > 0x1p53 && std::abs(level) < 0x1p64))
+        return fmt::format("{}", nearest);
+    return fmt::format("{}{}", level < 0 ? "-" : "", static_cast<std::uint64_t>(std::abs(level)));
 }
 
 }  // namespace
@@ -107,6 +117,7 @@ void Threshold::declare(Declaration<Threshold>& step) {
         "as threshold_local with method='mean'. A voxel within a millionth of the mean's size of its level "
         "counts as equal to it, so flat regions are not marked.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "threshold otsu";
     step.argument("level", &Threshold::level, "A value, a range, or the method that chooses the value");
     step.option("below", &Threshold::below, "Mark what is at or below the level instead");
@@ -133,20 +144,21 @@ Node Threshold::lower(Graph& graph, const Node& input) const {
         method ? sides_of(graph, chosen_levels(graph, input, *method), below, info.type)
                : graph.derive(for_all_channels, given);
     using frameworks::Expression;
-    const Expression low = Expression::of(ranges, [](const auto& all, std::int64_t c) { return all[c].low; });
-    const Expression high =
-        Expression::of(ranges, [](const auto& all, std::int64_t c) { return all[c].high; });
+    const auto end = [&](long double Range::*which) {
+        return frameworks::wide::exact_number([=](std::int64_t channel) { return (*ranges)[channel].*which; },
+                                              {ranges});
+    };
     const Expression voxel(input);
-    return frameworks::voxelwise(graph, voxel >= low && voxel <= high, input, PixelType::uint8,
-                                 Content::mask);
+    return frameworks::voxelwise(graph, voxel >= end(&Range::low) && voxel <= end(&Range::high), input,
+                                 PixelType::uint8, Content::mask);
 }
 
 void ValueText<Threshold::Level>::read(Threshold::Level& value, std::string_view text,
                                        const Catalogue& /*from*/) {
     const std::size_t dots = text.find("..");
-    const std::optional<double> first = text::to_number(text.substr(0, dots));
-    const std::optional<double> second =
-        dots == std::string_view::npos ? first : text::to_number(text.substr(dots + 2));
+    const std::optional<long double> first = text::to_exact_number(text.substr(0, dots));
+    const std::optional<long double> second =
+        dots == std::string_view::npos ? first : text::to_exact_number(text.substr(dots + 2));
     std::string word = text::lower(text);
     std::ranges::replace(word, '_', '-');
     if (const auto* known = std::ranges::find(method_names, word); known != method_names.end()) {
@@ -155,7 +167,9 @@ void ValueText<Threshold::Level>::read(Threshold::Level& value, std::string_view
         throw ArgumentError(fmt::format("'{}' is neither a number, a range such as 10..200, nor one of {}",
                                         text, fmt::join(method_names, ", ")));
     } else if (dots == std::string_view::npos) {
-        value = *first;
+        const auto nearest = static_cast<double>(*first);
+        value =
+            nearest == *first || std::isnan(nearest) ? Threshold::Level(nearest) : Threshold::Exact{*first};
     } else {
         value = Range{*first, *second};
     }
@@ -163,7 +177,8 @@ void ValueText<Threshold::Level>::read(Threshold::Level& value, std::string_view
 
 std::vector<std::string> ValueText<Threshold::Level>::write(const Threshold::Level& value) {
     if (const auto* range = std::get_if<Range>(&value))
-        return {fmt::format("{}..{}", range->low, range->high)};
+        return {level_word(range->low) + ".." + level_word(range->high)};
+    if (const auto* exact = std::get_if<Threshold::Exact>(&value)) return {level_word(exact->value)};
     if (const auto* number = std::get_if<double>(&value)) return ValueText<double>::write(*number);
     return {std::string(method_names.at(static_cast<std::size_t>(std::get<Threshold::Method>(value))))};
 }

@@ -6,6 +6,8 @@
 #include <limits>
 
 #include "filters/segmentation/flood.hpp"
+#include "frameworks/wide/codes.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/segmentation.hpp"
 
@@ -134,7 +136,8 @@ void Watershed::declare(Declaration<Watershed>& step) {
     step.family = "Segmentation";
     step.summary = "Grow markers over the volume, lowest values first";
     step.definition =
-        "Gives uint32: the label of the marker whose flood reaches each voxel first, with no lines between "
+        "Gives uint32, or the markers' type if that has 64 bits: the label of the marker whose flood reaches "
+        "each voxel first, with no lines between "
         "them, and 0 outside the mask or where none does. Labelled voxels wait in a queue, lowest value "
         "first, and each in turn labels its unlabelled neighbours and queues them, never below its own "
         "level. Ties go to the voxel that was queued first, and markers are queued in x-fastest order. NaN "
@@ -142,6 +145,7 @@ void Watershed::declare(Declaration<Watershed>& step) {
         "skimage.segmentation.watershed up to ties. It runs on the host, and counts 4 bytes for each voxel, "
         "and 9 more for each of one time point and channel, against --memory.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example =
         "gaussian 2mm as smooth local-maxima 10mm label as seeds use @smooth watershed @seeds --invert "
         "--mask brain.nii.gz";
@@ -152,23 +156,34 @@ void Watershed::declare(Declaration<Watershed>& step) {
 }
 
 Node Watershed::lower(Graph& graph, const Node& input) const {
+    namespace wide = frameworks::wide;
     if (connectivity != 6 && connectivity != 18 && connectivity != 26)
         throw ArgumentError(fmt::format("--connectivity is 6, 18 or 26, not {}", connectivity));
     if (Flood::cell_count(input->info.extent) > RisingQueue::most_voxels)
         throw ArgumentError(
             fmt::format("{} voxels are past the limit of 2^40", to_string(input->info.extent)));
-    const Node labels = markers.on_grid_of(graph, input);
+    const Node labels = markers.exactly_on_grid_of(graph, input);
     if (labels->info.content == Content::mask)
         graph.messages().warn(
             "watershed: the markers are a mask, so all grow into one object; 'label' them first");
+    const bool is_wide = !is_native(labels->info.type);
+    const char* refusal =
+        "watershed: a marker is not a whole number from 0 up; 'label' makes markers of a mask";
+    const wide::Codes codes(
+        graph, {is_wide ? wide::unchanged_in(graph, PixelType::uint64, labels, refusal) : labels});
     const Node seeds = frameworks::voxelwise(
-        graph, seeds_of(labels, mask ? mask->on_grid_of(graph, input) : nullptr), input, PixelType::uint32);
+        graph, seeds_of(codes[0], mask ? mask->exactly_on_grid_of(graph, input) : nullptr), input,
+        PixelType::uint32);
+    const Node heights = wide::Codes(graph, {input})[0];
 
     VolumeInfo output = frameworks::with_values(input->info, PixelType::uint32, Content::labels);
     output.meaning.label_names = labels->info.meaning.label_names;
     output.meaning.label_colours = labels->info.meaning.label_colours;
-    return graph.on_host(std::make_shared<Flooding>(input->info, *this, graph.messages()), {input, seeds},
-                         output);
+    const Node flooded = graph.on_host(std::make_shared<Flooding>(heights->info, *this, graph.messages()),
+                                       {heights, seeds}, output);
+    if (!is_wide) return flooded;
+    const Node numbers = codes.decoded(graph, flooded);
+    return frameworks::voxelwise(graph, numbers, numbers, labels->info.type, Content::labels);
 }
 
 }  // namespace volfilter

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "filters/voxelwise/operand.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
@@ -22,9 +23,33 @@ void declare_arithmetic(Declaration<Filter>& step, std::string_view definition, 
 template <class Operation>
 Node lower_arithmetic(Graph& graph, const Node& input, Operation operation, const Operand& operand,
                       Content content = Content::intensity) {
-    return frameworks::voxelwise(graph,
-                                 operation(Expression(input), expression_of(operand, graph, input, true)),
-                                 input, PixelType::float32, content);
+    const Expression other = expression_of(operand, graph, input, true);
+    const auto formula = [&](const frameworks::wide::Take& take) {
+        return operation(take(input), take(other));
+    };
+    return frameworks::voxelwise(graph, frameworks::wide::arithmetic(formula), input, PixelType::float32,
+                                 content);
+}
+
+Node lower_extreme(Graph& graph, const Node& input, decltype(Expression::min)& extreme,
+                   const Operand& operand, const std::string& step) {
+    namespace wide = frameworks::wide;
+    const PixelType own = input->info.type;
+    Expression other = expression_of(operand, graph, input, is_native(own));
+    if (is_native(own) && !wide::is_wide(other))
+        return frameworks::voxelwise(graph, extreme(input, other), input, PixelType::float32);
+
+    if (const std::optional<double>& number = operand.number()) {
+        const bool is_held =
+            *number == std::rint(*number) && *number >= lowest_value(own) && *number <= wide::highest(own);
+        other = other.to(is_held ? own : PixelType::float64);
+    }
+    const PixelType type = wide::common_type(input, other);
+    const auto held = [&](const Expression& value) {
+        return wide::unchanged_in(type, value,
+                                  step + ": no one type holds the values of both; 'cast' them to one first");
+    };
+    return frameworks::voxelwise(graph, extreme(held(input), held(other)), input, type);
 }
 
 /// Sums and multiples of vectors are vectors.
@@ -35,7 +60,7 @@ Content content_of_sums(const Node& input) {
 }  // namespace
 
 Expression expression_of(const Operand& operand, Graph& graph, const Node& like, bool is_argument) {
-    if (!operand.number()) return operand.on_grid_of(graph, like);
+    if (!operand.number()) return operand.exactly_on_grid_of(graph, like);
     const auto checked = [](const Operand& given) {
         const double number = given.number().value();  // or the steps are lowered again
         const auto nearest = static_cast<float>(number);
@@ -50,6 +75,7 @@ void Add::declare(Declaration<Add>& step) {
     step.name = "add";
     step.summary = "Add a number or another volume";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "add 1024";
     declare_arithmetic(
         step,
@@ -66,6 +92,7 @@ void Subtract::declare(Declaration<Subtract>& step) {
     step.name = "subtract";
     step.summary = "Subtract a number or another volume";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "gaussian 2mm subtract @input";
     declare_arithmetic(step,
                        "Gives float32: the exact difference, rounded once. A number is taken as the nearest "
@@ -81,6 +108,7 @@ void Multiply::declare(Declaration<Multiply>& step) {
     step.name = "multiply";
     step.summary = "Multiply by a number or another volume";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "multiply 0.5";
     declare_arithmetic(
         step, "Gives float32: the exact product, rounded once. A number is taken as the nearest float32.",
@@ -95,6 +123,7 @@ void Divide::declare(Declaration<Divide>& step) {
     step.name = "divide";
     step.summary = "Divide by a number or another volume";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "divide 255";
     declare_arithmetic(
         step,
@@ -111,26 +140,32 @@ void Min::declare(Declaration<Min>& step) {
     step.name = "min";
     step.summary = "The lesser of each voxel and a number or another volume";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "min 1000";
-    declare_arithmetic(step, "Gives float32, and NaN where either is NaN, as numpy.minimum does.",
+    declare_arithmetic(step,
+                       "Gives float32, or with 64-bit values a type that holds both; and NaN where either is "
+                       "NaN, as numpy.minimum does.",
                        "What no voxel may be above");
 }
 
 Node Min::lower(Graph& graph, const Node& input) const {
-    return lower_arithmetic(graph, input, Expression::min, operand);
+    return lower_extreme(graph, input, Expression::min, operand, "min");
 }
 
 void Max::declare(Declaration<Max>& step) {
     step.name = "max";
     step.summary = "The greater of each voxel and a number or another volume";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "max 0";
-    declare_arithmetic(step, "Gives float32, and NaN where either is NaN, as numpy.maximum does.",
+    declare_arithmetic(step,
+                       "Gives float32, or with 64-bit values a type that holds both; and NaN where either is "
+                       "NaN, as numpy.maximum does.",
                        "What no voxel may be below");
 }
 
 Node Max::lower(Graph& graph, const Node& input) const {
-    return lower_arithmetic(graph, input, Expression::max, operand);
+    return lower_extreme(graph, input, Expression::max, operand, "max");
 }
 
 }  // namespace volfilter

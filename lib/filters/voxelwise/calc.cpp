@@ -4,6 +4,7 @@
 
 #include "filters/voxelwise/operand.hpp"
 #include "filters/voxelwise/parser.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
@@ -22,18 +23,22 @@ void Calc::declare(Declaration<Calc>& step) {
         fmt::join(frameworks::Expression::function_names(), ", "), max_expression_length,
         max_expression_depth, frameworks::max_voxelwise_inputs);
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "calc \"(v - b) / max(b, 1)\" --with b=baseline.nii";
     step.argument("expression", &Calc::expression, "One word, so put it in quotes");
     step.option("with", &Calc::with, "Names a file, an @NAME or a number; may be repeated");
 }
 
 Node Calc::lower(Graph& graph, const Node& input) const {
-    Variables variables{{"v"}, [&](const std::string& name) -> frameworks::Expression {
-                            if (name == "v") return input;
-                            return expression_of(
-                                name[0] == '@' ? Operand::named(name.substr(1)) : with.at(name), graph,
-                                input);
-                        }};
+    std::vector<std::string> names{"v"};
+    std::map<std::string, frameworks::Expression> values{{"v", input}};
+    const auto value_of = [&](const std::string& name) {
+        if (!values.contains(name))
+            values.emplace(
+                name,
+                expression_of(name[0] == '@' ? Operand::named(name.substr(1)) : with.at(name), graph, input));
+        return values.at(name);
+    };
     for (const auto& [name, operand] : with) {
         if (name == "v") throw ArgumentError("v is the voxel itself; give --with another name");
         if (name.empty() || (name[0] >= '0' && name[0] <= '9') ||
@@ -42,10 +47,14 @@ Node Calc::lower(Graph& graph, const Node& input) const {
                 "'{}' is not a name; use letters, _ and, after the first of those, digits", name));
         }
         // Even if it is not read, a file that was named as an input is not to be replaced.
-        if (!operand.number()) operand.volume(graph);
-        variables.names.push_back(name);
+        if (!operand.number()) operand.exact_volume(graph);
+        names.push_back(name);
     }
-    return frameworks::voxelwise(graph, parse_expression(expression, variables), input, PixelType::float32);
+    const auto formula = [&](const frameworks::wide::Take& take) {
+        return parse_expression(expression,
+                                {names, [&](const std::string& name) { return take(value_of(name)); }});
+    };
+    return frameworks::voxelwise(graph, frameworks::wide::arithmetic(formula), input, PixelType::float32);
 }
 
 void ValueText<Calc::Operands>::read(Calc::Operands& value, std::string_view text, const Catalogue& from) {

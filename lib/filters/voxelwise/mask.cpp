@@ -12,6 +12,7 @@ void Mask::declare(Declaration<Mask>& step) {
         "become the fill, which the type must hold. The mask must lie on the same grid. If it has one time "
         "point or channel, that serves for all.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "mask brain.nii.gz";
     step.argument("mask", &Mask::mask, "A volume of any type").type = "volume";
     step.option("fill", &Mask::fill, "The value outside the mask");
@@ -23,8 +24,9 @@ Node Mask::lower(Graph& graph, const Node& input) const {
     frameworks::require_fill(Border::constant, fill, info.type, true);
     const bool spoils_mask = info.content == Content::mask && fill != 0 && fill != 1;
     return frameworks::voxelwise(
-        graph, Expression::where(mask.on_grid_of(graph, input), input, Expression(fill).to(info.type)), input,
-        info.type, spoils_mask ? Content::intensity : info.content);
+        graph,
+        Expression::where(mask.exactly_on_grid_of(graph, input), input, Expression(fill).to(info.type)),
+        input, info.type, spoils_mask ? Content::intensity : info.content);
 }
 
 }  // namespace volfilter

@@ -17,6 +17,7 @@ void As::declare(Declaration<As>& step) {
         "Passes its volume on. In later steps, @NAME stands for it wherever a volume may. A name has "
         "letters, digits, _ and -, and may be given again.";
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "gaussian 1mm as fine gaussian 3mm subtract @fine";
     step.argument("name", &As::name, "The name, without @");
 }
@@ -40,12 +41,13 @@ void Use::declare(Declaration<Use>& step) {
         "The next step takes this volume, which may lie on any grid. Steps whose result is then not saved, "
         "measured or used are not run.";
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "threshold otsu as head use @input mask @head";
     step.argument("volume", &Use::volume, "@NAME, @input or a file").type = "volume";
 }
 
 Node Use::lower(Graph& graph, const Node& /*input*/) const {
-    return volume.volume(graph);
+    return volume.exact_volume(graph);
 }
 
 void TreatAs::declare(Declaration<TreatAs>& step) {
@@ -59,6 +61,7 @@ void TreatAs::declare(Declaration<TreatAs>& step) {
         "Colour "
         "has three or four.";
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "window 100 200 --low 0 --high 4 cast uint8 treat-as labels";
     step.argument("kind", &TreatAs::content, "The content");
 }

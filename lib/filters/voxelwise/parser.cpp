@@ -8,7 +8,7 @@
 #include <numbers>
 
 #include "core/text.hpp"
-#include "frameworks/term.hpp"
+#include "frameworks/wide/terms.hpp"
 
 namespace volfilter {
 namespace {
@@ -152,13 +152,13 @@ private:
     }
 
     Expression number() {
-        const std::optional<double> value = text::to_number(token_);
+        const std::optional<long double> value = text::to_exact_number(token_);
         if (!value) refuse(fmt::format("'{}' is not a number; a product needs *", shortened(token_)));
         const auto nearest = static_cast<float>(*value);
         if (std::isinf(nearest) || (nearest == 0 && *value != 0))
             refuse("this number is beyond the range of float32");
         advance();
-        return *value;
+        return frameworks::wide::exact_number([number = *value](std::int64_t /*channel*/) { return number; });
     }
 
     Expression variable(const std::string& name, std::size_t start) const {

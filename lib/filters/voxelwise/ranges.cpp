@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "filters/measurement/histogram.hpp"
 #include "filters/measurement/percentiles.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
@@ -97,6 +98,11 @@ double float_beside(double value, double side) {
                                         : nearest;
 }
 
+/// 64-bit integers enter whole, so that a narrow range far from zero is still resolved.
+Node fit_to_stretch(Graph& graph, const Node& input) {
+    return is_integer(input->info.type) ? input : frameworks::wide::narrowed(graph, input);
+}
+
 /// Maps `from` linearly to `low` and `high`, and what lies beyond it to those.
 Node stretch(Graph& graph, const Node& input, const Ends& from, double low, double high) {
     if (!(std::abs(low) <= 1e37 && std::abs(high) <= 1e37))
@@ -151,6 +157,7 @@ void Clamp::declare(Declaration<Clamp>& step) {
         "nearer end, rounded to nearest. -inf or inf leaves an end open. {}",
         percentile_definition);
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "clamp 0 99.5%";
     step.argument("low", &Clamp::low, "The least value");
     step.argument("high", &Clamp::high, "The greatest value");
@@ -181,6 +188,7 @@ void Rescale::declare(Declaration<Rescale>& step) {
         "that becomes LOW. {}",
         percentile_definition);
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "rescale 0 255 --from 1% 99% cast uint8";
     step.argument("low", &Rescale::low, "What the lower end becomes");
     step.argument("high", &Rescale::high, "What the upper end becomes; below LOW, it inverts");
@@ -190,8 +198,9 @@ void Rescale::declare(Declaration<Rescale>& step) {
 }
 
 Node Rescale::lower(Graph& graph, const Node& input) const {
-    return stretch(graph, input,
-                   from ? ends_of(graph, input, *from, "rescale", true) : finite_ends_of(graph, input), low,
+    const Node values = fit_to_stretch(graph, input);
+    return stretch(graph, values,
+                   from ? ends_of(graph, values, *from, "rescale", true) : finite_ends_of(graph, values), low,
                    high);
 }
 
@@ -202,6 +211,7 @@ void Window::declare(Declaration<Window>& step) {
     step.definition =
         "Gives float32: rescale, from LEVEL - WIDTH / 2 and LEVEL + WIDTH / 2. This is DICOM's LINEAR_EXACT.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
+    step.wide = WideInput::exact;
     step.example = "window 40 400 --high 255 cast uint8";
     step.argument("level", &Window::level, "The middle of the window");
     step.argument("width", &Window::width, "Its whole width");
@@ -217,17 +227,18 @@ Node Window::lower(Graph& graph, const Node& input) const {
         require_end(pair.high, true);
         return std::vector(channels, pair);
     };
-    return stretch(graph, input, {graph.derive(pairs_of, graph.argument(level), graph.argument(width))}, low,
-                   high);
+    return stretch(graph, fit_to_stretch(graph, input),
+                   {graph.derive(pairs_of, graph.argument(level), graph.argument(width))}, low, high);
 }
 
-void ValueText<Intensity>::read(Intensity& value, std::string_view text, const Catalogue& /*from*/) {
+void ValueText<Intensity>::read(Intensity& value, std::string_view text, const Catalogue& from) {
     const bool is_percentile = text.ends_with('%');
-    const std::optional<double> number =
-        text::to_number(text.substr(0, text.size() - (is_percentile ? 1 : 0)));
-    if (!number)
+    const std::string_view digits = text.substr(0, text.size() - (is_percentile ? 1 : 0));
+    if (!text::to_number(digits))
         throw ArgumentError(fmt::format("'{}' is neither a number nor a percentile such as 99.5%", text));
-    value = is_percentile ? Intensity::percentile(*number) : *number;
+    double number = 0;
+    ValueText<double>::read(number, digits, from);
+    value = is_percentile ? Intensity::percentile(number) : number;
 }
 
 std::vector<std::string> ValueText<Intensity>::write(const Intensity& value) {
