@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "core/csv.hpp"
+#include "graph/csv.hpp"
 #include "measure.hpp"
 #include "volfilter/catalogue.hpp"
 

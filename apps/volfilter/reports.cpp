@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/csv.hpp"
+#include "graph/csv.hpp"
 
 namespace volfilter::command {
 namespace {

@@ -46,7 +46,7 @@ def test_a_view_gives_what_its_copy_gives(view):
 
 @pytest.mark.parametrize(
     "given, gives",
-    [("?", "?"), (">i2", "i2"), ("i8", "i4"), (">u8", "u4"), ("f2", "f4"), ("f8", "f4"), ("g", "f4")],
+    [("?", "?"), (">i2", "i2"), ("i8", "i8"), (">u8", "u8"), ("f2", "f4"), ("f8", "f8"), ("g", "f8")],
 )
 def test_types_are_taken_as_the_command_takes_them(given, gives):
     array = (RAMP % 7).astype(given)

@@ -1,6 +1,6 @@
 #include "filters/measurement/table_writer.hpp"
 
-#include "core/csv.hpp"
+#include "graph/csv.hpp"
 #include "platform/pending_file.hpp"
 
 namespace volfilter {
