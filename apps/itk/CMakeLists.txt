@@ -22,6 +22,11 @@ foreach(folder IN LISTS used_INCLUDE_DIRS)
         target_include_directories(volfilter_itk_module SYSTEM PRIVATE ${folder})
     endif()
 endforeach()
+foreach(folder IN LISTS ITK_LIBRARY_DIRS)
+    if(IS_DIRECTORY ${folder})
+        target_link_directories(volfilter_itk_module PRIVATE ${folder})
+    endif()
+endforeach()
 target_link_libraries(volfilter_itk_module PRIVATE ${used_LIBRARIES})
 target_link_options(volfilter_itk_module PRIVATE LINKER:--as-needed)
 target_compile_options(volfilter_itk_module PRIVATE $<$<CONFIG:Release>:-O1>)  # the work is done within ITK
@@ -30,7 +35,8 @@ if(ITK_VERSION VERSION_LESS 5.3)  # also with GCC, as clang-tidy takes these opt
 endif()
 set_target_properties(volfilter_itk_module PROPERTIES
     OUTPUT_NAME volfilter-itk RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/${itk_module_folder}>
-    INSTALL_RPATH_USE_LINK_PATH ON)
+    # Otherwise its run path in the build tree has an empty entry, which stands for the user's current folder.
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_dependencies(volfilter volfilter_itk_module)
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT BUILD_SHARED_LIBS)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 
 #include "requests.hpp"
@@ -68,7 +69,8 @@ void Reader::read_header(const std::string& path, bool trust_paths) {
     const HeaderMemory limited;
     std::array<char, 3> magic{};
     std::ifstream(path).read(magic.data(), magic.size());
-    if (codec_ == Codec::minc && magic == std::array{'C', 'D', 'F'}) {
+    const bool is_minc_1 = codec_ == Codec::minc && magic == std::array{'C', 'D', 'F'};
+    if (is_minc_1) {
         // It is converted to MINC 2 first. The library has put it into a folder that it will clear.
         setenv("TMPDIR", std::filesystem::path(path).parent_path().c_str(), 1);
     } else if (codec_ == Codec::minc || codec_ == Codec::hdf5) {
@@ -76,7 +78,13 @@ void Reader::read_header(const std::string& path, bool trust_paths) {
     }
     io_->SetFileName(path);
     io_->SetExpandRGBPalette(codec_ != Codec::bmp);
-    io_->ReadImageInformation();
+    try {
+        io_->ReadImageInformation();
+    } catch (const itk::ExceptionObject& error) {
+        require(!is_minc_1 || !std::strstr(error.GetDescription(), "Could not open"),
+                "it is damaged, or this build of ITK lacks MINC 1; 'mincconvert -2' makes MINC 2 of it");
+        throw;
+    }
     if (codec_ == Codec::bmp && !has_grey_palette(static_cast<itk::BMPImageIO&>(*io_))) {
         io_->SetExpandRGBPalette(true);
         io_->ReadImageInformation();

@@ -42,28 +42,26 @@ void require_applicable(const std::string& kind) {
     }
 }
 
-/// The displacement field in LPS that a MINC grid in RAS stands for.
+/// The displacement field of a MINC grid, in the file's own world.
 Member field_of_grid(const std::string& path) {
     Reader reader(Codec::minc, path, false);
     const Image& image = reader.image();
     require(image.channels == 3 && image.times == 1, "its grid does not hold vectors");
-    const auto sign = [](std::size_t axis) { return axis < 2 ? -1.0 : 1.0; };
     Member field{"DisplacementFieldTransform_double_3_3", {}, std::vector<double>(18)};
     for (int axis = 0; axis < 3; ++axis) {
         const double spacing =
             std::hypot(image.affine[0][axis], image.affine[1][axis], image.affine[2][axis]);
         field.fixed[axis] = static_cast<double>(image.extent[axis]);
-        field.fixed[3 + axis] = sign(axis) * image.affine[axis][3];
+        field.fixed[3 + axis] = image.affine[axis][3];
         field.fixed[6 + axis] = spacing;
-        for (int row = 0; row < 3; ++row)
-            field.fixed[9 + 3 * row + axis] = sign(row) * image.affine[row][axis] / spacing;
+        for (int row = 0; row < 3; ++row) field.fixed[9 + 3 * row + axis] = image.affine[row][axis] / spacing;
     }
     const std::span<const std::byte> bytes = reader.read({0, 0, image.extent.z});
     visit_type(image.type, [&]<class T>(T value) {
         field.parameters.resize(bytes.size() / sizeof value);
         for (std::size_t i = 0; i < field.parameters.size(); ++i) {
             std::memcpy(&value, &bytes[i * sizeof value], sizeof value);
-            field.parameters[i] = sign(i % 3) * static_cast<double>(value);
+            field.parameters[i] = static_cast<double>(value);
         }
     });
     return field;
@@ -145,7 +143,7 @@ public:
                 float* to = &vectors[3 * how.extent.x * row];
                 for (std::int64_t x = 0; x < how.extent.x; ++x) {
                     index[0] = static_cast<double>(x);
-                    Point point = times(how.to_lps, index);
+                    Point point = times(how.to_world, index);
                     const Point straight = times(how.linear, point);
                     for (const Link& link : links_) link.move(*link.transform, point);
                     for (int axis = 0; axis < 3; ++axis)

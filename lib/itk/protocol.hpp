@@ -66,12 +66,12 @@ struct Member {
     std::string kind;  ///< such as "AffineTransform_double_3_3"
     std::vector<double> parameters{};
     std::vector<double> fixed{};
-    /// A MINC file of displacements in RAS, in place of the numbers.
+    /// A MINC file of displacements, in place of the numbers.
     std::string grid{};
 };
 
 struct Summary {
-    /// What the linear members do together, in LPS.
+    /// What the linear members do together.
     Affine linear{};
     bool is_linear = true;
     std::uint64_t held_bytes = 0;
@@ -80,7 +80,7 @@ struct Summary {
 /// Asks how far from `linear` of each voxel's point the transform takes it.
 struct Displacing {
     Extent extent;
-    Affine to_lps{};
+    Affine to_world{};
     Affine linear{};
     int threads = 1;
 };

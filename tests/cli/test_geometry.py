@@ -162,7 +162,6 @@ def test_bare_matrices(volfilter, tmp_path, moving, fixed, convention):
 
 
 def test_transform_files_that_cannot_be_used(volfilter, tmp_path, moving):
-    sitk.WriteTransform(sitk.BSplineTransform(3), tmp_path / "spline.tfm")
     for name in ("whole.tfm", "whole.mat"):
         sitk.WriteTransform(stirred(sitk.AffineTransform(3)), tmp_path / name)
         whole = (tmp_path / name).read_bytes()
@@ -170,7 +169,6 @@ def test_transform_files_that_cannot_be_used(volfilter, tmp_path, moving):
     (tmp_path / "short.txt").write_text("1 0 0\n0 1 0\n0 0 1\n")
     (tmp_path / "turned.txt").write_text("1 0 0 0\n0 1 0 0\n0 0 1 0\n5 6 7 1\n")
     for name, words in {
-        "spline.tfm": "BSplineTransform",
         "half.tfm": "cut short",
         "half.mat": "cut short",
         "short.txt": "9 numbers",

@@ -94,6 +94,9 @@ def zarr_stores(work):
 
 def transforms(work):
     yield "1 0 0 3\n0 0.5 0 0\n0 0 1 -2\n0 0 0 1\n"
+    yield "MNI Transform File\n%ITK-XFM\nTransform_Type = Linear;\nInvert_Flag = True;\n" + (
+        "Linear_Transform = 2 0 0 1 0 1 0 2 0 0 1 3;"
+    )
     kinds = [
         sitk.AffineTransform(3),
         sitk.Euler3DTransform(),

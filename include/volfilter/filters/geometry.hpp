@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,10 @@
 
 #pragma GCC visibility push(default)
 namespace volfilter {
+
+namespace detail {
+class Deformation;
+}
 
 /// An index axis.
 enum class SpatialAxis { x, y, z };
@@ -54,7 +59,7 @@ struct Resample {
     Node lower(Graph& graph, const Node& input) const;
 };
 
-/// Applies a linear transform: `Transform{affine, Transform::Convention::ras}`, or
+/// Applies a transform: `Transform{affine, Transform::Convention::ras}`, or
 /// `Transform{Transform::Matrix::read("rigid.tfm")}`.
 struct Transform {
     enum class Convention {
@@ -67,17 +72,24 @@ struct Transform {
     public:
         Matrix() = default;
         Matrix(const Affine& affine) : affine_(affine) {}
-        /// Reads an ITK transform, as text or as .mat, or a 4x4 matrix as text.
+        /// Reads any of ITK's transform files, or a 4x4 matrix as text.
         static Matrix read(const std::string& path);
 
-        const Affine& affine() const { return affine_; }
+        /// False for a file with a B-spline or a displacement field in it.
+        bool is_linear() const { return !deformation_; }
+        /// Throws unless it is linear.
+        const Affine& affine() const;
         /// Empty for a bare matrix, which does not say what it means.
         const std::optional<Convention>& convention() const { return convention_; }
         /// Empty unless it was read from a file.
         const std::string& path() const { return path_; }
 
     private:
-        Affine affine_ = Geometry{}.affine;
+        friend struct Transform;
+
+        Affine affine_ = Geometry{}.affine;  // of the linear parts
+        std::shared_ptr<const detail::Deformation> deformation_;
+        bool is_minc_ = false;
         std::optional<Convention> convention_;
         std::string path_;
     };

@@ -132,25 +132,18 @@ constexpr std::array<Kind, 22> kinds{{
     {"IdentityTransform", 2, 0, {}, unchanged},
 }};
 
-const Kind& kind_of(const ItkTransform& transform, const std::string& path) {
+const Kind* kind_of(const ItkTransform& transform) {
     const std::string name = text::lower(transform.kind);
     for (const Kind& kind : kinds) {
         for (const char* precision : {"double", "float"}) {
             if (name == fmt::format("{0}_{1}_{2}_{2}", text::lower(kind.name), precision, kind.dimensions))
-                return kind;
+                return &kind;
         }
     }
-    std::string shown = transform.kind.substr(0, 60);
-    std::ranges::replace_if(
-        shown, [](char c) { return c < ' ' || c > '~'; }, '?');
-    throw FileError(
-        fmt::format("{} holds a '{}', which is no linear transform that is known here; apply it as a "
-                    "displacement field, with 'warp'",
-                    path, shown));
+    return nullptr;
 }
 
-Affine affine_of_one(const ItkTransform& transform, const std::string& path) {
-    const Kind& kind = kind_of(transform, path);
+Affine affine_as(const Kind& kind, const ItkTransform& transform, const std::string& path) {
     if (transform.parameters.size() != kind.parameters) {
         throw FileError(fmt::format("{} is cut short or damaged: its {} has {} parameters, not {}", path,
                                     kind.name, transform.parameters.size(), kind.parameters));
@@ -173,19 +166,17 @@ Affine affine_of_one(const ItkTransform& transform, const std::string& path) {
 }  // namespace
 }  // namespace itk_kinds
 
-Affine affine_of(const std::vector<ItkTransform>& transforms, const std::string& path) {
-    const std::size_t first =
-        !transforms.empty() && text::lower(transforms[0].kind).starts_with("compositetransform_") ? 1 : 0;
-    if (transforms.size() == first) throw FileError(fmt::format("{} holds no transform", path));
-    if (first == 0 && transforms.size() > 1) {
-        throw FileError(fmt::format("{} holds {} transforms and no CompositeTransform that joins them", path,
-                                    transforms.size()));
-    }
-    // A composite applies its last member first.
-    Affine all = grids::identity;
-    for (std::size_t i = first; i < transforms.size(); ++i)
-        all = product(all, itk_kinds::affine_of_one(transforms[i], path));
-    return all;
+std::optional<Affine> affine_of(const ItkTransform& transform, const std::string& path) {
+    const itk_kinds::Kind* kind = itk_kinds::kind_of(transform);
+    return kind != nullptr ? std::optional(itk_kinds::affine_as(*kind, transform, path)) : std::nullopt;
+}
+
+ItkTransform as_itk_transform(const Affine& affine) {
+    ItkTransform transform{"AffineTransform_double_3_3", {}, {0, 0, 0}};
+    for (const auto& row : affine)
+        transform.parameters.insert(transform.parameters.end(), row.begin(), row.begin() + 3);
+    for (const auto& row : affine) transform.parameters.push_back(row[3]);
+    return transform;
 }
 
 }  // namespace volfilter

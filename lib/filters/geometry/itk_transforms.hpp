@@ -1,20 +1,24 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "volfilter/geometry.hpp"
+#include "itk/protocol.hpp"
 
 namespace volfilter {
 
-/// One transform, as ITK's files hold it.
-struct ItkTransform {
-    std::string kind;  ///< such as "AffineTransform_double_3_3"
-    std::vector<double> parameters{};
-    std::vector<double> fixed{};
-};
+using ItkTransform = itk_module::Member;
 
-/// What the transforms of the file `path` do together, in LPS. One of 2D leaves z alone. Throws FileError.
-Affine affine_of(const std::vector<ItkTransform>& transforms, const std::string& path);
+/// What one transform of the file `path` does, if it is of the common linear kinds. One of 2D leaves z alone.
+/// Throws FileError.
+std::optional<Affine> affine_of(const ItkTransform& transform, const std::string& path);
+
+ItkTransform as_itk_transform(const Affine& affine);
+
+/// The transforms of a MINC .xfm file as ITK takes them: with their numbers as they are, and the last to be
+/// applied first.
+std::vector<ItkTransform> minc_transforms(std::string_view content, const std::string& path);
 
 }  // namespace volfilter

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "filters/geometry/deformation.hpp"
+#include "filters/geometry/field.hpp"
 #include "filters/geometry/grids.hpp"
 #include "filters/geometry/sampling.hpp"
 #include "volfilter/filters/geometry.hpp"
@@ -35,13 +37,15 @@ std::vector<std::string> ValueText<Transform::Matrix>::write(const Value& value)
 void Transform::declare(Declaration<Transform>& step) {
     step.name = "transform";
     step.family = "Geometry";
-    step.summary = "Applies a linear transform from ITK, ANTs or FLIRT";
-    step.definition = std::string(
-                          "An ITK or ANTs transform (.tfm, .txt or .mat) takes each point of the result to "
-                          "the point of the input that it shows. So does a 4x4 matrix as text, in RAS "
-                          "millimetres with --convention ras and in LPS with itk; with fsl it is FLIRT's, "
-                          "whose reference is the result's grid.") +
-                      grids::interpolation_definition;
+    step.summary = "Applies a transform from ITK, ANTs or FLIRT";
+    step.definition =
+        std::string(
+            "An ITK or ANTs transform (.tfm, .txt, .mat, .h5 or .xfm) takes each point of the result to "
+            "the point of the input that it shows. So does a 4x4 matrix as text, in RAS "
+            "millimetres with --convention ras and in LPS with itk; with fsl it is FLIRT's, "
+            "whose reference is the result's grid. A file may hold B-splines and displacement fields, and "
+            "the input is still sampled once. Those have no inverse, and turn vectors as warp does.") +
+        grids::interpolation_definition;
     step.effect = {Effect::Values::sampled, Effect::Anatomy::moves};
     step.wide = WideInput::exact;
     step.example = "transform rigid.tfm --like fixed.nii.gz";
@@ -56,12 +60,25 @@ Node Transform::lower(Graph& graph, const Node& input) const {
     const std::string name = matrix.path().empty() ? "the matrix" : matrix.path();
     if (!matrix.path().empty()) graph.note_input_file(matrix.path());
     const std::optional<Convention> meaning = convention ? convention : matrix.convention();
+    if (matrix.is_minc_ && !matrix.convention() && meaning.value_or(Convention::fsl) == Convention::fsl) {
+        throw ArgumentError(
+            fmt::format("MINC's tools and ITK apply {} in opposite ways; give --convention ras --inverse to "
+                        "do as mincresample does, or --convention itk to do as ITK does",
+                        name),
+            {.remedy = "convention"});
+    }
     if (!meaning)
         throw ArgumentError(
             fmt::format("{} does not say what its numbers mean; give --convention ras, itk or fsl", name));
     if (matrix.convention() && matrix.convention() != meaning)
         throw ArgumentError(fmt::format("{} is an ITK transform; leave out --convention", name));
-    const std::optional<Affine> inverted = volfilter::inverse(matrix.affine());
+    if (inverse && !matrix.is_linear()) {
+        throw ArgumentError(
+            fmt::format("{} is not linear, so --inverse cannot undo it; use the inverse transform that the "
+                        "registration wrote",
+                        name));
+    }
+    const std::optional<Affine> inverted = volfilter::inverse(matrix.affine_);
     if (!inverted)
         throw VolumeError(fmt::format("transform: {} is not finite, or flattens the volume", name));
 
@@ -72,9 +89,17 @@ Node Transform::lower(Graph& graph, const Node& input) const {
         if (meaning != Convention::itk) return volume.geometry;
         return Geometry::from_affine(flip_lps(grids::as_seen_by(grids::Program::itk, volume).affine));
     };
-    const Affine& backwards = inverse != (meaning == Convention::fsl) ? *inverted : matrix.affine();
-    const Affine to_input = product(grids::world_to_index(coordinates_of(info)),
-                                    product(backwards, coordinates_of(result).affine));
+    const Affine& backwards = inverse != (meaning == Convention::fsl) ? *inverted : matrix.affine_;
+    const Affine to_index = grids::world_to_index(coordinates_of(info));
+    const Affine to_world = coordinates_of(result).affine;
+    const Affine to_input = product(to_index, product(backwards, to_world));
+    if (const auto& deformation = matrix.deformation_) {
+        // The field leaves out the linear parts, which would make each brick need most of the input.
+        for (const std::string& grid : deformation->grids()) graph.note_input_file(grid);
+        const Node field = graph.input(deformation->remainder_on(result, to_world, graph.scratch()));
+        return warped(graph, input, grids::Wishes(*this), {field, grids::identity, to_input, to_index},
+                      result);
+    }
     grids::note_motion(graph, info, result, to_input);
     return grids::sample(graph, input, grids::Wishes(*this), {to_input}, std::move(result));
 }

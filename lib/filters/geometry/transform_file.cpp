@@ -4,16 +4,24 @@
 #include <bit>
 #include <cmath>
 
+#include "core/affine.hpp"
 #include "core/text.hpp"
-#include "filters/geometry/itk_transforms.hpp"
+#include "filters/geometry/deformation.hpp"
 #include "platform/file.hpp"
 #include "volfilter/filters/geometry.hpp"
 
 namespace volfilter {
 namespace {
 
-/// Room for a B-spline transform, so that the refusal can name it.
-constexpr std::size_t most_transform_bytes = 16 << 20;
+/// Empty for HDF5, which is left to ITK.
+std::optional<std::string> content_of_transform(const std::string& path) {
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) return read_small_file(path, 16 << 20);
+    std::string start(4, '\0');
+    File::open(path).read(std::as_writable_bytes(std::span(start)));
+    if (start == "\x89HDF") return std::nullopt;
+    return read_small_file(path, std::size_t{2} << 30);
+}
 
 /// Takes numbers from the front of a MATLAB 4 file, which is what ITK's .mat files are.
 class MatlabReader {
@@ -39,7 +47,8 @@ private:
         const std::uint64_t type = word(4) - (big_endian_ ? 1000 : 0);
         if (type != 0 && type != 10) {
             throw FileError(fmt::format(
-                "{} is neither an ITK transform (.tfm, .txt or .mat) nor a 4x4 matrix as text", path_));
+                "{} is neither an ITK transform (.tfm, .txt, .mat, .h5 or .xfm) nor a 4x4 matrix as text",
+                path_));
         }
         const std::uint64_t rows = word(4);
         const std::uint64_t count = rows * word(4);
@@ -79,7 +88,6 @@ struct TextLine {
 
 /// Without comments and blank lines.
 std::vector<TextLine> lines_of(std::string_view content) {
-    if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
     std::vector<TextLine> lines;
     std::size_t number = 0;
     for (const std::string_view line :
@@ -143,26 +151,75 @@ Affine bare_matrix(const std::vector<TextLine>& lines, const std::string& path) 
     return affine;
 }
 
+/// The transforms of a file that are to be applied, the last one first.
+std::vector<ItkTransform> members_of(std::vector<ItkTransform> all, const std::string& path) {
+    const bool is_composite = !all.empty() && text::lower(all[0].kind).starts_with("compositetransform_");
+    if (is_composite) all.erase(all.begin());
+    if (all.empty()) {
+        throw FileError(fmt::format("{} holds no transform; ITK saves the parts of a composite only as .tfm or .h5", path));
+    }
+    if (!is_composite && all.size() > 1) {
+        throw FileError(fmt::format("{} holds {} transforms and no CompositeTransform that joins them", path,
+                                    all.size()));
+    }
+    return all;
+}
+
+/// Turns those of the common linear kinds into matrices. If that is all of them, gives what they do together.
+std::optional<Affine> join_linear(std::vector<ItkTransform>& members, const std::string& path) {
+    Affine all = Geometry{}.affine;
+    bool is_all = !members.empty();
+    for (ItkTransform& member : members) {
+        const std::optional<Affine> one = affine_of(member, path);
+        is_all = is_all && one;
+        if (!one) continue;
+        all = product(all, *one);
+        member = as_itk_transform(*one);
+    }
+    return is_all ? std::optional(all) : std::nullopt;
+}
+
 }  // namespace
 
+// Text and .mat files are parsed here, and not by ITK. Nearly all hold one matrix, for which starting ITK
+// would take longer than the rest of a small run; and ITK takes one that is cut short for whole.
 Transform::Matrix Transform::Matrix::read(const std::string& path) {
-    const std::string content = read_small_file(path, most_transform_bytes);
     Matrix matrix;
     matrix.path_ = path;
     matrix.convention_ = Convention::itk;
-    // ANTs and FSL both say .mat, for a binary file and for text, so the contents decide.
-    if (content.find('\0') != std::string::npos) {
-        matrix.affine_ = affine_of(MatlabReader(content, path).transforms(), path);
+    std::vector<ItkTransform> members;
+    if (const std::optional<std::string> bytes = content_of_transform(path)) {
+        const std::string_view content =
+            std::string_view(*bytes).substr(bytes->starts_with("\xEF\xBB\xBF") ? 3 : 0);
+        // ANTs and FSL both say .mat, for a binary file and for text, so the contents decide.
+        if (content.find('\0') != std::string::npos) {
+            members = members_of(MatlabReader(content, path).transforms(), path);
+        } else if (content.starts_with("MNI Transform File")) {
+            members = minc_transforms(content, path);
+            // MINC's own tools lead from the input to the result, and ITK the other way.
+            if (content.find("%ITK-XFM") == std::string::npos) matrix.convention_.reset();
+            matrix.is_minc_ = true;
+        } else if (const auto lines = lines_of(content);
+                   !lines.empty() && lines[0].text.find(':') != std::string::npos) {
+            members = members_of(itk_text_transforms(lines, path), path);
+        } else {
+            members = {as_itk_transform(bare_matrix(lines, path))};
+            matrix.convention_.reset();
+        }
+    }
+    if (const std::optional<Affine> joined = join_linear(members, path)) {
+        matrix.affine_ = *joined;
         return matrix;
     }
-    const std::vector<TextLine> lines = lines_of(content);
-    if (!lines.empty() && lines[0].text.find(':') != std::string_view::npos) {
-        matrix.affine_ = affine_of(itk_text_transforms(lines, path), path);
-    } else {
-        matrix.affine_ = bare_matrix(lines, path);
-        matrix.convention_.reset();
-    }
+    auto deformation = std::make_shared<const detail::Deformation>(path, std::move(members));
+    matrix.affine_ = deformation->summary().linear;
+    if (!deformation->summary().is_linear) matrix.deformation_ = std::move(deformation);
     return matrix;
+}
+
+const Affine& Transform::Matrix::affine() const {
+    if (deformation_) throw ArgumentError(fmt::format("{} is not linear, so no matrix stands for it", path_));
+    return affine_;
 }
 
 }  // namespace volfilter

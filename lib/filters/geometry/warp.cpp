@@ -3,9 +3,7 @@
 #include "filters/geometry/field.hpp"
 #include "filters/geometry/grids.hpp"
 #include "filters/geometry/sampling.hpp"
-#include "volfilter/extend/common.hpp"
 #include "volfilter/filters/geometry.hpp"
-#include "volfilter/filters/voxelwise.hpp"
 
 namespace volfilter {
 namespace {
@@ -45,42 +43,20 @@ void Warp::declare(Declaration<Warp>& step) {
 
 Node Warp::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    VolumeInfo result = grids::result_like(graph, info, like);
-    frameworks::require_fill(border, grids::fill_for(fill, border, info), info.type, true);
+    const VolumeInfo result = grids::result_like(graph, info, like);
     const Node vectors = field.volume(graph);
     require_field(vectors, result);
+    // A field is ITK's, and refers to where that would place the volumes, unless it is known not to.
+    const bool as_itk = !vectors->info.metadata.contains("world.true");
     constexpr grids::Program itk = grids::Program::itk;
-    const Affine to_index = grids::world_to_index(grids::as_seen_by(itk, info));
-    const Affine world_to_field = grids::world_to_index(grids::as_seen_by(itk, graph, vectors));
-    const Affine to_world = grids::as_seen_by(itk, result).affine;
-    const Affine to_field = product(world_to_field, to_world);
-    const auto on_result = [&](const Node& part) {
-        return frameworks::resample(graph, part, {to_field},
-                                    {result.extent, PixelType::float32, result.geometry});
-    };
-
-    // Bricks cannot be planned before it is known how far a point may move.
-    const FieldBounds bounds = graph.evaluate(bounds_of_field(graph, vectors));
-    Affine to_ras = flip_lps(grids::identity);
-    if (vectors->info.channels == 2) to_ras[2][2] = 0;
-    frameworks::Displacement displacement{{}, bounds.least, bounds.most, product(to_index, to_ras)};
-    std::vector<Node> components;
-    for (std::int64_t i = 0; i < vectors->info.channels; ++i) {
-        components.push_back(Cast{PixelType::float32}.lower(graph, graph.channel(vectors, i)));
-        displacement.components[i] = on_result(components.back());
-    }
-    if (!displacement.components[2]) displacement.components[2] = displacement.components[0];
-
-    grids::note_motion(graph, info, result, std::nullopt);
-    if (!info.meaning.gradients.empty())
-        graph.messages().warn(
-            "warp: it turns each voxel in its own way, so the result has no gradient table");
-    Node moved =
-        grids::sample(graph, input, grids::Wishes(*this),
-                      {.to_input = product(to_index, to_world), .displacement = displacement}, result);
-    if (info.content != Content::vectors) return moved;
-    return turned_by_field(graph, moved, components, product(world_to_field, flip_lps(grids::identity)),
-                           on_result);
+    const Affine to_index = grids::world_to_index(as_itk ? grids::as_seen_by(itk, info) : info.geometry);
+    const Affine to_world = (as_itk ? grids::as_seen_by(itk, result) : result.geometry).affine;
+    const Affine world_to_field = grids::world_to_index(as_itk ? grids::as_seen_by(itk, graph, vectors)
+                                                               : grids::own_geometry(graph, vectors));
+    return warped(graph, input, grids::Wishes(*this),
+                  {vectors, product(world_to_field, to_world), product(to_index, to_world),
+                   product(to_index, flip_lps(grids::identity))},
+                  result);
 }
 
 }  // namespace volfilter

@@ -156,6 +156,9 @@ std::shared_ptr<Source> open_with_module(Codec codec, const std::string& path, c
     apply_meaning_key(file->key(), info);
     const bool flips = codec == Codec::minc && info.channels > 1 &&
                        options.content.value_or(info.content) == Content::vectors;
+    // ITK's transforms and fields refer to the world that it sees. A field that we have turned does not.
+    if (codec == Codec::minc) info.metadata["world.itk"] = affine_text(flip_lps(Geometry{}.affine));
+    if (flips) info.metadata["world.true"];
     return std::make_shared<ModuleSource>(info, std::move(file), std::move(parts), flips, options.scratch);
 }
 
