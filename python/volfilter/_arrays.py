@@ -124,9 +124,9 @@ def packed(full: Array) -> Array:
     return full if is_packed(full) else np.array(full, dtype=storable(full.dtype), order="C")
 
 
-def as_bools(mask: Array, is_binary: bool = False) -> Array:
+def as_bools(mask: Array) -> Array:
     """With no copy if it holds bytes of 0 and 1. A mask may hold others, which would be invalid as bools."""
-    if mask.dtype.kind == "b" or (mask.dtype == np.uint8 and (is_binary or mask.max() <= 1)):
+    if mask.dtype.kind == "b" or (mask.dtype == np.uint8 and mask.max() <= 1):
         return mask.view(np.bool_)
     bools: Array = mask != 0
     return bools

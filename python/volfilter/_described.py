@@ -31,6 +31,16 @@ class Described(NamedTuple):
         return _arrays.expanded(self.array, self.axes)
 
 
+def mask_as_bools(mask: Array, info: _core.Info) -> Array:
+    """Other programs copy a file's mark onto whatever they make of it. So unless the caller has said that it
+    is a mask, one of several values besides 0 keeps them."""
+    bools = _arrays.as_bools(mask)
+    if info.content_is_stated or np.may_share_memory(bools, mask):
+        return bools
+    value = mask[np.unravel_index(bools.argmax(), mask.shape)]
+    return bools if np.all(mask == value, where=bools) else mask
+
+
 def affine_of(info: _core.Info) -> Array:
     return np.array([*info.affine, (0, 0, 0, 1)])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _arrays, _core
 from ._arrays import Array
-from ._described import Described
+from ._described import Described, mask_as_bools
 from ._errors import ArgumentError, wrong_type
 from ._file import is_path, path_word
 from ._inputs import Inputs
@@ -68,7 +68,8 @@ class Output:
         inputs, full, info = self._inputs, voxels.array(), voxels.info()
         # SimpleITK and NIfTI have no bools.
         if inputs.library in (None, "xarray") and gives_bools(info, steps := self._job.step_names()):
-            full = _arrays.as_bools(full, is_binary=steps[-1:] == ["threshold"])
+            # What is sure to be 0 and 1 is spared a look.
+            full = full.view(np.bool_) if steps[-1:] == ["threshold"] else mask_as_bools(full, info)
         axes = _arrays.result_axes(full.shape, inputs.array_axes)
         if inputs.gives_volume:
             axes = "".join(axis for axis in _arrays.ORDER if axis in axes)

@@ -61,7 +61,7 @@ class Pipeline(Steps):
     @overload
     def __call__(self, image: Image, *, out: Path, **options: Unpack[Options]) -> None: ...
     @overload
-    def __call__(
+    def __call__(  # type: ignore[overload-overlap]
         self, image: SameKind, *, out: Array | None = None, **options: Unpack[Options]
     ) -> SameKind: ...
     @overload

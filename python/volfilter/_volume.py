@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _arrays, _core, _nibabel, _simpleitk, _xarray
 from ._arrays import Array, Axes
-from ._described import Described
+from ._described import Described, mask_as_bools
 from ._errors import ArgumentError, wrong_type
 from ._images import library_of
 from ._lengths import Length, is_number, spacing_of
@@ -305,7 +305,7 @@ class Volume:
     @classmethod
     def _from_foreign(cls, taken: Described) -> "Volume":
         array, axes, info = taken
-        return cls._from_native(_arrays.as_bools(array) if info.content == "mask" else array, axes, info)
+        return cls._from_native(mask_as_bools(array, info) if info.content == "mask" else array, axes, info)
 
 
 def checked_affine(value: object, prefix: str = "") -> Array:
