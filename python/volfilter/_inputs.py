@@ -61,7 +61,7 @@ class Inputs:
             info = self._open(file if content is None else dataclasses.replace(file, content=content))
             self.axes = self.array_axes = _arrays.volume_axes(info.channels, info.times)
         else:
-            array, self.array_axes, info = _described(image, axes, "image")
+            array, self.array_axes, info = _described(image, axes, "image", content)
             # SimpleITK counts from x, though its arrays begin with z.
             self.axes = self.array_axes
             if self.library == "simpleitk":
@@ -161,7 +161,7 @@ class Inputs:
             raise MissingFileError(*error.args) from None
 
 
-def _described(value: object, axes: Axes | None, name: str) -> Described:
+def _described(value: object, axes: Axes | None, name: str, content: object = None) -> Described:
     if isinstance(value, Volume):
         return value._described()
     if isinstance(value, Held):
@@ -171,7 +171,7 @@ def _described(value: object, axes: Axes | None, name: str) -> Described:
         case "simpleitk":
             return _simpleitk.take(value)
         case "nibabel":
-            return _nibabel.take(value)
+            return _nibabel.take(value, content)
         case "xarray":
             return _xarray.take(value, axes)
     array = _arrays.as_array(value, name)

@@ -12,6 +12,7 @@ from ._described import Described, affine_of, place
 from ._errors import ArgumentError, Error, warn, wrong_type
 from ._file import File, read_options
 from ._images import library_of
+from ._meaning import checked_content
 
 _MILLIMETRES = {"meter": 1e3, "micron": 1e-3}
 _SECONDS = {"sec": 1, "unknown": 1, "msec": 1e-3, "usec": 1e-6}
@@ -19,8 +20,11 @@ _LABELS, _NEURONAMES, _RAS_VECTORS = 1002, 1003, 1006
 """NIfTI's intents."""
 
 
-def take(image: Any) -> Described:
-    """The real values, with no copy if they are in memory, not scaled, and no vectors in RAS."""
+def take(image: Any, content: object = None) -> Described:
+    """The real values, with no copy if they are in memory, not scaled, and no vectors in RAS.
+
+    What the caller's `content` does not take as vectors stays as it is stored.
+    """
     if library_of(image) != "nibabel":
         raise wrong_type("an image of nibabel's", image, "image")
     stored = np.asarray(image.dataobj)
@@ -42,8 +46,11 @@ def take(image: Any) -> Described:
         space_unit, time_unit = header.get_xyzt_units()
         if not _core.has_formats and header["intent_code"] in (_LABELS, _NEURONAMES):
             info.content = "labels"
-        if header["intent_code"] == _RAS_VECTORS and (info.channels == 3 or info.content == "vectors"):
-            array, info.content = _turned_about(array, -1), "vectors"
+        if header["intent_code"] == _RAS_VECTORS:
+            if not _core.has_formats and info.channels == 3:
+                info.content = "vectors"
+            if checked_content(content or info.content) == "vectors":
+                array = _turned_about(array, -1)
     else:
         space_unit, time_unit = "mm", "msec" if type(header).__name__ == "MGHHeader" else "sec"
     if array.dtype.kind == "b":
@@ -69,15 +76,24 @@ def _read(image: Any, stored: Array) -> _core.Info:
         header.write_to(file)
         file.truncate(header.get_data_offset() + stored.size * dtype.itemsize)
         path = f"/proc/self/fd/{file.fileno()}"
-        form: Any = "sform" if header["sform_code"] > 0 else None
         try:
-            info = job.open_input(path, read_options(File(path, form=form)))
+            info = _open(job, path)
         except Error as error:
             raise ArgumentError(f"image: {str(error).replace(path, 'the image')}") from None
         finally:
             job.close()
     info.readers = _core.Info().readers
     return info
+
+
+def _open(job: _core.Job, path: str) -> _core.Info:
+    """A form is picked only if it must be, since that drops the other."""
+    try:
+        return job.open_input(path, read_options(File(path)))
+    except Error as error:
+        if error.remedy != "form":
+            raise
+        return job.open_input(path, read_options(File(path, form="sform")))  # as nibabel has done
 
 
 def _turned_about(vectors: Array, axis: int) -> Array:
