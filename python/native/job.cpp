@@ -12,6 +12,7 @@ namespace {
 struct TruthValues {
     static void declare(Declaration<TruthValues>& step) {
         step.name = "out";
+        step.wide = WideInput::zero_or_not;
         step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
     }
     Node lower(Graph& graph,

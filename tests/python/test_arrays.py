@@ -61,8 +61,6 @@ def test_no_step_changes_no_value(dtype):
 
 
 def test_what_is_no_volume_is_refused():
-    with pytest.raises(ValueError, match="cannot hold its value"):
-        volfilter.use(np.full((2, 2, 2), 2**40), volume="@input")
     for wrong in (RAMP.astype(complex), RAMP.astype(object), np.ma.masked_less(RAMP, 3), None, 3, {}):
         with pytest.raises(TypeError, match="^image: "):
             volfilter.median(wrong, radius=1)

@@ -61,6 +61,13 @@ def test_a_mask_comes_back_as_valid_bools(route, words, expected):
         assert result.tobytes() == expected.tobytes()
 
 
+@pytest.mark.parametrize("marked", [np.int64(2**40), np.float64(1e-300), np.float32("nan")])
+def test_any_value_but_zero_is_true(marked):
+    mask = np.where(ARRAY > 31, marked, 0)
+    for out in (None, np.empty(ARRAY.shape, bool)):
+        assert_equal(volfilter.flip(mask, axis=0, content="mask", out=out), ARRAY[::-1] > 31)
+
+
 def test_a_mask_has_another_type_where_the_caller_asks_for_it():
     mask = ARRAY > 31
     assert_equal(volfilter.cast(mask, type=np.uint8), mask.view(np.uint8))
