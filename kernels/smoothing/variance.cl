@@ -43,21 +43,28 @@ constant int lane_numbers[16] __attribute__((aligned(64))) = {0, 1, 2, 3, 4, 5, 
 #define LANE_NUMBERS own_lane()
 #endif
 
-// A mean is finite unless its box holds a value that is not.
-INLINE Ints flags_of(Value value) {
-    const Ints size = AS_INTS(value.mean) & 0x7fffffff, variance = AS_INTS(value.variance) & 0x7fffffff;
-    const Ints ordinary = (size > as_int(1e-15f)) | (variance > as_int(1e-30f));
-    const Ints overflowed = (size < as_int(INFINITY)) & (variance >= as_int(INFINITY));
-    return overflowed != 0 ? (Ints)OVERFLOWED : ordinary != 0 ? (Ints)SAW_ORDINARY : size != 0 ? (Ints)SAW_NON_ZERO : (Ints)0;
+// From the greatest magnitude of a mean, and the greatest variance of a box of finite values.
+INLINE Ints flags_of(Value most) {
+    const Ints faint = most.mean > 0.0f ? (Ints)SAW_NON_ZERO : (Ints)0;
+    const Ints ordinary = (most.mean > 1e-15f) | (most.variance > 1e-30f);
+    return most.variance == INFINITY ? (Ints)OVERFLOWED : ordinary != 0 ? (Ints)SAW_ORDINARY : faint;
 }
 
 INLINE void write_row(const Tile* tile, TILE_SPACE const float* from, global Output* to, global const Entry* table,
                       Written* written) {
+    Value most = {(Floats)0.0f, (Floats)0.0f};
     for (int x = 0; x < tile->size.x; x += LANES) {
-        const Value value = load_value(tile, from + x);
+        Value value = load_value(tile, from + x);
         write_floats(value.variance, tile->size.x - x, to + x, written);
-        if (INPUT_FLOAT) *written |= LANE_NUMBERS < tile->size.x - x ? flags_of(value) : (Ints)0;
+        if (!INPUT_FLOAT) continue;
+        if (x + LANES > tile->size.x) value.mean = LANE_NUMBERS < tile->size.x - x ? value.mean : (Floats)NAN;
+        // NaN, which counts for nothing, unless the mean is finite.
+        const Floats variance = fma(value.mean, (Floats)0.0f, value.variance);
+        const Floats size = AS_FLOATS(AS_INTS(value.mean) & 0x7fffffff);
+        most.variance = variance > most.variance ? variance : most.variance;
+        most.mean = size > most.mean ? size : most.mean;
     }
+    if (INPUT_FLOAT) *written |= flags_of(most);
 }
 
 #include <frameworks/box.cl>
