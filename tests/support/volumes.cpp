@@ -160,7 +160,6 @@ Values gaussian_weights(double sigma) {
 Values gaussian_of(const vf::Volume& volume, const vf::Vec3<double>& sigma, vf::Border border, double fill) {
     Values values = values_of(volume);
     for (int axis = 0; axis < 3; ++axis) {
-        if (volume.extent()[axis] == 1) continue;
         values = correlated(values, volume.extent(), axis, gaussian_weights(sigma[axis]), border, fill);
     }
     return values;

@@ -41,10 +41,6 @@ void for_random_boxes(const std::vector<std::pair<test::Schedule, vf::PixelType>
             const vf::Extent extent =
                 test::random_extent(random, round % 4 == 3 ? vf::Extent{4, 4, 4} : vf::Extent{80, 14, 9});
             const vf::Border border = test::borders[round % 5];
-            // The reference would find the fill beside an axis of one voxel.
-            for (int axis = 0; axis < 3; ++axis) {
-                if (extent[axis] == 1 && border == vf::Border::constant) radius[axis] = 0;
-            }
             INFO(schedule.name, " ", to_string(extent), " ", to_string(type), " round ", round);
             check(test::noise({extent, type}, random), radius, border,
                   border == vf::Border::constant ? 77 : 0, schedule.options);

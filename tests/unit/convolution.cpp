@@ -225,6 +225,9 @@ TEST_CASE("wrong kernels are named") {
     const auto psf = [&](const Values& values) { return test::volume_of({{1, 1, 3}, float32}, values); };
     CHECK_REFUSED(vf::VolumeError, "1x1x2mm",
                   vf::Pipeline(vf::Deconvolve{psf({1, 2, 1}).with_geometry(coarse.geometry())})(fine));
+    vf::Pipeline(vf::Deconvolve{psf({0, 1, 0})})(
+        psf({-1, 0, 40}), {.on_warning = [&](const std::string& text) { warning = text; }});
+    CHECK(warning.find("down to -1, are taken as 0") != std::string::npos);
     CHECK_REFUSED(vf::VolumeError, "the PSF has negative",
                   vf::Pipeline(vf::Deconvolve{psf({-1, 2, 1})})(fine));
     CHECK_REFUSED(vf::VolumeError, "clamp 0 inf",

@@ -37,10 +37,6 @@ test::Values derivative_of(const vf::Volume& input, const vf::Vec3<double>& sigm
                            vf::Border border, double fill) {
     test::Values values = test::values_of(input);
     for (int axis = 0; axis < 3; ++axis) {
-        if (input.extent()[axis] == 1) {
-            if (orders[axis] > 0) return test::Values(values.size());
-            continue;
-        }
         values = test::correlated(values, input.extent(), axis, weights_of(sigma[axis], orders[axis]), border,
                                   fill);
         if (orders[axis] > 0) fill = 0;  // the derivative of what lies outside
@@ -117,7 +113,8 @@ TEST_CASE("an image is filtered in its plane, whichever axis it lacks") {
         middle[lacking] = 0;
         const vf::Volume ramp =
             test::filled({extent, float32}, [&](const vf::Index& at) { return 95 + at[(lacking + 1) % 3]; });
-        for (const vf::Border border : {vf::Border::nearest, vf::Border::constant}) {
+        CHECK(test::value_at(vf::Pipeline(vf::Sobel{false, {}, vf::Border::constant})(ramp), middle) == 8);
+        for (const vf::Border border : {vf::Border::nearest, vf::Border::mirror}) {
             const std::vector<std::pair<vf::Pipeline, double>> cases{
                 {vf::Sobel{false, {}, border}, 8},     {vf::Sobel{true, {}, border}, 1},
                 {vf::Gradient{1_vox, {}, border}, 1},  {vf::Laplacian{{}, {}, border}, 0},

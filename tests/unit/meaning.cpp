@@ -5,6 +5,7 @@
 
 #include "support/volumes.hpp"
 #include "volfilter/compute.hpp"
+#include "volfilter/outline.hpp"
 
 namespace meaning_of_voxels {
 

@@ -15,7 +15,7 @@ constexpr const char* taps_definition =
     "Gives float32. The taps are a Gaussian's, to 4 sigma, corrected to be exact on constants, ramps and "
     "parabolas; with no sigma, or a small one, they are central differences. The error, per voxel, is within "
     "1e-5 of the input's largest magnitude. On a sheared grid the derivatives are those in the world, and a "
-    "physical sigma is round, as for gaussian. An axis that is one voxel long is left out.";
+    "physical sigma is round, as for gaussian.";
 constexpr const char* sigma_help = "The scale; 0 on some axes leaves those out";
 
 template <class Filter>
@@ -132,7 +132,7 @@ Node AlongAxes::by_taps(std::array<frameworks::SeparableTaps, 3> sets, double ga
     frameworks::SeparableTaps& derivative = sets[order_];
     double greatest = 0;
     for (int axis = 0; axis < 3; ++axis) {
-        if (floats_.extent[axis] == 1) {
+        if (floats_.extent[axis] == 1 && border_ != Border::constant) {
             sets[0][axis] = {1};
             derivative[axis] = {0};
         }
@@ -183,7 +183,7 @@ Node AlongAxes::by_round_gaussian(const Spread& spread) const {
 template <class Filter>
 Node of_gaussian(const Filter& filter, Graph& graph, const Node& input, int order) {
     const Length length = filter.sigma.value_or(Length());
-    const Spread spread(length, input->info);
+    const Spread spread(length, input->info, filter.border);
     const Vec3<double> sigma = length.in_voxels(input->info.geometry);
     const AlongAxes work(filter, graph, input, order,
                          sigma == Vec3<double>{} ? Vec3<double>{1, 1, 1} : sigma);
@@ -236,13 +236,17 @@ void Sobel::declare(Declaration<Sobel>& step) {
 }
 
 Node Sobel::lower(Graph& graph, const Node& input) const {
-    const std::vector<double> smooth{0.25, 0.5, 0.25};
-    const std::vector<double> difference{-0.5, 0, 0.5};
+    frameworks::SeparableTaps smooth;
+    frameworks::SeparableTaps difference;
     // SciPy's taps are 1, 2, 1 and -1, 0, 1.
     double gain = 0.5;
-    for (int axis = 0; axis < 3; ++axis) gain *= input->info.extent[axis] > 1 ? 4 : 1;
-    return AlongAxes(*this, graph, input, 1, {1, 1, 1})
-        .by_taps({{{smooth, smooth, smooth}, {difference, difference, difference}}}, normalize ? 1 : gain);
+    for (int axis = 0; axis < 3; ++axis) {
+        const bool counts = input->info.extent[axis] > 1;
+        smooth[axis] = counts ? std::vector{0.25, 0.5, 0.25} : std::vector{1.0};
+        difference[axis] = counts ? std::vector{-0.5, 0.0, 0.5} : std::vector{0.0};
+        gain *= counts ? 4 : 1;
+    }
+    return AlongAxes(*this, graph, input, 1, {1, 1, 1}).by_taps({smooth, difference}, normalize ? 1 : gain);
 }
 
 }  // namespace volfilter

@@ -22,7 +22,7 @@ Node Dog::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, info.type, false);
     const auto smoothed = [&](const Length& sigma) {
-        return gaussian_smoothed(graph, input, {sigma, info}, border, fill, PixelType::float32);
+        return gaussian_smoothed(graph, input, {sigma, info, border}, border, fill, PixelType::float32);
     };
     const frameworks::Expression narrow = smoothed(first);
     return frameworks::voxelwise(graph, narrow - smoothed(second), input, PixelType::float32);

@@ -74,7 +74,7 @@ Node best_over_scales(const Vesselness& filter, Graph& graph, const Node& input,
                       const Value<Numbers>& gammas) {
     Node best;
     for (const Length& length : filter.sigmas) {
-        const Spread spread(length, input->info);
+        const Spread spread(length, input->info, Border::nearest);  // an image has no third axis
         int axes = 0;
         for (int axis = 0; axis < 3; ++axis) axes += spread.sigma[axis] > 0 ? 1 : 0;
         if (axes < 2)

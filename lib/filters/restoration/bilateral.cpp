@@ -104,7 +104,7 @@ void Bilateral::declare(Declaration<Bilateral>& step) {
 Node Bilateral::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     const VolumeInfo result = denoising::result_for(info, border, fill);
-    const Spread spread(sigma, info);
+    const Spread spread(sigma, info, Border::nearest);
     std::vector<frameworks::Tap> taps = spread.leans()
                                             ? taps_of_ball(spread, truncate, info.extent, border)
                                             : taps_of_box(spread.sigma, truncate, info.extent, border);

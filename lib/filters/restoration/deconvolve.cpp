@@ -44,17 +44,26 @@ private:
     std::vector<AnyValue> checks_;
 };
 
-/// The method is for counts. What an FFT's rounding leaves below 0 is no loss.
-void require_counts(const FiniteRange& range, const char* what) {
-    if (range.least >= -1e-4 * std::max(range.greatest, 0.0)) return;
+/// The method is for counts. Noise about a background that was taken away may count as 0, but a signal not.
+void require_counts(const FiniteRange& range, const char* what, Messages& messages) {
+    if (range.least >= 0) return;
+    if (-range.least <= range.greatest / 4) {
+        return messages.warn(fmt::format("deconvolve: negative values of {}, down to {:g}, are taken as 0",
+                                         what, range.least));
+    }
     throw VolumeError(
         fmt::format("deconvolve: {} has negative values, down to {:g}; 'add' an offset to it first, or set "
                     "them to 0 with 'clamp 0 inf'",
                     what, range.least));
 }
 
-void normalise_psf(std::span<float> psf) {
-    require_counts({std::ranges::min(psf), std::ranges::max(psf)}, "the PSF");
+/// Programs write this spacing where they know none.
+bool has_placeholder_spacing(const VolumeInfo& info) {
+    return info.geometry.spacing() == Vec3<double>{1, 1, 1};
+}
+
+void normalise_psf(Messages& messages, std::span<float> psf) {
+    require_counts({std::ranges::min(psf), std::ranges::max(psf)}, "the PSF", messages);
     for (float& weight : psf) weight = std::max(weight, 0.0F);
     const double sum = std::accumulate(psf.begin(), psf.end(), 0.0);
     if (sum == 0) throw VolumeError("deconvolve: the PSF has no value above 0");
@@ -71,8 +80,10 @@ void Deconvolve::declare(Declaration<Deconvolve>& step) {
         "Starts from the input, as ITK does, and in each iteration multiplies the estimate by "
         "correlate(input / convolve(estimate, psf), psf). The PSF is scaled to a sum of 1 and centred as for "
         "convolve. The ratio is 0 where either side is, at most 65,536, and 1 beyond a constant border. "
-        "NaN, infinities and negative values are refused, but those within 1e-4 of the greatest value count "
-        "as 0. A PSF that is known to be on another grid is refused too. Gives float32. Each "
+        "NaN and infinities are refused. Negative values count as 0, with a warning, and are refused if they "
+        "pass "
+        "a quarter of the greatest value. A PSF that is known to be on another grid is refused too. Gives "
+        "float32. Each "
         "convolution has the accuracy of convolve.";
     step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "deconvolve psf.tif --iterations 20";
@@ -88,17 +99,20 @@ Node Deconvolve::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, PixelType::float32, false);
     if (!(fill >= 0 && std::isfinite(fill))) throw ArgumentError("the fill must be finite, and not negative");
-    const auto weights = convolution::Weights::fetch(graph, psf, info, "deconvolve", normalise_psf);
+    const auto weights = convolution::Weights::fetch(
+        graph, psf, info, "deconvolve", std::bind_front(normalise_psf, std::ref(graph.messages())));
     if (const auto mismatch = convolution::grid_mismatch(weights->info, info)) {
-        throw VolumeError(
-            fmt::format("deconvolve: the PSF's {}; resample one of them, or if the PSF's file is wrong, "
-                        "convert it with --spacing",
-                        *mismatch));
+        const std::string message = fmt::format(
+            "deconvolve: the PSF's {}; resample one of them, or if the PSF's file is wrong, "
+            "convert it with --spacing",
+            *mismatch);
+        if (!has_placeholder_spacing(weights->info)) throw VolumeError(message);
+        graph.messages().warn(message);
     }
     std::vector<AnyValue> checks;
     if (lowest_value(info.type) < 0) {
-        const auto check = [](const std::vector<FiniteRange>& channels) {
-            for (const FiniteRange& range : channels) require_counts(range, "the volume");
+        const auto check = [&messages = graph.messages()](const std::vector<FiniteRange>& channels) {
+            for (const FiniteRange& range : channels) require_counts(range, "the volume", messages);
             return true;
         };
         checks.push_back(graph.derive(check, finite_ranges(graph, input)));

@@ -10,12 +10,12 @@
 namespace volfilter {
 namespace {
 
-/// An axis of one voxel has nothing to average.
-Extent reach_of_box(const Length& radius, const VolumeInfo& info) {
+/// An axis of one voxel has nothing to average, but for a constant border.
+Extent reach_of_box(const Length& radius, const VolumeInfo& info, Border border) {
     Extent reach =
         frameworks::reach_of(radius.in_voxels(info.geometry), frameworks::max_box_radius, info.extent);
     for (int axis = 0; axis < 3; ++axis) {
-        if (info.extent[axis] == 1) reach[axis] = 0;
+        if (info.extent[axis] == 1 && border != Border::constant) reach[axis] = 0;
     }
     return reach;
 }
@@ -84,7 +84,7 @@ void Mean::declare(Declaration<Mean>& step) {
     step.definition =
         "As scipy.ndimage.uniform_filter, at a cost that hardly grows past a radius of 16. Keeps the type, "
         "rounded to nearest once at the end. Before rounding it is within 1e-5 of the input's largest "
-        "magnitude of the exact result. An axis that is one voxel long is left alone.";
+        "magnitude of the exact result.";
     step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "mean 2vox";
     step.argument("radius", &Mean::radius, "How far the box reaches; 0 on an axis leaves that axis alone");
@@ -94,7 +94,7 @@ void Mean::declare(Declaration<Mean>& step) {
 Node Mean::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, info.type, false);
-    const Extent reach = reach_of_box(radius, info);
+    const Extent reach = reach_of_box(radius, info, border);
     if (reach == Extent{}) return input;
     if (std::max({reach.x, reach.y, reach.z}) <= most_for_taps)
         return mean_by_taps(graph, input, reach, border, fill);
@@ -113,8 +113,8 @@ void Variance::declare(Declaration<Variance>& step) {
     step.summary = "The variance of a box around each voxel";
     step.definition =
         "The mean squared deviation from the box's mean, as numpy.var. Gives float32. No large sums cancel: "
-        "its square root is within 1e-6 of the input's largest magnitude of the exact one. An axis that is "
-        "one voxel long is left alone. A volume whose squares float32 cannot hold is refused.";
+        "its square root is within 1e-6 of the input's largest magnitude of the exact one. "
+        "A volume whose squares float32 cannot hold is refused.";
     step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "variance 2vox";
     step.argument("radius", &Variance::radius,
@@ -124,7 +124,7 @@ void Variance::declare(Declaration<Variance>& step) {
 
 Node Variance::lower(Graph& graph, const Node& input) const {
     frameworks::require_fill(border, fill, input->info.type, false);
-    std::vector<Extent> parts = frameworks::box_parts(reach_of_box(radius, input->info));
+    std::vector<Extent> parts = frameworks::box_parts(reach_of_box(radius, input->info, border));
     if (parts.empty()) parts.emplace_back();
     // A box's variance is the mean of its parts' variances, plus the variance of their means.
     Node mean = input;

@@ -15,8 +15,8 @@ void Gaussian::declare(Declaration<Gaussian>& step) {
     step.definition =
         "As scipy.ndimage.gaussian_filter: a sampled, normalised Gaussian that reaches floor(truncate * "
         "sigma + 0.5) voxels along each axis. Keeps the type, rounded to nearest once at the end. Before "
-        "rounding it is within 1e-5 of the input's largest magnitude of the exact result. An axis that is "
-        "one voxel long is left alone. On a sheared grid a physical sigma gives the sampled Gaussian that is "
+        "rounding it is within 1e-5 of the input's largest magnitude of the exact result. "
+        "On a sheared grid a physical sigma gives the sampled Gaussian that is "
         "round in the world, by default within 5e-4 of that magnitude of the one that is not cut off.";
     step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "gaussian 1.5mm";
@@ -28,10 +28,11 @@ void Gaussian::declare(Declaration<Gaussian>& step) {
 
 Node Gaussian::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
-    const auto spread_of = [info](const std::optional<Length>& deviation, const std::optional<Length>& full) {
+    const auto spread_of = [info, beyond = border](const std::optional<Length>& deviation,
+                                                   const std::optional<Length>& full) {
         if (deviation.has_value() == full.has_value())
             throw ArgumentError("give either a sigma, such as 2mm, or --fwhm");
-        Spread own(deviation ? *deviation : *full, info);
+        Spread own(deviation ? *deviation : *full, info, beyond);
         for (int axis = 0; axis < 3; ++axis)
             own.sigma[axis] /= deviation ? 1 : std::sqrt(8 * std::numbers::ln2);
         return own;

@@ -8,11 +8,11 @@
 
 namespace volfilter {
 
-Spread::Spread(const Length& length, const VolumeInfo& info)
+Spread::Spread(const Length& length, const VolumeInfo& info, Border border)
     : sigma(length.in_voxels(info.geometry)),
       metric(metric_along(length.unit() == Unit::vox ? Vec3<double>{} : sigma, info)) {
     for (int a = 0; a < 3; ++a) {
-        if (info.extent[a] == 1) sigma[a] = 0;
+        if (info.extent[a] == 1 && (border != Border::constant || leans())) sigma[a] = 0;
         const int b = (a + 1) % 3;
         if (metric.cosines[a][b] != 0 && length.values()[a] != length.values()[b])
             require_right_angles(metric, fmt::format("a sigma of {}, unlike one length,", to_string(length)));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/metric.hpp"
+#include "volfilter/border.hpp"
 #include "volfilter/volume.hpp"
 
 namespace volfilter {
@@ -11,7 +12,7 @@ using Matrix3 = std::array<Vec3<double>, 3>;
 /// over sigma along each axis.
 struct Spread {
     /// Throws if the length is physical, and differs between two axes that lean on each other.
-    Spread(const Length& length, const VolumeInfo& info);
+    Spread(const Length& length, const VolumeInfo& info, Border border);
 
     /// Whether the Gaussian is no product of one for each axis.
     bool leans() const { return metric.is_sheared(); }
@@ -19,7 +20,7 @@ struct Spread {
     /// In voxels squared.
     Matrix3 covariance() const;
 
-    /// In voxels. It is 0 along an axis of one voxel, so that an image is filtered in its plane.
+    /// In voxels. It is 0 along an axis of one voxel, unless a constant border lies beside that.
     Vec3<double> sigma;
     /// Of the axes that have a sigma. One in voxels takes them to be at right angles.
     Metric metric;

@@ -22,7 +22,7 @@ Node Unsharp::lower(Graph& graph, const Node& input) const {
     const VolumeInfo& info = input->info;
     frameworks::require_fill(border, fill, info.type, false);
     const frameworks::Expression smooth =
-        gaussian_smoothed(graph, input, {sigma, info}, border, fill, PixelType::float32);
+        gaussian_smoothed(graph, input, {sigma, info, border}, border, fill, PixelType::float32);
     const frameworks::Expression v = input;
     if (is_integer(info.type))
         return frameworks::voxelwise(graph, v + amount * (v - smooth), input, info.type);
