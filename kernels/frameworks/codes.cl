@@ -1,6 +1,9 @@
 // Turns 64-bit values of WIDE_TYPE into codes or, if DECODES, back. dictionary.hpp says what a code is.
 #include <frameworks/rows.cl>
 #include <frameworks/wide.cl>
+#ifdef CPU_SCHEDULE
+#include <vectors.cl>
+#endif
 
 // `Header` in codes.cpp. The entries' magnitudes follow it, then their codes, and then for each bucket of keys, and
 // for their end, the last entry before it.
@@ -40,12 +43,24 @@ typedef struct {
     global const uint* codes;
 } Dictionary;
 
-// The last whose code, or else magnitude, is at most `key`.
+// What entries are looked up by: the magnitude of a code, or of a value.
+INLINE ulong key_of(Input value) {
+#if DECODES
+    return WIDE_TYPE == WIDE_FLOAT ? as_uint(value) & 0x7fffffff : as_int(value) < 0 ? -as_uint(value) : as_uint(value);
+#else
+    return wide_magnitude(value, WIDE_TYPE);
+#endif
+}
+
+// The first and the last entry that a key may belong to.
+INLINE global const uint* bounds_for(const Dictionary* d, ulong key) {
+    const ulong bucket = key < d->header.first_key ? 0 : (key - d->header.first_key) >> d->header.bucket_bits;
+    return d->codes + d->header.entries + (bucket < d->header.buckets ? bucket : d->header.buckets - 1);
+}
+
+// The last whose key is at most this one.
 INLINE uint entry_for(const Dictionary* d, ulong key) {
-    if (key < d->header.first_key) return 0;
-    const ulong bucket = (key - d->header.first_key) >> d->header.bucket_bits;
-    if (bucket >= d->header.buckets) return d->header.entries - 1;
-    global const uint* bounds = d->codes + d->header.entries + bucket;
+    global const uint* bounds = bounds_for(d, key);
     uint low = bounds[0];
     for (uint left = bounds[1] - low + 1; left > 1; left -= left / 2) {
         const uint middle = low + left / 2;
@@ -54,12 +69,23 @@ INLINE uint entry_for(const Dictionary* d, ulong key) {
     return low;
 }
 
+// A large dictionary misses the cache twice for each voxel, so a CPU asks early for what later ones will read.
+INLINE void look_ahead(const Dictionary* d, global const Input* row, int x, int length) {
+#ifdef CPU_SCHEDULE
+    if (d->header.entries < 1 << 16) return;
+    fetch_ahead(bounds_for(d, key_of(row[lesser(x + 16, length - 1)])), 1);
+    global const uint* bounds = bounds_for(d, key_of(row[lesser(x + 8, length - 1)]));
+    const int count = lesser(bounds[1] - bounds[0] + 1, 32);
+    fetch_ahead(d->codes + bounds[0], count * sizeof(uint));
+    fetch_ahead(d->magnitudes + bounds[0], count * sizeof(ulong));
+#endif
+}
+
 #if DECODES
 
 INLINE Output recoded(Input value, const Dictionary* d, bool searches) {
-    const uint bits = as_uint(value);
     const bool is_negative = as_int(value) < 0;
-    const uint code = WIDE_TYPE == WIDE_FLOAT ? bits & 0x7fffffff : is_negative ? -bits : bits;
+    const uint code = (uint)key_of(value);
     ulong magnitude = plain_magnitude(code);
     if (searches) {
         const uint entry = entry_for(d, code);
@@ -74,7 +100,7 @@ INLINE Output recoded(Input value, const Dictionary* d, bool searches) {
 #else
 
 INLINE Output recoded(Input value, const Dictionary* d, bool searches) {
-    const ulong magnitude = wide_magnitude(value, WIDE_TYPE);
+    const ulong magnitude = key_of(value);
     const bool is_negative = wide_is_negative(value, WIDE_TYPE);
     uint code = plain_code(magnitude);
     if (searches) {
@@ -106,7 +132,10 @@ ROW_KERNEL void recode(global const INPUT* restrict input, Brick in, global OUTP
         if (d.header.entries == 1) {
             for (int x = FIRST_IN_ROW; x < extent.x; x += GROUP_WIDTH) to[x] = recoded(from[x], &d, false);
         } else {
-            for (int x = FIRST_IN_ROW; x < extent.x; x += GROUP_WIDTH) to[x] = recoded(from[x], &d, true);
+            for (int x = FIRST_IN_ROW; x < extent.x; x += GROUP_WIDTH) {
+                look_ahead(&d, from, x, extent.x);
+                to[x] = recoded(from[x], &d, true);
+            }
         }
     }
 }

@@ -51,7 +51,7 @@ private:
         std::uint32_t padding = 0;
     };
 
-    std::size_t most_buckets() const { return finder->size() / 2 + 2; }
+    std::size_t most_buckets() const { return finder->size() + 1; }
 
     template <class Key>
     std::vector<std::byte> table_by(const std::vector<Key>& keys) const {
