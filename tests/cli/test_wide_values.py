@@ -119,6 +119,30 @@ def test_morphology_and_growing(check, tmp_path):
     )
 
 
+@pytest.mark.parametrize("dtype", TYPES)
+def test_small_windows_at_every_border_and_large_ones(check, tmp_path, dtype):
+    v = noise(dtype, (300, 21, 7))
+    save(tmp_path / "in.nii", v)
+
+    def extreme(function, mode, fill=0, **window):
+        return by_order(lambda places, cval: function(places, mode=mode, cval=cval, **window), v, fill)
+
+    def ball(radius):
+        return ((np.indices([2 * radius + 1] * 3) - radius) ** 2).sum(0) <= radius**2
+
+    cases = {"dilate 5vox": extreme(ndimage.maximum_filter, "nearest", footprint=ball(5))}
+    for mode in "nearest", "reflect", "mirror", "wrap", "constant":
+        fill = 7_000_000_002 if mode == "constant" else 0
+        options = f"--border {mode} --fill {fill}"
+        cases[f"dilate 2vox {options}"] = extreme(ndimage.maximum_filter, mode, fill, footprint=ball(2))
+        cases[f"erode 3x0x9vox --shape box {options}"] = extreme(
+            ndimage.minimum_filter, mode, fill, size=(7, 1, 19)
+        )
+    check(cases)
+    del cases["dilate 5vox"]
+    check(cases, "--memory", "450K")
+
+
 def test_objects_with_close_ids_stay_apart(check, volfilter, tmp_path):
     v = np.zeros(SHAPE, "uint64")
     v[1:4, 2:5, 2:5], v[4:9, 2:5, 2:5], v[9:10, 2:5, 2:5] = 2**63 + 1, 2**63 + 2, 2**63

@@ -74,7 +74,7 @@ LINES = [
     "project z",
     "project x --mode mean",
     "kernel own.cl",
-    "cast float64 reorient SRA median 1vox --border constant --fill 0.1 stats cast float32",
+    "cast float64 reorient SRA erode 2vox median 1vox --border constant --fill 0.1 stats cast float32",
     "multiply 1e8 cast int64 pad 1vox treat-as labels dilate 1vox label-stats threshold 12000000000",
 ]
 OWN = """#pragma volfilter reach 1vox

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "filters/morphology/marching.hpp"
+#include "filters/morphology/wide_extreme.hpp"
 #include "frameworks/box.hpp"
+#include "frameworks/wide/codes.hpp"
 #include "frameworks/window.hpp"
 
 namespace volfilter {
@@ -45,6 +47,11 @@ frameworks::TileKernel ball_kernel(const frameworks::Window& window) {
 
 Node Extreme::find(Graph& graph, const Node& input, bool is_least) const {
     const VolumeInfo& info = input->info;
+    if (!is_native(info.type)) {
+        if (Node found = extreme_without_codes(graph, input, *this, is_least)) return found;
+        const frameworks::wide::Codes codes(graph, {input}, fill);
+        return codes.decoded(graph, Extreme{footprint, border, codes.fill()}.find(graph, codes[0], is_least));
+    }
     const MarchingExtreme on_gpu{is_least, border, fill};
     const auto cheapest = [&](const Extent& reach, frameworks::TileKernel kernel,
                               const std::optional<frameworks::Candidate>& marching) {

@@ -69,7 +69,7 @@ void Morphology<Operation>::declare(Declaration<Morphology>& step) {
                       wording.of_labels;
     step.effect = {Operation >= top_hat ? Effect::Values::computed : Effect::Values::picked,
                    Effect::Anatomy::stays};
-    step.wide = Operation >= top_hat ? WideInput::exact : WideInput::picked;
+    step.wide = WideInput::exact;
     step.example = step.name + " 2mm";
     step.argument("radius", &Morphology::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");
@@ -79,17 +79,18 @@ void Morphology<Operation>::declare(Declaration<Morphology>& step) {
 
 template <MorphologyOperation Operation>
 Node Morphology<Operation>::lower(Graph& graph, const Node& input) const {
-    if (!is_native(input->info.type)) {  // a hat, which picks labels but subtracts other values
-        if (input->info.content != Content::labels)
-            return lower(graph, frameworks::wide::narrowed(graph, input));
+    const VolumeInfo& info = input->info;
+    frameworks::require_fill(border, fill, info.type, true);
+    Extreme extreme{frameworks::Footprint::on(info, radius, shape), border, fill};
+    if (info.content == Content::labels) {
         const frameworks::wide::Codes codes(graph, {input}, fill);
-        return codes.decoded(
-            graph, Morphology{radius, border, codes.fill(), shape}.lower(
-                       graph, codes[0]));
+        extreme.fill = codes.fill();
+        return codes.decoded(graph, of_labels(graph, codes[0], extreme, Operation));
     }
-    frameworks::require_fill(border, fill, input->info.type, true);
-    const Extreme extreme{frameworks::Footprint::on(input->info, radius, shape), border, fill};
-    return (input->info.content == Content::labels ? of_labels : of_values)(graph, input, extreme, Operation);
+    // A hat is a difference.
+    const Node values = Operation >= top_hat ? frameworks::wide::narrowed(graph, input) : input;
+    frameworks::require_fill(border, fill, values->info.type, true);
+    return of_values(graph, values, extreme, Operation);
 }
 
 template struct Morphology<dilate>;

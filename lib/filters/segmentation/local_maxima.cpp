@@ -2,7 +2,7 @@
 
 #include "filters/measurement/histogram.hpp"
 #include "filters/morphology/extreme.hpp"
-#include "frameworks/wide/codes.hpp"
+#include "frameworks/wide/terms.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/segmentation.hpp"
 
@@ -10,9 +10,9 @@ namespace volfilter {
 namespace {
 
 frameworks::Expression least_finite_value(Graph& graph, const Node& input) {
-    return frameworks::Expression::of(
-        finite_ranges(graph, input),
-        [](const auto& ranges, std::int64_t channel) { return ranges[channel].least; });
+    const auto ranges = finite_ranges(graph, input);
+    return frameworks::wide::exact_number(
+        [=](std::int64_t channel) { return (*ranges)[channel].exact_least; }, {ranges});
 }
 
 }  // namespace
@@ -36,12 +36,10 @@ void LocalMaxima::declare(Declaration<LocalMaxima>& step) {
     step.option("shape", &LocalMaxima::shape, "The window's form");
 }
 
-Node LocalMaxima::lower(Graph& graph, const Node& given) const {
+Node LocalMaxima::lower(Graph& graph, const Node& input) const {
     using frameworks::Expression;
     if (above && std::isnan(*above)) throw ArgumentError("--above is not a number");
-    const Node input = frameworks::wide::Codes(graph, {given})[0];
-    const Expression stands_out =
-        above ? Expression(given) > *above : input > least_finite_value(graph, input);
+    const Expression background = above ? *above : least_finite_value(graph, input);
     Node heights = input;
     if (!is_integer(input->info.type)) {  // to a dilation, NaN is the greatest value
         heights = frameworks::voxelwise(
@@ -49,7 +47,7 @@ Node LocalMaxima::lower(Graph& graph, const Node& given) const {
     }
     const Expression greatest =
         Extreme{frameworks::Footprint::on(input->info, radius, shape)}.greatest(graph, heights);
-    return frameworks::voxelwise(graph, input >= greatest && stands_out, input, PixelType::uint8,
+    return frameworks::voxelwise(graph, input >= greatest && input > background, input, PixelType::uint8,
                                  Content::mask);
 }
 
