@@ -8,8 +8,9 @@ if(ITK_FOUND)
     list(REMOVE_ITEM missing ${ITK_MODULES_ENABLED})
 endif()
 if(missing)
-    message(WARNING "The ITK module is left out, and with it MINC, HDF5 and other formats. It needs ITK 5.2 or later "
-                    "with ${missing}. -DVOLFILTER_ITK=OFF silences this.")
+    list(JOIN missing ", " missing)
+    message(WARNING "The ITK module is left out, and with it MINC, HDF5 and other formats. -DVOLFILTER_ITK=OFF "
+                    "silences this. It needs ITK 5.2 or later, with ${missing}.")
     return()
 endif()
 itk_module_config(used ${components})

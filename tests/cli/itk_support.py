@@ -61,10 +61,14 @@ def save_lsm(path, array, metres, seconds):
     tags = [(34412, "B", 500, bytes(record), True)]
     with tifffile.TiffWriter(path) as file:
         for page in array.transpose(3, 2, 4, 1, 0).reshape(-1, channels, y, x):
-            plain = {"planarconfig": "separate", "photometric": "rgb", "metadata": None}
+            plain = {"planarconfig": "separate", "photometric": "minisblack", "metadata": None}
             file.write(page, extratags=tags, **plain)
             file.write(np.zeros((3, 2, 2), "uint8"), subfiletype=1, **plain)
             tags = []
+    # Zeiss calls any number of channels RGB.
+    grey, rgb = (struct.pack("<HHII", 262, 3, 1, kind) for kind in (1, 2))
+    assert grey in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(grey, rgb))
 
 
 def save_bruker(folder, array, affine, slope=0.5):

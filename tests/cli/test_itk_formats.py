@@ -178,8 +178,9 @@ def test_what_a_biorad_microscope_writes(volfilter, tmp_path, dtype):
     assert info(volfilter, "b.pic")["channels"] == 5
 
 
-def test_what_a_zeiss_microscope_writes(volfilter, tmp_path):
-    array = voxels((7, 6, 5, 2, 3), "uint16")
+@pytest.mark.parametrize("channels", [2, 3])
+def test_what_a_zeiss_microscope_writes(volfilter, tmp_path, channels):
+    array = voxels((7, 6, 5, 2, channels), "uint16")
     save_lsm(tmp_path / "a.lsm", array, (2e-7, 2e-7, 1e-6), 4.0)
     assert_same(through_volfilter(volfilter, tmp_path, "a.lsm"), (array, None))
     facts = info(volfilter, "a.lsm")

@@ -217,6 +217,8 @@ def test_what_cannot_be_applied(volfilter, tmp_path):
         refused("odd.tfm", kind, said)
     (tmp_path / "odd.xfm").write_text((tmp_path / "t.xfm").read_text().replace("t_grid", "../t_grid"))
     refused("odd.xfm", "outside")
+    (tmp_path / "t_grid_0.mnc").unlink()
+    refused("t.xfm", "missing")
     sitk.WriteTransform(KINDS["ants"](), tmp_path / "hollow.mat")
     refused("hollow.mat", ".h5")
     broken = spline()

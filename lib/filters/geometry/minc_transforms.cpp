@@ -48,7 +48,11 @@ ItkTransform xfm_grid(const std::filesystem::path& name, const std::string& path
     if (name.is_absolute() || std::ranges::count(name, "..") > 0)
         throw FileError(
             fmt::format("{} names a grid outside its own folder; put the two side by side", path));
-    return {.kind = "grid", .grid = std::filesystem::absolute(path).parent_path() / name};
+    const std::filesystem::path grid = std::filesystem::absolute(path).parent_path() / name;
+    std::error_code ignored;
+    if (!is_regular_file(grid, ignored))
+        throw FileError(fmt::format("the grid that {} names as its Displacement_Volume is missing", path));
+    return {.kind = "grid", .grid = grid};
 }
 
 }  // namespace

@@ -171,8 +171,11 @@ Admitted admit_stimulate(const std::string& path, Staging& staging, const ReadOp
         std::filesystem::path(path).replace_extension(path.ends_with(".SPR") ? ".SDT" : ".sdt");
     // Writers put in the path that they were given, which is of no use once the pair has moved.
     const std::string& named = fields["stimfilename"];
-    if (!named.empty() && std::filesystem::path(named).filename() != std::filesystem::path(data).filename())
+    if (!named.empty() && std::filesystem::path(named).filename() != std::filesystem::path(data).filename()) {
+        if (printable(named, 4096) != named && !flat::file_exists(referenced_path(path, named, options)))
+            refuse("{} has a bad header: '{}' is no name of a file", path, printable(named));
         data = referenced_path(path, named, options);
+    }
 
     const std::map<std::string, double> sizes{{"BYTE", 1}, {"WORD", 2}, {"LWORD", 4}, {"REAL", 4}};
     const std::string& type = fields["datatype"];

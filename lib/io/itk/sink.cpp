@@ -67,6 +67,8 @@ public:
     void begin(const VolumeInfo& info) override {
         require_room(codec_, info, path_);
         warn_of_lost_metadata(info, "itk.", path_, options_);
+        if (codec_ == Codec::gipl && !info.meaning.gradients.empty())
+            warn(options_.on_warning, "{} cannot hold the gradient table; it is left out", path_);
         info_ = info;
         info_.type = type_to_store(codec_, info);
         image_ = {.extent = info.extent,
@@ -167,6 +169,7 @@ private:
     void encode(const std::string& written) {
         // An attribute in HDF5, as MINC's are, holds 64 KiB.
         const std::string key = meaning_key(info_, codec_ == Codec::minc ? 60000 : std::string::npos);
+        if (codec_ == Codec::minc) warn_of_cut_key(key, meaning_key(info_), path_, options_);
         module_->ask(itk_module::Request::create_image, codec_, written, image_, key);
         std::vector<std::byte> woven;
         for_each_slab([&](std::int64_t time, const Region& slab, const VoxelSpan& plane) {
