@@ -22,7 +22,7 @@ BELOW = {
     "meaning": BASE | {"device", "graph", "frameworks"},
     "filters": BASE | {"device", "graph", "itk", "frameworks", "meaning"},
     "vetting": BASE | {"device", "graph", "filters"},
-    "io": BASE | {"device", "graph", "stores", "itk"},
+    "io": BASE | {"device", "graph", "stores", "itk", "meaning"},
 }
 """What each layer may include beside itself. Bindings, apps and tests may include any."""
 PUBLIC = {

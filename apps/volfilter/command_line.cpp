@@ -78,7 +78,10 @@ void add_output_options(Options options, CommandLine& line) {
     options.value("-o,--output", "FILE", "Its name picks the format; - is standard output",
                   [&](const auto& word) { line.output = word; });
     options.flag("--force", line.run.may_replace_input, "Replaces an input, or a file that you did not name");
-    options.flag("--compress", line.write.compress, "Deflates the voxels of NRRD and MetaImage files");
+    options.flag("--compress", line.write.compress, "Deflates the voxels of NRRD, MetaImage and TIFF files");
+    options.flag("--pyramid", line.write.pyramid, "Adds coarser levels to an OME-Zarr store");
+    options.value("--zarr-version", "2|3", "2 writes OME-Zarr 0.4, and 3 writes 0.5; default: 2",
+                  [&](const auto& word) { line.write.zarr_version = 2 + detail::read_choice(word, "2|3"); });
     options.flag("--strip-metadata", line.write.strip_metadata,
                  "Writes no text, extension, patient or study");
 }

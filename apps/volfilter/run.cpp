@@ -51,6 +51,8 @@ void run_steps(CommandLine line) {
     Catalogue steps = catalogue(line.read);
     steps.compress = line.write.compress;
     steps.strip_metadata = line.write.strip_metadata;
+    steps.pyramid = line.write.pyramid;
+    steps.zarr_version = line.write.zarr_version;
     require_input_first(line.words.front(), steps);
     const Pipeline pipeline = Pipeline::parse({line.words.begin() + 1, line.words.end()}, steps);
     ReportPrinter printer(console, pipeline, to_standard_output ? stderr : stdout);

@@ -37,6 +37,9 @@ public:
     /// One of those, or a file within one, that exists and is no part of an earlier output of this name. A
     /// run replaces such a file only by force.
     virtual std::optional<std::string> foreign_file() const { return std::nullopt; }
+    /// Where one output of a run lies within another, each is told of the other before anything else. The run
+    /// is refused unless both agree, as a store and its labels do. The outer one is then committed first.
+    virtual bool nests_with(const std::string& /*other*/, const VolumeInfo& /*its_info*/) { return false; }
 };
 
 /// Collects a result in memory.

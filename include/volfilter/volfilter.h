@@ -89,8 +89,8 @@ const char* volfilter_result_text(size_t step, size_t result, const char* field)
 volfilter_status volfilter_options_new(volfilter_options** options);
 void volfilter_options_free(volfilter_options* options);
 /* As the command spells them, without the dashes: device, path, host-memory, memory, scratch, raw, spacing,
- * series, channel, time, level, content and form; and even-slices, trust-paths, lenient, compress,
- * strip-metadata and force, which take "true" or "false". */
+ * series, channel, time, level, content, form and zarr-version; and even-slices, trust-paths, lenient,
+ * compress, pyramid, strip-metadata and force, which take "true" or "false". */
 volfilter_status volfilter_options_set(volfilter_options* options, const char* name, const char* value);
 /* Computes only this part of the result. Two NULLs mean all of it again. */
 volfilter_status volfilter_options_set_region(volfilter_options* options, const int64_t start[3],

@@ -16,7 +16,7 @@ struct Setter {
     void (*set)(volfilter_options& options, std::string_view word);
 };
 
-constexpr std::array<Setter, 19> setters{{
+constexpr std::array<Setter, 21> setters{{
     {"device", [](auto& to, auto word) { to.run.devices = Device::select(word); }},
     {"path",
      [](auto& to, auto word) {
@@ -43,6 +43,9 @@ constexpr std::array<Setter, 19> setters{{
     {"lenient", [](auto& to, auto word) { to.read.lenient = flag_from(word); }},
     {"even-slices", [](auto& to, auto word) { to.read.even_slices = flag_from(word); }},
     {"compress", [](auto& to, auto word) { to.write.compress = flag_from(word); }},
+    {"pyramid", [](auto& to, auto word) { to.write.pyramid = flag_from(word); }},
+    {"zarr-version",
+     [](auto& to, auto word) { to.write.zarr_version = 2 + detail::read_choice(word, "2|3"); }},
     {"trust-paths", [](auto& to, auto word) { to.read.trust_paths = flag_from(word); }},
     {"strip-metadata", [](auto& to, auto word) { to.write.strip_metadata = flag_from(word); }},
 }};

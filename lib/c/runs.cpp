@@ -44,6 +44,8 @@ volfilter_status volfilter_pipeline_parse(const char* const* words, size_t count
         Catalogue steps = catalogue(c::or_defaults(options).read);
         steps.compress = c::or_defaults(options).write.compress;
         steps.strip_metadata = c::or_defaults(options).write.strip_metadata;
+        steps.pyramid = c::or_defaults(options).write.pyramid;
+        steps.zarr_version = c::or_defaults(options).write.zarr_version;
         return Pipeline::parse(all, steps);
     });
 }

@@ -7,7 +7,7 @@ target_link_libraries(volfilter PUBLIC volfilter_compute)
 # Of GDCM, only the JPEG libraries: the rest adds some 30 ms to every start.
 # Debian's NIFTIConfig.cmake refers to files that it does not install.
 volfilter_uses(volfilter
-    MODULES libtiff-4>=4.5 pugixml blosc libzstd libdeflate libisal libpng libopenjp2 charls
+    MODULES libtiff-4>=4.5 pugixml blosc libzstd liblz4 liblzma libdeflate libisal libpng libopenjp2 charls
     LIBRARIES nifti2 bz2 gdcmjpeg8 gdcmjpeg12 gdcmjpeg16)
 find_path(VOLFILTER_NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_path(VOLFILTER_BZIP2_INCLUDE_DIR bzlib.h REQUIRED)

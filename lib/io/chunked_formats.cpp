@@ -11,7 +11,7 @@ std::vector<Format> chunked_formats() {
     return {
         {"OME-Zarr", {".zarr"}, is_zarr, open_zarr, create_zarr, true, true},
         {"DICOM", {".dcm", ".dicom", ".ima"}, is_dicom, open_dicom, create_dicom, true},
-        {"TIFF", {".tif", ".tiff", ".btf", ".tf8"}, is_tiff, open_tiff, create_tiff, true, true},
+        {"TIFF", {".tif", ".tiff", ".btf", ".tf8"}, is_tiff, open_tiff, create_tiff, true, true, true},
         {"PNG", {".png"}, is_png, open_png, create_png},
     };
 }

@@ -8,6 +8,7 @@
 #include "io/common/selection.hpp"
 #include "io/common/stripping.hpp"
 #include "io/format.hpp"
+#include "io/zarr/zarr.hpp"
 #include "volfilter/pipeline.hpp"
 
 namespace volfilter {
@@ -83,10 +84,15 @@ std::shared_ptr<Source> open(const std::string& path, const ReadOptions& options
 
 std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& options) {
     const io::Format* format = named_by(path);
+    if (format == nullptr && io::names_zarr_labels(path)) format = named_by(".zarr");
     if (format != nullptr && format->create != nullptr) {
         if (options.compress && !format->can_compress) {
-            io::warn(options.on_warning, "--compress is for NRRD and MetaImage, and changes nothing in {}",
-                     path);
+            io::warn(options.on_warning,
+                     "--compress is for NRRD, MetaImage and TIFF, and changes nothing in {}", path);
+        }
+        if ((options.pyramid || options.zarr_version) && format != named_by(".zarr")) {
+            io::warn(options.on_warning, "{} is for OME-Zarr, and changes nothing in {}",
+                     options.pyramid ? "--pyramid" : "--zarr-version", path);
         }
         std::shared_ptr<Sink> sink = format->create(path, options);
         if (io::names_labels(path)) sink = io::with_intensity_stated(std::move(sink));

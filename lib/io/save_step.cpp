@@ -9,7 +9,7 @@ void Save::declare(Declaration<Save>& step) {
     step.family = "Names and files";
     step.summary = "Write the volume so far";
     step.definition =
-        "Writes a file as -o does, with --compress, --strip-metadata and --force, and passes its volume on. "
+        "Writes a file as -o does, with the same options for outputs, and passes its volume on. "
         "A line that saves needs no -o. No file appears before every step has run.";
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
@@ -23,12 +23,15 @@ Node Save::lower(Graph& graph, const Node& input) const {
                                           .compress = file.compress,
                                           .scratch = graph.scratch(),
                                           .strip_metadata = file.strip_metadata,
+                                          .pyramid = file.pyramid,
+                                          .zarr_version = file.zarr_version,
                                           .dicom_reference = file.dicom_reference}));
     return input;
 }
 
 void ValueText<Save::File>::read(Save::File& value, std::string_view text, const Catalogue& from) {
-    value = {std::string(text), from.compress, from.strip_metadata, from.dicom_reference};
+    value = {std::string(text),    from.compress, from.strip_metadata,
+             from.dicom_reference, from.pyramid,  from.zarr_version};
 }
 
 std::vector<std::string> ValueText<Save::File>::write(const Save::File& value) {

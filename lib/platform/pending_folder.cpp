@@ -11,14 +11,14 @@
 namespace volfilter {
 namespace fs = std::filesystem;
 
-PendingFolder::PendingFolder(const fs::path& path, const Readers& readers)
+PendingFolder::PendingFolder(const fs::path& path, const Readers& readers, const fs::path& site)
     : name_("the folder " + path.string()),
       target_(output_target(path, name_)),
-      workshop_(target_.parent_path(), name_),
+      workshop_(site.empty() ? target_.parent_path() : site, name_),
       root_(-1, name_) {
     struct stat existing {};
     if (stat(target_.c_str(), &existing) == 0 && !S_ISDIR(existing.st_mode)) fail_to("write", name_, ENOTDIR);
-    Workshop::clear_dead(target_.parent_path());
+    Workshop::clear_dead(site.empty() ? target_.parent_path() : site);
 
     const auto holding = Workshop::working();
     const fs::path root = workshop_.work();

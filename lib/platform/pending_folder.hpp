@@ -14,7 +14,12 @@ namespace volfilter {
 /// As PendingFile, for a folder. Whether a folder of that name may be replaced is the caller's to check.
 class PendingFolder {
 public:
-    PendingFolder(const std::filesystem::path& path, const Readers& readers);
+    /// It is made in the folder `site`, or else beside its place. Both must be on one file system.
+    PendingFolder(const std::filesystem::path& path, const Readers& readers,
+                  const std::filesystem::path& site = {});
+
+    /// Where what has been written can be read until the commit.
+    std::filesystem::path work() const { return workshop_.work(); }
 
     /// Adds a file, and the folders that lead to it. Several threads may call this at once.
     void write(const std::filesystem::path& relative, std::span<const std::byte> bytes) const;

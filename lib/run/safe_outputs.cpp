@@ -59,10 +59,27 @@ std::vector<Sink*> sinks_of(const Work& work) {
     return sinks;
 }
 
-void require_distinct(const std::vector<Place>& outputs) {
+/// Whether two outputs, of which one lies within the other, agree to that.
+bool do_nest(const Work& work, const Place& one, const Place& other) {
+    const auto writer_of = [&](const Place& place) {
+        return std::ranges::find_if(work.actions, [&](const Action& action) {
+            return action.kind == Action::Kind::write &&
+                   std::ranges::count(action.sink->files(), place.name) > 0;
+        });
+    };
+    const auto agrees = [](const Action& asked, const Action& with, const Place& place) {
+        return asked.sink->nests_with(place.name, cropped(with.volumes.front()->info, with.region));
+    };
+    const auto a = writer_of(one);
+    const auto b = writer_of(other);
+    return a != work.actions.end() && b != work.actions.end() && agrees(*a, *b, other) && agrees(*b, *a, one);
+}
+
+void require_distinct(const Work& work, const std::vector<Place>& outputs) {
     for (auto one = outputs.begin(); one != outputs.end(); ++one) {
         for (auto other = one + 1; other != outputs.end(); ++other) {
             if (!one->is(*other) && !one->holds(*other) && !other->holds(*one)) continue;
+            if (!one->is(*other) && do_nest(work, *one, *other)) continue;
             if (one->name != one->output || other->name != other->output) {
                 throw ArgumentError(fmt::format("the two outputs {} and {} would both write {}", one->output,
                                                 other->output, one->name));
@@ -113,10 +130,17 @@ void require_safe_outputs(const Work& work, bool force, const std::vector<std::s
             if (in_memory != nullptr && node->source) require_apart(in_memory->volume(), *node->source);
         }
     }
-    require_distinct(outputs);
+    require_distinct(work, outputs);
     if (force || outputs.empty()) return;
     for (const std::string& input : files_read_by(work)) require_inputs_kept(outputs, Place(input));
     require_no_foreign_files(work);
+}
+
+bool lies_within_another(const Sink& sink, const Work& work) {
+    const std::vector<std::string> own = sink.files();
+    return !own.empty() && std::ranges::any_of(sinks_of(work), [&](const Sink* other) {
+        return other != &sink && !other->files().empty() && Place(other->files()[0]).holds(Place(own[0]));
+    });
 }
 
 void require_no_foreign_files(const Work& work) {

@@ -21,4 +21,7 @@ void require_safe_outputs(const Work& work, bool force, const std::vector<std::s
 /// That last check alone, for foreign files that have appeared during the run.
 void require_no_foreign_files(const Work& work);
 
+/// Such a sink is committed after the other.
+bool lies_within_another(const Sink& sink, const Work& work);
+
 }  // namespace volfilter

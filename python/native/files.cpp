@@ -3,7 +3,7 @@
 #include "io/common/meaning_key.hpp"
 #include "io/common/stripping.hpp"
 #include "io/flat_formats.hpp"
-#include "io/zarr/metadata.hpp"
+#include "io/zarr/layout.hpp"
 #include "volfilter/catalogue.hpp"
 
 namespace volfilter::python {
@@ -46,7 +46,10 @@ std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& o
 
 std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk,
                                                   bool strip_metadata) {
-    return io::zarr_metadata(strip_metadata ? io::without_metadata(info) : info, chunk);
+    const io::ZarrLayout layout(strip_metadata ? io::without_metadata(info) : info, {}, "the store");
+    io::ZarrDocuments documents = layout.group_documents({});
+    documents.merge(layout.array_documents(0, chunk));
+    return documents;
 }
 
 std::pair<std::string, std::string> zarr_array(const std::string& path, const ReadOptions& options) {

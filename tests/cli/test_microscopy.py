@@ -92,10 +92,10 @@ def test_ome_tiff_pyramid_and_series(load, info, tmp_path):
         writer.write(full, subifds=1, tile=(16, 16), metadata=metadata)
         writer.write(full[..., ::2, ::2], subfiletype=1, tile=(16, 16))
         writer.write(ZYX, metadata=dict(axes="ZYX"))
-    assert_array_equal(load("in.ome.tif"), full)
-    assert_array_equal(load("in.ome.tif", "--level", 1), full[..., ::2, ::2])
+    assert_array_equal(load("in.ome.tif", "--series", 0), full)
+    assert_array_equal(load("in.ome.tif", "--series", 0, "--level", 1), full[..., ::2, ::2])
     assert_array_equal(load("in.ome.tif", "--series", 1), ZYX)
-    assert_allclose(info("in.ome.tif", "--level", 1)["spacing"], [1e-3, 1e-3, 0.9e-3])
+    assert_allclose(info("in.ome.tif", "--series", 0, "--level", 1)["spacing"], [1e-3, 1e-3, 0.9e-3])
 
 
 @pytest.mark.parametrize("one_directory", [False, True])
@@ -106,7 +106,9 @@ def test_tifffile_axes(volfilter, load, tmp_path, one_directory):
     )
     assert_array_equal(load("in.tif"), TCZYX)
     tifffile.imwrite(path, ZYX, append=True)
-    assert "an array of 30 pages" in volfilter("info", "in.tif").stderr
+    assert "--series 0 to 1" in volfilter("in.tif", "-o", "out.nii", status=1).stderr
+    assert_array_equal(load("in.tif", "--series", 0), TCZYX)
+    assert_array_equal(load("in.tif", "--series", 1), ZYX)
 
 
 def test_metamorph_stack(load, tmp_path):
@@ -175,8 +177,11 @@ def test_folder_of_slices(volfilter, load, tmp_path, extension):
         Image.fromarray(pixels).save(tmp_path / f"in/c0_z{z + 8}.{extension}")
     assert_array_equal(load("in"), ZYX)
     (tmp_path / f"in/c0_z10.{extension}").rename(tmp_path / f"in/c0_z20.{extension}")
-    assert "missing" in volfilter("in", "-o", "out.nii").stderr
-    Image.fromarray(ZYX[0]).save(tmp_path / f"in/c1_z8.{extension}")
+    assert "missing; --lenient" in volfilter("in", "-o", "out.nii", status=1).stderr
+    assert_array_equal(load("in", "--lenient"), ZYX[[0, 1, 3, 4, 2]])
+    Image.fromarray(ZYX[0]).save(tmp_path / f"in/c.{extension}")
+    assert "has no number" in volfilter("in", "-o", "out.nii", status=1).stderr
+    (tmp_path / f"in/c.{extension}").rename(tmp_path / f"in/c1_z8.{extension}")
     assert "more than one stack" in volfilter("in", "-o", "out.nii", status=1).stderr
 
 
@@ -199,10 +204,9 @@ def test_written_tiff(volfilter, info, tmp_path, name):
 def test_rotation_gets_a_warning(volfilter, info, tmp_path):
     affine = np.array([[0, -2, 0, 5], [1, 0, 0, 6], [0, 0, 3, 7], [0, 0, 0, 1.0]])
     nib.save(nib.Nifti1Image(ZYX.T, affine), tmp_path / "in.nii")
-    for name in ["out.tif", "out.zarr"]:
+    for name in ["out.tif", "out.ome.tif", "out.zarr"]:
         assert "rotation" in volfilter("in.nii", "-o", name).stderr
-        assert_allclose(info(name)["spacing"], [1, 2, 3])
-    assert_array_equal(info("out.zarr")["affine"][:3], affine[:3])
+        assert_array_equal(info(name)["affine"][:3], affine[:3])
 
 
 @pytest.mark.skipif(not os.environ.get("VOLFILTER_TEST_LONG"), reason="writes 4 GiB")

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include "core/affine.hpp"
+#include "core/partial_scale.hpp"
 #include "core/text.hpp"
 #include "frameworks/rearrange.hpp"
 #include "volfilter/filters/geometry.hpp"
@@ -77,7 +79,7 @@ Node Crop::lower(Graph& graph, const Node& input) const {
         }
         result.extent[axis] = end - first[axis];
     }
-    if (result.geometry.spacing_known) result.geometry = result.geometry.starting_at(first);
+    place_on(input->info, shift_by(first), result);
     return frameworks::rearrange(graph, input, {first}, std::move(result));
 }
 

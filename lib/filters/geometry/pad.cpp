@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "core/affine.hpp"
+#include "core/partial_scale.hpp"
 #include "filters/geometry/grids.hpp"
 #include "filters/geometry/sampling.hpp"
 #include "frameworks/rearrange.hpp"
@@ -43,7 +45,7 @@ Node Pad::lower(Graph& graph, const Node& input) const {
         throw ArgumentError(
             fmt::format("{} adds no voxel; give at least 1vox on one axis", to_string(length)));
     grids::warn_of_thickening(graph, "pad", input->info.extent, result.extent);
-    if (result.geometry.spacing_known) result.geometry = result.geometry.starting_at(first);
+    place_on(input->info, shift_by(first), result);
     return frameworks::rearrange(graph, input, {.first = first, .border = border, .fill = beyond},
                                  std::move(result));
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/partial_scale.hpp"
 #include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
 #include "filters/geometry/sampling.hpp"
@@ -146,7 +147,7 @@ Node Resample::lower(Graph& graph, const Node& input) const {
         for (int axis = 0; axis < 3 && size; ++axis)
             step[axis] = frame.sides[axis] / static_cast<double>(result.extent[axis]);
         to_input = centred(info.extent, result.extent, frame.to_input, step);
-        if (info.geometry.spacing_known) result.geometry.affine = product(info.geometry.affine, to_input);
+        place_on(info, to_input, result);
     }
     grids::Wishes wishes(*this);
     wishes.antialias = antialias;

@@ -23,6 +23,9 @@ public:
     void discard() noexcept override { sink_->discard(); }
     std::vector<std::string> files() const override { return sink_->files(); }
     std::optional<std::string> foreign_file() const override { return sink_->foreign_file(); }
+    bool nests_with(const std::string& other, const VolumeInfo& its_info) override {
+        return sink_->nests_with(other, its_info);
+    }
 
 private:
     std::shared_ptr<Sink> sink_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "io/common/chunked/calibration.hpp"
 #include "io/common/forwarding_sink.hpp"
 #include "io/nifti/nifti.hpp"
 
@@ -35,6 +36,8 @@ std::optional<std::string> kept_of(std::string_view key, const std::string& valu
         key.starts_with("history.") || is_one_of(key, "nrrd.measurement frame|nrrd.affine") ||
         // Writers take these as switches, and copy nothing from them.
         is_one_of(key, "|nrrd.space|mrc.placed by|dicom.PhotometricInterpretation") ||
+        ((key == PartialScale::key || key == zarr_time_scale) &&
+         value.find_first_not_of("0123456789.e+-,") == std::string::npos) ||
         (key == "dicom.Modality" && is_one_of(value, "CT|MR|PT|NM|US")) ||
         (key == "nrrd.channel kind" && is_channel_kind(value));
     return is_kept ? std::optional(value) : std::nullopt;

@@ -113,7 +113,7 @@ std::vector<std::string> parts_of(Codec codec, const std::string& path, const Re
     if (codec == Codec::bruker) return {std::filesystem::path(path) / "2dseq"};
     const std::vector<std::string> pictures = files_with(path, format_of(codec).extensions);
     if (!is_picture(codec) || pictures.empty()) return {path};
-    return numbered_slices(path, pictures, options.on_warning);
+    return numbered_slices(path, pictures, options);
 }
 
 }  // namespace

@@ -1,14 +1,13 @@
 #include <fmt/core.h>
-#include <png.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "io/common/chunked/calibration.hpp"
+#include "io/common/messages.hpp"
 #include "io/png/png.hpp"
 #include "platform/pending_file.hpp"
-#include "platform/system.hpp"
 
 namespace volfilter::io {
 namespace {
@@ -40,7 +39,7 @@ public:
                  fmt::format("{} shows pixels of {:g}x{:g}mm as squares; resample first for true proportions",
                              path_, spacing[across_], spacing[down_]));
         }
-        working_memory_ = info.bytes() + info.bytes() / size_of(info.type) * 9 / 4 + (512 << 10);
+        working_memory_ = info.bytes() + info.bytes() / size_of(info.type) * 2 + (512 << 10);
         info_ = info;
         output_ = std::make_unique<PendingFile>(path_, info.readers);
     }
@@ -52,10 +51,14 @@ public:
 
     void flush() override {
         if (slice_.empty()) return;
-        std::vector<std::uint8_t> pixels(info_.bytes() / size_of(info_.type));
-        visit_type(info_.type,
-                   [&]<class T>(T) { window(std::span(slice_.data<T>(), pixels.size()), pixels); });
-        write_png(output_->file(), pixels, info_.extent[across_], info_.extent[down_]);
+        const Extent picture{info_.extent[across_], info_.extent[down_], 1};
+        Volume samples({picture.x * info_.channels, picture.y, 1},
+                       png_values_for(info_) == PngValues::words ? PixelType::uint16 : PixelType::uint8);
+        visit_type(info_.type, [&]<class T>(T) {
+            fill(std::span(slice_.data<T>(), info_.bytes() / sizeof(T)), samples);
+        });
+        write_png(output_->file(), samples.frame(0), static_cast<int>(info_.channels),
+                  png_key_for(info_, picture));
         output_->seal();
         slice_ = {};
     }
@@ -73,28 +76,47 @@ public:
 
 private:
     template <class T>
-    void window(std::span<const T> values, std::vector<std::uint8_t>& pixels) const {
-        double lowest = 0;
-        double highest = 255;
-        if (info_.type != PixelType::uint8) {
-            lowest = std::numeric_limits<double>::infinity();
-            highest = -lowest;
-            for (const T value : values) {
-                if (!std::isfinite(static_cast<double>(value))) continue;
-                lowest = std::min(lowest, static_cast<double>(value));
-                highest = std::max(highest, static_cast<double>(value));
-            }
-            if (lowest > highest) lowest = highest = 0;
-            warn(options_.on_warning, fmt::format("{} shows {} values from {:g} (black) to {:g} (white)",
-                                                  path_, to_string(info_.type), lowest, highest));
+    void fill(std::span<const T> values, Volume& samples) const {
+        const auto interleave = [&]<class Sample>(Sample* into, const auto& convert) {
+            const std::size_t count = voxel_count(info_.extent);
+            for (std::size_t i = 0; i < values.size(); ++i)
+                into[i % count * info_.channels + i / count] =
+                    static_cast<Sample>(convert(static_cast<double>(values[i])));
+        };
+        const PngValues kind = png_values_for(info_);
+        if (kind == PngValues::words) {
+            return interleave(samples.mutable_data<std::uint16_t>(), [&](double label) {
+                if (label >= 0 && label <= 65535 && label == std::floor(label)) return label;
+                refuse(
+                    "cannot write {}: PNG holds labels from 0 to 65535, and not {}; write .tif, or add "
+                    "'treat-as "
+                    "intensity' for a picture of them",
+                    path_, label);
+            });
         }
+        const auto [lowest, highest] =
+            kind == PngValues::windowed ? window_of(values) : std::pair(0.0, 255.0);
         const double gain = highest > lowest ? 255 / (highest - lowest) : 0;
-        const std::size_t count = voxel_count(info_.extent);
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            const double level = (static_cast<double>(values[i]) - lowest) * gain;
-            pixels[i % count * info_.channels + i / count] =
-                level > 0 ? static_cast<std::uint8_t>(std::rint(std::min(level, 255.0))) : 0;
+        interleave(samples.mutable_data<std::uint8_t>(), [&, black = lowest](double value) {
+            if (kind == PngValues::black_or_white) return value != 0 ? 255.0 : 0.0;
+            const double level = (value - black) * gain;
+            return level > 0 ? std::rint(std::min(level, 255.0)) : 0.0;
+        });
+    }
+
+    template <class T>
+    std::pair<double, double> window_of(std::span<const T> values) const {
+        double lowest = std::numeric_limits<double>::infinity();
+        double highest = -lowest;
+        for (const T value : values) {
+            if (!std::isfinite(static_cast<double>(value))) continue;
+            lowest = std::min(lowest, static_cast<double>(value));
+            highest = std::max(highest, static_cast<double>(value));
         }
+        if (lowest > highest) lowest = highest = 0;
+        warn(options_.on_warning, "{} shows {} values from {:g} (black) to {:g} (white)", path_,
+             to_string(info_.type), lowest, highest);
+        return {lowest, highest};
     }
 
     std::string path_;
@@ -108,21 +130,6 @@ private:
 };
 
 }  // namespace
-
-void write_png(File& file, std::span<const std::uint8_t> pixels, std::int64_t width, std::int64_t height) {
-    const std::size_t channels = pixels.size() / (width * height);
-    png_image image{};
-    image.version = PNG_IMAGE_VERSION;
-    image.width = width;
-    image.height = height;
-    image.format = channels == 1 ? PNG_FORMAT_GRAY : channels == 3 ? PNG_FORMAT_RGB : PNG_FORMAT_RGBA;
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-    const std::shared_ptr<std::byte> encoded = system::allocate(size);
-    if (png_image_write_to_memory(&image, encoded.get(), &size, 0, pixels.data(), 0, nullptr) == 0) {
-        throw FileError(fmt::format("cannot write {}: {}", file.name(), image.message));
-    }
-    file.write({encoded.get(), size});
-}
 
 std::shared_ptr<Sink> create_png(const std::string& path, const WriteOptions& options) {
     return std::make_shared<PngSink>(path, options);

@@ -10,6 +10,7 @@
 #include "io/common/chunked/chunked_source.hpp"
 #include "io/common/chunked/folder.hpp"
 #include "io/common/gather.hpp"
+#include "io/common/meaning_key.hpp"
 #include "io/png/png.hpp"
 
 namespace volfilter::io {
@@ -28,6 +29,15 @@ public:
                 .type = png_get_bit_depth(handles_.png, handles_.info) == 16 ? PixelType::uint16
                                                                              : PixelType::uint8,
                 .channels = png_get_channels(handles_.png, handles_.info)};
+    }
+
+    std::string_view key() const {
+        png_textp texts = nullptr;
+        const int count = png_get_text(handles_.png, handles_.info, &texts, nullptr);
+        for (const png_text& text : std::span(texts, count)) {
+            if (text.key == meaning_key_name) return text.text;
+        }
+        return {};
     }
 
     void decode(Bytes& pixels) {
@@ -147,9 +157,11 @@ bool is_png(const std::string& path) {
 
 std::shared_ptr<Source> open_png(const std::string& path, const ReadOptions& options) {
     const std::vector<std::string> slices =
-        is_folder(path) ? numbered_slices(path, files_with(path, {".png"}), options.on_warning)
-                        : std::vector{path};
-    VolumeInfo info = PngReader(slices[0]).info();
+        is_folder(path) ? numbered_slices(path, files_with(path, {".png"}), options) : std::vector{path};
+    const PngReader reader(slices[0]);
+    VolumeInfo info = reader.info();
+    VolumeInfo first = info;
+    read_png_meaning(reader.key(), first);
     for (const std::string& slice : slices) {
         const VolumeInfo other = PngReader(slice).info();
         if (other.extent == info.extent && other.type == info.type && other.channels == info.channels)
@@ -158,6 +170,8 @@ std::shared_ptr<Source> open_png(const std::string& path, const ReadOptions& opt
             fmt::format("{} is not one volume: {} differs from {} in size or type", path, slice, slices[0]));
     }
     info.extent.z = static_cast<std::int64_t>(slices.size());
+    if (slices.size() == 1) info = first;
+    if (slices.size() > 1) take_meaning_of_slice(info, first);
     info.metadata["info.format"] = is_folder(path) ? "folder of PNG slices" : "PNG";
     return std::make_shared<PngSource>(info, slices);
 }

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 #include "core/cancelling.hpp"
 #include "core/tiling.hpp"
@@ -33,8 +34,8 @@ std::optional<PixelType> type_of(int sample_format, int bits) {
     } else if (sample_format == SAMPLEFORMAT_INT) {
         if (bits == 8 || bits == 16) return bits == 8 ? int8 : int16;
         if (bits == 32 || bits == 64) return bits == 32 ? int32 : int64;
-    } else if (sample_format == SAMPLEFORMAT_IEEEFP && (bits == 32 || bits == 64)) {
-        return bits == 32 ? float32 : float64;
+    } else if (sample_format == SAMPLEFORMAT_IEEEFP && (bits == 16 || bits == 32 || bits == 64)) {
+        return bits == 16 ? uint16 : bits == 32 ? float32 : float64;
     }
     return {};
 }
@@ -73,7 +74,8 @@ void unpack(Bytes& block, const PageFormat& format) {
 }  // namespace
 
 std::string to_string(const PageFormat& format) {
-    return fmt::format("{}x{} {}{}", format.width, format.height, to_string(format.type),
+    return fmt::format("{}x{} {}{}", format.width, format.height,
+                       format.is_half ? "float16" : to_string(format.type),
                        format.samples > 1 ? fmt::format(" with {} samples", format.samples) : "");
 }
 
@@ -143,6 +145,7 @@ TiffFile::TiffFile(const std::string& path) : file_(File::open(path)), size_(fil
     if (TIFFGetField(handle_, TIFFTAG_IMAGEDESCRIPTION, &description) == 1) description_ = description;
     TIFFGetField(handle_, TIFFTAG_XRESOLUTION, &x_resolution_);
     TIFFGetField(handle_, TIFFTAG_YRESOLUTION, &y_resolution_);
+    per_centimetre_ = field<std::uint16_t>(handle_, TIFFTAG_RESOLUTIONUNIT) == RESUNIT_CENTIMETER;
     constexpr std::uint32_t metamorph_plane_table = 33629;  // UIC2, with an entry for each plane
     const void* table = nullptr;
     TIFFGetField(handle_, metamorph_plane_table, &metamorph_planes_, &table);
@@ -154,6 +157,23 @@ TiffFile::~TiffFile() {
 
 bool TiffFile::is_swapped() const {
     return TIFFIsByteSwapped(handle_) != 0;
+}
+
+std::string TiffFile::software() {
+    go_to(first_directory_);
+    const char* const text = field<const char*>(handle_, TIFFTAG_SOFTWARE);
+    return text != nullptr ? text : "";
+}
+
+std::string TiffFile::private_tag(std::uint32_t tag, std::size_t size) {
+    go_to(first_directory_);
+    const TIFFField* const kind = TIFFFindField(handle_, tag, TIFF_ANY);
+    std::uint32_t count = 0;
+    const char* values = nullptr;
+    const bool fits = kind != nullptr && TIFFFieldReadCount(kind) == TIFF_VARIABLE2 &&
+                      std::cmp_equal(TIFFFieldSetGetSize(kind), size);
+    if (!fits || TIFFGetField(handle_, tag, &count, &values) != 1 || values == nullptr) return {};
+    return {values, count * size};
 }
 
 Page TiffFile::first_page() {
@@ -186,7 +206,10 @@ PageFormat TiffFile::current_format() {
     format.bits = field<std::uint16_t>(handle_, TIFFTAG_BITSPERSAMPLE);
     format.samples = field<std::uint16_t>(handle_, TIFFTAG_SAMPLESPERPIXEL);
     format.planar = field<std::uint16_t>(handle_, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
-    if (TIFFIsTiled(handle_) != 0) {
+    const int photometric = field<std::uint16_t>(handle_, TIFFTAG_PHOTOMETRIC);
+    format.is_rgb = photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_YCBCR;
+    format.is_tiled = TIFFIsTiled(handle_) != 0;
+    if (format.is_tiled) {
         format.block_width = field<std::uint32_t>(handle_, TIFFTAG_TILEWIDTH);
         format.block_height = field<std::uint32_t>(handle_, TIFFTAG_TILELENGTH);
     } else {
@@ -214,6 +237,7 @@ PageFormat TiffFile::current_format() {
                                                                : "integer"));
     }
     format.type = *type;
+    format.is_half = sample_format == SAMPLEFORMAT_IEEEFP && format.bits == 16;
     return format;
 }
 
@@ -221,6 +245,13 @@ Page TiffFile::current_page() {
     if (read_past_end_) fail();  // libtiff passes over a tag or a link that it cannot read
     Page page{.directory = TIFFCurrentDirOffset(handle_), .format = current_format()};
     page.is_thumbnail = (field<std::uint32_t>(handle_, TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0;
+    if (const char* const text = field<const char*>(handle_, TIFFTAG_IMAGEDESCRIPTION)) {
+        const std::string_view description = text;
+        if (description.starts_with("shape=(") ||
+            (description.starts_with('{') && description.find("\"shape\"") != std::string_view::npos)) {
+            page.array = description;
+        }
+    }
     std::uint16_t level_count = 0;
     const std::uint64_t* levels = nullptr;
     if (TIFFGetField(handle_, TIFFTAG_SUBIFD, &level_count, &levels) == 1) {
@@ -242,7 +273,7 @@ Page TiffFile::current_page() {
                         file_.name()));
     }
 
-    const bool tiled = TIFFIsTiled(handle_) != 0;
+    const bool tiled = page.format.is_tiled;
     const std::uint32_t blocks = tiled ? TIFFNumberOfTiles(handle_) : TIFFNumberOfStrips(handle_);
     const std::uint64_t start = TIFFGetStrileOffset(handle_, 0);
     std::uint64_t stored = 0;
@@ -282,7 +313,7 @@ void TiffFile::decode(const Page& page, std::int64_t x, std::int64_t y, int samp
     }
     const PageFormat& format = page.format;
     block.resize(format.block_width * format.block_height * format.interleaved() * size_of(format.type));
-    const bool tiled = TIFFIsTiled(handle_) != 0;
+    const bool tiled = format.is_tiled;
     const std::uint32_t number =
         tiled ? TIFFComputeTile(handle_, x, y, 0, sample) : TIFFComputeStrip(handle_, y, sample);
     if (TIFFGetStrileByteCount(handle_, number) == 0) {  // a sparse file leaves out empty blocks

@@ -23,12 +23,15 @@ struct PageFormat {
     bool planar = false;  ///< each sample has blocks of its own
     std::int64_t block_width = 0;
     std::int64_t block_height = 0;
+    bool is_half = false;  ///< the samples are the bits of float16
+    bool is_rgb = false;
+    bool is_tiled = false;
 
     int interleaved() const { return planar ? 1 : samples; }
     std::size_t bytes() const { return width * height * samples * size_of(type); }
     bool same_pixels(const PageFormat& other) const {
         return width == other.width && height == other.height && type == other.type &&
-               samples == other.samples;
+               samples == other.samples && is_half == other.is_half;
     }
 };
 
@@ -36,6 +39,7 @@ std::string to_string(const PageFormat& format);
 
 struct Page {
     std::size_t file = 0;
+    /// 0 for a page that is missing, and reads as zeros.
     std::uint64_t directory = 0;
     PageFormat format;
     /// Where the pixels begin if they are one uncompressed run of whole bytes, else 0.
@@ -44,6 +48,8 @@ struct Page {
     bool is_thumbnail = false;
     /// The directories of its reduced copies, largest first.
     std::vector<std::uint64_t> levels{};
+    /// tifffile's description of an array that begins with this page.
+    std::string array{};
 };
 
 /// A libtiff handle whose messages become FileErrors.
@@ -56,9 +62,13 @@ public:
 
     const File& file() const { return file_; }
     bool is_swapped() const;
-    /// These two are the first page's.
+    /// These five are the first page's.
     const std::string& description() const { return description_; }
     double pixels_per_unit(int axis) const { return axis == 0 ? x_resolution_ : y_resolution_; }
+    bool is_resolution_per_centimetre() const { return per_centimetre_; }
+    std::string software();
+    /// The bytes of a tag that libtiff does not know, with values of `size` bytes in the host's order.
+    std::string private_tag(std::uint32_t tag, std::size_t size);
     /// The planes of a MetaMorph STK file, which lists only the first. 0 in any other file.
     std::int64_t metamorph_planes() const { return metamorph_planes_; }
 
@@ -87,6 +97,7 @@ private:
     std::string description_;
     float x_resolution_ = 0;
     float y_resolution_ = 0;
+    bool per_centimetre_ = false;
     std::uint32_t metamorph_planes_ = 0;
 };
 

@@ -6,9 +6,12 @@
 #include <filesystem>
 #include <map>
 #include <pugixml.hpp>
+#include <set>
+#include <sstream>
 
 #include "core/text.hpp"
 #include "io/common/chunked/calibration.hpp"
+#include "io/common/meaning_key.hpp"
 #include "io/common/references.hpp"
 #include "io/tiff/stack.hpp"
 
@@ -51,15 +54,16 @@ pugi::xml_node parse(pugi::xml_document& document, const std::string& xml, const
 }
 
 void read_shape(const pugi::xml_node& pixels, int samples, Stack& stack) {
-    stack.slices = integer(pixels, "SizeZ", 1);
-    stack.times = integer(pixels, "SizeT", 1);
-    stack.channels = std::max<std::int64_t>(1, integer(pixels, "SizeC", 1) / samples);
+    PerAxis& counts = stack.counts;
+    counts['Z'] = integer(pixels, "SizeZ", 1);
+    counts['T'] = integer(pixels, "SizeT", 1);
+    counts['C'] = std::max<std::int64_t>(1, integer(pixels, "SizeC", 1) / samples);
     const std::string order = pixels.attribute("DimensionOrder").value();
     if (!order.starts_with("XY") || !std::ranges::is_permutation(order.substr(2), stack.order)) {
         damaged(stack.files[0], fmt::format("'{}' is no order of dimensions", order));
     }
     stack.order = order.substr(2);
-    if (stack.slices < 1 || stack.times < 1 || 1.0 * stack.slices * stack.times * stack.channels > 0x1p40) {
+    if (counts['Z'] < 1 || counts['T'] < 1 || 1.0 * counts['Z'] * counts['T'] * counts['C'] > 0x1p40) {
         damaged(stack.files[0], "its sizes are impossible");
     }
 }
@@ -72,8 +76,74 @@ void read_calibration(const pugi::xml_node& pixels, Stack& stack) {
     }
     stack.time_step = number(pixels, "TimeIncrement") *
                       seconds_per(pixels.attribute("TimeIncrementUnit").as_string("s")).value_or(0);
-    for (const pugi::xml_node& channel : children(pixels, "Channel"))
-        stack.channel_names.emplace_back(channel.attribute("Name").value());
+}
+
+void read_meaning(const pugi::xml_node& image, TiffMeaning& meaning) {
+    for (const pugi::xml_node& channel : children(child(image, "Pixels"), "Channel")) {
+        meaning.channel_names.emplace_back(channel.attribute("Name").value());
+        meaning.channel_colours.emplace_back();
+        if (const auto rgba = text::to_integer(text::trim(channel.attribute("Color").value()))) {
+            meaning.channel_colours.back() = {static_cast<std::uint8_t>(*rgba >> 24),
+                                              static_cast<std::uint8_t>(*rgba >> 16),
+                                              static_cast<std::uint8_t>(*rgba >> 8)};
+        }
+    }
+    std::set<std::string_view> own;
+    for (const pugi::xml_node& link : children(image, "AnnotationRef"))
+        own.insert(link.attribute("ID").value());
+    for (const pugi::xml_node& map :
+         children(child(image.parent(), "StructuredAnnotations"), "MapAnnotation")) {
+        if (!own.contains(map.attribute("ID").value())) continue;
+        for (const pugi::xml_node& entry : children(child(map, "Value"), "M")) {
+            const std::string_view name = entry.attribute("K").value();
+            if (name == meaning_key_name) meaning.key = entry.child_value();
+            if (name == TiffMeaning::place_name) meaning.place = entry.child_value();
+        }
+    }
+}
+
+void write_meaning(const TiffMeaning& meaning, std::int64_t channels, pugi::xml_node pixels) {
+    for (std::int64_t number = 0; number < (meaning.is_rgb ? 1 : channels); ++number) {
+        pugi::xml_node channel = pixels.append_child("Channel");
+        channel.append_attribute("ID") = fmt::format("Channel:0:{}", number).c_str();
+        if (number < std::ssize(meaning.channel_names) && !meaning.channel_names[number].empty())
+            channel.append_attribute("Name") = meaning.channel_names[number].c_str();
+        channel.append_attribute("SamplesPerPixel") = meaning.is_rgb ? channels : 1;
+        if (number >= std::ssize(meaning.channel_colours)) continue;
+        if (const std::optional<Meaning::Colour>& colour = meaning.channel_colours[number])
+            channel.append_attribute("Color") =
+                (*colour)[0] << 24 | (*colour)[1] << 16 | (*colour)[2] << 8 | 255;
+    }
+    if (meaning.key.empty() && meaning.place.empty()) return;
+    pugi::xml_node image = pixels.parent();
+    pugi::xml_node map = image.parent().append_child("StructuredAnnotations").append_child("MapAnnotation");
+    map.append_attribute("ID") = "Annotation:0";
+    image.append_child("AnnotationRef").append_attribute("ID") = "Annotation:0";
+    pugi::xml_node entries = map.append_child("Value");
+    const auto append = [&](std::string_view name, const std::string& text) {
+        if (text.empty()) return;
+        pugi::xml_node entry = entries.append_child("M");
+        entry.append_attribute("K") = std::string(name).c_str();
+        entry.text() = text.c_str();
+    };
+    append(meaning_key_name, meaning.key);
+    append(TiffMeaning::place_name, meaning.place);
+}
+
+std::vector<ListedImage> listed(const std::vector<pugi::xml_node>& images) {
+    const auto size = [](const pugi::xml_node& image, char axis) {
+        return integer(child(image, "Pixels"), fmt::format("Size{}", axis).c_str(), 1);
+    };
+    std::vector<ListedImage> list;
+    for (const pugi::xml_node& image : images) {
+        const std::string name = image.attribute("Name").value();
+        // A segmentation may be called "label" too, but has the size of its image.
+        const bool differs =
+            size(image, 'X') != size(images[0], 'X') || size(image, 'Y') != size(images[0], 'Y');
+        list.push_back({name, to_string(Extent{size(image, 'X'), size(image, 'Y'), size(image, 'Z')}),
+                        names_an_aside(name) && size(image, 'Z') == 1 && (differs || image == images[0])});
+    }
+    return list;
 }
 
 /// The pages of each file of a set, read when first asked for.
@@ -112,7 +182,7 @@ private:
     std::map<std::string, std::vector<Page>> pages_;
 };
 
-void place_pages(const pugi::xml_node& pixels, FileSet& files, Stack& stack) {
+void place_pages(const pugi::xml_node& pixels, FileSet& files, Stack& stack, const ReadOptions& options) {
     std::vector<pugi::xml_node> runs = children(pixels, "TiffData");
     if (runs.empty()) runs.emplace_back();
     read_shape(pixels, 1, stack);
@@ -120,7 +190,8 @@ void place_pages(const pugi::xml_node& pixels, FileSet& files, Stack& stack) {
     const auto first = static_cast<std::size_t>(integer(runs[0], "IFD"));
     if (first < first_file.size()) read_shape(pixels, first_file[first].format.samples, stack);
 
-    const std::int64_t planes = stack.slices * stack.channels * stack.times;
+    const PerAxis& counts = stack.counts;
+    const std::int64_t planes = counts['Z'] * counts['C'] * counts['T'];
     std::map<std::int64_t, const Page*> placed;
     for (const pugi::xml_node& run : runs) {
         const std::vector<Page>& pages = files.pages_of(run);
@@ -129,22 +200,25 @@ void place_pages(const pugi::xml_node& pixels, FileSet& files, Stack& stack) {
         const std::int64_t z = integer(run, "FirstZ");
         const std::int64_t channel = integer(run, "FirstC");
         const std::int64_t time = integer(run, "FirstT");
-        if (std::min({from, z, channel, time}) < 0 || z >= stack.slices || channel >= stack.channels ||
-            time >= stack.times) {
+        if (std::min({from, z, channel, time}) < 0 || z >= counts['Z'] || channel >= counts['C'] ||
+            time >= counts['T']) {
             continue;
         }
-        const std::int64_t to = stack.place_of(z, channel, time);
+        const std::int64_t to = stack.place_of({{0, 0, z, time, channel}});
         const std::int64_t count = integer(run, "PlaneCount", run.attribute("IFD").empty() ? present : 1);
         for (std::int64_t i = 0; i < std::min({count, present - from, planes - to}); ++i) {
             placed[to + i] = &pages[from + i];
         }
     }
-    if (static_cast<std::int64_t>(placed.size()) < planes) {
-        throw FileError(
+    if (std::ssize(placed) < planes) {
+        const std::string cause =
             fmt::format("{} is cut short: it holds {} of the {} planes that its OME-XML describes",
-                        stack.files[0], placed.size(), planes));
+                        stack.files[0], placed.size(), planes);
+        if (planes > 1000 * std::ssize(placed)) throw FileError(cause);
+        refuse_unless_lenient(options, cause, "reads the others as zeros");
     }
-    for (const auto& entry : placed) stack.pages.push_back(*entry.second);
+    stack.pages.assign(planes, {.format = placed.begin()->second->format});
+    for (const auto& [place, page] : placed) stack.pages[place] = *page;
 }
 
 }  // namespace
@@ -165,39 +239,59 @@ std::optional<Stack> ome_stack(TiffFile& file, const ReadOptions& options) {
     }
     const std::vector<pugi::xml_node> images = children(root, "Image");
     if (images.empty()) damaged(path, "it describes no image");
-    const std::size_t picked = pick_image(images.size(), path, options);
+    const std::size_t picked = pick_image(listed(images), path, options);
     const pugi::xml_node pixels = child(images[picked], "Pixels");
 
     stack.metadata["info.format"] = "OME-TIFF";
     if (images.size() > 1)
         stack.metadata["info.series"] = fmt::format("{} of 0 to {}", picked, images.size() - 1);
     FileSet files(file, uuid, stack, options);
-    place_pages(pixels, files, stack);
+    place_pages(pixels, files, stack, options);
     read_calibration(pixels, stack);
+    read_meaning(images[picked], stack.meaning);
+    stack.meaning.is_rgb = stack.pages[0].format.is_rgb;
     return stack;
 }
 
-std::string ome_description(const VolumeInfo& info) {
+std::string ome_description(const VolumeInfo& info, const TiffMeaning& meaning) {
     const std::string_view type = info.type == PixelType::float32   ? "float"
                                   : info.type == PixelType::float64 ? "double"
                                                                     : to_string(info.type);
-    std::string xml = fmt::format(
-        R"(<?xml version="1.0" encoding="UTF-8"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" )"
-        R"(Creator="volfilter"><Image ID="Image:0"><Pixels ID="Pixels:0" DimensionOrder="XYCZT" Type="{}" )"
-        R"(BigEndian="false" SizeX="{}" SizeY="{}" SizeZ="{}" SizeC="{}" SizeT="{}")",
-        type, info.extent.x, info.extent.y, info.extent.z, info.channels, info.times);
-    const LengthUnit unit = unit_for(info.geometry);
-    for (int axis = 0; axis < 3 && info.geometry.spacing_known; ++axis) {
-        xml += fmt::format(R"( PhysicalSize{0}="{1:.15g}" PhysicalSize{0}Unit="{2}")", "XYZ"[axis],
-                           info.geometry.spacing()[axis] / unit.millimetres, unit.ome_xml);
+    pugi::xml_document document;
+    pugi::xml_node root = document.append_child("OME");
+    root.append_attribute("xmlns") = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
+    root.append_attribute("Creator") = "volfilter";
+    pugi::xml_node image = root.append_child("Image");
+    image.append_attribute("ID") = "Image:0";
+    pugi::xml_node pixels = image.append_child("Pixels");
+    const auto set = [&](const std::string& name, const auto& value) {
+        pixels.append_attribute(name.c_str()) = fmt::format("{}", value).c_str();
+    };
+    set("ID", "Pixels:0");
+    set("DimensionOrder", "XYCZT");
+    set("Type", type);
+    set("BigEndian", false);
+    if (meaning.is_rgb) set("Interleaved", true);
+    for (int axis = 0; axis < 3; ++axis) set(fmt::format("Size{}", "XYZ"[axis]), info.extent[axis]);
+    set("SizeC", info.channels);
+    set("SizeT", info.times);
+    const PartialScale scale = PartialScale::of(info);
+    const LengthUnit unit = unit_for(scale);
+    for (int axis = 0; axis < 3; ++axis) {
+        if (!scale.has_unit[axis]) continue;
+        const std::string name = fmt::format("PhysicalSize{}", "XYZ"[axis]);
+        set(name, fmt::format("{:.15g}", scale.step[axis] / unit.millimetres));
+        set(name + "Unit", unit.ome_xml);
     }
-    if (info.time_step > 0) xml += fmt::format(R"( TimeIncrement="{}")", info.time_step);
-    xml += '>';
-    for (std::int64_t channel = 0; channel < info.channels; ++channel) {
-        xml += fmt::format(R"(<Channel ID="Channel:0:{}" SamplesPerPixel="1"/>)", channel);
-    }
-    return xml + fmt::format(R"(<TiffData IFD="0" PlaneCount="{}"/></Pixels></Image></OME>)",
-                             info.extent.z * info.frames());
+    if (info.time_step > 0) set("TimeIncrement", info.time_step);
+    write_meaning(meaning, info.channels, pixels);
+    pugi::xml_node planes = pixels.append_child("TiffData");
+    planes.append_attribute("IFD") = 0;
+    planes.append_attribute("PlaneCount") = info.extent.z * (meaning.is_rgb ? info.times : info.frames());
+
+    std::ostringstream xml;
+    document.print(xml, "", pugi::format_raw);
+    return R"(<?xml version="1.0" encoding="UTF-8"?>)" + xml.str();
 }
 
 }  // namespace volfilter::io

@@ -20,24 +20,36 @@ std::vector<std::string> files_of(const Stack& stack) {
     return files;
 }
 
+/// The columns, rows and samples of a page.
+Extent sizes_of(const PageFormat& format) {
+    return {format.width, format.height, format.samples};
+}
+
 class TiffSource final : public ChunkedSource {
 public:
     TiffSource(VolumeInfo info, Stack stack, const std::string& scratch)
         : ChunkedSource(std::move(info), stack.files[0], files_of(stack)), stack_(std::move(stack)) {
         const PageFormat& first = stack_.pages[0].format;
         const std::size_t row = first.width * first.samples * size_of(first.type);
-        const Extent chunk = stack_.pages[0].run != 0
-                                 ? Extent{first.width, std::max<std::int64_t>(1, (256 << 10) / row), 1}
-                                 : Extent{first.block_width, first.block_height, 1};
+        const Extent block =
+            stack_.pages[0].run != 0
+                ? Extent{first.width, std::clamp<std::int64_t>((256 << 10) / row, 1, first.height),
+                         first.interleaved()}
+                : Extent{first.block_width, first.block_height, first.interleaved()};
         std::size_t most = 0;
         for (const Page& page : stack_.pages) {
             const PageFormat& format = page.format;
-            const std::size_t block =
+            const std::size_t decoded =
                 format.block_width * format.block_height * format.interleaved() * size_of(format.type);
-            most = std::max(most, page.run != 0 ? row * std::min(chunk.y, first.height)
-                                                : block + page.largest_block + codec_bytes);
+            most = std::max(most, page.run != 0 ? row * std::min(block.y, first.height)
+                                                : decoded + page.largest_block + codec_bytes);
         }
-        readers_.resize(set_chunks(chunk, most, {.channels = first.interleaved()}, scratch));
+        PerAxis chunk{{1, 1, 1, 1, 1}};
+        for (int side = 0; side < 3; ++side) {
+            if (stack_.within[side] != '-') chunk[stack_.within[side]] = block[side];
+        }
+        readers_.resize(
+            set_chunks({chunk['X'], chunk['Y'], chunk['Z']}, most, {chunk['T'], chunk['C']}, scratch));
     }
 
 private:
@@ -52,76 +64,110 @@ private:
         std::optional<std::array<std::int64_t, 4>> held;
     };
 
+    /// The axis of space along a page's columns, rows or samples; or 3 or more, for none.
+    std::size_t spatial_axis(int side) const { return std::string_view("XYZ").find(stack_.within[side]); }
+
     void read_part(int worker, std::int64_t frame, const Region& part, const VoxelSpan& into) override {
-        const int samples = stack_.pages[0].format.samples;
-        const std::int64_t channel = frame / info().times;
-        const std::int64_t place = stack_.place_of(part.start.z, channel / samples, frame % info().times);
+        const PageFormat& first = stack_.pages[0].format;
+        PerAxis at{{part.start.x, part.start.y, part.start.z, frame % info().times, frame / info().times}};
+        Region wanted{{}, {1, 1, 1}};  // columns, rows and samples
+        for (int side = 0; side < 3; ++side) {
+            if (stack_.within[side] == '-') continue;
+            std::int64_t& index = at[stack_.within[side]];
+            wanted.start[side] = index % sizes_of(first)[side];
+            index /= sizes_of(first)[side];
+            if (spatial_axis(side) < 3) wanted.extent[side] = part.extent[spatial_axis(side)];
+        }
+        const std::int64_t place = stack_.place_of(at);
         const Page& page = stack_.pages[place];
+        if (page.directory == 0) return gather(std::array<std::byte, 8>{}.data(), {}, into);
+
         Reader& reader = readers_[worker];
         if (!reader.tiff || reader.file != page.file) {
             reader.tiff = std::make_unique<TiffFile>(stack_.files[page.file]);
             reader.file = page.file;
         }
-        if (page.run != 0) {
-            read_rows(reader, page, static_cast<int>(channel % samples), part, into);
+        VoxelSpan stored = into;
+        stored.type = first.type;
+        if (page.run != 0 && (!page.format.planar || wanted.extent.z == 1)) {
+            read_rows(reader, page, wanted, stored);
         } else {
-            read_blocks(reader, place, static_cast<int>(channel % samples), part, into);
+            read_blocks(reader, place, wanted, stored);
         }
+        if (!stack_.real_values.empty()) look_up_in_place(into, size_of(first.type), stack_.real_values);
     }
 
-    static void read_rows(Reader& reader, const Page& page, int sample, const Region& part,
-                          const VoxelSpan& into) {
+    /// Copies a `piece` of a page to its place in `into`, which takes `wanted`. Its values lie `strides`
+    /// apart.
+    void put(const std::byte* first, const Vec3<std::size_t>& strides, const Region& piece,
+             const Region& wanted, const VoxelSpan& into) const {
+        Vec3<std::size_t> turned;
+        Region target{{}, {1, 1, 1}};
+        for (int side = 0; side < 3; ++side) {
+            const std::size_t axis = spatial_axis(side);
+            if (axis >= 3) continue;
+            turned[axis] = strides[side];
+            target.start[axis] = piece.start[side] - wanted.start[side];
+            target.extent[axis] = piece.extent[side];
+        }
+        gather(first, turned, into.part(target));
+    }
+
+    void read_rows(Reader& reader, const Page& page, const Region& wanted, const VoxelSpan& into) const {
         const PageFormat& format = page.format;
         const std::size_t size = size_of(format.type);
         const std::size_t pixel = format.interleaved() * size;
         const std::size_t row = format.width * pixel;
-        const int plane = format.planar ? sample : 0;
-        const std::uint64_t first =
-            page.run + (plane * format.height + part.start.y) * row + part.start.x * pixel;
-        const std::size_t bytes = (part.extent.y - 1) * row + part.extent.x * pixel;
-        if (bytes == into.voxel_bytes() && into.is_packed()) {
+        const std::int64_t plane = format.planar ? wanted.start.z : 0;
+        // Where the columns are frames, the next call wants another of them.
+        const bool whole_rows = spatial_axis(0) >= 3;
+        const std::size_t skipped = whole_rows ? 0 : wanted.start.x * pixel;
+        const std::uint64_t first = page.run + (plane * format.height + wanted.start.y) * row + skipped;
+        const std::size_t bytes = (wanted.extent.y - 1) * row + (whole_rows ? row : wanted.extent.x * pixel);
+        if (stack_.within.starts_with("XY") && pixel == size && bytes == into.voxel_bytes() &&
+            into.is_packed()) {
             reader.tiff->file().read_at(first, {into.data, bytes});
-        } else {
-            const std::array<std::int64_t, 4> key{-1, static_cast<std::int64_t>(page.file),
-                                                  static_cast<std::int64_t>(first),
-                                                  static_cast<std::int64_t>(bytes)};
-            if (reader.held != key) {
-                reader.held.reset();
-                reader.block.resize(bytes);
-                reader.tiff->file().read_at(first, reader.block);
-                reader.held = key;
-            }
-            gather(&reader.block[(sample - plane) * size], {pixel, row, 0}, into);
+            if (reader.tiff->is_swapped()) swap_bytes(into.data, bytes / size, size);
+            return;
         }
-        for (std::int64_t y = 0; y < into.extent.y && reader.tiff->is_swapped(); ++y) {
-            swap_bytes(into.row(y, 0), into.extent.x, size);
+        const std::array<std::int64_t, 4> key{-1, static_cast<std::int64_t>(page.file),
+                                              static_cast<std::int64_t>(first),
+                                              static_cast<std::int64_t>(bytes)};
+        if (reader.held != key) {
+            reader.held.reset();
+            reader.block.resize(bytes);
+            reader.tiff->file().read_at(first, reader.block);
+            if (reader.tiff->is_swapped()) swap_bytes(reader.block.data(), bytes / size, size);
+            reader.held = key;
         }
+        put(&reader.block[wanted.start.x * pixel - skipped + (wanted.start.z - plane) * size],
+            {pixel, row, size}, wanted, wanted, into);
     }
 
     /// One block, unless the page is cut otherwise than the first.
-    void read_blocks(Reader& reader, std::int64_t place, int sample, const Region& part,
-                     const VoxelSpan& into) {
+    void read_blocks(Reader& reader, std::int64_t place, const Region& wanted, const VoxelSpan& into) const {
         const Page& page = stack_.pages[place];
         const PageFormat& format = page.format;
         const std::size_t size = size_of(format.type);
         const std::size_t pixel = format.interleaved() * size;
         const std::size_t row = format.block_width * pixel;
-        const int plane = format.planar ? sample : 0;
-        const Index corner{part.start.x / format.block_width * format.block_width,
-                           part.start.y / format.block_height * format.block_height, part.start.z};
-        const Tiling blocks{{corner, part.end() - corner}, {format.block_width, format.block_height, 1}};
+        const Extent sides{format.block_width, format.block_height, format.interleaved()};
+        Index corner;
+        for (int side = 0; side < 3; ++side) corner[side] = wanted.start[side] / sides[side] * sides[side];
+        const Tiling blocks{{corner, wanted.end() - corner}, sides};
         for (std::int64_t i = 0; i < blocks.size(); ++i) {
             const Region block = blocks[i];
-            const std::array<std::int64_t, 4> key{place, block.start.x, block.start.y, plane};
+            const std::array<std::int64_t, 4> key{place, block.start.x, block.start.y, block.start.z};
             if (reader.held != key) {
                 reader.held.reset();
-                reader.tiff->decode(page, block.start.x, block.start.y, plane, reader.block);
+                reader.tiff->decode(page, block.start.x, block.start.y, static_cast<int>(block.start.z),
+                                    reader.block);
                 reader.held = key;
             }
-            const Region piece = intersection(block, part);
+            const Region piece = intersection(block, wanted);
             const Index within = piece.start - block.start;
-            gather(&reader.block[within.y * row + within.x * pixel + (sample - plane) * size],
-                   {pixel, row, 0}, into.part({piece.start - part.start, piece.extent}));
+            put(&reader.block[within.y * row + within.x * pixel + within.z * size], {pixel, row, size}, piece,
+                wanted, into);
         }
     }
 
@@ -129,43 +175,81 @@ private:
     std::vector<Reader> readers_;
 };
 
-Stack file_stack(const std::string& path, const ReadOptions& options) {
+Stack file_stack(const std::string& path, const ReadOptions& options, bool is_slice = false) {
     TiffFile file(path);
-    if (std::optional<Stack> stack = ome_stack(file, options)) return *std::move(stack);
-    pick_image(1, path, options);
-    if (std::optional<Stack> stack = imagej_stack(file, options)) return *std::move(stack);
-    return plain_stack(file, options);
+    std::optional<Stack> stack = ome_stack(file, options);
+    if (!stack) stack = imagej_stack(file, options, is_slice);
+    if (!stack && !is_slice) stack = scanimage_stack(file, options);
+    return stack ? *std::move(stack) : plain_stack(file, options);
 }
 
-Stack folder_stack(const std::string& folder, const ReadOptions& options) {
+VolumeInfo grid_of(const Stack& stack, const std::string& path, const ReadOptions& options) {
+    const PageFormat& first = stack.pages[0].format;
+    for (const Page& page : stack.pages) {
+        if (page.format.same_pixels(first)) continue;
+        throw FileError(fmt::format("{} is not one volume: page {} ({}) is {}, but the first is {}", path,
+                                    &page - stack.pages.data(), stack.files[page.file],
+                                    to_string(page.format), to_string(first)));
+    }
+    PerAxis sizes = stack.counts;
+    for (int side = 0; side < 3; ++side) {
+        if (stack.within[side] != '-') sizes[stack.within[side]] *= sizes_of(first)[side];
+    }
+    VolumeInfo info{.extent = {sizes['X'], sizes['Y'], sizes['Z']},
+                    .type = first.is_half || !stack.real_values.empty() ? PixelType::float32 : first.type,
+                    .times = sizes['T'],
+                    .channels = sizes['C'],
+                    .time_step = sizes['T'] > 1 && stack.time_step > 0 ? stack.time_step : 0,
+                    .scaling = stack.scaling,
+                    .metadata = stack.metadata};
+    info.metadata[unoriented_tiff] = "true";
+    calibrate(info, stack.spacing, stack.origin, path, options);
+    return info;
+}
+
+struct TiffImage {
+    Stack stack;
+    VolumeInfo info;
+};
+
+TiffImage image_of(Stack stack, const std::string& path, const ReadOptions& options) {
+    VolumeInfo info = grid_of(stack, path, options);
+    stack.meaning.apply_to(info);
+    return {std::move(stack), std::move(info)};
+}
+
+TiffImage folder_image(const std::string& folder, const ReadOptions& options) {
     const std::vector<std::string> files = files_with(folder, {".tif", ".tiff"});
     if (files.empty()) throw FileError(fmt::format("the folder {} holds no TIFF files", folder));
-    Stack stack = file_stack(files[0], options);
-    if (files.size() == 1 || stack.files.size() > 1) return stack;  // an OME-TIFF set arranges itself
+    if (files.size() == 1) return image_of(file_stack(files[0], options), folder, options);
+    TiffFile any(files[0]);
+    if (std::optional<Stack> set = ome_stack(any, options); set && set->files.size() > 1)
+        return image_of(*std::move(set), folder, options);  // an OME-TIFF set arranges itself
 
-    const std::vector<std::string> slices = numbered_slices(folder, files, options.on_warning);
-    if (slices[0] != files[0]) stack = file_stack(slices[0], options);
+    const std::vector<std::string> slices = numbered_slices(folder, files, options);
+    auto [stack, first] = image_of(file_stack(slices[0], options, true), folder, {});
     stack.files = slices;
     stack.pages.clear();
-    stack.slices = static_cast<std::int64_t>(slices.size());
-    stack.channels = stack.times = 1;
-    stack.metadata["info.format"] = "folder of TIFF slices";
     for (const std::string& path : slices) {
         TiffFile file(path);
-        std::vector<Page> pages = plain_stack(file, {}).pages;
-        if (pages.size() > 1) {
+        Stack slice = plain_stack(file, {.lenient = options.lenient});
+        if (slice.pages.size() > 1 || first.extent.z > 1) {
             throw FileError(fmt::format("{} holds {} pages, so it is no slice of its folder; open one file",
-                                        path, pages.size()));
+                                        path, std::max(std::ssize(slice.pages), first.extent.z)));
         }
-        pages[0].file = stack.pages.size();
-        stack.pages.push_back(std::move(pages[0]));
+        slice.pages[0].file = stack.pages.size();
+        stack.pages.push_back(std::move(slice.pages[0]));
     }
-    return stack;
+    stack.make_slices();
+    stack.metadata["info.format"] = "folder of TIFF slices";
+    VolumeInfo info = grid_of(stack, folder, options);
+    take_meaning_of_slice(info, first);
+    return {std::move(stack), std::move(info)};
 }
 
 /// Replaces each page by one of its reduced copies.
-void descend(Stack& stack, std::size_t level) {
-    const PageFormat full = stack.pages[0].format;
+void descend(TiffImage& image, std::size_t level, const std::string& name) {
+    auto& [stack, info] = image;
     std::unique_ptr<TiffFile> file;
     for (Page& page : stack.pages) {
         const std::size_t number = page.file;
@@ -173,15 +257,17 @@ void descend(Stack& stack, std::size_t level) {
         if (page.levels.size() < level)
             throw FileError(fmt::format("a page of {} lacks level {}", path, level));
         if (!file || file->file().name() != path) file = std::make_unique<TiffFile>(path);
+        const PageFormat full = page.format;
         page = file->page_at(page.levels[level - 1]);
         page.file = number;
+        if (page.format.type != full.type || page.format.samples != full.samples ||
+            page.format.is_half != full.is_half)
+            throw FileError(fmt::format("level {} of {} has other pixels than the image", level, path));
     }
-    const PageFormat& reduced = stack.pages[0].format;
-    const std::array<double, 2> factors{1.0 * full.width / reduced.width, 1.0 * full.height / reduced.height};
-    for (int axis = 0; axis < 2; ++axis) {
-        stack.origin[axis] += stack.spacing[axis] * (factors[axis] - 1) / 2;  // the outer edges stay in place
-        stack.spacing[axis] *= factors[axis];
-    }
+    const VolumeInfo reduced = grid_of(stack, name, {});
+    if (reduced.frames() != info.frames())
+        throw FileError(fmt::format("level {} of {} has other channels than the image", level, name));
+    info = at_level(info, reduced.extent);
 }
 
 }  // namespace
@@ -194,29 +280,13 @@ bool is_tiff(const std::string& path) {
 }
 
 std::shared_ptr<Source> open_tiff(const std::string& path, const ReadOptions& options) {
-    Stack stack = is_folder(path) ? folder_stack(path, options) : file_stack(path, options);
-    const std::size_t levels = stack.pages[0].levels.size() + 1;
-    if (levels > 1) stack.metadata["info.levels"] = std::to_string(levels);
-    if (const std::size_t level = pick_level(levels, path, options); level > 0) descend(stack, level);
-
-    const PageFormat& first = stack.pages[0].format;
-    for (const Page& page : stack.pages) {
-        if (page.format.same_pixels(first)) continue;
-        throw FileError(fmt::format("{} is not one volume: page {} ({}) is {}, but the first is {}", path,
-                                    &page - stack.pages.data(), stack.files[page.file],
-                                    to_string(page.format), to_string(first)));
-    }
-    VolumeInfo info{.extent = {first.width, first.height, stack.slices},
-                    .type = first.type,
-                    .times = stack.times,
-                    .channels = stack.channels * first.samples,
-                    .time_step = stack.times > 1 && stack.time_step > 0 ? stack.time_step : 0,
-                    .scaling = stack.scaling,
-                    .metadata = std::move(stack.metadata)};
-    info.meaning.channel_names = std::move(stack.channel_names);
-    info.metadata[unoriented_tiff] = "true";
-    calibrate(info, stack.spacing, stack.origin, path, options);
-    return std::make_shared<TiffSource>(std::move(info), std::move(stack), options.scratch);
+    TiffImage image =
+        is_folder(path) ? folder_image(path, options) : image_of(file_stack(path, options), path, options);
+    const std::size_t levels = image.stack.pages[0].levels.size() + 1;
+    if (levels > 1) image.info.metadata["info.levels"] = std::to_string(levels);
+    if (const std::size_t level = pick_level(levels, path, options); level > 0) descend(image, level, path);
+    if (image.stack.pages[0].format.is_half) image.stack.real_values = float16_values();
+    return std::make_shared<TiffSource>(std::move(image.info), std::move(image.stack), options.scratch);
 }
 
 }  // namespace volfilter::io

@@ -1,16 +1,23 @@
 #include "io/zarr/codecs.hpp"
 
 #include <blosc.h>
+#include <bzlib.h>
 #include <fmt/core.h>
 #include <isa-l/crc.h>
 #include <libdeflate.h>
+#include <lz4.h>
+#include <lzma.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 
+#include "io/common/chunked/chunked_source.hpp"
+#include "io/common/gather.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter::io {
@@ -24,16 +31,95 @@ namespace {
     throw FileError(fmt::format("{} is cut short or damaged: {}", name, reason));
 }
 
-void strip_checksum(Bytes& bytes, const std::string& name) {
+/// HDF5's: over words with the high byte first, and with sums that reach 65535 where others wrap to 0.
+std::uint32_t fletcher_of(std::span<const std::byte> bytes) {
+    std::uint32_t low = 0;
+    std::uint32_t high = 0;
+    for (std::size_t at = 0; at < bytes.size(); at += 2) {
+        low += std::to_integer<std::uint32_t>(bytes[at]) << 8 |
+               (at + 1 < bytes.size() ? std::to_integer<std::uint32_t>(bytes[at + 1]) : 0);
+        low = (low & 0xffff) + (low >> 16);
+        high += low;
+        high = (high & 0xffff) + (high >> 16);
+    }
+    return high << 16 | low;
+}
+
+void strip_checksum(const Codec& codec, Bytes& bytes, const std::string& name) {
     std::uint32_t expected = 0;
     if (bytes.size() < sizeof expected) cut_short(name);
     const std::size_t size = bytes.size() - sizeof expected;
-    std::memcpy(&expected, &bytes[size], sizeof expected);
-    if (~crc32_iscsi(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(size), ~0U) !=
-        expected) {
-        damaged(name, "it fails its CRC-32C checksum");
-    }
+    const bool is_first = codec.checksum_first && codec.kind != Codec::fletcher32;
+    std::memcpy(&expected, &bytes[is_first ? 0 : size], sizeof expected);
+    if (is_first) std::memmove(bytes.data(), bytes.data() + sizeof expected, size);
     bytes.resize(size);
+    const std::uint32_t found =
+        codec.kind == Codec::crc32c
+            ? ~crc32_iscsi(reinterpret_cast<unsigned char*>(bytes.data()), static_cast<int>(size), ~0U)
+        : codec.kind == Codec::crc32   ? libdeflate_crc32(0, bytes.data(), size)
+        : codec.kind == Codec::adler32 ? libdeflate_adler32(1, bytes.data(), size)
+                                       : fletcher_of(bytes);
+    if (found != expected) damaged(name, "it fails its checksum");
+}
+
+void add_up_differences(const Codec& codec, Bytes& bytes) {
+    const std::size_t count = bytes.size() / size_of(codec.type);
+    if (codec.big_endian) swap_bytes(bytes.data(), count, size_of(codec.type));
+    visit_type(codec.type, [&]<class T>(T) {
+        using Sum = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;  // integers wrap
+        T* const values = reinterpret_cast<T*>(bytes.data());
+        for (std::size_t i = 1; i < count; ++i)
+            values[i] = static_cast<T>(static_cast<Sum>(values[i]) + static_cast<Sum>(values[i - 1]));
+    });
+    if (codec.big_endian) swap_bytes(bytes.data(), count, size_of(codec.type));
+}
+
+std::size_t from_shuffled(std::size_t element_size, const Bytes& from, Bytes& to, const std::string& name) {
+    const std::size_t size = std::max<std::size_t>(element_size, 1);
+    if (from.size() > to.size() || from.size() % size != 0) damaged(name, "its size is not that of a chunk");
+    const std::size_t count = from.size() / size;
+    for (std::size_t byte = 0; byte < size; ++byte) {
+        for (std::size_t i = 0; i < count; ++i) to[i * size + byte] = from[byte * count + i];
+    }
+    return from.size();
+}
+
+/// numcodecs puts the decoded size before the block.
+std::size_t from_lz4(const Bytes& from, Bytes& to, const std::string& name) {
+    if (from.size() < 4) cut_short(name);
+    const auto limited = [](std::size_t size) {
+        return static_cast<int>(std::min<std::size_t>(size, INT32_MAX));
+    };
+    const int done =
+        LZ4_decompress_safe(reinterpret_cast<const char*>(from.data()) + 4,
+                            reinterpret_cast<char*>(to.data()), limited(from.size() - 4), limited(to.size()));
+    if (done < 0) damaged(name, "LZ4 cannot decode it");
+    return done;
+}
+
+std::size_t from_bzip2(Bytes& from, Bytes& to, const std::string& name) {
+    auto done = static_cast<unsigned>(to.size());
+    if (BZ2_bzBuffToBuffDecompress(reinterpret_cast<char*>(to.data()), &done,
+                                   reinterpret_cast<char*>(from.data()), static_cast<unsigned>(from.size()),
+                                   0, 0) != BZ_OK) {
+        damaged(name, "bzip2 cannot decode it");
+    }
+    return done;
+}
+
+std::size_t from_lzma(const Bytes& from, Bytes& to, const std::string& name) {
+    lzma_stream stream{};
+    stream.next_in = reinterpret_cast<const std::uint8_t*>(from.data());
+    stream.avail_in = from.size();
+    stream.next_out = reinterpret_cast<std::uint8_t*>(to.data());
+    stream.avail_out = to.size();
+    // The strongest preset has a dictionary of 64 MiB, of which no more is touched than is decoded.
+    const bool ends = lzma_auto_decoder(&stream, 80 << 20, 0) == LZMA_OK &&
+                      lzma_code(&stream, LZMA_FINISH) == LZMA_STREAM_END;
+    const std::size_t done = stream.total_out;
+    lzma_end(&stream);
+    if (!ends) damaged(name, "LZMA cannot decode it");
+    return done;
 }
 
 std::size_t from_blosc(const Bytes& from, Bytes& to, const std::string& name) {
@@ -57,7 +143,7 @@ std::size_t from_zstd(const Bytes& from, Bytes& to, const std::string& name) {
     return done;
 }
 
-std::size_t from_deflate(Codec codec, const Bytes& from, Bytes& to, const std::string& name) {
+std::size_t from_deflate(Codec::Kind codec, const Bytes& from, Bytes& to, const std::string& name) {
     const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
         libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
     if (!inflater) throw MemoryError(fmt::format("there is no memory to inflate {}", name));
@@ -70,7 +156,37 @@ std::size_t from_deflate(Codec codec, const Bytes& from, Bytes& to, const std::s
     return done;
 }
 
+std::size_t decode_into(const Codec& codec, Bytes& from, Bytes& to, const std::string& name) {
+    switch (codec.kind) {
+        case Codec::blosc: return from_blosc(from, to, name);
+        case Codec::zstd: return from_zstd(from, to, name);
+        case Codec::lz4: return from_lz4(from, to, name);
+        case Codec::bz2: return from_bzip2(from, to, name);
+        case Codec::lzma: return from_lzma(from, to, name);
+        case Codec::shuffle: return from_shuffled(codec.element_size, from, to, name);
+        default: return from_deflate(codec.kind, from, to, name);
+    }
+}
+
 }  // namespace
+
+std::optional<Codec::Kind> codec_kind(std::string_view name) {
+    constexpr std::array<std::string_view, 13> names{"blosc",      "zstd",    "gzip",   "zlib",  "lz4",
+                                                     "bz2",        "lzma",    "crc32c", "crc32", "adler32",
+                                                     "fletcher32", "shuffle", "delta"};
+    const auto* const found = std::ranges::find(names, name);
+    return found == names.end() ? std::nullopt
+                                : std::optional(static_cast<Codec::Kind>(found - names.begin()));
+}
+
+std::size_t decoder_bytes(const std::vector<Codec>& codecs, std::size_t bytes) {
+    std::size_t most = std::min<std::size_t>(2 * bytes, 1 << 20);
+    for (const Codec& codec : codecs) {
+        if (codec.kind == Codec::bz2) most = std::max(most, std::min<std::size_t>(5 * bytes, 4 << 20));
+        if (codec.kind == Codec::lzma) most = std::max(most, std::min<std::size_t>(bytes, 64 << 20));
+    }
+    return most + (128 << 10);
+}
 
 std::size_t encoded_bound(std::size_t bytes) {
     return bytes + bytes / 8 + 1024;
@@ -79,15 +195,17 @@ std::size_t encoded_bound(std::size_t bytes) {
 void decode_chunk(const std::vector<Codec>& codecs, Bytes& stored, Bytes& decoded, std::size_t size,
                   const std::string& name) {
     for (auto codec = codecs.rbegin(); codec != codecs.rend(); ++codec) {
-        if (*codec == Codec::crc32c) {
-            strip_checksum(stored, name);
+        if (codec->kind >= Codec::crc32c && codec->kind <= Codec::fletcher32) {
+            strip_checksum(*codec, stored, name);
+            continue;
+        }
+        if (codec->kind == Codec::delta) {
+            add_up_differences(*codec, stored);
             continue;
         }
         decoded.reserve(encoded_bound(size));
         decoded.resize(codec + 1 == codecs.rend() ? size : encoded_bound(size));
-        decoded.resize(*codec == Codec::blosc  ? from_blosc(stored, decoded, name)
-                       : *codec == Codec::zstd ? from_zstd(stored, decoded, name)
-                                               : from_deflate(*codec, stored, decoded, name));
+        decoded.resize(decode_into(*codec, stored, decoded, name));
         stored.swap(decoded);
     }
     stored.swap(decoded);
@@ -99,7 +217,7 @@ void decode_chunk(const std::vector<Codec>& codecs, Bytes& stored, Bytes& decode
 bool decode_part(const std::vector<Codec>& codecs, const Bytes& stored, Bytes& decoded, std::size_t size,
                  std::size_t first, std::size_t end) {
     std::size_t whole = 0;
-    if (codecs != std::vector{Codec::blosc} ||
+    if (codecs.size() != 1 || codecs[0].kind != Codec::blosc ||
         blosc_cbuffer_validate(stored.data(), stored.size(), &whole) != 0)
         return false;
     std::size_t item = 0;
@@ -114,13 +232,20 @@ bool decode_part(const std::vector<Codec>& codecs, const Bytes& stored, Bytes& d
                          &decoded[start * item]) == static_cast<int>(count * item);
 }
 
-std::span<const std::byte> encode_chunk(std::span<const std::byte> chunk, std::size_t type_size,
-                                        Bytes& buffer) {
-    buffer.resize(chunk.size() + BLOSC_MAX_OVERHEAD);
-    const int size = blosc_compress_ctx(1, BLOSC_SHUFFLE, type_size, chunk.size(), chunk.data(),
-                                        buffer.data(), buffer.size(), BLOSC_ZSTD_COMPNAME, 0, 1);
-    if (size <= 0) throw Error(fmt::format("blosc cannot compress a chunk with zstd (error {})", size));
-    return std::span(buffer).first(size);
+std::span<const std::byte> ChunkEncoder::encode(const ConstVoxelSpan& voxels, const Extent& chunk) {
+    const std::size_t size = size_of(voxels.type);
+    whole_.resize(voxel_count(chunk) * size);
+    if (voxels.extent != chunk)
+        std::ranges::fill(whole_, std::byte{});  // chunks at the edge are stored whole
+    gather(voxels.data, {size, voxels.row_pitch, voxels.slice_pitch},
+           VoxelSpan::packed(whole_.data(), voxels.type, chunk).part({{}, voxels.extent}));
+    if (whole_[0] == std::byte{} && std::memcmp(whole_.data(), whole_.data() + 1, whole_.size() - 1) == 0)
+        return {};
+    encoded_.resize(whole_.size() + BLOSC_MAX_OVERHEAD);
+    const int used = blosc_compress_ctx(1, BLOSC_SHUFFLE, size, whole_.size(), whole_.data(), encoded_.data(),
+                                        encoded_.size(), BLOSC_ZSTD_COMPNAME, 0, 1);
+    if (used <= 0) throw Error(fmt::format("blosc cannot compress a chunk with zstd (error {})", used));
+    return std::span(encoded_).first(used);
 }
 
 }  // namespace volfilter::io

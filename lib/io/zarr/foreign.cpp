@@ -27,9 +27,18 @@ std::optional<std::string> foreign_file_in_array(const fs::path& folder) {
     });
 }
 
+std::optional<std::string> foreign_labels(const fs::path& group, const std::vector<std::string>& own) {
+    return find_in_folder(group, [&](const fs::directory_entry& entry) -> std::optional<std::string> {
+        const std::string name = entry.path().filename();
+        if (is_document(name) || std::ranges::count(own, name) > 0) return std::nullopt;
+        return entry.path();
+    });
+}
+
 }  // namespace
 
-std::optional<std::string> foreign_file_in_store(const std::string& path) {
+std::optional<std::string> foreign_file_in_store(const std::string& path,
+                                                 const std::vector<std::string>& own_labels) {
     if (!is_zarr(path)) return std::nullopt;
     std::vector<std::string> parts;
     try {
@@ -41,6 +50,8 @@ std::optional<std::string> foreign_file_in_store(const std::string& path) {
     }
     return find_in_folder(path, [&](const fs::directory_entry& entry) -> std::optional<std::string> {
         if (is_document(entry.path().filename())) return std::nullopt;
+        if (entry.path().filename() == "labels" && !own_labels.empty() && is_real_folder(entry))
+            return foreign_labels(entry, own_labels);
         if (std::ranges::count(parts, entry.path().string()) == 0) return entry.path();
         return is_real_folder(entry) ? foreign_file_in_array(entry) : std::nullopt;
     });

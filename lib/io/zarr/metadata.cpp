@@ -7,10 +7,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/affine.hpp"
 #include "core/text.hpp"
 #include "io/common/chunked/calibration.hpp"
 #include "io/common/chunked/folder.hpp"
+#include "io/common/messages.hpp"
 #include "io/common/references.hpp"
+#include "io/common/selection.hpp"
+#include "io/zarr/meaning.hpp"
 #include "io/zarr/node.hpp"
 #include "io/zarr/zarr.hpp"
 
@@ -69,11 +73,12 @@ ZarrImage describe(const ZarrNode& node, const json& axes, const ReadOptions& op
         return image.axes.find(axis) == none ? 1 : shape[image.axes.find(axis)];
     };
     image.info = {.extent = {size('x'), size('y'), size('z')},
-                  .type = image.array.type,
+                  .type = image.array.is_half ? PixelType::float32 : image.array.type,
                   .times = size('t'),
                   .channels = size('c')};
     image.info.metadata = {{"info.format", fmt::format("Zarr v{} array", node.version)},
                            {unoriented_zarr, "true"}};
+    validate_header(image.info, node.folder);
     return image;
 }
 
@@ -83,86 +88,117 @@ struct Placement {
     double offset = 0;
 };
 
-Placement placement_of(std::size_t dimension, const json& dataset, const json& multiscale) {
-    Placement placement;
-    for (const json* owner : {&dataset, &multiscale}) {
-        for (const json& step : owner->value("coordinateTransformations", json())) {
-            if (step.contains("scale")) {
-                placement.scale *= step["scale"].at(dimension).get<double>();
-                placement.offset *= step["scale"].at(dimension).get<double>();
-            }
-            if (step.contains("translation"))
-                placement.offset += step["translation"].at(dimension).get<double>();
+void apply_steps(const json& steps, std::size_t dimension, const ZarrNode& group, Placement& placement) {
+    for (const json& step : steps) {
+        if (step.contains("transformations")) {
+            apply_steps(step["transformations"], dimension, group, placement);
+        } else if (step.contains("scale")) {
+            placement.scale *= step["scale"].at(dimension).get<double>();
+            placement.offset *= step["scale"].at(dimension).get<double>();
+        } else if (step.contains("translation")) {
+            placement.offset += step["translation"].at(dimension).get<double>();
+        } else if (step.value("type", "") != "identity") {
+            refuse(
+                "{} places its voxels by the transformation {:.80}; volfilter reads a scale and a "
+                "translation",
+                group.folder.string(), step.dump(-1, ' ', true));
         }
     }
-    return placement;
 }
 
-void read_calibration(const json& multiscale, const json& dataset, ZarrImage& image,
+/// From 0.6 on there may be several systems of coordinates, and the levels name theirs.
+json axes_in(const json& multiscale) {
+    if (!multiscale.contains("coordinateSystems")) return multiscale.value("axes", json());
+    const json output =
+        multiscale.at("datasets").at(0).at("coordinateTransformations").at(0).value("output", json());
+    for (const json& system : multiscale["coordinateSystems"]) {
+        if (system.at("name") == (output.is_object() ? output.at("name") : output)) return system.at("axes");
+    }
+    return multiscale["coordinateSystems"].at(0).at("axes");
+}
+
+void read_calibration(const ZarrNode& group, std::size_t level, ZarrImage& image,
                       const ReadOptions& options) {
-    const json axes = multiscale.value("axes", json());
+    const json& multiscale = group.ome()["multiscales"][0];
+    const json axes = axes_in(multiscale);
+    PartialScale scale;
+    for (std::size_t i = 0; i < image.axes.size() && axes.size() == image.axes.size(); ++i) {
+        Placement placement;
+        apply_steps(multiscale["datasets"][level].value("coordinateTransformations", json()), i, group,
+                    placement);
+        if (!multiscale.contains("coordinateSystems"))  // or these would lead to other systems
+            apply_steps(multiscale.value("coordinateTransformations", json()), i, group, placement);
+        const std::string unit =
+            axes[i].contains("unit") && axes[i]["unit"].is_string() ? axes[i]["unit"] : "";
+        if (image.axes[i] == 't') {
+            image.info.time_step = placement.scale * seconds_per(unit).value_or(0);
+            if (!seconds_per(unit)) image.info.metadata[zarr_time_scale] = fmt::format("{}", placement.scale);
+        }
+        if (image.axes[i] < 'x') continue;
+        const int axis = image.axes[i] - 'x';
+        scale.has_unit[axis] = millimetres_per(unit).has_value();
+        scale.step[axis] = placement.scale * millimetres_per(unit).value_or(1);
+        scale.origin[axis] = placement.offset * millimetres_per(unit).value_or(1);
+        if (scale.has_unit[axis]) image.unit = unit;
+    }
     Vec3<double> spacing;
     Vec3<double> origin;
-    for (std::size_t i = 0; i < std::min(axes.size(), image.axes.size()); ++i) {
-        if (!axes[i].contains("unit") || !axes[i]["unit"].is_string()) continue;
-        const std::string unit = axes[i]["unit"];
-        const Placement placement = placement_of(i, dataset, multiscale);
-        if (image.axes[i] == 't') image.info.time_step = placement.scale * seconds_per(unit).value_or(0);
-        if (image.axes[i] < 'x') continue;
-        spacing[image.axes[i] - 'x'] = placement.scale * millimetres_per(unit).value_or(0);
-        origin[image.axes[i] - 'x'] = placement.offset * millimetres_per(unit).value_or(0);
+    for (int axis = 0; axis < 3; ++axis) {
+        spacing[axis] = scale.has_unit[axis] ? std::abs(scale.step[axis]) : 0;
+        origin[axis] = scale.has_unit[axis] ? scale.origin[axis] : 0;
     }
     calibrate(image.info, spacing, origin, image.array.folder.string(), options);
+    for (int axis = 0; axis < 3 && image.info.geometry.spacing_known; ++axis) {
+        if (scale.step[axis] < 0) image.info.geometry.affine[axis][axis] *= -1;
+    }
+    scale.store(image.info);
 }
 
-/// The full affine that volfilter's own stores add holds only while the standard attributes agree with it.
-/// It is that of the first level, which has `finest`.
-void read_own_affine(const json& attributes, const Geometry& finest, VolumeInfo& info) {
-    if (!attributes.contains("volfilter") || !info.geometry.spacing_known || !finest.spacing_known) return;
-    Affine affine{};
-    for (int row = 0; row < 3; ++row) {
-        for (int column = 0; column < 4; ++column) {
-            affine[row][column] = attributes["volfilter"].at("affine").at(row).at(column).get<double>();
-        }
-    }
-    const Vec3<double> own = Geometry::from_affine(affine).spacing();
+ZarrImage read_level(const ZarrNode& group, std::size_t level, const ReadOptions& options) {
+    const json& multiscale = group.ome().at("multiscales").at(0);
+    const std::string path = multiscale.at("datasets").at(level).at("path");
+    ZarrImage image = describe(ZarrNode(referenced_path(group.attributes_file(), path, options)),
+                               axes_in(multiscale), options);
+    read_calibration(group, level, image, options);
+    return image;
+}
+
+/// The full affine that volfilter's own stores add is that of the first level.
+void read_own_affine(const json& attributes, VolumeInfo& finest, VolumeInfo& info) {
+    const Geometry standard = finest.geometry;
+    if (!info.geometry.spacing_known ||
+        !restore_affine(finest, attributes["volfilter"].at("affine").get<Affine>()))
+        return;
+    Affine to_finest{};
     for (int axis = 0; axis < 3; ++axis) {
-        const double spacing = finest.spacing()[axis];
-        if (std::abs(own[axis] - spacing) > 1e-6 * spacing || finest.affine[axis][3] != 0) return;
-        for (auto& row : affine) {
-            row[3] += row[axis] * (info.geometry.affine[axis][3] / spacing);
-            row[axis] *= info.geometry.spacing()[axis] / spacing;
-        }
+        to_finest[axis][axis] = info.geometry.affine[axis][axis] / standard.affine[axis][axis];
+        to_finest[axis][3] = info.geometry.affine[axis][3] / standard.affine[axis][axis];
     }
-    info.geometry = Geometry::from_affine(affine);
+    info.geometry.affine = product(finest.geometry.affine, to_finest);
     info.metadata.erase(unoriented_zarr);
 }
 
 ZarrImage read_multiscale(const ZarrNode& group, std::size_t level, const ReadOptions& options) {
     const json& ome = group.ome();
     const json& multiscale = ome.at("multiscales").at(0);
-    const json& dataset = multiscale.at("datasets").at(level);
-    const ZarrNode node(
-        referenced_path(group.attributes_file(), dataset.at("path").get<std::string>(), options));
-    ZarrImage image = describe(node, multiscale.value("axes", json()), options);
+    ZarrImage image = read_level(group, level, options);
     std::ranges::copy(group.parts(), std::back_inserter(image.files));
-    ZarrImage finest = image;
-    read_calibration(multiscale, dataset, image, options);
-    read_calibration(multiscale, multiscale["datasets"].at(0), finest, {});
-    read_own_affine(group.attributes, finest.info.geometry, image.info);
+    image.levels = multiscale["datasets"].size();
 
+    // A copy of another's store may lack the first level, and has nothing of ours that needs it.
+    const bool has_affine = group.attributes.contains("volfilter");
+    VolumeInfo finest = level > 0 && (has_affine || group.attributes.contains(zarr_key_name))
+                            ? read_level(group, 0, {.trust_paths = options.trust_paths}).info
+                            : image.info;
+    if (has_affine) read_own_affine(group.attributes, finest, image.info);
+    read_zarr_meaning(group, finest);
+    if (finest.times == image.info.times && finest.channels == image.info.channels) {
+        image.info.content = finest.content;
+        image.info.meaning = std::move(finest.meaning);
+    }
     auto& metadata = image.info.metadata;
     metadata["info.format"] = text::trim("OME-Zarr " + ome.value("version", multiscale.value("version", "")));
-    metadata["info.levels"] = std::to_string(multiscale["datasets"].size());
-    if (ome.contains("image-label")) image.info.content = Content::labels;
-    if (ome.contains("omero") && ome["omero"].contains("channels")) {
-        std::vector<std::string> names;
-        for (const json& channel : ome["omero"]["channels"]) {
-            const bool is_named = channel.contains("label") && channel["label"].is_string();
-            names.push_back(is_named ? channel["label"].get<std::string>() : "");
-        }
-        image.info.meaning.channel_names = std::move(names);
-    }
+    metadata["info.levels"] = std::to_string(image.levels);
     return image;
 }
 
@@ -184,23 +220,39 @@ ZarrImage read_array(const ZarrNode& node, const ReadOptions& options) {
         options);
 }
 
-/// A group that is no image itself: bioformats2raw's numbered series, a plate, a well, or any arrays.
-void collect_images(const ZarrNode& node, int depth, std::vector<fs::path>& images,
-                    std::vector<std::string>& documents) {
-    std::ranges::copy(node.parts(), std::back_inserter(documents));
-    if (node.is_array() || node.ome().contains("multiscales")) return images.push_back(node.folder);
-    if (depth == 0) return;
-    for (const fs::path& entry : entries_of(node.folder)) {
-        if (is_zarr(entry)) collect_images(ZarrNode(entry), depth - 1, images, documents);
+/// What a group holds that is no image itself: bioformats2raw's numbered series, a plate, a well, or any
+/// arrays.
+struct FoundImages {
+    std::vector<fs::path> folders;
+    std::vector<ListedImage> list;
+    std::vector<std::string> documents;
+
+    void collect(const ZarrNode& node, const fs::path& within, int depth) {
+        std::ranges::copy(node.parts(), std::back_inserter(documents));
+        if (node.is_array() || node.ome().contains("multiscales")) {
+            const json title =
+                node.is_array() ? json() : node.ome()["multiscales"].at(0).value("name", json());
+            const std::string name = title.is_string() ? title.get<std::string>() : "";
+            folders.push_back(node.folder);
+            // xarray stores the coordinates along each axis as an array.
+            list.push_back({name.empty() ? within.string() : name,
+                            name.empty() ? "" : printable(within.string()),
+                            node.is_array() ? node.document["shape"].size() < 2
+                                            : names_an_aside(name) && !node.ome().contains("image-label")});
+            return;
+        }
+        for (const fs::path& entry : depth > 0 ? entries_of(node.folder) : std::vector<fs::path>()) {
+            if (is_zarr(entry)) collect(ZarrNode(entry), within / entry.filename(), depth - 1);
+        }
     }
-}
+};
 
 ZarrImage read_image(const std::string& path, const ReadOptions& options) {
-    std::vector<fs::path> images;
-    std::vector<std::string> documents;
-    collect_images(ZarrNode(path), 3, images, documents);
+    FoundImages found;
+    found.collect(ZarrNode(path), {}, 3);
+    const auto& [images, list, documents] = found;
     if (images.empty()) throw FileError(fmt::format("the Zarr group {} holds no image and no array", path));
-    const std::size_t picked = pick_image(images.size(), path, options);
+    const std::size_t picked = pick_image(list, path, options);
     const ZarrNode node(images[picked]);
     ZarrImage image =
         node.is_array()
@@ -226,68 +278,6 @@ ZarrImage read_zarr_metadata(const std::string& path, const ReadOptions& options
         throw FileError(
             fmt::format("the Zarr metadata of {} is damaged: {}", path, reason.substr(reason.find(' ') + 1)));
     }
-}
-
-std::map<std::string, std::string> zarr_metadata(const VolumeInfo& info, const Extent& chunk) {
-    json axes;
-    json scale;
-    json offset;
-    json shape;
-    json chunks;
-    const auto add = [&](const char* name, const char* type, std::string_view unit, std::int64_t size,
-                         std::int64_t chunk_size, const Placement& placement) {
-        axes.push_back({{"name", name}, {"type", type}});
-        if (!unit.empty()) axes.back()["unit"] = unit;
-        scale.push_back(placement.scale);
-        offset.push_back(placement.offset);
-        shape.push_back(size);
-        chunks.push_back(chunk_size);
-    };
-    const bool timed = info.time_step > 0;
-    if (info.times > 1) add("t", "time", timed ? "second" : "", info.times, 1, {timed ? info.time_step : 1});
-    if (info.channels > 1) add("c", "channel", "", info.channels, 1, {});
-    const Geometry& geometry = info.geometry;
-    const bool aligned = is_axis_aligned(geometry);
-    const LengthUnit unit = unit_for(geometry);
-    // Without the noise in the last digit that a change of unit brings.
-    const auto in_unit = [&](double millimetres) {
-        return text::to_number(fmt::format("{:.15g}", millimetres / unit.millimetres)).value_or(0);
-    };
-    for (int axis = 2; axis >= 0; --axis) {
-        const Placement placement{in_unit(geometry.spacing()[axis]),
-                                  aligned ? in_unit(geometry.affine[axis][3]) : 0};
-        add(std::array{"x", "y", "z"}[axis], "space", geometry.spacing_known ? unit.ome_zarr : "",
-            info.extent[axis], chunk[axis], geometry.spacing_known ? placement : Placement{});
-    }
-
-    json attributes;
-    json& multiscale = attributes["multiscales"][0];
-    multiscale = {{"version", "0.4"}, {"axes", axes}};
-    multiscale["datasets"][0] = {
-        {"path", "0"},
-        {"coordinateTransformations",
-         {{{"type", "scale"}, {"scale", scale}}, {{"type", "translation"}, {"translation", offset}}}}};
-    if (geometry.spacing_known && !aligned) {
-        for (const auto& row : geometry.affine) {
-            attributes["volfilter"]["affine"].push_back({row[0], row[1], row[2], row[3]});
-        }
-    }
-    if (info.content == Content::labels) attributes["image-label"] = {{"version", "0.4"}};
-
-    const std::size_t size = size_of(info.type);
-    const char kind = !is_integer(info.type) ? 'f' : lowest_value(info.type) < 0 ? 'i' : 'u';
-    const json array{
-        {"zarr_format", 2},
-        {"shape", shape},
-        {"chunks", chunks},
-        {"dtype", fmt::format("{}{}{}", size == 1 ? '|' : '<', kind, size)},
-        {"compressor", {{"id", "blosc"}, {"cname", "zstd"}, {"clevel", 1}, {"shuffle", 1}, {"blocksize", 0}}},
-        {"fill_value", 0},
-        {"order", "C"},
-        {"filters", nullptr},
-        {"dimension_separator", "/"}};
-    return {
-        {".zgroup", R"({"zarr_format": 2})"}, {".zattrs", attributes.dump(2)}, {"0/.zarray", array.dump(2)}};
 }
 
 }  // namespace volfilter::io

@@ -22,6 +22,7 @@ struct ZarrArray {
     /// Dimensions from the slowest within a chunk to the fastest.
     Shape order;
     PixelType type = PixelType::uint8;
+    bool is_half = false;  ///< the values are the bits of float16
     bool big_endian = false;
     std::array<std::byte, 8> fill{};  ///< in the host's byte order
     std::vector<Codec> codecs;
@@ -43,13 +44,12 @@ struct ZarrImage {
     VolumeInfo info;
     /// The documents that describe it, there or not, and the folders of all its levels.
     std::vector<std::string> files{};
+    std::size_t levels = 1;
+    /// Of a length, as the store spells it; empty if it has none.
+    std::string unit{};
 };
 
 /// Finds the image and level that `options` pick.
 ZarrImage read_zarr_metadata(const std::string& path, const ReadOptions& options);
-
-/// The files that describe a store of one level, in the folder "0", by their paths. It has a time axis and a
-/// channel axis only where they are longer than 1.
-std::map<std::string, std::string> zarr_metadata(const VolumeInfo& info, const Extent& chunk);
 
 }  // namespace volfilter::io

@@ -10,6 +10,8 @@
 #include <numeric>
 #include <utility>
 
+#include "io/common/chunked/chunked_source.hpp"
+#include "io/common/chunked/python_json.hpp"
 #include "io/zarr/zarr.hpp"
 #include "platform/file.hpp"
 
@@ -23,30 +25,8 @@ bool is_file(const fs::path& path) {
     return fs::is_regular_file(path, ignored);
 }
 
-/// Python writes NaN and Infinity bare, which JSON does not allow.
-std::string quote_non_finite(std::string_view text) {
-    std::string quoted;
-    bool in_string = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-            if (in_string || !text.substr(at).starts_with(word)) continue;
-            quoted += fmt::format("\"{}\"", word);
-            at += word.size();
-        }
-        if (at < text.size() && text[at] == '"') in_string = !in_string;
-        if (at < text.size() && text[at] == '\\') quoted += text[at++];
-        if (at < text.size()) quoted += text[at];
-    }
-    return quoted;
-}
-
 json read_json(const fs::path& path) {
-    // Copying or printing a value takes stack for each level.
-    const auto limit_depth = [&](int depth, json::parse_event_t /*event*/, json& /*value*/) {
-        if (depth > 64) throw FileError(fmt::format("{} nests more than 64 deep", path.string()));
-        return true;
-    };
-    json document = json::parse(quote_non_finite(read_small_file(path, 64 << 20)), limit_depth, false);
+    json document = parse_python_json(read_small_file(path, 64 << 20), path);
     if (!document.is_object()) {
         throw FileError(fmt::format("{} is cut short or damaged: it is not valid JSON", path.string()));
     }
@@ -87,9 +67,10 @@ Shape whole_numbers(const ZarrArray& array, const json& owner, const char* key) 
     return numbers;
 }
 
-PixelType type_named(const ZarrArray& array, const std::string& name) {
+PixelType type_named(ZarrArray& array, const std::string& name) {
+    array.is_half = name == "float16";
     try {
-        return name == "bool" ? PixelType::uint8 : parse_pixel_type(name);
+        return name == "bool" ? PixelType::uint8 : array.is_half ? PixelType::uint16 : parse_pixel_type(name);
     } catch (const ArgumentError&) {
         throw FileError(fmt::format(
             "{} holds values of type {}, which volfilter does not read; save them as integers or float32",
@@ -98,21 +79,54 @@ PixelType type_named(const ZarrArray& array, const std::string& name) {
 }
 
 /// Version 3's name for a NumPy type string such as "<u2".
-std::string name_of_dtype(const std::string& dtype) {
+std::string name_of_dtype(std::string dtype) {
+    if (dtype.size() == 2) dtype.insert(0, "=");
     const std::size_t kind = dtype.size() == 3 ? std::string_view("uifb").find(dtype[1]) : std::string::npos;
     if (kind == std::string::npos) return dtype;
     return kind == 3 ? "bool"
                      : fmt::format("{}{}", std::array{"uint", "int", "float"}[kind], 8 * (dtype[2] - '0'));
 }
 
-Codec codec_named(const ZarrArray& array, std::string name) {
+/// Adds a codec from bytes to bytes, or a filter of numcodecs.
+void add_codec(ZarrArray& array, std::string name, const json& settings) {
     if (name.starts_with("numcodecs.")) name.erase(0, name.find('.') + 1);
-    if (name == "blosc") return Codec::blosc;
-    if (name == "zstd") return Codec::zstd;
-    if (name == "gzip") return Codec::gzip;
-    if (name == "zlib") return Codec::zlib;
-    if (name == "crc32c") return Codec::crc32c;
-    unsupported(array, "codec", name);
+    // A filter may store another type than the array's, or take its bytes for another.
+    const auto keeps_type = [&](const char* key) {
+        const json type = settings.value(key, json());
+        const std::string own(array.is_half ? "float16" : to_string(array.type));
+        return type.is_null() || name_of_dtype(type) == own;
+    };
+    if (name == "bitround" || (name == "quantize" && keeps_type("astype")))
+        return;  // they only round as they write
+    const std::optional<Codec::Kind> kind = codec_kind(name);
+    if (!kind || (kind == Codec::delta && (array.is_half || !keeps_type("dtype") || !keeps_type("astype"))))
+        unsupported(array, "codec", name);
+    Codec& codec = array.codecs.emplace_back(Codec{*kind, array.type});
+    codec.element_size =
+        whole_number<std::uint16_t>(array, settings.value("elementsize", json(4)), "elementsize");
+    codec.big_endian = settings.value("dtype", json()).dump().starts_with("\">");
+    const json location = settings.value("location", json());
+    codec.checksum_first = location.is_null() ? kind != Codec::crc32c : location == "start";
+}
+
+/// Chunks lie in nested folders from OME-Zarr 0.2 on, whether or not the array says so.
+bool has_nested_chunks(const fs::path& folder) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+        const std::string name = entry->path().filename();
+        if (name[0] == '.' || name.find_first_not_of("0123456789.") != std::string::npos) continue;
+        return name.find('.') == std::string::npos;
+    }
+    return false;
+}
+
+/// The bits of the nearest float16.
+std::uint16_t half_bits(float value) {
+    const std::span<const float> positive(float16_values().data(), 0x7c01);
+    if (std::isnan(value)) return 0x7e00;
+    auto nearest = std::ranges::lower_bound(positive, std::abs(value));
+    if (nearest != positive.begin() && std::abs(value) - nearest[-1] < *nearest - std::abs(value)) --nearest;
+    return (nearest - positive.begin()) | (std::signbit(value) ? 0x8000 : 0);
 }
 
 void read_fill(const json& value, ZarrArray& array) {
@@ -124,7 +138,7 @@ void read_fill(const json& value, ZarrArray& array) {
         std::memcpy(array.fill.data(), &bits, sizeof bits);
         return;
     }
-    visit_type(array.type, [&]<class T>(T fill) {
+    visit_type(array.is_half ? PixelType::float32 : array.type, [&]<class T>(T fill) {
         using Limits = std::numeric_limits<T>;
         if constexpr (Limits::is_integer) {
             fill = value.is_boolean() ? value.get<bool>() : whole_number<T>(array, value, "fill_value");
@@ -135,6 +149,9 @@ void read_fill(const json& value, ZarrArray& array) {
                                          : static_cast<T>(value.get<double>());
         }
         std::memcpy(array.fill.data(), &fill, sizeof fill);
+        if (!array.is_half) return;
+        const std::uint16_t bits = half_bits(static_cast<float>(fill));
+        std::memcpy(array.fill.data(), &bits, sizeof bits);
     });
 }
 
@@ -145,12 +162,12 @@ void read_version_2(const json& document, ZarrArray& array) {
     array.type = type_named(array, name_of_dtype(dtype));
     array.big_endian = dtype.starts_with('>');
     if (document.value("order", "C") == "F") std::ranges::reverse(array.order);
-    if (document.value("dimension_separator", json()) == "/") array.key_separator = '/';
-    for (const json& filter : document.value("filters", json())) {
-        array.codecs.push_back(codec_named(array, filter.at("id")));
-    }
+    const json separator = document.value("dimension_separator", json());
+    if (separator == "/" || (separator.is_null() && has_nested_chunks(array.folder)))
+        array.key_separator = '/';
+    for (const json& filter : document.value("filters", json())) add_codec(array, filter.at("id"), filter);
     const json compressor = document.value("compressor", json());
-    if (!compressor.is_null()) array.codecs.push_back(codec_named(array, compressor.at("id")));
+    if (!compressor.is_null()) add_codec(array, compressor.at("id"), compressor);
 }
 
 /// An extension point is a name, or an object with a name and perhaps a configuration.
@@ -177,7 +194,7 @@ void read_sharding(const json& settings, ZarrArray& array) {
     array.index_at_end = settings.value("index_location", "end") != "start";
     for (const json& codec : settings.at("index_codecs")) {
         if (name_of(codec) == "crc32c") {
-            array.index_codecs.push_back(Codec::crc32c);
+            array.index_codecs.push_back({Codec::crc32c});
         } else if (name_of(codec) != "bytes" || settings_of(codec).value("endian", "little") != "little") {
             unsupported(array, "shard index codec", codec.dump());
         }
@@ -201,7 +218,7 @@ void read_codecs(const json& codecs, ZarrArray& array) {
             if (codecs.size() > 1 || !array.shard.empty()) unsupported(array, "nested codec", name);
             read_sharding(settings, array);
         } else {
-            array.codecs.push_back(codec_named(array, name));
+            add_codec(array, name, settings);
         }
     }
 }
@@ -267,6 +284,10 @@ ZarrNode::ZarrNode(fs::path path) : folder(std::move(path)) {
     if (is_file(folder / ".zattrs")) attributes = read_json(folder / ".zattrs");
 }
 
+bool ZarrNode::is_consolidated() const {
+    return is_file(folder / ".zmetadata") || !document.value("consolidated_metadata", json()).is_null();
+}
+
 std::vector<std::string> ZarrNode::parts() const {
     if (is_array()) return {folder};
     std::vector<std::string> paths;
@@ -290,6 +311,12 @@ ZarrArray ZarrNode::array() const {
     read_fill(document.value("fill_value", json()), array);
     check_sizes(array);
     return array;
+}
+
+std::map<std::string, std::string> zarr_group_documents(const json& attributes, int version) {
+    if (version == 2) return {{".zattrs", attributes.dump(2)}, {".zgroup", R"({"zarr_format": 2})"}};
+    return {
+        {"zarr.json", json{{"zarr_format", 3}, {"node_type", "group"}, {"attributes", attributes}}.dump(2)}};
 }
 
 }  // namespace volfilter::io

@@ -17,6 +17,8 @@ struct ZarrNode {
     bool is_array() const { return document.contains("shape"); }
     /// OME-Zarr 0.5 has its attributes under "ome"; earlier versions have them at the top.
     const nlohmann::json& ome() const { return attributes.contains("ome") ? attributes["ome"] : attributes; }
+    /// Whether it has a copy of the metadata of all that is in it.
+    bool is_consolidated() const;
     /// Throws FileError for what volfilter cannot read, and nlohmann's exceptions for a wrong structure.
     ZarrArray array() const;
     std::filesystem::path attributes_file() const {
@@ -31,5 +33,8 @@ struct ZarrNode {
     nlohmann::json document = nlohmann::json::object();
     nlohmann::json attributes = nlohmann::json::object();
 };
+
+/// The files of a group that has these attributes, by their names.
+std::map<std::string, std::string> zarr_group_documents(const nlohmann::json& attributes, int version);
 
 }  // namespace volfilter::io

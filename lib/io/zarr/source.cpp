@@ -28,8 +28,8 @@ public:
         : array_(array), chunk_bytes_(product(array.chunk) * size_of(array.type)) {}
 
     std::size_t working_memory() const {
-        const std::size_t codec = std::min<std::size_t>(2 * chunk_bytes_, 1 << 20) + (128 << 10);
-        return 2 * encoded_bound(chunk_bytes_) + 2 * index_bytes() + codec;
+        return 2 * encoded_bound(chunk_bytes_) + 2 * index_bytes() +
+               decoder_bytes(array_.codecs, chunk_bytes_);
     }
 
     /// The chunk at a place in the grid, in the host's byte order; null if it is not stored. Only the bytes
@@ -145,11 +145,14 @@ private:
         }
         std::size_t end = offset + size_of(array_.type);
         for (int axis = 0; axis < 3; ++axis) end += (part.extent[axis] - 1) * strides[axis];
+        VoxelSpan stored = into;
+        stored.type = array_.type;
         if (const std::byte* chunk = readers_[worker].chunk(place, offset, end)) {
-            gather(chunk + offset, strides, into);
+            gather(chunk + offset, strides, stored);
         } else {
-            gather(array_.fill.data(), {}, into);
+            gather(array_.fill.data(), {}, stored);
         }
+        if (array_.is_half) look_up_in_place(into, size_of(array_.type), float16_values());
     }
 
     ZarrArray array_;

@@ -32,7 +32,13 @@ def block_for(block: tuple[int, ...], finer: tuple[int, ...], shape: tuple[int, 
 
 def step_to(shape: tuple[int, ...], content: str) -> Words:
     size = "x".join(map(str, shape[:1:-1]))
-    return "resample", "--size", size, "--interpolation", "linear" if content == "intensity" else "nearest"
+    return (
+        "resample",
+        "--size",
+        size,
+        "--interpolation",
+        "nearest" if content in ("labels", "mask") else "linear",
+    )
 
 
 def described(attributes: dict[str, Any], levels: list[tuple[int, ...]]) -> dict[str, Any]:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "core/cancelling.hpp"
@@ -88,6 +89,34 @@ void ChunkedSource::read(std::int64_t frame, const Region& region, const VoxelSp
         }
         read_part(worker, frame, part, own);
     });
+}
+
+const std::vector<float>& float16_values() {
+    static const std::vector<float> values = [] {
+        std::vector<float> table(1 << 16);
+        for (int bits = 0; bits < 1 << 15; ++bits) {
+            const int exponent = bits >> 10;
+            const int fraction = bits & 1023;
+            table[bits] = exponent == 0   ? std::ldexp(static_cast<float>(fraction), -24)
+                          : exponent < 31 ? std::ldexp(static_cast<float>(fraction + 1024), exponent - 25)
+                          : fraction == 0 ? INFINITY
+                                          : NAN;
+            table[bits | 1 << 15] = -table[bits];
+        }
+        return table;
+    }();
+    return values;
+}
+
+void look_up_in_place(const VoxelSpan& floats, std::size_t index_size, const std::vector<float>& table) {
+    for (std::int64_t number = 0; number < floats.extent.y * floats.extent.z; ++number) {
+        std::byte* const row = floats.row(number % floats.extent.y, number / floats.extent.y);
+        for (std::int64_t x = floats.extent.x - 1; x >= 0; --x) {
+            auto index = std::to_integer<std::size_t>(row[x * index_size]);
+            if (index_size == 2) index |= std::to_integer<std::size_t>(row[x * 2 + 1]) << 8;
+            std::memcpy(row + x * sizeof(float), &table[index], sizeof(float));
+        }
+    }
 }
 
 void swap_bytes(std::byte* values, std::size_t count, std::size_t size) {

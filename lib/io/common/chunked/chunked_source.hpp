@@ -59,6 +59,13 @@ private:
     std::vector<std::vector<std::byte>> frame_of_chunk_;  // for each worker
 };
 
+/// The float32 for each of the 65536 patterns of a float16's bits.
+const std::vector<float>& float16_values();
+
+/// Each row of `floats` begins with its values as indices of 8 or 16 bits. Puts the table's entries in their
+/// place.
+void look_up_in_place(const VoxelSpan& floats, std::size_t index_size, const std::vector<float>& table);
+
 /// Reverses each of `count` values of `size` bytes.
 void swap_bytes(std::byte* values, std::size_t count, std::size_t size);
 

@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "io/common/chunked/calibration.hpp"
+#include "io/common/messages.hpp"
 #include "platform/file.hpp"
 
 namespace volfilter::io {
@@ -46,7 +47,7 @@ std::string name_of(const std::string& path) {
 }
 
 void check_numbers(const std::string& folder, const std::vector<std::string>& slices,
-                   const MessageHandler& on_warning) {
+                   const ReadOptions& options) {
     const std::vector<std::int64_t> first = Name(slices.front()).numbers;
     const std::vector<std::int64_t> last = Name(slices.back()).numbers;
     const std::size_t counter = std::ranges::mismatch(first, last).in1 - first.begin();
@@ -62,8 +63,11 @@ void check_numbers(const std::string& folder, const std::vector<std::string>& sl
     const auto gap = std::ranges::find_if(steps, [&](std::int64_t step) { return step != least; });
     if (gap != steps.end()) {
         const std::size_t before = gap - steps.begin();
-        warn(on_warning, fmt::format("the numbers in {} skip from {} to {}: slices may be missing", folder,
-                                     name_of(slices[before]), name_of(slices[before + 1])));
+        refuse_unless_lenient(
+            options,
+            fmt::format("the numbers in {} skip from {} to {}, so slices seem to be missing", folder,
+                        name_of(slices[before]), name_of(slices[before + 1])),
+            "reads the others as if none were");
     }
 }
 
@@ -132,7 +136,7 @@ std::vector<std::string> files_with(const std::string& folder,
 }
 
 std::vector<std::string> numbered_slices(const std::string& folder, const std::vector<std::string>& files,
-                                         const MessageHandler& on_warning) {
+                                         const ReadOptions& options) {
     if (files.empty()) throw FileError(fmt::format("the folder {} holds no slices", folder));
     if (files.size() == 1) return files;
     std::map<std::string, std::vector<std::string>> by_pattern;
@@ -143,11 +147,24 @@ std::vector<std::string> numbered_slices(const std::string& folder, const std::v
     for (const auto& [pattern, others] : by_pattern) {
         if (&others == &slices) continue;
         if (others.size() > 1 || slices.size() == 1) several_stacks(folder, slices.front(), others.front());
-        warn(on_warning,
-             fmt::format("{} is not named like the slices beside it, and is left out", others[0]));
+        // Some programs number all copies but the first: "scan", "scan (2)".
+        if (Name(slices.front()).pattern.starts_with(pattern) && pattern.find('/') == std::string::npos) {
+            refuse_unless_lenient(
+                options, fmt::format("{} has no number, and may be one of the slices beside it", others[0]),
+                "leaves it out");
+        } else {
+            warn(options.on_warning, "{} is not named like the slices beside it, and is left out", others[0]);
+        }
     }
-    check_numbers(folder, slices, on_warning);
+    check_numbers(folder, slices, options);
     return slices;
+}
+
+void take_meaning_of_slice(VolumeInfo& stack, const VolumeInfo& first) {
+    if (first.content != Content::vectors || first.channels == 3) stack.content = first.content;
+    stack.meaning = first.meaning;
+    stack.meaning.gradients.clear();
+    stack.meaning.frame_of_reference.clear();
 }
 
 }  // namespace volfilter::io

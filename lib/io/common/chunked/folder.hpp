@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "volfilter/error.hpp"
+#include "volfilter/io.hpp"
 
 namespace volfilter::io {
 
@@ -33,9 +33,12 @@ std::optional<std::string> find_in_folder(
 std::vector<std::string> files_with(const std::string& folder,
                                     const std::vector<std::string_view>& extensions);
 
-/// Those of `files` that are the numbered slices of one stack. Reports strays and missing numbers, and throws
-/// if the names show several stacks.
+/// Those of `files` that are the numbered slices of one stack. Reports strays. Throws if the names show
+/// several stacks or, unless the options are lenient, missing slices.
 std::vector<std::string> numbered_slices(const std::string& folder, const std::vector<std::string>& files,
-                                         const MessageHandler& on_warning);
+                                         const ReadOptions& options);
+
+/// Gives a stack of slices the content and meaning of its first, as far as those can hold for all.
+void take_meaning_of_slice(VolumeInfo& stack, const VolumeInfo& first);
 
 }  // namespace volfilter::io
