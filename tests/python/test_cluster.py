@@ -131,11 +131,14 @@ def test_the_levels_of_a_turned_volume_keep_their_place(cluster):
     np.testing.assert_allclose(volfilter.read("out.zarr", level=1).affine, smaller.affine, atol=1e-6)
 
 
-def test_ids_past_32_bits_are_kept_in_one_level(cluster):
+def test_ids_past_32_bits_are_kept_and_get_a_pyramid_as_labels(cluster):
     ids = noise(4, 8, 300).astype(np.uint64) << 40
     zarr.save_array("ids.zarr", ids)
     assert "64-bit" in run(line_for(cluster, "ids.zarr -o out.zarr")).stderr
     assert_equal(zarr.open_array("out.zarr/0")[:], ids)
+    run(line_for(cluster, "ids.zarr treat-as labels -o labels.zarr"))
+    coarse = zarr.open_array("labels.zarr/1")[:]
+    assert coarse.any() and np.isin(coarse, ids).all()
 
 
 def test_a_job_that_cannot_start_leaves_the_old_store(cluster):

@@ -131,12 +131,13 @@ class Run:
         info = planned.passes[-1].info
         documents = _core.zarr_documents(info, (1, 1, 1), self._line.strip_metadata)
         attributes, shapes = json.loads(documents[".zattrs"]), pyramid.shapes(info)
-        if info.dtype.endswith("int64") and len(shapes) > 1:
+        if info.dtype.endswith("int64") and info.content not in ("labels", "mask") and len(shapes) > 1:
             self._progress.warn(
-                "a pyramid cannot be made of 64-bit integers; add 'cast uint32' if they fit that"
+                "64-bit integers cannot be averaged, so the store gets no pyramid; add 'treat-as labels' if "
+                "they are labels, or 'cast uint32' if they fit that"
             )
             del shapes[1:]
-        if "volfilter" in attributes:
+        if isinstance(attributes.get("volfilter", {}).get("affine"), list):
             self._progress.warn(
                 f"OME-Zarr holds no rotation or orientation: other programs see the spacing of {store.url}, "
                 "but not the directions of its axes or its origin"
