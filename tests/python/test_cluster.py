@@ -95,8 +95,17 @@ def test_labels_are_known_by_the_users_word_and_never_averaged(cluster):
     run(line_for(cluster, f"{words} -o out.zarr", "8x6x4"))
     assert_as_on_one_machine(words)
     assert set(np.unique(volfilter.read("out.zarr").array)) == {0, 10, 50, 90}
+    assert volfilter.read("out.zarr").content == "labels"
     refused = line_for(cluster, "plain.zarr treat-as labels gaussian 1vox -o mixed.zarr", "8x6x4")
     assert "average labels" in run(refused, status=2).stderr
+
+
+def test_a_store_keeps_its_meaning(cluster):
+    image = volfilter.Volume(noise(2, 4, 5, 6), axes="czyx", spacing=2, unit="Gy", channel_names=["a", "b"])
+    volfilter.write(image, "dose.zarr")
+    assert run(line_for(cluster, "dose.zarr median 1vox -o out.zarr")).stderr == ""
+    result = volfilter.read("out.zarr")
+    assert (result.unit, result.channel_names) == ("Gy", ("a", "b"))
 
 
 def test_a_chain_gives_a_pyramid_that_napari_s_reader_opens(cluster):
