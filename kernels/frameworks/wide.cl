@@ -57,8 +57,8 @@ INLINE ulong digits_to_double(ulong digits, int exponent) {
 
 INLINE ulong float_to_double(float value) {
     const ulong magnitude = as_uint(value) & 0x7fffffff;
-    const ulong bits = magnitude < 0x800000 ? digits_to_double(magnitude, -149)
-                                            : (magnitude << 29) + ((ulong)(magnitude < 0x7f800000 ? 1 : 2) * WIDER_BIAS << 52);
+    const ulong bias = magnitude < 0x7f800000 ? WIDER_BIAS : 2 * WIDER_BIAS;
+    const ulong bits = magnitude < 0x800000 ? digits_to_double(magnitude, -149) : (magnitude << 29) + (bias << 52);
     return wide_with_sign(bits, as_int(value) < 0, WIDE_FLOAT);
 }
 
@@ -69,7 +69,8 @@ INLINE ulong whole_magnitude(ulong value, int type) {
     const long exponent = (long)(magnitude >> 52) - 1075;
     const ulong digits = (value & WIDE_FRACTION) | 1UL << 52;
     const ulong rounded = without_bits(digits, exponent > -1 ? 1 : exponent > -63 ? -exponent : 63);
-    return magnitude > WIDE_INFINITY ? 0 : exponent > 11 ? ULONG_MAX : exponent >= 0 ? digits << (exponent & 63) : rounded;
+    const ulong whole = exponent > 11 ? ULONG_MAX : exponent >= 0 ? digits << (exponent & 63) : rounded;
+    return magnitude > WIDE_INFINITY ? 0 : whole;
 }
 
 // Rounded to nearest, and saturated at -`most_below` and `most`.

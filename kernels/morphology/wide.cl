@@ -56,7 +56,8 @@ ROW_KERNEL void wide_extreme(global const ulong* restrict input, Brick in, globa
                 const int count = length + taps - 1;
                 const int low = line == 0 ? count : lesser(greater(-first, 0), count);
                 const int index = low < count ? index_of(&in, 0, first + low, BORDER_NEAREST) : 0;
-                const int high = greater(low, lesser(lesser(count, in.volume_extent[0] - first), low + in.extent[0] - index));
+                const int end = lesser(in.volume_extent[0] - first, low + in.extent[0] - index);
+                const int high = greater(low, lesser(count, end));
                 for (int i = 0; i < low; ++i) keys[i] = key_at(line, &in, first + i, border, fill, flip);
                 for (long i = 0; i < high - low; ++i) keys[low + i] = key_of(line[index + i], flip);
                 for (int i = high; i < count; ++i) keys[i] = key_at(line, &in, first + i, border, fill, flip);
@@ -64,7 +65,8 @@ ROW_KERNEL void wide_extreme(global const ulong* restrict input, Brick in, globa
                     for (long i = 0; i < length; ++i) best[i] = keys[i + tap] > best[i] ? keys[i + tap] : best[i];
                 }
 #else
-                for (int tap = 0; tap < taps; ++tap) best[0] = max(best[0], key_at(line, &in, first + tap, border, fill, flip));
+                for (int tap = 0; tap < taps; ++tap)
+                    best[0] = max(best[0], key_at(line, &in, first + tap, border, fill, flip));
 #endif
             }
             global ulong* to = output + offset_of(&out, x, y, z);

@@ -83,14 +83,14 @@ Expression fits_narrowed(const Expression& a) {
 
 }  // namespace
 
-Expression exact_number(std::function<long double(std::int64_t)> value, std::vector<AnyValue> values) {
+Expression exact_number(const std::function<long double(std::int64_t)>& value, std::vector<AnyValue> values) {
     return Expression(
         Term{.kind = Kind::number, .value = value, .values = std::move(values), .exact = value});
 }
 
 Expression converted(const Expression& a, PixelType type) {
     if (a->kind == Kind::number) return constant(a, type);
-    const Expression from = as_wide(a);
+    Expression from = as_wide(a);
     const int own = number_of(from->wide_type);
     if (from->wide_type == type) return from;
     if (type == PixelType::float32) return as_float(from);

@@ -17,7 +17,7 @@ inline bool is_double(const Expression& a) {
 }
 
 /// A number that keeps all of its bits where it is compared with a 64-bit integer.
-Expression exact_number(std::function<long double(std::int64_t channel)> value,
+Expression exact_number(const std::function<long double(std::int64_t channel)>& value,
                         std::vector<AnyValue> values = {});
 
 /// `Expression::to`, from a wide type or to one. The run fails if a finite value is too large for `float32`.
