@@ -20,10 +20,13 @@ struct Holder {
     bool has_channels = true;
     /// For more than the content and the unit.
     bool has_room = true;
+    /// One slice of bytes, with no place in the world.
+    bool is_picture = false;
 
     bool takes(const vf::VolumeInfo& info) const {
         return contents.find(to_string(info.content)) != std::string::npos &&
-               (has_times || info.times == 1) && (has_channels || info.channels == 1);
+               (has_times || info.times == 1) && (has_channels || info.channels == 1) &&
+               (!is_picture || (info.extent.z == 1 && info.type == vf::PixelType::uint8));
     }
 };
 
@@ -36,16 +39,21 @@ const std::vector<Holder> holders{
     {"mgz"},
     {.name = "mrc", .has_channels = false},
     {.name = "vtk", .has_times = false, .has_room = false},
+    {"tif"},
+    {"ome.tif"},
+    {"zarr"},
+    {.name = "png", .has_times = false, .is_picture = true},
 };
 
-vf::Volume meaningful(vf::Content content, std::int64_t times, std::int64_t channels, std::mt19937& random) {
+vf::Volume meaningful(vf::Content content, std::int64_t times, std::int64_t channels, std::int64_t depth,
+                      std::mt19937& random) {
     using enum vf::Content;
     const auto below = [&](unsigned limit) { return static_cast<std::uint8_t>(random() % limit); };
     const auto colour_at_random = [&] { return vf::Meaning::Colour{below(256), below(256), below(256)}; };
     const double angle = below(100) / 16.0;
     const double c = std::cos(angle);
     const double s = std::sin(angle);
-    vf::VolumeInfo info{{5 + below(4), 5 + below(4), 2 + below(3)},
+    vf::VolumeInfo info{{5 + below(4), 5 + below(4), depth},
                         content == vectors     ? vf::PixelType::float32
                         : content == intensity ? vf::PixelType::int16
                                                : vf::PixelType::uint8,
@@ -95,7 +103,6 @@ void check_meaning(const vf::Meaning& found, const vf::Meaning& given) {
     CHECK(found.label_colours == given.label_colours);
     CHECK(found.channel_names == given.channel_names);
     CHECK(found.channel_colours == given.channel_colours);
-    CHECK(found.frame_of_reference == given.frame_of_reference);
     REQUIRE(found.gradients.size() == given.gradients.size());
     for (std::size_t i = 0; i < given.gradients.size(); ++i) {
         CHECK(found.gradients[i].b_value == doctest::Approx(given.gradients[i].b_value));
@@ -111,15 +118,17 @@ TEST_CASE("each content survives every pair of formats") {
     std::mt19937 random(17);
     const test::TemporaryFolder folder;
     int number = 0;
-    for (const auto& [content, times, channels] : {std::tuple{intensity, 1, 1},
-                                                   {intensity, 3, 1},
-                                                   {intensity, 1, 2},
-                                                   {mask, 1, 1},
-                                                   {labels, 1, 1},
-                                                   {vectors, 1, 3},
-                                                   {colour, 1, 3}}) {
+    for (const auto& [content, times, channels, depth] : {std::tuple{intensity, 1, 1, 4},
+                                                          {intensity, 3, 1, 2},
+                                                          {intensity, 1, 2, 3},
+                                                          {mask, 1, 1, 1},
+                                                          {labels, 1, 1, 3},
+                                                          {labels, 1, 1, 1},
+                                                          {vectors, 1, 3, 3},
+                                                          {colour, 1, 3, 2},
+                                                          {colour, 1, 3, 1}}) {
         for (const Holder& first : holders) {
-            const vf::Volume given = meaningful(content, times, channels, random);
+            const vf::Volume given = meaningful(content, times, channels, depth, random);
             if (!first.takes(given.info())) continue;
             const std::string from = folder / (std::to_string(++number) + "." + first.name);
             vf::write(given, from);
@@ -128,15 +137,24 @@ TEST_CASE("each content survives every pair of formats") {
                 const std::string to = folder / (std::to_string(++number) + "." + second.name);
                 INFO(to_string(given.info().content), " of ", given.info().frames(), " frames, ", first.name,
                      " to ", second.name);
-                vf::write(vf::read(from), to);
+                const vf::Volume between = vf::read(from);
+                vf::write(between, to);
                 const vf::Volume found = vf::read(to);
-                CHECK(values_of(found) == values_of(given));
+                std::vector<double> expected = values_of(given);
+                // PNG paints a mask of any other type in black and white.
+                const bool is_painted =
+                    second.is_picture && content == mask && between.type() != vf::PixelType::uint8;
+                for (double& value : expected) value *= is_painted ? 255 : 1;
+                CHECK(values_of(found) == expected);
                 CHECK(found.info().channels == given.info().channels);
-                CHECK(same_grid(found.geometry(), given.geometry(), given.extent()));
+                const bool has_place = !first.is_picture && !second.is_picture;
+                CHECK((!has_place || same_grid(found.geometry(), given.geometry(), given.extent())));
                 CHECK(found.info().content == given.info().content);
                 CHECK(found.info().meaning.unit == given.info().meaning.unit);
-                if (first.has_room && second.has_room)
-                    check_meaning(found.info().meaning, given.info().meaning);
+                if (!first.has_room || !second.has_room) continue;
+                check_meaning(found.info().meaning, given.info().meaning);
+                CHECK(found.info().meaning.frame_of_reference ==
+                      (has_place ? given.info().meaning.frame_of_reference : ""));
             }
         }
     }
