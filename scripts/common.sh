@@ -7,7 +7,7 @@ build_packages=(
     g++ cmake ninja-build pkgconf ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
     libfmt-dev libxxhash-dev libvkfft-dev libcli11-dev nlohmann-json3-dev doctest-dev
     libnifti2-dev libisal-dev libbz2-dev libdeflate-dev libblosc-dev libzstd-dev libtiff-dev libpugixml-dev
-    liblz4-dev liblzma-dev libpng-dev libopenjp2-7-dev libcharls-dev libgdcm-dev libinsighttoolkit5-dev
+    liblz4-dev liblzma-dev libpng-dev libopenjp2-7-dev libcharls-dev libgdcm-dev libdcmtk-dev libinsighttoolkit5-dev
 )
 
 # And what scripts/check-package needs besides.

@@ -55,8 +55,10 @@ void add_input_options(Options options, ReadOptions& read) {
                   [&](const auto& word) { read.raw = RawLayout::parse(word); });
     options.value("--spacing", "LENGTH", "The size of a voxel, in place of any file's own",
                   [&](const auto& word) { read.spacing = Length::parse(word); });
-    options.value("--series", "UID|NUMBER", "Picks a series; counts start at 0",
+    options.value("--series", "PLACE|TEXT|UID", "Picks a series; places count from 0",
                   [&](const auto& word) { read.series = word; });
+    options.value("--series-number", "N", "Picks a DICOM series by the scanner's number",
+                  [&](const auto& word) { read.series_number = text::parse_count(word); });
     options.value("--channel", "N", "Picks a channel",
                   [&](const auto& word) { read.channel = text::parse_count(word); });
     options.value("--time", "N", "Picks a time point",
@@ -82,6 +84,8 @@ void add_output_options(Options options, CommandLine& line) {
     options.flag("--pyramid", line.write.pyramid, "Adds coarser levels to an OME-Zarr store");
     options.value("--zarr-version", "2|3", "2 writes OME-Zarr 0.4, and 3 writes 0.5; default: 2",
                   [&](const auto& word) { line.write.zarr_version = 2 + detail::read_choice(word, "2|3"); });
+    options.value("--dicom-reference", "SERIES", "The series whose study a DICOM output joins",
+                  [&](const auto& word) { line.write.dicom_reference = word; });
     options.flag("--strip-metadata", line.write.strip_metadata,
                  "Writes no text, extension, patient or study");
 }

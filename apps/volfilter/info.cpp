@@ -12,6 +12,7 @@
 namespace volfilter::command {
 namespace {
 
+using Json = nlohmann::ordered_json;
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 /// What the format has to say besides, other than its name.
@@ -141,8 +142,7 @@ void print_text(const VolumeInfo& info) {
     for (const auto& [name, value] : facts_of(info)) print_row(name, value);
 }
 
-void print_json(const VolumeInfo& info) {
-    using Json = nlohmann::ordered_json;
+Json json_of(const VolumeInfo& info) {
     const Vec3<double> spacing = info.geometry.spacing();
     Json json;
     json["format"] = format_of(info);
@@ -162,13 +162,37 @@ void print_json(const VolumeInfo& info) {
     add_meaning(info, json);
     json["details"] = Json::object();
     for (const auto& [name, value] : facts_of(info)) json["details"][name] = value;
-    fmt::print("{}\n", json.dump(2, ' ', true, Json::error_handler_t::replace));
+    return json;
+}
+
+Json json_of(const SeriesSummary& series) {
+    return {{"place", series.place},
+            {"number", series.number ? Json(*series.number) : Json()},
+            {"description", series.description},
+            {"modality", series.modality},
+            {"kind", series.kind},
+            {"uid", series.uid},
+            {"images", series.images},
+            {"size", {series.columns, series.rows}}};
 }
 
 }  // namespace
 
-void print_info(const Source& source, bool as_json) {
-    as_json ? print_json(source.info()) : print_text(source.info());
+void print_info(const std::string& path, const ReadOptions& options, bool as_json) {
+    if (!as_json) return print_text(open(path, options)->info());
+    Json json;
+    std::vector<SeriesSummary> list;
+    try {
+        json = json_of(open(path, options)->info());
+        if (json["format"] == "DICOM") list = list_series(path);
+    } catch (const FileError& error) {
+        // A study is no one volume, and its list is what a script needs to pick one.
+        if (error.facts().remedy == "series") list = list_series(path);
+        if (list.empty()) throw;
+        json["format"] = "DICOM";
+    }
+    for (const SeriesSummary& series : list) json["series"].push_back(json_of(series));
+    fmt::print("{}\n", json.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 
 }  // namespace volfilter::command

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "volfilter/source.hpp"
+#include "volfilter/io.hpp"
 
 namespace volfilter::command {
 
 /// `volfilter info`: describes a volume on standard output, without reading its voxels.
-void print_info(const Source& source, bool as_json);
+void print_info(const std::string& path, const ReadOptions& options, bool as_json);
 
 }  // namespace volfilter::command

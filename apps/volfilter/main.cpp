@@ -33,7 +33,7 @@ void dispatch(CommandLine line) {
         require_words(line, 2, "info INPUT [--json]");
         Console console(line.quiet);
         line.read.on_warning = std::bind_front(&Console::warn, &console);
-        print_info(*open(line.words[1], line.read), as_json);
+        print_info(line.words[1], line.read, as_json);
     } else if (first == "list") {
         const auto print = take("--json")       ? print_list_as_json
                            : take("--markdown") ? print_list_as_markdown

@@ -53,6 +53,7 @@ void run_steps(CommandLine line) {
     steps.strip_metadata = line.write.strip_metadata;
     steps.pyramid = line.write.pyramid;
     steps.zarr_version = line.write.zarr_version;
+    steps.dicom_reference = line.write.dicom_reference;
     require_input_first(line.words.front(), steps);
     const Pipeline pipeline = Pipeline::parse({line.words.begin() + 1, line.words.end()}, steps);
     ReportPrinter printer(console, pipeline, to_standard_output ? stderr : stdout);

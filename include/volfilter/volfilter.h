@@ -16,6 +16,7 @@ extern "C" {
 #endif
 /* NOLINTBEGIN(modernize-use-using) */
 
+typedef struct volfilter_series_list volfilter_series_list;
 typedef struct volfilter_options volfilter_options;
 typedef struct volfilter_volume volfilter_volume;
 typedef struct volfilter_pipeline volfilter_pipeline;
@@ -89,8 +90,9 @@ const char* volfilter_result_text(size_t step, size_t result, const char* field)
 volfilter_status volfilter_options_new(volfilter_options** options);
 void volfilter_options_free(volfilter_options* options);
 /* As the command spells them, without the dashes: device, path, host-memory, memory, scratch, raw, spacing,
- * series, channel, time, level, content, form and zarr-version; and even-slices, trust-paths, lenient,
- * compress, pyramid, strip-metadata and force, which take "true" or "false". */
+ * series, series-number, channel, time, level, content, form, dicom-reference and zarr-version; and
+ * even-slices, trust-paths, lenient, compress, pyramid, strip-metadata and force, which take "true" or
+ * "false". */
 volfilter_status volfilter_options_set(volfilter_options* options, const char* name, const char* value);
 /* Computes only this part of the result. Two NULLs mean all of it again. */
 volfilter_status volfilter_options_set_region(volfilter_options* options, const int64_t start[3],
@@ -116,6 +118,16 @@ volfilter_status volfilter_options_on_log(volfilter_options* options, volfilter_
 /* The report is valid during the call. A long table comes in parts. */
 volfilter_status volfilter_options_on_report(volfilter_options* options, volfilter_report_callback callback,
                                              void* context);
+
+/* ---- The series of a DICOM file or folder, by the place that the option "series" takes. */
+
+/* The list is empty for other formats. */
+volfilter_status volfilter_series_list_new(const char* path, volfilter_series_list** list);
+void volfilter_series_list_free(volfilter_series_list* list);
+size_t volfilter_series_count(const volfilter_series_list* list);
+/* The fields are "number", "description", "modality", "kind", "uid", "images", "columns" and "rows". A text
+ * lives as long as the list. It is "" if it is not known, and NULL if there is no such place or field. */
+const char* volfilter_series_text(const volfilter_series_list* list, size_t place, const char* field);
 
 /* ---- Volumes. `sizes` has 1 to 5 `axes`: x, y, z, time and channel. Voxels are packed, with x fastest. */
 

@@ -16,7 +16,7 @@ struct Setter {
     void (*set)(volfilter_options& options, std::string_view word);
 };
 
-constexpr std::array<Setter, 21> setters{{
+constexpr std::array<Setter, 23> setters{{
     {"device", [](auto& to, auto word) { to.run.devices = Device::select(word); }},
     {"path",
      [](auto& to, auto word) {
@@ -32,6 +32,8 @@ constexpr std::array<Setter, 21> setters{{
     {"raw", [](auto& to, auto word) { to.read.raw = RawLayout::parse(word); }},
     {"spacing", [](auto& to, auto word) { to.read.spacing = Length::parse(word); }},
     {"series", [](auto& to, auto word) { to.read.series = word; }},
+    {"series-number", [](auto& to, auto word) { to.read.series_number = text::parse_count(word); }},
+    {"dicom-reference", [](auto& to, auto word) { to.write.dicom_reference = word; }},
     {"channel", [](auto& to, auto word) { to.read.channel = text::parse_count(word); }},
     {"time", [](auto& to, auto word) { to.read.time = text::parse_count(word); }},
     {"level", [](auto& to, auto word) { to.read.level = text::parse_count(word); }},

@@ -46,6 +46,7 @@ volfilter_status volfilter_pipeline_parse(const char* const* words, size_t count
         steps.strip_metadata = c::or_defaults(options).write.strip_metadata;
         steps.pyramid = c::or_defaults(options).write.pyramid;
         steps.zarr_version = c::or_defaults(options).write.zarr_version;
+        steps.dicom_reference = c::or_defaults(options).write.dicom_reference;
         return Pipeline::parse(all, steps);
     });
 }

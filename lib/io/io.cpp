@@ -7,6 +7,7 @@
 #include "io/common/messages.hpp"
 #include "io/common/selection.hpp"
 #include "io/common/stripping.hpp"
+#include "io/dicom/dicom.hpp"
 #include "io/format.hpp"
 #include "io/zarr/zarr.hpp"
 #include "volfilter/pipeline.hpp"
@@ -75,11 +76,19 @@ std::shared_ptr<Source> open(const std::string& path, const ReadOptions& options
         throw ArgumentError(
             fmt::format("--series picks a series, but {} is {}, which has none", name, format.name));
     }
+    if (options.series_number && format.open != io::open_dicom) {
+        throw ArgumentError(
+            fmt::format("--series-number picks a DICOM series, but {} is {}", name, format.name));
+    }
     if (options.level && !format.has_levels) {
         throw ArgumentError(
             fmt::format("--level picks a pyramid level, but {} is {}, which has none", name, format.name));
     }
     return io::apply_selection(format.open(path, options), path, format.name, options);
+}
+
+std::vector<SeriesSummary> list_series(const std::string& path) {
+    return format_to_read(path).open == io::open_dicom ? io::list_dicom(path) : std::vector<SeriesSummary>();
 }
 
 std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& options) {

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import struct
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,8 @@ import nibabel as nib
 import numpy as np
 import SimpleITK as sitk
 import zarr
+from pydicom import dcmread
+from pydicom.data import get_testdata_file
 from scipy.io import netcdf_file, savemat
 
 COMMAND, FOLDER = Path(sys.argv[1]).resolve(), Path(sys.argv[2])
@@ -45,6 +48,20 @@ def headers(work):
         for more in ([], ["--compress"]):
             volfilter(work / "small.nii", *one_slice, "-o", work / name, *more)
             yield f"{name}\n".encode() + (work / name).read_bytes()
+    mask = ["threshold", "100", "-o", work / "a.seg.dcm"]
+    volfilter(work / "small.nii", *mask)
+    yield b"a.dcm\n" + (work / "a.seg.dcm").read_bytes()
+    for name in "image_dfl MR_small_RLE rtdose_expb_1frame SC_rgb_small_odd_jpeg".split():
+        yield b"a.dcm\n" + Path(get_testdata_file(f"{name}.dcm", download=False)).read_bytes()
+    # A mosaic of four slices, with Siemens' own header.
+    mosaic = dcmread(get_testdata_file("MR_small.dcm", download=False))
+    mosaic.ImageType = ["ORIGINAL", "PRIMARY", "MOSAIC"]
+    field = struct.pack("<64s9I4s", b"NumberOfImagesInMosaic", 1, 0, 0, 1, 77, 2, 2, 77, 2, b"4")
+    mosaic.private_block(0x29, "SIEMENS CSA HEADER", create=True).add_new(
+        0x10, "OB", b"SV10" + bytes(12) + field
+    )
+    mosaic.save_as(work / "mosaic.dcm")
+    yield b"a.dcm\n" + (work / "mosaic.dcm").read_bytes()
     for name in "a.gipl a.spr a.pic a.lsm a.jpg a.bmp a.jp2".split():
         sitk.WriteImage(sitk.Image(4, 3, sitk.sitkInt16 if name == "a.spr" else sitk.sitkUInt8), work / name)
         yield f"{name}\n".encode() + (work / name).read_bytes()

@@ -57,7 +57,8 @@ void calibrate(VolumeInfo& info, Vec3<double> spacing, const Vec3<double>& origi
 }
 
 bool has_anatomy(const VolumeInfo& info) {
-    const bool marked = info.metadata.contains(unoriented_tiff) || info.metadata.contains(unoriented_zarr);
+    const bool marked = info.metadata.contains(unoriented_tiff) || info.metadata.contains(unoriented_zarr) ||
+                        info.metadata.contains(unoriented_dicom);
     return info.geometry.spacing_known && !(marked && info.geometry.orientation() == "RAS");
 }
 

@@ -39,6 +39,7 @@ LengthUnit unit_for(const PartialScale& scale);
 /// Metadata keys that mark a volume whose axes have no anatomical meaning.
 inline constexpr const char* unoriented_tiff = "tiff.unoriented";
 inline constexpr const char* unoriented_zarr = "zarr.unoriented";
+inline constexpr const char* unoriented_dicom = "dicom.unoriented";
 
 /// Whether the orientation letters mean anything.
 bool has_anatomy(const VolumeInfo& info);

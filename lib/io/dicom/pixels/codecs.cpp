@@ -1,5 +1,5 @@
-// These are the libraries that GDCM's codecs wrap. Called directly, they report errors in place of printing
-// or asserting, and the command starts without loading GDCM's dictionaries.
+// The codec libraries are called directly: they then decode one frame at a time, on any thread, and report
+// errors in place of printing them.
 
 #include <charls/charls.h>
 #include <openjpeg.h>
@@ -10,7 +10,7 @@
 #include <memory>
 
 #include "core/text.hpp"
-#include "io/dicom/pixels.hpp"
+#include "io/dicom/pixels/codecs.hpp"
 
 namespace volfilter::io::dicom {
 namespace {
@@ -37,6 +37,30 @@ struct Cursor {
     static OPJ_OFF_T skip(OPJ_OFF_T count, void* self) {
         return seek(static_cast<OPJ_OFF_T>(static_cast<Cursor*>(self)->at) + count, self) != 0 ? count : -1;
     }
+};
+
+/// What stands before the first scan of a JPEG stream.
+struct JpegMarkers {
+    explicit JpegMarkers(Stream stream) {
+        for (std::size_t at = 2; at + 4 < stream.size() && stream[at] == 0xFF && stream[at + 1] != 0xDA;) {
+            const int marker = stream[at + 1];
+            const std::size_t length = std::max(stream[at + 2] << 8 | stream[at + 3], 2);
+            const Stream body = stream.subspan(at + 4, std::min(length - 2, stream.size() - at - 4));
+            const std::string_view name(reinterpret_cast<const char*>(body.data()), body.size());
+            if (marker >= 0xC0 && marker <= 0xC3) {
+                frame = body;
+                is_lossy = marker != 0xC3;
+            }
+            is_jfif = is_jfif || (marker == 0xE0 && name.starts_with("JFIF"));
+            if (marker == 0xEE && name.starts_with("Adobe") && body.size() > 11) adobe_transform = body[11];
+            at += marker == 0xFF ? 1 : 2 + length;
+        }
+    }
+
+    Stream frame;  ///< from the frame header's precision onwards
+    bool is_lossy = false;
+    bool is_jfif = false;
+    std::optional<int> adobe_transform;
 };
 
 }  // namespace
@@ -148,18 +172,22 @@ std::string decode_jpeg_2000(Stream stream, const PixelFormat& format, std::byte
 }
 
 std::string decode_jpeg(Stream stream, const PixelFormat& format, std::byte* pixels) {
-    // The precision, in the frame header, picks among the three builds of the library.
-    for (std::size_t at = 2; at + 4 < stream.size() && stream[at] == 0xFF;) {
-        const int marker = stream[at + 1];
-        if (marker >= 0xC0 && marker <= 0xC3) {
-            const int precision = stream[at + 4];
-            return (precision <= 8    ? decode_jpeg_8
-                    : precision <= 12 ? decode_jpeg_12
-                                      : decode_jpeg_16)(stream, format, pixels);
-        }
-        at += marker == 0xFF ? 1 : 2 + (stream[at + 2] << 8 | stream[at + 3]);
-    }
-    return "it has no JPEG frame header";
+    // The precision picks among the three builds of the library.
+    const Stream frame = JpegMarkers(stream).frame;
+    if (frame.empty()) return "it has no JPEG frame header";
+    return (frame[0] <= 8    ? decode_jpeg_8
+            : frame[0] <= 12 ? decode_jpeg_12
+                             : decode_jpeg_16)(stream, format, pixels);
+}
+
+std::optional<Samples> samples_of_jpeg(Stream stream) {
+    const JpegMarkers markers(stream);
+    if (!markers.is_lossy || markers.frame.size() < 15) return std::nullopt;
+    const Stream components = markers.frame.subspan(6);  // each has a name, its sampling and a table
+    if ((components[0] | 0x20) == 'r' && (components[3] | 0x20) == 'g') return Samples::rgb;
+    if (markers.adobe_transform) return *markers.adobe_transform == 0 ? Samples::rgb : Samples::ybr_full;
+    if (markers.is_jfif || components[1] != components[4]) return Samples::ybr_full;
+    return std::nullopt;
 }
 
 }  // namespace volfilter::io::dicom

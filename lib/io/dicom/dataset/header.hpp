@@ -1,24 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "io/dicom/tags.hpp"
+#include "io/dicom/dataset/attributes.hpp"
 
 namespace volfilter::io::dicom {
-
-/// Values as text, several of them parted by backslashes; binary numbers too.
-struct Attributes {
-    std::map<std::uint32_t, std::string> values;
-
-    std::string_view text(const Tag& tag) const;
-    /// Empty unless every value is a finite number.
-    std::vector<double> numbers(const Tag& tag) const;
-    double number(const Tag& tag, double otherwise) const;
-};
 
 struct ByteRange {
     std::uint64_t offset = 0;
@@ -28,10 +18,13 @@ struct ByteRange {
 /// What a file says, and where its pixels lie.
 struct Header {
     std::string path;
-    /// With those that the frames share merged in.
-    Attributes attributes;
+    /// With what the frames share merged in.
+    std::shared_ptr<Attributes> attributes = std::make_shared<Attributes>();
+    /// The functional groups of each frame, merged. They inherit from `attributes`.
     std::vector<Attributes> frames;
     bool big_endian = false;
+    /// Where the deflated part begins, if there is one. Offsets past it count inflated bytes.
+    std::uint64_t deflated_from = 0;
     std::uint32_t pixel_tag = 0;  ///< 0 if there are no pixels
     bool pixels_are_words = false;
     ByteRange pixels;
@@ -45,8 +38,6 @@ struct Header {
 /// Whether a file begins as DICOM does, with or without the preamble.
 bool looks_like_dicom(std::string_view first_bytes);
 
-/// Walks the elements with every length checked against the file. GDCM's parser is not used, because it
-/// aborts the process on many a file that is cut short.
 Header read_header(const std::string& path);
 
 }  // namespace volfilter::io::dicom

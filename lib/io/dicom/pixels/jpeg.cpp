@@ -5,7 +5,7 @@
 #include <csetjmp>
 #include <cstdio>
 
-#include "io/dicom/pixels.hpp"
+#include "io/dicom/pixels/codecs.hpp"
 
 extern "C" {
 #include <jpeglib.h>
