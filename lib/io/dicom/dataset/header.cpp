@@ -145,6 +145,9 @@ bool looks_like_dicom(std::string_view first) {
     const bool has_vr =
         std::ranges::count(std::array{"UL"sv, "CS"sv, "UI"sv, "OB"sv, "DA"sv, "TM"sv, "SH"sv, "UN"sv},
                            first.substr(4, 2)) > 0;
+    // The sizes that open an MRC file can pass for a group's length, but that has 4 bytes and the group
+    // follows.
+    if (!has_vr && first[2] == 0 && (first[4] != 4 || first.substr(12, 2) != group)) return false;
     return (group == "\2\0"sv || group == "\x08\0"sv) && static_cast<unsigned char>(first[2]) <= 0x16 &&
            first[3] == 0 && (has_vr || (first[4] > 0 && first.substr(5, 3) == "\0\0\0"sv));
 }
