@@ -12,20 +12,26 @@ namespace vf = volfilter;
 
 namespace {
 
+constexpr int absent_label = 4;
+
 struct Holder {
     std::string name;
     /// The contents that it takes.
     std::string contents = "intensity mask labels vectors colour";
     bool has_times = true;
+    /// Besides those of colour.
     bool has_channels = true;
     /// For more than the content and the unit.
     bool has_room = true;
     /// One slice of bytes, with no place in the world.
     bool is_picture = false;
+    /// DICOM's segments need a place, and get a colour if they have none.
+    bool has_segments = false;
 
     bool takes(const vf::VolumeInfo& info) const {
         return contents.find(to_string(info.content)) != std::string::npos &&
-               (has_times || info.times == 1) && (has_channels || info.channels == 1) &&
+               (has_times || info.times == 1) &&
+               (has_channels || info.channels == 1 || info.content == vf::Content::colour) &&
                (!is_picture || (info.extent.z == 1 && info.type == vf::PixelType::uint8));
     }
 };
@@ -37,11 +43,13 @@ const std::vector<Holder> holders{
     {"seg.nrrd", "mask labels"},
     {"mha"},
     {"mgz"},
-    {.name = "mrc", .has_channels = false},
+    {.name = "mrc", .contents = "intensity mask labels", .has_channels = false},
     {.name = "vtk", .has_times = false, .has_room = false},
     {"tif"},
     {"ome.tif"},
     {"zarr"},
+    {.name = "dcm", .contents = "intensity mask labels colour", .has_channels = false},
+    {.name = "seg.dcm", .contents = "mask labels", .has_segments = true},
     {.name = "png", .has_times = false, .is_picture = true},
 };
 
@@ -75,7 +83,7 @@ vf::Volume meaningful(vf::Content content, std::int64_t times, std::int64_t chan
         meaning.channel_names.push_back("dye <" + std::to_string(random()) + ">");
         meaning.channel_colours.emplace_back(colour_at_random());
     }
-    for (std::int64_t label = 1; content == labels && label < 5; ++label) {
+    for (std::int64_t label = 1; content == labels && label <= absent_label; ++label) {
         meaning.label_names[label] = "\u00d8 \"" + std::to_string(random()) + "\" = a\\b";
         if (label % 2 == 0) meaning.label_colours[label] = colour_at_random();
     }
@@ -85,7 +93,7 @@ vf::Volume meaningful(vf::Content content, std::int64_t times, std::int64_t chan
         T* const values = volume.mutable_data<T>();
         for (std::size_t i = 0; i < info.bytes() / sizeof(T); ++i)
             values[i] = static_cast<T>(below(content == mask     ? 2
-                                             : content == labels ? 4
+                                             : content == labels ? absent_label
                                                                  : 200) -
                                        (std::is_signed_v<T> ? 100 : 0));
     });
@@ -96,6 +104,15 @@ std::vector<double> values_of(const vf::Volume& volume) {
     return vf::visit_type(volume.type(), [&]<class T>(T) {
         return std::vector<double>(volume.data<T>(), volume.data<T>() + volume.info().bytes() / sizeof(T));
     });
+}
+
+/// Takes out the label that has no voxels, and so no segment, and the colours that segments have gained.
+void allow_for_segments(vf::Meaning& found, vf::Meaning& given) {
+    given.label_names.erase(absent_label);
+    given.label_colours.erase(absent_label);
+    std::erase_if(found.label_colours,
+                  [&](const auto& entry) { return !given.label_colours.contains(entry.first); });
+    found.channel_colours.resize(given.channel_colours.size());
 }
 
 void check_meaning(const vf::Meaning& found, const vf::Meaning& given) {
@@ -133,7 +150,7 @@ TEST_CASE("each content survives every pair of formats") {
             const std::string from = folder / (std::to_string(++number) + "." + first.name);
             vf::write(given, from);
             for (const Holder& second : holders) {
-                if (!second.takes(given.info())) continue;
+                if (!second.takes(given.info()) || (first.is_picture && second.has_segments)) continue;
                 const std::string to = folder / (std::to_string(++number) + "." + second.name);
                 INFO(to_string(given.info().content), " of ", given.info().frames(), " frames, ", first.name,
                      " to ", second.name);
@@ -152,9 +169,11 @@ TEST_CASE("each content survives every pair of formats") {
                 CHECK(found.info().content == given.info().content);
                 CHECK(found.info().meaning.unit == given.info().meaning.unit);
                 if (!first.has_room || !second.has_room) continue;
-                check_meaning(found.info().meaning, given.info().meaning);
-                CHECK(found.info().meaning.frame_of_reference ==
-                      (has_place ? given.info().meaning.frame_of_reference : ""));
+                vf::Meaning meaning = found.info().meaning;
+                vf::Meaning before = given.info().meaning;
+                if (first.has_segments || second.has_segments) allow_for_segments(meaning, before);
+                check_meaning(meaning, before);
+                CHECK(meaning.frame_of_reference == (has_place ? before.frame_of_reference : ""));
             }
         }
     }
