@@ -89,7 +89,9 @@ TEST_CASE("a stencil sees all components of a vector, and gives another") {
         CHECK(test::is_same_in_bricks(step, input, schedule.options));
     }
 
-    CHECK_REFUSED(vf::ArgumentError, "one component", vf::Pipeline(Lowering{fw::as_components})(input));
+    const Lowering joined{
+        [](vf::Graph& graph, const vf::Node& node) { return fw::as_components(graph, node); }};
+    CHECK_REFUSED(vf::ArgumentError, "one component", vf::Pipeline(joined)(input));
     const Lowering blind{[](vf::Graph& graph, const vf::Node& node) {
         return vf::Median{}.lower(graph, fw::as_components(graph, node));
     }};
