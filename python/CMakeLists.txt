@@ -10,8 +10,9 @@ target_include_directories(_core PRIVATE ${command})
 volfilter_internal_target(_core)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # the process may hold another volfilter
 if(VOLFILTER_IO)
-    target_sources(_core PRIVATE native/files.cpp)
-    target_link_libraries(_core PRIVATE volfilter)
+    find_package(nlohmann_json REQUIRED)
+    target_sources(_core PRIVATE native/files.cpp native/zarr.cpp)
+    target_link_libraries(_core PRIVATE volfilter nlohmann_json::nlohmann_json)
     install(TARGETS volfilter_command DESTINATION ${SKBUILD_SCRIPTS_DIR})
     if(TARGET volfilter_itk_module)
         # The library is both in the Python module and in the command, which pip puts far apart.

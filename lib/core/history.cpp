@@ -12,8 +12,9 @@ namespace {
 constexpr const char* changes_key = "history.changes";
 constexpr const char* map_key = "history.index map";
 
-constexpr std::array<std::pair<std::string_view, bool History::*>, 5> history_flags{{
+constexpr std::array<std::pair<std::string_view, bool History::*>, 6> history_flags{{
     {"values", &History::values_changed},
+    {"blended", &History::blended},
     {"quantity", &History::quantity_changed},
     {"frames", &History::frames_changed},
     {"grid", &History::regridded},

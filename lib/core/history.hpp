@@ -11,6 +11,8 @@ namespace volfilter {
 struct History {
     /// Values were filtered, or moved.
     bool values_changed = false;
+    /// Neighbours were summed or averaged, so whole values in flat patches are no labels.
+    bool blended = false;
     /// They stand for something else now, as after a threshold or arithmetic.
     bool quantity_changed = false;
     /// Time points or channels were picked or merged.

@@ -76,6 +76,7 @@ void record_history(const Effect& effect, const std::optional<Motion>& motion, c
         history = history.regridded_by(index_map(forwards, input, result));
     }
     history.values_changed = true;
+    history.blended |= effect.values == Values::averaged || effect.values == Values::derived;
     history.quantity_changed |= !keeps_quantity(effect.values) || result.meaning.unit != input.meaning.unit;
     history.frames_changed |= result.times != input.times || result.channels != input.channels;
     history.moved |= moves;

@@ -1,9 +1,7 @@
 #include "files.hpp"
 
 #include "io/common/meaning_key.hpp"
-#include "io/common/stripping.hpp"
 #include "io/flat_formats.hpp"
-#include "io/zarr/layout.hpp"
 #include "volfilter/catalogue.hpp"
 
 namespace volfilter::python {
@@ -42,19 +40,6 @@ std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& op
 
 std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& options) {
     return create(path, options);
-}
-
-std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk,
-                                                  bool strip_metadata) {
-    const io::ZarrLayout layout(strip_metadata ? io::without_metadata(info) : info, {}, "the store");
-    io::ZarrDocuments documents = layout.group_documents({});
-    documents.merge(layout.array_documents(0, chunk));
-    return documents;
-}
-
-std::pair<std::string, std::string> zarr_array(const std::string& path, const ReadOptions& options) {
-    const io::ZarrImage image = io::read_zarr_metadata(path, options);
-    return {image.array.folder, image.axes};
 }
 
 }  // namespace volfilter::python

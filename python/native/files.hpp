@@ -1,13 +1,14 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 
+#include "interpreter.hpp"
 #include "volfilter/io.hpp"
 #include "volfilter/step.hpp"
 
-/// All that the module needs of the formats. A build for arrays alone links no_files.cpp for files.cpp.
+/// All that the module needs of the formats. A build for arrays alone links no_files.cpp for files.cpp and
+/// zarr.cpp.
 namespace volfilter::python {
 
 bool has_formats();
@@ -22,10 +23,7 @@ void take_meaning_key(VolumeInfo& info, const std::string& key);
 /// The bytes before the voxels in a .nii file, and the warnings about what it cannot hold.
 std::pair<std::string, std::vector<std::string>> nifti_header(const VolumeInfo& info);
 
-/// The files that describe an OME-Zarr store of one level, by their paths.
-std::map<std::string, std::string> zarr_documents(const VolumeInfo& info, const Extent& chunk,
-                                                  bool strip_metadata);
-/// The folder of the array that a store's options pick, and a letter of "tczyx-" for each of its dimensions.
-std::pair<std::string, std::string> zarr_array(const std::string& path, const ReadOptions& options);
+/// Adds what a cluster needs to read and write OME-Zarr.
+void bind_zarr(nb::module_& module);
 
 }  // namespace volfilter::python

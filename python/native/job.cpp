@@ -71,6 +71,8 @@ Catalogue Job::catalogue() const {
     Catalogue steps = all_steps(read_options_);
     steps.compress = write_options_.compress;
     steps.strip_metadata = write_options_.strip_metadata;
+    steps.pyramid = write_options_.pyramid;
+    steps.zarr_version = write_options_.zarr_version;
     steps.open = [named = named_, skips = skips_files_, folder = folder_,
                   open = std::move(steps.open)](const std::string& word) {
         if (skips) return as_source(Volume(VolumeInfo{}));

@@ -64,8 +64,12 @@ public:
     void create_output(const std::string& path);
 
     /// They hold for the files of steps too, so this comes before them.
-    void set_write_options(bool compress, bool strip_metadata) {
-        write_options_ = {.compress = compress, .strip_metadata = strip_metadata};
+    void set_write_options(bool compress, bool strip_metadata, bool pyramid,
+                           std::optional<int> zarr_version) {
+        write_options_ = {.compress = compress,
+                          .strip_metadata = strip_metadata,
+                          .pyramid = pyramid,
+                          .zarr_version = zarr_version};
     }
     /// For all files that it opens or creates from now on.
     void set_scratch(std::string folder) { read_options_.scratch = std::move(folder); }

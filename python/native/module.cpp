@@ -191,11 +191,6 @@ void bind_jobs(nb::module_& module) {
     const nb::class_<RunOptions> opaque_run_options(module, "RunOptions");
     module.def("read_options", &read_options);
     module.def("run_options", &run_options, WithoutGil());
-    module.def("zarr_documents",
-               [](const VolumeInfo& info, const std::array<std::int64_t, 3>& chunk, bool strips) {
-                   return zarr_documents(info, {chunk[2], chunk[1], chunk[0]}, strips);
-               });
-    module.def("zarr_array", &zarr_array);
     nb::class_<Job>(module, "Job")
         .def(nb::init())
         .def("skip_files", &Job::skip_files)
@@ -257,4 +252,5 @@ NB_MODULE(_core, module) {
     bind_volumes(module);
     bind_jobs(module);
     bind_plans(module);
+    bind_zarr(module);
 }

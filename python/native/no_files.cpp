@@ -43,13 +43,6 @@ std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& /
     refuse_file("write " + path);
 }
 
-std::map<std::string, std::string> zarr_documents(const VolumeInfo& /*info*/, const Extent& /*chunk*/,
-                                                  bool /*strip_metadata*/) {
-    refuse_file("write OME-Zarr");
-}
-
-std::pair<std::string, std::string> zarr_array(const std::string& path, const ReadOptions& /*options*/) {
-    refuse_file("read " + path);
-}
+void bind_zarr(nb::module_& /*module*/) {}
 
 }  // namespace volfilter::python

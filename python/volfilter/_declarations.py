@@ -59,7 +59,7 @@ DECLARATIONS = {info.name: _declaration(info) for info in _core.steps()}
 _KEYWORDS = {*OPTIONS, "raw", "series", "channel", "time", "level", "even_slices", "trust_paths"}.union(
     *(declaration.parameters for declaration in DECLARATIONS.values())
 )
-_FLAGS = {"force", "compress", "strip_metadata", "even_slices", "trust_paths", "lenient"} | {
+_FLAGS = {"force", "compress", "strip_metadata", "pyramid", "even_slices", "trust_paths", "lenient"} | {
     name
     for declaration in DECLARATIONS.values()
     for name, parameter in declaration.parameters.items()

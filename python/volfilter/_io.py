@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Unpack
+from typing import Literal, Unpack
 
 from . import _running
 from ._arrays import Axes
@@ -28,14 +28,17 @@ def write(
     content: Content | None = None,
     compress: bool = False,
     strip_metadata: bool = False,
+    pyramid: bool = False,
+    zarr_version: Literal[2, 3] | None = None,
     force: bool = False,
     on_progress: Callable[[Progress], object] | None = None,
 ) -> None:
     """Writes a file in the format that its name implies. It appears whole or not at all.
 
-    `spacing`, `axes` and `content` are those of `Volume`. `compress` deflates NRRD and MetaImage files.
-    `strip_metadata` writes voxels, geometry and content alone. `force` lets it replace a file that `path`
-    does not name, such as labels in a store.
+    `spacing`, `axes` and `content` are those of `Volume`. `compress` deflates NRRD, MetaImage and TIFF.
+    `strip_metadata` writes voxels, geometry and content alone. `pyramid` adds coarser levels to an OME-Zarr
+    store, and `zarr_version=3` makes it 0.5. `force` lets it replace a file that `path` does not name, such
+    as labels in a store.
     """
     options: Options = {
         "spacing": spacing,
@@ -43,6 +46,8 @@ def write(
         "content": content,
         "compress": compress,
         "strip_metadata": strip_metadata,
+        "pyramid": pyramid,
+        "zarr_version": zarr_version,
         "force": force,
         "on_progress": on_progress,
     }

@@ -62,6 +62,8 @@ class Options(TypedDict, total=False):
     force: bool
     compress: bool
     strip_metadata: bool
+    pyramid: bool
+    zarr_version: Literal[2, 3] | None
     on_progress: Callable[[Progress], object] | None
     on_report: Callable[[Report], object] | None
 
@@ -84,8 +86,10 @@ OPTIONS: dict[str, tuple[object, str]] = {
     "memory": (None, 'The most that voxels and tables may take beside input and result: bytes, or "2GiB".'),
     "scratch": (None, "The folder for what does not fit."),
     "force": (False, "Lets an output replace an input, or a file that you did not name."),
-    "compress": (False, "Deflates the voxels of NRRD and MetaImage files."),
+    "compress": (False, "Deflates the voxels of NRRD, MetaImage and TIFF files."),
     "strip_metadata": (False, "Files get voxels, geometry and content alone: no text, patient or study."),
+    "pyramid": (False, "Adds coarser levels to an OME-Zarr store."),
+    "zarr_version": (None, "2 writes OME-Zarr 0.4, which is the default, and 3 writes 0.5."),
     "on_progress": (None, "Called with a Progress, up to 20 times a second, on the calling thread."),
     "on_report": (None, "Called with each Report, such as the threshold that a step chose."),
 }

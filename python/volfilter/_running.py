@@ -48,9 +48,7 @@ def run(
     job = _core.Job()
     try:
         attendant = Attendant(job, options)
-        job.set_write_options(
-            *(flag(options.get(name, False), name) for name in ("compress", "strip_metadata"))
-        )
+        job.set_write_options(*_write_options(options))
         job.set_scratch(scratch_of(options))
         inputs = Inputs(job, image, options, spacing_name)
         add_steps(job, steps, inputs)
@@ -120,3 +118,13 @@ def explain(error: Error, spacing_name: str = "spacing") -> None:
     )
     error.reason = reason + (" (sizes are x first)" if is_about_out else "")
     error.args = (": ".join(filter(None, (error.step, error.parameter, error.reason))),)
+
+
+def _write_options(options: Options) -> tuple[bool, bool, bool, int | None]:
+    compress, strips, pyramid = (
+        flag(options.get(name, False), name) for name in ("compress", "strip_metadata", "pyramid")
+    )
+    version = options.get("zarr_version")
+    if version not in (None, 2, 3):
+        raise ArgumentError(f"zarr_version: give 2 or 3, and not {version!r}")
+    return compress, strips, pyramid, version and int(version)

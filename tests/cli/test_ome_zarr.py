@@ -78,8 +78,8 @@ def test_systems_of_coordinates(volfilter, tmp_path):
         dict(compressors=numcodecs.Fletcher32(), dtype="u1"),
         dict(
             zarr_format=3,
-            filters=zarr.codecs.numcodecs.Delta(dtype="u2"),
-            compressors=zarr.codecs.numcodecs.LZ4(),
+            filters=[dict(name="numcodecs.delta", configuration=dict(dtype="u2"))],
+            compressors=[dict(name="numcodecs.lz4", configuration={})],
         ),
         dict(zarr_format=3, dtype="f2", fill_value=np.nan),
     ],
@@ -171,6 +171,13 @@ def test_a_pyramid_never_mixes_labels(volfilter, tmp_path, options):
     halving = np.array([[2, 0, 0, 0.5], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
     assert_allclose(level["affine"], (OBLIQUE @ halving)[:3], atol=1e-6)
     assert level["content"] == ("labels" if options else "intensity")
+
+
+def test_what_was_smoothed_is_not_taken_for_labels(volfilter, tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", noise(1, 1, 20, dtype="uint8").repeat(15, 2))
+    volfilter("in.tif", "gaussian", "1vox", "-o", "out.zarr", "--pyramid")
+    full, half = levels_of(tmp_path / "out.zarr")
+    assert_array_equal(half, np.rint(full.reshape(1, 1, 150, 2).mean(3)))
 
 
 @pytest.mark.parametrize("version", [2, 3])

@@ -9,8 +9,10 @@ import tempfile
 from pathlib import Path
 
 import nibabel as nib
+import numcodecs
 import numpy as np
 import SimpleITK as sitk
+import tifffile
 import zarr
 from pydicom import dcmread
 from pydicom.data import get_testdata_file
@@ -41,6 +43,7 @@ def expressions(_):
 
 
 def headers(work):
+    yield from microscope_tiffs(work)
     volfilter(PHANTOM, "crop", "30:34,30:33,30:32", "-o", work / "small.nii")
     names = "nii nii.gz nrrd mha mgh mrc vtk dcm tif ome.tif png".split()
     for name in (f"a.{name}" for name in names):
@@ -96,7 +99,24 @@ def companions(work):
         yield b"0 1000\n\f0 1\n0 0\n0 0\n\f" + (work / "a.mat").read_bytes()
 
 
+def microscope_tiffs(work):
+    pages = np.ones((2, 2, 3, 4), "uint8")
+    scan = "SI.hChannels.channelSave = [1;2]\nSI.hStackManager.numSlices = 2\nSI.hFastZ.enable = true"
+    channels = dict(Labels=["a", "b"] * 2, LUTs=[np.zeros((3, 256), "uint8")] * 2, cf=1, c0=1, c1=2, c2=3)
+    for options in [
+        dict(metadata=dict(axes="YXZC")),
+        dict(metadata=None, software=scan),
+        dict(imagej=True, metadata=channels | dict(axes="ZCYX")),
+    ]:
+        tifffile.imwrite(work / "a.tif", pages, photometric="minisblack", **options)
+        yield b"a.tif\n" + (work / "a.tif").read_bytes()
+
+
 def zarr_stores(work):
+    volfilter(PHANTOM, *"crop 0:4,0:3,0:2 treat-as labels --zarr-version 3 -o".split(), work / "labels.zarr")
+    filters = [numcodecs.Delta("<u2"), numcodecs.Shuffle(2)]
+    zarr.create_array(work / "filtered.zarr/0", shape=(2, 3), dtype="u2", zarr_format=2, filters=filters)
+    (work / "filtered.zarr/.zgroup").write_text('{"zarr_format": 2}')
     volfilter(PHANTOM, "crop", "0:4,0:3,0:2", "-o", work / "own.zarr")
     attributes = {"ome": json.loads((work / "own.zarr/.zattrs").read_text())}
     group = zarr.create_group(work / "sharded.zarr", attributes=attributes)

@@ -78,6 +78,7 @@ TEST_CASE("C: failures are statuses, with a message for the thread") {
     CHECK_OK(volfilter_options_new(options.fresh()));
     CHECK_FAILS(VOLFILTER_ARGUMENT_ERROR, "'memory'", volfilter_options_set(options, "memroy", "1GiB"));
     CHECK_FAILS(VOLFILTER_ARGUMENT_ERROR, "path: ", volfilter_options_set(options, "path", "fast"));
+    CHECK_FAILS(VOLFILTER_ARGUMENT_ERROR, "2|3", volfilter_options_set(options, "zarr-version", "4"));
     CHECK_FAILS(VOLFILTER_DEVICE_ERROR, "nonesuch", volfilter_options_set(options, "device", "nonesuch"));
     CHECK_FAILS(VOLFILTER_ARGUMENT_ERROR, "'input'", volfilter_run(add, nullptr, nullptr, result.fresh()));
     CHECK_FAILS(VOLFILTER_ARGUMENT_ERROR, "'result'", volfilter_run(add, ramp.volume, nullptr, nullptr));

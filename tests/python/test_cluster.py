@@ -15,6 +15,7 @@ from cluster_support import running_cluster, wait_until
 from conftest import COMMAND, PHANTOM, assert_equal, noise, patches
 from ome_zarr.io import parse_url
 from ome_zarr.reader import Reader
+from ome_zarr_models import v05
 
 import volfilter
 
@@ -140,14 +141,51 @@ def test_the_levels_of_a_turned_volume_keep_their_place(cluster):
     np.testing.assert_allclose(volfilter.read("out.zarr", level=1).affine, smaller.affine, atol=1e-6)
 
 
-def test_ids_past_32_bits_are_kept_and_get_a_pyramid_as_labels(cluster):
-    ids = noise(4, 8, 300).astype(np.uint64) << 40
-    zarr.save_array("ids.zarr", ids)
-    assert "64-bit" in run(line_for(cluster, "ids.zarr -o out.zarr")).stderr
-    assert_equal(zarr.open_array("out.zarr/0")[:], ids)
-    run(line_for(cluster, "ids.zarr treat-as labels -o labels.zarr"))
-    coarse = zarr.open_array("labels.zarr/1")[:]
-    assert coarse.any() and np.isin(coarse, ids).all()
+def assert_same_store(store, expected):
+    """The levels and all metadata, but for the sizes of the chunks."""
+    ours, theirs = zarr.open_group(store, mode="r"), zarr.open_group(expected, mode="r")
+    assert {key: value for key, value in ours.attrs.items() if key != "volfilter-cluster"} == dict(
+        theirs.attrs
+    )
+    assert len(list(theirs.arrays())) > 1
+    for name, level in theirs.arrays():
+        assert_equal(ours[name][:], level[:])
+
+
+@pytest.mark.parametrize("content", ["", "--content colour", "--content vectors"])
+def test_the_store_is_the_one_that_one_machine_writes(cluster, content):
+    ids = (noise(3, 2, 4, 8, 59).astype(np.uint64) << 40 | 1).repeat(5, -1)
+    volfilter.write(ids, "ids.zarr", axes="ctzyx")
+    words = f"ids.zarr {content} --pyramid --zarr-version 3"
+    line = line_for(cluster, f"{words} -o out.zarr --resume")
+    assert run(line).stderr == ""
+    run([COMMAND, *words.split(), "-o", "expected.zarr"])
+    assert_same_store("out.zarr", "expected.zarr")
+    v05.Image.from_zarr(zarr.open_group("out.zarr", mode="r"))
+    assert np.isin(zarr.open_array("out.zarr/1")[:], ids).all() == (content == "")
+    assert "to do" not in run([*line, "--verbose"]).stderr
+
+
+@pytest.mark.parametrize("place", ["{}", "simplecache::file://{}"])
+def test_labels_go_into_the_store_that_they_are_made_from(cluster, place):
+    volfilter.write(volfilter.read("in.zarr"), "s.zarr", pyramid=True)
+    run([COMMAND, *"s.zarr threshold 62 -o s.zarr/labels/expected".split()])
+    url = place.format(Path("s.zarr").absolute())
+    line = line_for(cluster, f"{url} threshold 62 -o {url}/labels/out --resume")
+    run(line)
+    assert_same_store("s.zarr/labels/out", "s.zarr/labels/expected")
+    assert zarr.open_group("s.zarr/labels").attrs["labels"] == ["expected", "out"]
+    assert "to do" not in run([*line, "--verbose"]).stderr
+
+
+def test_an_early_store_of_float16_behind_a_url(cluster):
+    values = noise(4, 8, 30).astype(np.float16)
+    keys = dict(name="v2", separator="/")
+    zarr.create_array("old.zarr", data=values, chunks=(2, 8, 9), zarr_format=2, chunk_key_encoding=keys)
+    header = Path("old.zarr/.zarray")
+    header.write_text(header.read_text().replace("dimension_separator", "unknown"))
+    run(line_for(cluster, f"simplecache::file://{Path.cwd()}/old.zarr -o out.zarr"))
+    assert_equal(zarr.open_array("out.zarr/0")[:], values.astype(np.float32))
 
 
 def test_a_job_that_cannot_start_leaves_the_old_store(cluster):

@@ -182,3 +182,14 @@ def test_nibabels_units_and_scaling_are_applied():
     assert_equal(volume.array, noise(5, 4, 3, 2).T * 0.5 + 1)
     assert_allclose(volume.affine[:3], AFFINE[:3] / 1000, atol=1e-9)
     assert volume.time_step == 0.001
+
+
+def test_options_of_stores_reach_write_and_save():
+    array = noise(2, 3, 300)
+    volfilter.write(array, "a.zarr", pyramid=True, zarr_version=3)
+    volfilter.Pipeline("save b.zarr")(array, pyramid=True, zarr_version=3)
+    for name in ("a.zarr", "b.zarr"):
+        assert volfilter.read(name, level=1).array.shape == (1, 2, 150)
+        assert Path(name, "1/zarr.json").exists()
+    with pytest.raises(volfilter.ArgumentError, match="2 or 3"):
+        volfilter.write(array, "a.zarr", zarr_version="0.5")

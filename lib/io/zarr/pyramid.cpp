@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/cancelling.hpp"
+#include "core/history.hpp"
 #include "io/common/chunked/calibration.hpp"
 #include "meaning/flatness.hpp"
 
@@ -112,7 +113,7 @@ bool needs_picking(const VolumeInfo& info, Source& written) {
     if (info.content == Content::labels || info.content == Content::mask) return true;
     Unheard unheard;
     return info.content == Content::intensity && !info.meaning.content_is_stated &&
-           meaning::flatness_of_labels(written, unheard).has_value();
+           !History::of(info).blended && meaning::flatness_of_labels(written, unheard).has_value();
 }
 
 }  // namespace volfilter::io

@@ -11,9 +11,7 @@ from importlib.util import find_spec
 
 
 def require_dask() -> None:
-    if missing := [
-        name for name in ("dask", "distributed", "fsspec", "numcodecs", "zarr") if not find_spec(name)
-    ]:
+    if missing := [name for name in ("dask", "distributed", "fsspec", "zarr") if not find_spec(name)]:
         raise ImportError(
             f'clusters need {", ".join(missing)}; install volfilter with pip install ".[cluster]"'
         )

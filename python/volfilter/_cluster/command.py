@@ -11,11 +11,13 @@ import signal
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import distributed
 from dask.base import compute
+from dask.delayed import delayed
 from dask.graph_manipulation import checkpoint
 from fsspec.implementations.local import LocalFileSystem
 
@@ -29,7 +31,7 @@ from . import boxes, command_line, local, pyramid, sources, tasks
 from .graph import Graph
 from .progress import Progress
 from .recipe import Planned, Recipe
-from .store import Level, Store, require_zarr_name
+from .store import Level, Store, image_of, require_zarr_name
 
 
 def main(words: Sequence[str]) -> int:
@@ -76,27 +78,27 @@ class Run:
     def run(self) -> None:
         line, start = self._line, time.monotonic()
         source = sources.source_of(File(line.words[0], **self._picks), self._progress.warn)
-        recipe = self._recipe(source, tuple(line.words[1:]), line.block)
+        recipe = self._recipe(source)
         with recipe.planned(readers={}) as planned:
             self._pass_on_warnings(planned)
             store = self._store(recipe, planned) if self._output else None
+            layout = self._layout(store, planned) if store else None
             stores = [store.url] if store and store.is_local else []
             planned.plan.begin_outputs(self._console, stores, line.force)
             with self._cluster() as client:
                 client.subscribe_topic(self._progress.topic, self._progress.on_event)
-                if store:
+                if store and layout:
                     if store.replaces_another:
                         client.submit(tasks.rehearse, recipe).result()
-                    self._write(store, recipe, planned)
+                    self._write(store, layout, recipe, planned)
                 else:
                     self._compute(recipe, planned, None, set())
             planned.plan.commit_outputs()
         self._console.show(1, 0)
         self._log(f"done in {time.monotonic() - start:.3f} s")
 
-    def _recipe(
-        self, source: File | sources.Remote, words: tuple[str, ...], block: tuple[int, ...]
-    ) -> Recipe:
+    def _recipe(self, source: File | sources.Remote) -> Recipe:
+        words, block = tuple(self._line.words[1:]), self._line.block
         options = self._options | {"axes": ORDER if isinstance(source, sources.Remote) else None}
         # To open a folder of slices is to read the header of each.
         token = os.urandom(8).hex() if isinstance(source, File) and os.path.isdir(source.path) else ""
@@ -106,16 +108,19 @@ class Run:
         assert self._output
         inputs = planned.plan.files_read()
         named = sources.location(self._line.words[0])
+        image = image_of(self._output)
+        is_for_input = image is not None and _resolved(image) == _resolved(named)
         if isinstance(recipe.source, sources.Remote):
-            inputs.append(named)
+            inputs.append(f"{named}/{recipe.source.array}" if is_for_input else named)
         # The store is filled in place, so not even --force could let it replace what is still to be read.
         output = _resolved(self._output)
-        if any(one.startswith(output) or output.startswith(one) for one in map(_resolved, [named, *inputs])):
+        read = inputs if is_for_input else [named, *inputs]
+        if any(one.startswith(output) or output.startswith(one) for one in map(_resolved, read)):
             raise ArgumentError(
                 f"{self._output} would replace an input, or lie within one; name another output"
             )
         result = planned.passes[-1].info
-        steps = json.dumps([self._line.words[1:], self._picks, self._line.path])
+        steps = json.dumps([self._line.words[1:], self._picks, self._line.path, self._line.zarr_version])
         job = {
             "input files": sources.fingerprint(set(inputs)),
             "steps": hashlib.sha256(steps.encode()).hexdigest(),
@@ -127,49 +132,49 @@ class Run:
         store.inspect(self._line.resume, self._line.force)
         return store
 
-    def _write(self, store: Store, recipe: Recipe, planned: Planned) -> None:
-        info = planned.passes[-1].info
-        documents = _core.zarr_documents(info, (1, 1, 1), self._line.strip_metadata)
-        attributes, shapes = json.loads(documents[".zattrs"]), pyramid.shapes(info)
-        if info.dtype.endswith("int64") and info.content not in ("labels", "mask") and len(shapes) > 1:
-            self._progress.warn(
-                "64-bit integers cannot be averaged, so the store gets no pyramid; add 'treat-as labels' if "
-                "they are labels, or 'cast uint32' if they fit that"
+    def _layout(self, store: Store, planned: Planned) -> _core.ZarrLayout:
+        line, info = self._line, planned.passes[-1].info
+        with sources.documents_at_hand(store.image) if store.image else nullcontext() as image:
+            layout, warnings = _core.zarr_layout(
+                info, store.url, line.zarr_version, line.strip_metadata, image
             )
-            del shapes[1:]
-        if isinstance(attributes.get("volfilter", {}).get("affine"), list):
-            self._progress.warn(
-                f"OME-Zarr holds no rotation or orientation: other programs see the spacing of {store.url}, "
-                "but not the directions of its axes or its origin"
-            )
-        store.begin(planned.plan.restrict_folder)
-        self._progress.total = sum(
-            math.prod(shapes[n]) for n in range(1, len(shapes)) if not store.has_level(n)
-        )
+            for message in warnings:
+                self._progress.warn(message.replace(image, store.image) if image and store.image else message)
+        return layout
 
-        def write_level(number: int, recipe: Recipe, planned: Planned) -> None:
-            # The plan's own shape: read by itself, a level of four axes has channels where it had time.
-            level = store.level(number, planned.passes[-1].info.shape, planned.passes[-1].block, info.dtype)
-            self._compute(recipe, planned, level, store.finished_blocks(level))
-            store.finish_level(level, json.loads(documents["0/.zarray"]))
+    def _write(self, store: Store, layout: _core.ZarrLayout, recipe: Recipe, planned: Planned) -> None:
+        store.begin(planned.plan.restrict_folder)
+        frames = planned.passes[-1].info.shape[:2]
+        levels = [store.level(layout, 0, frames, planned.passes[-1].block)]
+        for number, sides in enumerate(layout.levels[1:], 1):
+            levels.append(
+                store.level(layout, number, frames, pyramid.block_for(levels[-1], (*frames, *sides)))
+            )
+        coarser = [level for level in levels[1:] if not store.has_level(level.number)]
+        self._progress.total = sum(math.prod(level.shape) for level in coarser)
 
         if not store.has_level(0):
-            write_level(0, recipe, planned)
+            self._compute(recipe, planned, levels[0], store.finished_blocks(levels[0]))
+            store.finish_level(layout, levels[0])
         elif any(one.kind == "reduce" and not one.has_shares for one in planned.passes):
             self._compute(recipe, planned, None, set())  # for the reports
-        for number in range(1, len(shapes)):
-            if store.has_level(number):
-                continue
-            self._progress.total -= math.prod(shapes[number])
-            step = pyramid.step_to(shapes[number], info.content)
-            # A level by itself names no axes, which is not worth a warning.
-            finer = sources.source_of(File(f"{store.url}/{number - 1}"), warn=lambda _: None)
-            smaller = self._recipe(
-                finer, step, pyramid.block_for(recipe.block, *shapes[number - 1 : number + 1])
-            )
-            with smaller.planned() as its_plan:
-                write_level(number, smaller, its_plan)
-        store.finish(pyramid.described(attributes, shapes), documents[".zgroup"])
+        picks = bool(coarser) and pyramid.needs_picking(layout, levels[0])
+        for level in coarser:
+            self._shrink(levels[level.number - 1], level, picks, store.finished_blocks(level))
+            store.finish_level(layout, level)
+        store.finish(layout, levels[-1])
+
+    def _shrink(self, finer: Level, level: Level, picks: bool, finished: set[boxes.Box]) -> None:
+        blocks = self._blocks_to_do(level, finished)
+        self._progress.total -= sum(map(boxes.voxels, finished))
+        self._progress.expect((level.number, box) for box in blocks)
+        shrink = delayed(partial(pyramid.shrink_block, finer, level, picks, self._progress.topic))
+        compute(*map(shrink, blocks))
+
+    def _blocks_to_do(self, level: Level, finished: set[boxes.Box]) -> list[boxes.Box]:
+        tiles = boxes.tiles(level.shape, level.block)
+        self._log(f"level {level.number}: {len(tiles) - len(finished)} of {len(tiles)} blocks to do")
+        return [box for box in tiles if box not in finished]
 
     def _compute(
         self, recipe: Recipe, planned: Planned, level: Level | None, finished: set[boxes.Box]
@@ -183,15 +188,12 @@ class Run:
         ]
         wanted: list[Any] = [graph.totals()]
         if level:
-            tiles = boxes.tiles(level.shape, level.block)
-            self._log(f"level {level.number}: {len(tiles) - len(finished)} of {len(tiles)} blocks to do")
-            blocks += [(len(planned.passes) - 1, box) for box in tiles if box not in finished]
+            blocks += [(len(planned.passes) - 1, box) for box in self._blocks_to_do(level, finished)]
             wanted.append(checkpoint(graph.delivered(level, finished)))
         self._progress.total += sum(boxes.voxels(box) for _, box in blocks)
         self._progress.expect(blocks)
         tasks.conclude(planned.plan, compute(*wanted)[0][1])
-        if not level or level.number == 0:
-            self._pass_on_warnings(planned)
+        self._pass_on_warnings(planned)
 
     @contextmanager
     def _cluster(self) -> Iterator[distributed.Client]:

@@ -59,7 +59,19 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     add("--lenient", action="store_true", help="Reads what is otherwise refused as probably damaged")
 
     group = parser.add_argument_group("Output")
-    group.add_argument("-o", "--output", metavar="STORE", help="A path or URL that ends in .zarr")
+    group.add_argument(
+        "-o", "--output", metavar="STORE", help="A path or URL that ends in .zarr, or in .zarr/labels/NAME"
+    )
+    group.add_argument(
+        "--pyramid", action="store_true", help="Adds coarser levels, which this command always does"
+    )
+    group.add_argument(
+        "--zarr-version",
+        type=int,
+        choices=(2, 3),
+        metavar="2|3",
+        help="2 writes OME-Zarr 0.4, and 3 writes 0.5; default: 2",
+    )
     group.add_argument("--strip-metadata", action="store_true", help="Writes no text, patient or study")
     add = group.add_mutually_exclusive_group().add_argument
     add("--resume", action="store_true", help="Does only the blocks that an earlier run left unfinished")

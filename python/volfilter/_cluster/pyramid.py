@@ -1,55 +1,29 @@
-"""The coarser levels of a store: their shapes, the steps that make them, and their metadata."""
-
-import copy
-from typing import Any
-
-import numpy as np
+"""The coarser levels of a store. The library says what they are, and makes their voxels as on one machine."""
 
 from .. import _core
-from .._running import Words
-
-_SMALL_ENOUGH = 256
-"""The longest side of the last level, which is the one that napari shows in 3D."""
-
-
-def shapes(info: _core.Info) -> list[tuple[int, ...]]:
-    """From the full size on. An axis is halved unless its voxels are twice as long as another's already."""
-    lengths = np.linalg.norm(np.array(info.affine)[:, :3], axis=0)[::-1] * info.shape[2:]
-    levels = [np.array(info.shape[2:])]
-    while (sides := levels[-1]).max() > _SMALL_ENOUGH:
-        spacing = lengths / sides
-        halved = spacing < 1.999 * spacing[sides > 1].min()
-        levels.append(np.where(halved, (sides + 1) // 2, sides))
-    return [(*info.shape[:2], *sides.tolist()) for sides in levels]
+from . import worker
+from .boxes import Box
+from .store import LARGEST_CHUNK, Level, as_voxels
 
 
-def block_for(block: tuple[int, ...], finer: tuple[int, ...], shape: tuple[int, ...]) -> tuple[int, ...]:
-    """One that is made from about one `block` of the finer level."""
+def block_for(finer: Level, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """One that is made from about one block of the finer level, unless its chunks would then be small."""
     return tuple(
-        side if a == b else (side + 1) // 2 for side, a, b in zip(block, finer[2:], shape[2:], strict=True)
+        side if old == new else max((side + 1) // 2, min(side, chunk))
+        for side, old, new, chunk in zip(finer.block, finer.shape, shape, LARGEST_CHUNK, strict=True)
     )
 
 
-def step_to(shape: tuple[int, ...], content: str) -> Words:
-    size = "x".join(map(str, shape[:1:-1]))
-    return (
-        "resample",
-        "--size",
-        size,
-        "--interpolation",
-        "nearest" if content in ("labels", "mask") else "linear",
-    )
+def needs_picking(layout: _core.ZarrLayout, finest: Level) -> bool:
+    def fetch(time: int, box: Box) -> _core.Voxels:
+        return as_voxels(finest.read(((0, 1), (time, time + 1), *box)))
+
+    return layout.needs_picking(finest.chunk[2:], fetch)
 
 
-def described(attributes: dict[str, Any], levels: list[tuple[int, ...]]) -> dict[str, Any]:
-    """The attributes of a store of one level, with the others added. All cover the same field of view."""
-    attributes = copy.deepcopy(attributes)
-    datasets = attributes["multiscales"][0]["datasets"]
-    for number, shape in enumerate(levels[1:], 1):
-        datasets.append(copy.deepcopy(datasets[0]) | {"path": str(number)})
-        scaling, shift = datasets[-1]["coordinateTransformations"]
-        for axis in (-3, -2, -1):
-            full = scaling["scale"][axis]
-            scaling["scale"][axis] = full * (levels[0][axis] / shape[axis])
-            shift["translation"][axis] += (scaling["scale"][axis] - full) / 2
-    return attributes
+def shrink_block(finer: Level, level: Level, picks: bool, topic: str, box: Box) -> None:
+    """Runs on a worker."""
+    how = finer.shape[2:], level.shape[2:], picks, box[2:]
+    needed = finer.read((*box[:2], *_core.zarr_needs(*how)))
+    level(_core.zarr_shrink(*how, as_voxels(needed)).array(), box)
+    worker.tell(topic, [], (level.number, box))

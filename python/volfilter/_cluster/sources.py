@@ -7,8 +7,8 @@ import os
 import posixpath
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -18,6 +18,7 @@ import fsspec
 import numpy as np
 import zarr
 from fsspec.implementations.local import LocalFileSystem
+from zarr.storage import WrapperStore
 
 from .. import _arrays, _core
 from .._arrays import Array
@@ -87,16 +88,48 @@ class Remote:
             axis: slice(start + first.get(axis, 0), end + first.get(axis, 0))
             for axis, (start, end) in zip(_arrays.ORDER, box, strict=True)
         }
-        array = _open_array(str(self.file.path), self.array, self.token)
-        voxels = np.asarray(array[tuple(slices.get(axis, 0) for axis in self.dimensions)])
+        array = open_array(str(self.file.path), self.array, self.token)
+        voxels = np.asarray(array[tuple(slices.get(axis, 0) for axis in self.dimensions)], self.held.dtype)
         return _arrays.expanded(voxels, self.dimensions.replace("-", ""))
 
 
+class _FlatOrNested(WrapperStore[Any]):
+    """From OME-Zarr 0.2 on, chunks may lie in nested folders though their array does not say so."""
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        found = await super().get(key, prototype, byte_range)
+        folder, name = posixpath.split(key)
+        if found is None and name[0].isdigit():
+            return await super().get(posixpath.join(folder, name.replace(".", "/")), prototype, byte_range)
+        return found
+
+
 @lru_cache(maxsize=2)
-def _open_array(url: str, path: str, token: str) -> Any:
+def open_array(url: str, path: str, token: str) -> Any:
     """A worker keeps it for one job, but nothing that an earlier job's file system may have cached."""
+    if url.startswith("/"):
+        return zarr.open_array(zarr.storage.LocalStore(url, read_only=True), path=path, mode="r")
     store = zarr.storage.FsspecStore.from_url(url, {"skip_instance_cache": True}, read_only=True)
-    return zarr.open_array(store, path=path, mode="r")
+    array = zarr.open_array(store, path=path, mode="r")
+    if getattr(array.metadata, "dimension_separator", None) == ".":
+        return zarr.open_array(_FlatOrNested(store), path=path, mode="r")
+    return array
+
+
+@contextmanager
+def documents_at_hand(url: str) -> Iterator[str]:
+    """A folder with the metadata of an image, of its levels and of its group of labels."""
+    if url.startswith("/"):
+        yield url
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        fs, path = open_url(url)
+        _copy_documents(fs, path, Path(folder), depth=1)
+        _copy_documents(fs, f"{path}/labels", Path(folder, "labels"), depth=0)
+        try:
+            yield folder
+        except Error as error:
+            raise type(error)(str(error).replace(folder, url)) from None
 
 
 def source_of(file: File, warn: Callable[[str], object]) -> File | Remote:
