@@ -91,7 +91,7 @@ TEST_CASE("a stencil sees all components of a vector, and gives another") {
 
     const Lowering woven{
         [](vf::Graph& graph, const vf::Node& node) { return fw::as_components(graph, node); }};
-    CHECK_REFUSED(vf::ArgumentError, "one component", vf::Pipeline(woven)(input));
+    CHECK_REFUSED(vf::ArgumentError, "one component", vf::Pipeline{woven}(input));
     const Lowering blind{[](vf::Graph& graph, const vf::Node& node) {
         return vf::Median{}.lower(graph, fw::as_components(graph, node));
     }};
