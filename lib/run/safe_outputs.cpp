@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "plan/pass.hpp"
 #include "platform/readers.hpp"
 
 namespace volfilter {

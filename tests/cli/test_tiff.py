@@ -61,6 +61,10 @@ def test_slices_that_keep_the_description_of_their_stack(volfilter, tmp_path):
     for z, page in enumerate(noise(2, 7, 6)):
         write_described(tmp_path / f"in/{z}.tif", page, "ImageJ=1.53t\nimages=6\nslices=6\n")
     assert_array_equal(read(volfilter, tmp_path, "in")[0, 0], noise(2, 7, 6))
+    write_described(tmp_path / "in/2.tif", page, "ImageJ=1.53t\ncf=0\nc0=5\nc1=2\n")
+    assert "calibrated otherwise" in volfilter("info", "in", status=1).stderr
+    tifffile.imwrite(tmp_path / "in/2.tif", noise(5, 7, 6), imagej=True, truncate=True)
+    assert "holds 5 pages" in volfilter("info", "in", status=1).stderr
 
 
 def test_an_ome_tiff_short_of_a_plane(volfilter, tmp_path):

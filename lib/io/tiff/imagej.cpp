@@ -166,7 +166,8 @@ std::optional<Stack> imagej_stack(TiffFile& file, const ReadOptions& options, bo
     // Past 4 GiB ImageJ writes one directory. But a page that another program cut out of a stack keeps the
     // description, and has no room for the others.
     const Page& first = stack.pages.front();
-    const bool lone_page = is_slice || first.run == 0 || first.directory > first.run;
+    const bool lone_page = first.run == 0 || first.directory > first.run ||
+                           (is_slice && file.file().size() - first.run < 2 * first.format.bytes());
     const std::int64_t images = properties.count("images");
     if (stack.pages.size() == 1 && images > 1 && !lone_page) add_unlisted_pages(stack, images, file, options);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "core/tiling.hpp"
 #include "io/common/chunked/bytes.hpp"
 #include "io/common/chunked/calibration.hpp"
 #include "io/common/losses.hpp"
@@ -35,7 +36,7 @@ std::optional<std::string> convert_exactly(const ConstVoxelSpan& from, const Vox
         const auto* const values = reinterpret_cast<const From*>(from.row(y, 0));
         auto* const converted = reinterpret_cast<To*>(to.row(y, 0));
         for (std::int64_t x = 0; x < from.extent.x; ++x) {
-            converted[x] = static_cast<To>(values[x]);  // NOLINT(bugprone-signed-char-misuse)
+            converted[x] = static_cast<To>(values[x]);
             if (converted[x] != values[x] && !std::isnan(values[x])) return fmt::format("{}", values[x]);
         }
     }

@@ -8,6 +8,7 @@
 #include "io/common/chunked/chunked_source.hpp"
 #include "io/common/chunked/folder.hpp"
 #include "io/common/gather.hpp"
+#include "io/common/messages.hpp"
 #include "io/tiff/stack.hpp"
 #include "io/tiff/tiff.hpp"
 
@@ -175,12 +176,19 @@ private:
     std::vector<Reader> readers_;
 };
 
-Stack file_stack(const std::string& path, const ReadOptions& options, bool is_slice = false) {
+Stack file_stack(const std::string& path, const ReadOptions& options) {
     TiffFile file(path);
     std::optional<Stack> stack = ome_stack(file, options);
-    if (!stack) stack = imagej_stack(file, options, is_slice);
-    if (!stack && !is_slice) stack = scanimage_stack(file, options);
+    if (!stack) stack = imagej_stack(file, options, false);
+    if (!stack) stack = scanimage_stack(file, options);
     return stack ? *std::move(stack) : plain_stack(file, options);
+}
+
+/// It may have been cut out of a stack, and still have that one's description.
+Stack slice_stack(const std::string& path, const ReadOptions& options) {
+    TiffFile file(path);
+    std::optional<Stack> stack = imagej_stack(file, options, true);
+    return stack ? *std::move(stack) : plain_stack(file, {.lenient = true});
 }
 
 VolumeInfo grid_of(const Stack& stack, const std::string& path, const ReadOptions& options) {
@@ -223,19 +231,27 @@ TiffImage folder_image(const std::string& folder, const ReadOptions& options) {
     if (files.empty()) throw FileError(fmt::format("the folder {} holds no TIFF files", folder));
     if (files.size() == 1) return image_of(file_stack(files[0], options), folder, options);
     TiffFile any(files[0]);
-    if (std::optional<Stack> set = ome_stack(any, options); set && set->files.size() > 1)
-        return image_of(*std::move(set), folder, options);  // an OME-TIFF set arranges itself
+    std::optional<Stack> ome = ome_stack(any, options);
+    if (ome && (ome->files.size() > 1 || ome->metadata.contains("info.series")))
+        return image_of(*std::move(ome), folder, options);  // an OME-TIFF set arranges itself
 
     const std::vector<std::string> slices = numbered_slices(folder, files, options);
-    auto [stack, first] = image_of(file_stack(slices[0], options, true), folder, {});
+    auto [stack, first] =
+        image_of(ome ? file_stack(slices[0], options) : slice_stack(slices[0], options), folder, {});
     stack.files = slices;
     stack.pages.clear();
     for (const std::string& path : slices) {
-        TiffFile file(path);
-        Stack slice = plain_stack(file, {.lenient = options.lenient});
+        Stack slice = slice_stack(path, {});
         if (slice.pages.size() > 1 || first.extent.z > 1) {
-            throw FileError(fmt::format("{} holds {} pages, so it is no slice of its folder; open one file",
-                                        path, std::max(std::ssize(slice.pages), first.extent.z)));
+            refuse("{} holds {} pages, so it is no slice of its folder; open one file", path,
+                   std::max(std::ssize(slice.pages), first.extent.z));
+        }
+        if (slice.scaling.slope != stack.scaling.slope ||
+            slice.scaling.intercept != stack.scaling.intercept ||
+            !std::ranges::equal(std::as_bytes(std::span(slice.real_values)),
+                                std::as_bytes(std::span(stack.real_values)))) {
+            refuse("{} is not one volume: the values of {} are calibrated otherwise than those of {}", folder,
+                   path, slices[0]);
         }
         slice.pages[0].file = stack.pages.size();
         stack.pages.push_back(std::move(slice.pages[0]));

@@ -31,11 +31,12 @@ json axes_of(const VolumeInfo& info, const std::string& unit) {
         return described;
     };
     const Vec3<bool> has_unit = PartialScale::of(info).has_unit;
-    Vec3<json> space;
-    for (int i = 0; i < 3; ++i)
-        space[i] = axis(std::array{"x", "y", "z"}[i], "space", has_unit[i] ? unit : "");
-    return per_axis(info, axis("t", "time", info.time_step > 0 ? "second" : ""), axis("c", "channel", ""),
-                    space);
+    json axes = json::array();
+    if (info.times > 1) axes.push_back(axis("t", "time", info.time_step > 0 ? "second" : ""));
+    if (info.channels > 1) axes.push_back(axis("c", "channel", ""));
+    for (int i = 2; i >= 0; --i)
+        axes.push_back(axis(std::array{"x", "y", "z"}[i], "space", has_unit[i] ? unit : ""));
+    return axes;
 }
 
 /// Seconds, or else the scale that the input gave its time with no unit.
