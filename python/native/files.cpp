@@ -38,6 +38,10 @@ std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& op
     return open(path, options);
 }
 
+std::vector<SeriesSummary> series_of_file(const std::string& path) {
+    return list_series(path);
+}
+
 std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& options) {
     return create(path, options);
 }

@@ -15,6 +15,7 @@ bool has_formats();
 Catalogue all_steps(const ReadOptions& options = {});
 RawLayout raw_layout(const std::string& text);
 std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& options);
+std::vector<SeriesSummary> series_of_file(const std::string& path);
 std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& options);
 
 /// The library's own key, for the metadata of other libraries' images; and back.

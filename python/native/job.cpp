@@ -73,6 +73,7 @@ Catalogue Job::catalogue() const {
     steps.strip_metadata = write_options_.strip_metadata;
     steps.pyramid = write_options_.pyramid;
     steps.zarr_version = write_options_.zarr_version;
+    steps.dicom_reference = write_options_.dicom_reference;
     steps.open = [named = named_, skips = skips_files_, folder = folder_,
                   open = std::move(steps.open)](const std::string& word) {
         if (skips) return as_source(Volume(VolumeInfo{}));

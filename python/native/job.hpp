@@ -64,12 +64,13 @@ public:
     void create_output(const std::string& path);
 
     /// They hold for the files of steps too, so this comes before them.
-    void set_write_options(bool compress, bool strip_metadata, bool pyramid,
-                           std::optional<int> zarr_version) {
+    void set_write_options(bool compress, bool strip_metadata, bool pyramid, std::optional<int> zarr_version,
+                           const std::string& dicom_reference) {
         write_options_ = {.compress = compress,
                           .strip_metadata = strip_metadata,
                           .pyramid = pyramid,
-                          .zarr_version = zarr_version};
+                          .zarr_version = zarr_version,
+                          .dicom_reference = dicom_reference};
     }
     /// For all files that it opens or creates from now on.
     void set_scratch(std::string folder) { read_options_.scratch = std::move(folder); }

@@ -101,14 +101,16 @@ ReadOptions read_options(const std::optional<std::string>& raw, const std::optio
                          const std::optional<std::string>& series, std::optional<std::int64_t> channel,
                          std::optional<std::int64_t> time, std::optional<std::int64_t> level,
                          bool even_slices, bool trust_paths, const std::optional<std::string>& content,
-                         const std::optional<std::string>& form, bool lenient) {
+                         const std::optional<std::string>& form, bool lenient,
+                         std::optional<std::int64_t> series_number) {
     ReadOptions options{.series = series,
                         .channel = channel,
                         .time = time,
                         .level = level,
                         .even_slices = even_slices,
                         .trust_paths = trust_paths,
-                        .lenient = lenient};
+                        .lenient = lenient,
+                        .series_number = series_number};
     if (content) options.content = keyword("content", [&] { return parse_content(*content); });
     if (form)
         options.form = static_cast<NiftiForm>(
@@ -116,6 +118,17 @@ ReadOptions read_options(const std::optional<std::string>& raw, const std::optio
     if (raw) options.raw = keyword("raw", [&] { return raw_layout(*raw); });
     if (spacing) options.spacing = keyword("spacing", [&] { return Length::parse(*spacing); });
     return options;
+}
+
+auto series_in(const std::string& path) {
+    using Text = std::string;
+    std::vector<std::tuple<std::optional<std::int64_t>, Text, Text, Text, Text, std::int64_t,
+                           std::array<std::int64_t, 2>>>
+        all;
+    for (const SeriesSummary& one : series_of_file(path))
+        all.emplace_back(one.number, one.description, one.modality, one.kind, one.uid, one.images,
+                         std::array{one.rows, one.columns});
+    return all;
 }
 
 RunOptions run_options(const std::optional<std::string>& device, const std::string& path,
@@ -190,6 +203,7 @@ void bind_jobs(nb::module_& module) {
     const nb::class_<ReadOptions> opaque_read_options(module, "ReadOptions");
     const nb::class_<RunOptions> opaque_run_options(module, "RunOptions");
     module.def("read_options", &read_options);
+    module.def("list_series", &series_in, WithoutGil());
     module.def("run_options", &run_options, WithoutGil());
     nb::class_<Job>(module, "Job")
         .def(nb::init())

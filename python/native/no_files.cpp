@@ -39,6 +39,10 @@ std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& /*
     refuse_file("read " + path);
 }
 
+std::vector<SeriesSummary> series_of_file(const std::string& path) {
+    refuse_file("read " + path);
+}
+
 std::shared_ptr<Sink> create_file(const std::string& path, const WriteOptions& /*options*/) {
     refuse_file("write " + path);
 }

@@ -42,6 +42,7 @@ void bind_meaning(nb::class_<VolumeInfo>& info) {
     bind("channel_names", &Meaning::channel_names);
     bind("channel_colours", &Meaning::channel_colours);
     bind("frame_of_reference", &Meaning::frame_of_reference);
+    bind("frame_times", &Meaning::frame_times);
     bind("content_is_stated", &Meaning::content_is_stated);
     info.def_prop_rw("gradients", &gradients_of, &set_gradients);
 }

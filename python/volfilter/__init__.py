@@ -26,6 +26,7 @@ from ._io import read, write
 from ._meaning import Gradient
 from ._options import Progress, Report
 from ._pipeline import Pipeline
+from ._series import Series, list_series
 from ._steps import *  # noqa: F403
 from ._volume import Volume
 
@@ -45,10 +46,12 @@ __all__ = [
     "Pipeline",
     "Progress",
     "Report",
+    "Series",
     "Volume",
     "VolumeError",
     "VolumeWarning",
     "devices",
+    "list_series",
     "read",
     "submit",
     "write",

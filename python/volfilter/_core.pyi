@@ -52,6 +52,7 @@ class Info:
     channel_colours: list[list[int] | None]
     gradients: list[tuple[float, list[float]]]
     frame_of_reference: str
+    frame_times: list[float]
     readers: tuple[bool, int | None, str]
     metadata: dict[str, str]
     @property
@@ -81,7 +82,13 @@ _Part = tuple[str, list[str], list[dict[str, Any]], bool, bool, str, str, list[_
 class Job:
     def skip_files(self) -> None: ...
     def set_write_options(
-        self, compress: bool, strip_metadata: bool, pyramid: bool, zarr_version: int | None, /
+        self,
+        compress: bool,
+        strip_metadata: bool,
+        pyramid: bool,
+        zarr_version: int | None,
+        dicom_reference: str,
+        /,
     ) -> None: ...
     def set_scratch(self, folder: str, /) -> None: ...
     def set_input(self, voxels: Voxels, /) -> None: ...
@@ -203,5 +210,7 @@ def read_options(
     content: str | None,
     form: str | None,
     lenient: bool,
+    series_number: int | None,
     /,
 ) -> ReadOptions: ...
+def list_series(path: str, /) -> list[tuple[int | None, str, str, str, str, int, list[int]]]: ...

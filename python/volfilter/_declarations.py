@@ -56,9 +56,17 @@ def _declaration(info: _core.StepInfo) -> Declaration:
 
 DECLARATIONS = {info.name: _declaration(info) for info in _core.steps()}
 
-_KEYWORDS = {*OPTIONS, "raw", "series", "channel", "time", "level", "even_slices", "trust_paths"}.union(
-    *(declaration.parameters for declaration in DECLARATIONS.values())
-)
+_KEYWORDS = {
+    *OPTIONS,
+    "raw",
+    "series",
+    "series_number",
+    "channel",
+    "time",
+    "level",
+    "even_slices",
+    "trust_paths",
+}.union(*(declaration.parameters for declaration in DECLARATIONS.values()))
 _FLAGS = {"force", "compress", "strip_metadata", "pyramid", "even_slices", "trust_paths", "lenient"} | {
     name
     for declaration in DECLARATIONS.values()

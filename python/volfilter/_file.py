@@ -16,6 +16,7 @@ class FileOptions(TypedDict, total=False):
     raw: str | None
     spacing: Length | None
     series: str | int | None
+    series_number: int | None
     channel: int | None
     time: int | None
     level: int | None
@@ -39,7 +40,9 @@ class File:
     spacing
         The size of a voxel, in place of the file's own: millimetres along (z, y, x), or text such as "5um".
     series
-        Picks a DICOM series, by its UID or its place.
+        Picks a DICOM series, by its place in `list_series`, its description or its UID.
+    series_number
+        Picks a DICOM series by the number that the scanner gave it.
     channel, time, level
         Pick a channel, a time point or a pyramid level.
     even_slices
@@ -59,6 +62,7 @@ class File:
     raw: str | None = None
     spacing: Length | None = None
     series: str | int | None = None
+    series_number: int | None = None
     channel: int | None = None
     time: int | None = None
     level: int | None = None
@@ -121,4 +125,5 @@ def read_options(file: File) -> _core.ReadOptions:
         None if file.content is None else checked_content(file.content),
         file.form,
         flag(file.lenient, "lenient"),
+        _count(file.series_number, "series_number"),
     )

@@ -30,6 +30,7 @@ def write(
     strip_metadata: bool = False,
     pyramid: bool = False,
     zarr_version: Literal[2, 3] | None = None,
+    dicom_reference: Path | None = None,
     force: bool = False,
     on_progress: Callable[[Progress], object] | None = None,
 ) -> None:
@@ -38,7 +39,7 @@ def write(
     `spacing`, `axes` and `content` are those of `Volume`. `compress` deflates NRRD, MetaImage and TIFF.
     `strip_metadata` writes voxels, geometry and content alone. `pyramid` adds coarser levels to an OME-Zarr
     store, and `zarr_version=3` makes it 0.5. `force` lets it replace a file that `path` does not name, such
-    as labels in a store.
+    as labels in a store. `dicom_reference` is the series whose study a DICOM output joins.
     """
     options: Options = {
         "spacing": spacing,
@@ -48,6 +49,7 @@ def write(
         "strip_metadata": strip_metadata,
         "pyramid": pyramid,
         "zarr_version": zarr_version,
+        "dicom_reference": dicom_reference,
         "force": force,
         "on_progress": on_progress,
     }

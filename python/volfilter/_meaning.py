@@ -33,6 +33,7 @@ class Meaning(TypedDict, total=False):
     channel_colours: Sequence[Colour | None]
     gradients: Sequence[tuple[float, Sequence[float]]]
     frame_of_reference: str
+    frame_times: Sequence[float]
 
 
 def checked_content(value: object) -> Content:
@@ -64,6 +65,7 @@ def meaning_of(info: _core.Info) -> dict[str, Any]:
         "channel_colours": tuple(colour and tuple(colour) for colour in info.channel_colours),
         "gradients": tuple(Gradient(b_value, (x, y, z)) for b_value, (x, y, z) in info.gradients),
         "frame_of_reference": info.frame_of_reference,
+        "frame_times": tuple(info.frame_times),
     }
     return {name: part for name, part in parts.items() if part}
 
@@ -78,6 +80,7 @@ def checked_meaning(given: Mapping[str, Any], content: Content, channels: int, t
         "channel_colours": lambda value: _one_each(value, _colour_or_none, channels, "channel"),
         "gradients": lambda value: _one_each(value, _gradient, times, "time point"),
         "frame_of_reference": _text,
+        "frame_times": lambda value: _one_each(value, _seconds, times, "time point"),
     }
     parts = {}
     for name, value in given.items():
@@ -95,6 +98,14 @@ def _text(value: object) -> str:
     if not isinstance(value, str):
         raise wrong_type("text", value)
     return str(value)
+
+
+def _seconds(value: object) -> float:
+    if not is_number(value):
+        raise wrong_type("a number", value)
+    if not math.isfinite(value):
+        raise ArgumentError(f"a time is finite, unlike {value}")
+    return float(value)
 
 
 def _colour(value: object) -> Colour:

@@ -64,6 +64,7 @@ class Options(TypedDict, total=False):
     strip_metadata: bool
     pyramid: bool
     zarr_version: Literal[2, 3] | None
+    dicom_reference: Path | None
     on_progress: Callable[[Progress], object] | None
     on_report: Callable[[Report], object] | None
 
@@ -90,6 +91,7 @@ OPTIONS: dict[str, tuple[object, str]] = {
     "strip_metadata": (False, "Files get voxels, geometry and content alone: no text, patient or study."),
     "pyramid": (False, "Adds coarser levels to an OME-Zarr store."),
     "zarr_version": (None, "2 writes OME-Zarr 0.4, which is the default, and 3 writes 0.5."),
+    "dicom_reference": (None, "The series whose study a DICOM output joins."),
     "on_progress": (None, "Called with a Progress, up to 20 times a second, on the calling thread."),
     "on_report": (None, "Called with each Report, such as the threshold that a step chose."),
 }

@@ -8,7 +8,7 @@ import numpy as np
 from . import _core
 from ._declarations import DECLARATIONS, JSON_FLAG, Step, in_python_terms, python_name
 from ._errors import ArgumentError, BuildError, Error
-from ._file import flag
+from ._file import flag, path_word
 from ._inputs import Inputs
 from ._job import Attendant, scratch_of
 from ._kinds import Context
@@ -120,11 +120,13 @@ def explain(error: Error, spacing_name: str = "spacing") -> None:
     error.args = (": ".join(filter(None, (error.step, error.parameter, error.reason))),)
 
 
-def _write_options(options: Options) -> tuple[bool, bool, bool, int | None]:
+def _write_options(options: Options) -> tuple[bool, bool, bool, int | None, str]:
     compress, strips, pyramid = (
         flag(options.get(name, False), name) for name in ("compress", "strip_metadata", "pyramid")
     )
     version = options.get("zarr_version")
     if version not in (None, 2, 3):
         raise ArgumentError(f"zarr_version: give 2 or 3, and not {version!r}")
-    return compress, strips, pyramid, version and int(version)
+    reference = options.get("dicom_reference")
+    reference = "" if reference is None else path_word(reference, "dicom_reference")
+    return compress, strips, pyramid, version and int(version), reference

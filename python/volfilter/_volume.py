@@ -44,8 +44,10 @@ class Volume:
     metadata
         What a file held besides. Keys begin with its format. Of another volume's, a writer keeps only what
         holds for any voxels on any grid.
-    unit, label_names, label_colours, channel_names, channel_colours, gradients, frame_of_reference
+    unit, label_names, label_colours, channel_names, channel_colours, gradients, frame_times
         See the properties of those names.
+    frame_of_reference
+        Volumes with the same one share their world.
     """
 
     _readers: tuple[bool, int | None, str] = (True, None, "")
@@ -192,6 +194,11 @@ class Volume:
     def frame_of_reference(self) -> str:
         """Volumes with the same one share their world."""
         return cast(str, self._meaning.get("frame_of_reference", ""))
+
+    @property
+    def frame_times(self) -> tuple[float, ...]:
+        """Seconds, for each time point, where they are too uneven for a `time_step`."""
+        return tuple(self._meaning.get("frame_times", ()))
 
     def __getattr__(self, name: str) -> Any:
         """What the steps that made it have found, such as the `level` that `threshold` chose."""

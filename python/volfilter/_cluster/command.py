@@ -65,7 +65,9 @@ class Run:
         if self._output:
             require_zarr_name(self._output)
         picks = ("raw", "spacing", "series", "channel", "time", "level", "even_slices", "trust_paths")
-        self._picks = {name: getattr(line, name) for name in (*picks, "content", "form", "lenient")}
+        self._picks = {
+            name: getattr(line, name) for name in (*picks, "series_number", "content", "form", "lenient")
+        }
         self._options: Options = {
             "device": line.device,
             "path": line.path,

@@ -48,7 +48,8 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument_group("Input").add_argument
     add("--raw", metavar="XxYxZ:TYPE", help="Describes a file that has no header")
     add("--spacing", metavar="LENGTH", help="The size of a voxel, in place of any file's own")
-    add("--series", metavar="UID|NUMBER", help="Picks a series; counts start at 0")
+    add("--series", metavar="PLACE|TEXT|UID", help="Picks a series; places count from 0")
+    add("--series-number", metavar="N", type=_count(0), help="Picks a DICOM series by the scanner's number")
     add("--channel", metavar="N", type=_count(0), help="Picks a channel")
     add("--time", metavar="N", type=_count(0), help="Picks a time point")
     add("--level", metavar="N", type=_count(0), help="Picks a pyramid level")

@@ -125,7 +125,7 @@ Entry& pick(Found& found, const std::string& path, const ReadOptions& options) {
     if (matches.size() == 1) return *matches[0];
     if (!is_asked) {
         refuse_without("series",
-                       "{} holds {} series; pick one with --series PLACE, DESCRIPTION or UID, or with "
+                       "{} holds {} series; give --series the place, description or UID of one, or give "
                        "--series-number:{}",
                        path, all.size(), listing(all));
     }
