@@ -92,6 +92,23 @@ def test_samples_are_written_validly(volfilter, read, tmp_path, name):
     assert_valid(tmp_path / "out.dicom")
 
 
+def test_values_of_the_wrong_form_are_left_out(volfilter, tmp_path):
+    with pydicom.config.disable_value_validation():
+        values = dict(StudyDate="***", StudyTime="12:00:01", PatientAge="old", PatientSex="?")
+        save(tmp_path / "in/a", "CT", RAMP, PatientBirthDate="1970.01.02", **values, **placed(0))
+    volfilter("in", "-o", "out.dcm")
+    image = pydicom.dcmread(tmp_path / "out.dcm")
+    assert (image.StudyDate, image.StudyTime, image.PatientBirthDate) == ("", "120001", "19700102")
+    assert_valid(tmp_path / "out.dcm")
+
+
+@pytest.mark.parametrize("name", ["dicom/mr_enhanced_4d", "scanners/uih_grid", "scanners/dwi_ge"])
+def test_real_scans_are_written_validly(volfilter, read, data, tmp_path, name):
+    volfilter(data / name, "save", "in.nii", "-o", "out.dcm")
+    assert_same_in_the_world(read.image("out.dcm"), nib.load(tmp_path / "in.nii"))
+    assert_valid(tmp_path / "out.dcm")
+
+
 def test_descriptions_tell_outputs_apart(volfilter, tmp_path):
     save(tmp_path / "in/a", "CT", RAMP, SeriesDescription="x" * 64, **placed(0))
     volfilter("in", "save", "sharp.dcm", "-o", "smooth.dcm")

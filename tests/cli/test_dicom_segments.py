@@ -116,6 +116,15 @@ def test_segmentation_with_nothing_but_frames(read, tmp_path, slices, segments, 
     assert read.corners("a.dcm") == expected
 
 
+def test_segmentation_of_a_slide(read, tmp_path):
+    tiles = flat([1, 0, 0, 0, 0, 0, 0, 1]).astype(np.uint8)
+    size = dict(TotalPixelMatrixRows=7, TotalPixelMatrixColumns=10, DimensionOrganizationType="TILED_FULL")
+    save(tmp_path / "a.dcm", "SEG", tiles, **size)
+    expected = np.zeros((7, 10))
+    expected[:4, :6], expected[4:, 6:] = 1, 2
+    assert_array_equal(read("a.dcm").squeeze(), expected)
+
+
 def test_uneven_segmentation(read, tmp_path):
     save_bare(tmp_path / "a.dcm", [0, 1, 2, 3.72], [1, 2, 3, 4])
     assert "--even-slices" in read.error("a.dcm")
@@ -169,6 +178,14 @@ def test_names_and_colours_are_written(volfilter, read, ct, tmp_path):
     ]
     assert [colour.to_rgb() for colour in colours] == COLOURS
     assert read.info("out.seg.dcm")["label_names"] == {"1": name, "2": "Lesion"}
+    assert_valid(tmp_path / "out.seg.dcm")
+
+
+def test_real_organs_join_their_ct(volfilter, read, data, tmp_path):
+    organs = data / "dicom/ct_compressed_labels.nii.gz"
+    volfilter(organs, "-o", "out.seg.dcm", "--dicom-reference", data / "dicom/ct_compressed")
+    assert_same_in_the_world(read.image("out.seg.dcm"), nib.load(organs))
+    assert hd.seg.segread(tmp_path / "out.seg.dcm").number_of_segments == 31
     assert_valid(tmp_path / "out.seg.dcm")
 
 

@@ -36,6 +36,25 @@ bool has_wide_text(const Attributes::Element& element) {
            });
 }
 
+/// The value if it has the form of its VR, and else nothing. Anonymisers leave such things as "***" for a
+/// date.
+std::string well_formed(std::string value, std::string_view vr) {
+    const auto has_only = [&](const char* letters) {
+        return value.find_first_not_of(letters) == std::string::npos;
+    };
+    // ACR-NEMA wrote "YYYY.MM.DD" and "HH:MM:SS".
+    if (vr == "DA" || vr == "TM") std::erase(value, vr == "DA" ? '.' : ':');
+    bool fits = true;
+    if (vr == "DA") fits = value.size() == 8 && has_only("0123456789");
+    if (vr == "TM") fits = value.size() <= 13 && has_only("0123456789.");
+    if (vr == "AS")
+        fits = value.size() == 4 && value.find_first_not_of("0123456789") == 3 &&
+               value.find_first_of("DWMY") == 3;
+    if (vr == "CS") fits = has_only("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_ \\");
+    if (vr == "DS" || vr == "IS") fits = has_only("0123456789+-.eE \\") && !numbers_in(value).empty();
+    return fits ? value : "";
+}
+
 /// The source's description, our name and the output's, which tells two outputs of one source apart.
 std::string description_of(const VolumeInfo& source, const std::string& path, const WriteOptions& options) {
     std::filesystem::path name = std::filesystem::path(path).lexically_normal();
@@ -129,7 +148,7 @@ NewSeries::NewSeries(const VolumeInfo& info, const std::optional<Reference>& ref
                      const std::string& path, const WriteOptions& options) {
     const VolumeInfo& source = reference ? reference->info : info;
     take(source, Scope::study);
-    if (!is_uid(attributes.text(tag::study_instance_uid))) attributes.set(tag::study_instance_uid, new_uid());
+    if (attributes.text(tag::study_instance_uid).empty()) attributes.set(tag::study_instance_uid, new_uid());
     // A claim that the identity was removed must say how.
     if (attributes.text(tag::patient_identity_removed) == "YES" &&
         attributes.find(tag::deidentification_method) == nullptr &&
@@ -149,8 +168,9 @@ NewSeries::NewSeries(const VolumeInfo& info, const std::optional<Reference>& ref
 
 void NewSeries::take(const VolumeInfo& from, Scope scope) {
     for (const Carried& attribute : carried) {
-        const std::string value = attribute.scope == scope ? carried_value(from, attribute.keyword) : "";
-        if (attribute.scope != scope || (value.empty() && !attribute.is_required)) continue;
+        if (attribute.scope != scope) continue;
+        const std::string value = well_formed(carried_value(from, attribute.keyword), attribute.tag.vr);
+        if (value.empty() && !attribute.is_required) continue;
         attributes.set(attribute.tag, value);
         if (is_text(attribute.tag.vr) && !is_ascii(value))
             character_sets_[attribute.tag.code] = carried_value(from, "SpecificCharacterSet");
