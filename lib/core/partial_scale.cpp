@@ -50,6 +50,11 @@ void place_on(const VolumeInfo& input, const Affine& to_input, VolumeInfo& resul
     }
 }
 
+void place_on(const VolumeInfo& input, const Index& first, VolumeInfo& result) {
+    if (!input.geometry.spacing_known) return place_on(input, shift_by(first), result);
+    result.geometry = input.geometry.starting_at(first);
+}
+
 bool is_axis_aligned(const Geometry& geometry) {
     const Vec3<double> spacing = geometry.spacing();
     for (int row = 0; row < 3; ++row) {

@@ -24,6 +24,8 @@ struct PartialScale {
 /// Gives `result` the place of a grid whose indices `to_input` takes to those of `input`, with or without a
 /// spacing.
 void place_on(const VolumeInfo& input, const Affine& to_input, VolumeInfo& result);
+/// The same for a grid that begins at the input's voxel `first`.
+void place_on(const VolumeInfo& input, const Index& first, VolumeInfo& result);
 
 /// Whether x, y and z point exactly to R, A and S, which is all that a spacing and an origin can say.
 bool is_axis_aligned(const Geometry& geometry);

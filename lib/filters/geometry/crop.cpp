@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "core/affine.hpp"
 #include "core/partial_scale.hpp"
 #include "core/text.hpp"
 #include "frameworks/rearrange.hpp"
@@ -79,7 +78,7 @@ Node Crop::lower(Graph& graph, const Node& input) const {
         }
         result.extent[axis] = end - first[axis];
     }
-    place_on(input->info, shift_by(first), result);
+    place_on(input->info, first, result);
     return frameworks::rearrange(graph, input, {first}, std::move(result));
 }
 

@@ -45,7 +45,7 @@ Node Pad::lower(Graph& graph, const Node& input) const {
         throw ArgumentError(
             fmt::format("{} adds no voxel; give at least 1vox on one axis", to_string(length)));
     grids::warn_of_thickening(graph, "pad", input->info.extent, result.extent);
-    place_on(input->info, shift_by(first), result);
+    place_on(input->info, first, result);
     return frameworks::rearrange(graph, input, {.first = first, .border = border, .fill = beyond},
                                  std::move(result));
 }

@@ -62,7 +62,7 @@ void TreatAs::declare(Declaration<TreatAs>& step) {
         "has three or four.";
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
-    step.example = "window 100 200 --low 0 --high 4 cast uint8 treat-as labels";
+    step.example = "window 120 240 --high 4 cast uint16 treat-as labels";
     step.argument("kind", &TreatAs::content, "The content");
 }
 
