@@ -141,7 +141,7 @@ struct Work {
     bool picks_values = false;
     /// False in a run on a region, which must not depend on the rest of its input.
     bool may_examine_inputs = true;
-    /// For each volume whose values an input has given it, and which could be labels that nothing marks: that
+    /// For each volume whose values an input has given it, and whose content only that input tells: that
     /// input.
     std::map<Node, std::shared_ptr<Source>> unmarked{};
     /// By their numbers.

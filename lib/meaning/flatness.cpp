@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <numeric>
 #include <unordered_map>
@@ -17,6 +18,9 @@ constexpr double least_flatness = 0.6;
 constexpr std::int64_t most_sampled = std::int64_t{1} << 27;
 /// No atlas has so many labels, and objects that are as many are too small to be flat.
 constexpr std::size_t most_values = 1 << 20;
+
+/// So many voxels besides the commonest value tell what kind of volume it is.
+constexpr std::int64_t ample_evidence = 65536;
 
 /// Counts, for each value, the voxels that have a next along x and those that equal it.
 class Patches {
@@ -48,8 +52,10 @@ public:
     /// The further from the line they are, the fewer voxels tell.
     bool are_surely_none() const {
         return has_fractions_ || (evidence() >= 4096 && flatness() < 0.3) ||
-               (evidence() >= 65536 && flatness() < 0.5);
+               (evidence() >= ample_evidence && flatness() < 0.5);
     }
+    bool have_fractions() const { return has_fractions_; }
+    bool are_a_scan() const { return are_surely_none() && (has_fractions_ || counts_.size() > 2); }
     bool are_full() const { return counts_.size() >= most_values; }
 
 private:
@@ -88,9 +94,8 @@ std::int64_t scattering_step(std::int64_t count) {
     return step;
 }
 
-}  // namespace
-
-std::optional<double> flatness_of_labels(Source& source, Messages& messages) {
+/// Reads until they are surely no labels, or until there is `enough` evidence.
+Patches patches_of(Source& source, Messages& messages, std::int64_t enough) {
     const VolumeInfo& info = source.info();
     const bool in_order = source.layout().access == Access::sequential;
     const Tiling pieces{info.whole(), piece_of(source.layout(), info.extent)};
@@ -111,10 +116,24 @@ std::optional<double> flatness_of_labels(Source& source, Messages& messages) {
                 patches.add_row(reinterpret_cast<const T*>(voxels.data) + row * piece.extent.x,
                                 piece.extent.x);
             });
-            if (patches.are_surely_none()) return std::nullopt;
+            if (patches.are_surely_none() || patches.evidence() >= enough) return patches;
         }
     }
+    return patches;
+}
+
+}  // namespace
+
+std::optional<double> flatness_of_labels(Source& source, Messages& messages) {
+    const Patches patches = patches_of(source, messages, std::numeric_limits<std::int64_t>::max());
     return patches.are_labels() ? std::optional(patches.flatness()) : std::nullopt;
+}
+
+bool belies_its_mark(Source& source, Messages& messages) {
+    const VolumeInfo& info = source.info();
+    if (info.content == Content::mask) return patches_of(source, messages, ample_evidence).are_a_scan();
+    return info.content == Content::labels && !is_integer(info.type) &&
+           patches_of(source, messages, ample_evidence).have_fractions();
 }
 
 }  // namespace volfilter::meaning

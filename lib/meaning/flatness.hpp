@@ -12,4 +12,8 @@ namespace volfilter::meaning {
 /// It reads only until it has seen enough to tell that they are not, which for a scan is a few rows.
 std::optional<double> flatness_of_labels(Source& source, Messages& messages);
 
+/// Whether a source that is marked as labels holds fractions, or one that is marked as a mask looks like a
+/// scan. Programs copy a header to what they compute, and its mark with it.
+bool belies_its_mark(Source& source, Messages& messages);
+
 }  // namespace volfilter::meaning

@@ -13,12 +13,9 @@
 namespace volfilter::meaning {
 namespace {
 
-/// The input that a volume has its values from, or null.
+/// The input that a volume has its values from. Null if there is none, or if the user has said what they are.
 std::shared_ptr<Source> origin_of(const Work& work, const Node& node) {
-    const VolumeInfo& info = node->info;
-    const bool is_known = info.content != Content::intensity || info.meaning.content_is_stated ||
-                          !info.meaning.unit.empty() || !info.meaning.gradients.empty();
-    if (is_known) return nullptr;
+    if (node->info.meaning.content_is_stated) return nullptr;
     if (const auto found = work.unmarked.find(node); found != work.unmarked.end()) return found->second;
     for (const auto& [source, own] : work.sources) {
         if (own == node) return source;
@@ -35,6 +32,15 @@ bool can_be_read_twice(const Source& source) {
                               std::filesystem::is_directory(files.front(), ignored));
 }
 
+/// The real values of that input, if it still has the volume's content and may be looked at. Else null.
+std::shared_ptr<Source> to_examine(const Work& work, const Node& node) {
+    const auto origin = work.may_examine_inputs ? origin_of(work, node) : nullptr;
+    if (!origin || origin->info().content != node->info.content) return nullptr;
+    const auto* const elsewhere = dynamic_cast<const CanBeSampled*>(origin.get());
+    if (elsewhere != nullptr) return elsewhere->samples ? real_values(elsewhere->samples) : nullptr;
+    return can_be_read_twice(*origin) ? real_values(origin) : nullptr;
+}
+
 }  // namespace
 
 void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
@@ -43,12 +49,11 @@ void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
 }
 
 void require_no_unmarked_labels(Graph& graph, const Node& node) {
-    const Work& work = graph.work();
-    auto origin = work.may_examine_inputs ? origin_of(work, node) : nullptr;
-    const auto* const elsewhere = dynamic_cast<const CanBeSampled*>(origin.get());
-    if (elsewhere != nullptr) origin = elsewhere->samples;
-    if (!origin || (elsewhere == nullptr && !can_be_read_twice(*origin))) return;
-    const std::optional<double> flat = flatness_of_labels(*real_values(origin), graph.messages());
+    const VolumeInfo& info = node->info;
+    const bool is_known =
+        info.content != Content::intensity || !info.meaning.unit.empty() || !info.meaning.gradients.empty();
+    const auto source = is_known ? nullptr : to_examine(graph.work(), node);
+    const std::optional<double> flat = source ? flatness_of_labels(*source, graph.messages()) : std::nullopt;
     if (!flat) return;
     throw ArgumentError(
         fmt::format(
@@ -57,6 +62,18 @@ void require_no_unmarked_labels(Graph& graph, const Node& node) {
             "or give --interpolation",
             *flat * 100),
         {.remedy = "interpolation"});
+}
+
+void require_true_mark(Graph& graph, const Node& node) {
+    const auto source = to_examine(graph.work(), node);
+    if (!source || !belies_its_mark(*source, graph.messages())) return;
+    const std::string_view content = to_string(node->info.content);
+    throw ArgumentError(
+        fmt::format(
+            "the input's mark says '{0}', but its values are those of a scan or a map, so its header may be "
+            "a copy of another's. Put 'treat-as intensity' first, or 'treat-as {0}' if the mark is right",
+            content),
+        {.remedy = "content"});
 }
 
 }  // namespace volfilter::meaning

@@ -11,4 +11,8 @@ void pass_on_doubt(Graph& graph, const Node& input, const Node& result);
 /// an input that looks like labels, though nothing marks it as such.
 void require_no_unmarked_labels(Graph& graph, const Node& node);
 
+/// For a step that is about to take the values for labels, or a mask, because a file says so. Throws if they
+/// are plainly none.
+void require_true_mark(Graph& graph, const Node& node);
+
 }  // namespace volfilter::meaning

@@ -36,7 +36,7 @@ def completed_by_bash(folder, line, pieces):
         ("in.nii gaussian 2mm median 1vox --trun", ""),
         ("in.nii median 1vox --border m", "mirror"),
         ("in.nii median --path t", "texture"),
-        ("in.nii cast u", "uint8 uint16 uint32"),
+        ("in.nii cast u", "uint8 uint16 uint32 uint64"),
         ("in.nii threshold ot", "otsu"),
         ("in.nii add ", ""),
         ("in.nii median 1vox -o ", ""),

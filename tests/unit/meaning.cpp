@@ -154,6 +154,9 @@ TEST_CASE("an input that looks like labels is not interpolated until the user sa
     const vf::Pipeline turn = vf::Rotate{20_deg};
     for (const vf::PixelType type : {uint8, float32, float64, int64})
         CHECK_REFUSED(vf::ArgumentError, "'treat-as labels'", turn(slabs(type)));
+    const vf::Volume ids = filled(placed({32, 12, 10}, uint64),
+                                  [](const vf::Index& at) { return 7e9 + static_cast<double>(at.x >> 3); });
+    CHECK_REFUSED(vf::ArgumentError, "'treat-as labels'", turn(ids));
     const vf::Volume input = slabs(uint8);
     CHECK_REFUSED(vf::ArgumentError, "--interpolation",
                   (steps({"flip", "x", "as", "a", "crop", "1:,:,:", "resample", "1mm"}) | turn)(input));
@@ -192,6 +195,20 @@ TEST_CASE("the line between scans and labels lies at 60 percent of flat voxels")
     CHECK_FALSE(is_stopped(0.55, 1, 30));
     CHECK_FALSE(is_stopped(0.9, 0.5, 30));
     CHECK_FALSE(is_stopped(0.9, 1, 1));
+}
+
+TEST_CASE("a mark that the values belie is not acted on") {
+    Random random(3);
+    const vf::Volume map = noise(placed({40, 30, 20}, float32, Content::labels), random);
+    const vf::Volume scan = noise(placed({40, 30, 20}, uint8, Content::mask), random);
+    const vf::Pipeline turn = vf::Rotate{20_deg};
+    CHECK_REFUSED(vf::ArgumentError, "treat-as intensity", turn(map));
+    CHECK_REFUSED(vf::ArgumentError, "treat-as intensity", (vf::Flip{} | vf::Dilate{})(map));
+    CHECK_REFUSED(vf::ArgumentError, "treat-as mask", turn(scan));
+    CHECK(turn(map.with_content(Content::labels)).info().content == Content::labels);
+    const vf::Volume speckles = filled(scan.info(), [&](const vf::Index& /*at*/) { return random() % 2; });
+    CHECK(turn(speckles).info().content == Content::mask);
+    CHECK(distinct(turn(slabs(float32, Content::labels))).size() == 4);
 }
 
 TEST_CASE("a CT is surrounded by air") {

@@ -52,7 +52,9 @@ Node sample(Graph& graph, const Node& input, const Wishes& wishes, frameworks::R
     const Vec3<double> sigma =
         wishes.antialias ? antialiasing_sigma(points.to_input, info.extent) : Vec3<double>{};
     const bool smooths = sigma != Vec3<double>{};
-    if (!smooths && (picks || !frameworks::samples_between_voxels(points, info.extent, result))) {
+    const bool is_between = frameworks::samples_between_voxels(points, info.extent, result);
+    if (picks && is_between && !wishes.interpolation) meaning::require_true_mark(graph, input);
+    if (!smooths && (picks || !is_between)) {
         Node picked = frameworks::resample(graph, input, points, std::move(result));
         meaning::pass_on_doubt(graph, input, picked);
         return picked;

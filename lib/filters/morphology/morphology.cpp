@@ -4,6 +4,7 @@
 #include "frameworks/wide/codes.hpp"
 #include "frameworks/wide/terms.hpp"
 #include "graph/work.hpp"
+#include "meaning/unmarked.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter {
@@ -83,6 +84,7 @@ Node Morphology<Operation>::lower(Graph& graph, const Node& input) const {
     frameworks::require_fill(border, fill, info.type, true);
     Extreme extreme{frameworks::Footprint::on(info, radius, shape), border, fill};
     if (info.content == Content::labels) {
+        meaning::require_true_mark(graph, input);
         const frameworks::wide::Codes codes(graph, {input}, fill);
         extreme.fill = codes.fill();
         return codes.decoded(graph, of_labels(graph, codes[0], extreme, Operation));

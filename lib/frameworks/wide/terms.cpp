@@ -110,7 +110,7 @@ Expression narrowed(const Expression& a, const std::string& step) {
     return refusing_if(
         line_of(type, "{0}", {a}, 1), !fits_narrowed(a),
         fmt::format("{}: it computes {} as {}, which cannot hold a value of this volume; put 'cast "
-                    "float32' first",
+                    "float32' first, or 'treat-as labels' to sample labels",
                     step, to_string(a->wide_type), to_string(type)));
 }
 
