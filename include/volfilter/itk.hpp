@@ -159,8 +159,8 @@ private:
         };
         constexpr PixelType wanted = pixel_type_of<OutputPixel>();
         VolumeInfo result = take(pipeline_);
-        if (!is_integer(wanted) && is_integer(result.type) && result.type == input.type && is_native(input.type) &&
-            result.content == Content::intensity) {
+        if (!is_integer(wanted) && is_integer(result.type) && result.type == input.type &&
+            is_native(input.type) && result.content == Content::intensity) {
             result = take(Cast{PixelType::float32} | pipeline_);
         }
         if (result.type != wanted) take(completed_ | Cast{wanted});

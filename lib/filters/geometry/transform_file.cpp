@@ -156,7 +156,8 @@ std::vector<ItkTransform> members_of(std::vector<ItkTransform> all, const std::s
     const bool is_composite = !all.empty() && text::lower(all[0].kind).starts_with("compositetransform_");
     if (is_composite) all.erase(all.begin());
     if (all.empty()) {
-        throw FileError(fmt::format("{} holds no transform; ITK saves the parts of a composite only as .tfm or .h5", path));
+        throw FileError(fmt::format(
+            "{} holds no transform; ITK saves the parts of a composite only as .tfm or .h5", path));
     }
     if (!is_composite && all.size() > 1) {
         throw FileError(fmt::format("{} holds {} transforms and no CompositeTransform that joins them", path,

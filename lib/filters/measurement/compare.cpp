@@ -173,7 +173,8 @@ void Compare::declare(Declaration<Compare>& step) {
         "difference, the RMSE, and the PSNR in decibels. 'dice' is the overlap of the voxels that are not 0, "
         "and 'label_dice' counts only those with equal values; both are NaN if a value has a fraction. "
         "Voxels with a NaN are counted apart, and differ unless both have one. A difference of floats is "
-        "rounded to float32, or to float64 if a volume has 64 bits; the sums are exact. Passes its volume on.";
+        "rounded to float32, or to float64 if a volume has 64 bits; the sums are exact. Passes its volume "
+        "on.";
     step.example = "threshold otsu compare brain.nii.gz";
     step.argument("reference", &Compare::reference, "A volume on the same grid").type = "volume";
     step.option("labels", &Compare::labels, "Gives Dice and Jaccard for each label instead");

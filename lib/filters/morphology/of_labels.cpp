@@ -102,7 +102,8 @@ private:
 Node labels_where(Graph& graph, const Expression& condition, const Node& labels) {
     const PixelType type = labels->info.type;
     // A zero without a type would make floats of them.
-    return frameworks::voxelwise(graph, Expression::where(condition, labels, Expression(0.0).to(type)), labels, type, Content::labels);
+    return frameworks::voxelwise(graph, Expression::where(condition, labels, Expression(0.0).to(type)),
+                                 labels, type, Content::labels);
 }
 
 Node dilate_labels(Graph& graph, const Node& labels, const Extreme& window) {
