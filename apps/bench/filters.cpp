@@ -24,7 +24,7 @@ double time_measurement(const Settings& settings, const Pipeline& pipeline, cons
                         const std::string& output) {
     Report table;
     const double seconds = median_seconds(settings.runs, [&] { table = pipeline.measure(input).back(); });
-    std::ofstream(output) << csv::heading(table.columns) << csv::lines(table.rows);
+    std::ofstream(output) << csv::heading(table.columns) << csv::lines(table);
     return seconds;
 }
 
