@@ -61,7 +61,7 @@ class Inputs:
             info = self._open(file if content is None else dataclasses.replace(file, content=content))
             self.axes = self.array_axes = _arrays.volume_axes(info.channels, info.times)
         else:
-            array, self.array_axes, info = _described(image, axes, "image", content)
+            array, self.array_axes, info = _described(image, axes, "image", options, content)
             # SimpleITK counts from x, though its arrays begin with z.
             self.axes = self.array_axes
             if self.library == "simpleitk":
@@ -97,7 +97,7 @@ class Inputs:
         elif library is None and not isinstance(value, Volume):
             value = _arrays.as_array(value, name)
             axes = self._axes_for(value.ndim, name)
-        given = _described(value, axes, name)
+        given = _described(value, axes, name, self._options)
         if isinstance(value, Held):
             self.held.append((value, given.axes))
             self._job.name_held(word, given.info)
@@ -161,7 +161,9 @@ class Inputs:
             raise MissingFileError(*error.args) from None
 
 
-def _described(value: object, axes: Axes | None, name: str, content: object = None) -> Described:
+def _described(
+    value: object, axes: Axes | None, name: str, options: Options, content: object = None
+) -> Described:
     if isinstance(value, Volume):
         return value._described()
     if isinstance(value, Held):
@@ -171,7 +173,7 @@ def _described(value: object, axes: Axes | None, name: str, content: object = No
         case "simpleitk":
             return _simpleitk.take(value)
         case "nibabel":
-            return _nibabel.take(value, content)
+            return _nibabel.take(value, content, options.get("form"), options.get("lenient", False))
         case "xarray":
             return _xarray.take(value, axes)
     array = _arrays.as_array(value, name)

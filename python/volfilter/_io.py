@@ -26,6 +26,8 @@ def write(
     spacing: Length | None = None,
     axes: Axes | None = None,
     content: Content | None = None,
+    form: Literal["sform", "qform"] | None = None,
+    lenient: bool = False,
     compress: bool = False,
     strip_metadata: bool = False,
     pyramid: bool = False,
@@ -36,7 +38,8 @@ def write(
 ) -> None:
     """Writes a file in the format that its name implies. It appears whole or not at all.
 
-    `spacing`, `axes` and `content` are those of `Volume`. `compress` deflates NRRD, MetaImage and TIFF.
+    `spacing`, `axes` and `content` are those of `Volume`, and `form` and `lenient` those of `File`.
+    `compress` deflates NRRD, MetaImage and TIFF.
     `strip_metadata` writes voxels, geometry and content alone. `pyramid` adds coarser levels to an OME-Zarr
     store, and `zarr_version=3` makes it 0.5. `force` lets it replace a file that `path` does not name, such
     as labels in a store. `dicom_reference` is the series whose study a DICOM output joins.
@@ -45,6 +48,8 @@ def write(
         "spacing": spacing,
         "axes": axes,
         "content": content,
+        "form": form,
+        "lenient": lenient,
         "compress": compress,
         "strip_metadata": strip_metadata,
         "pyramid": pyramid,

@@ -1,7 +1,9 @@
 """To and from nibabel's images. The library's own NIfTI reader and writer say what a header means."""
 
 import io
+import math
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -20,10 +22,11 @@ _LABELS, _NEURONAMES, _RAS_VECTORS = 1002, 1003, 1006
 """NIfTI's intents."""
 
 
-def take(image: Any, content: object = None) -> Described:
+def take(image: Any, content: object = None, form: Any = None, lenient: Any = False) -> Described:
     """The real values, with no copy if they are in memory, not scaled, and no vectors in RAS.
 
-    What the caller's `content` does not take as vectors stays as it is stored.
+    What the caller's `content` does not take as vectors stays as it is stored. `form` and `lenient` do what
+    they do for its file.
     """
     if library_of(image) != "nibabel":
         raise wrong_type("an image of nibabel's", image, "image")
@@ -41,7 +44,11 @@ def take(image: Any, content: object = None) -> Described:
 
     header: Any = image.header
     is_nifti = hasattr(header, "get_xyzt_units")
-    _, _, info = Described.bare(array, axes, _read(image, stored) if is_nifti and _core.has_formats else None)
+    options = read_options(File("-", form=form, lenient=lenient))
+    saved: Any = _header_to_save(image, stored) if is_nifti else None
+    _, _, info = Described.bare(
+        array, axes, _read(saved, options) if is_nifti and _core.has_formats else None
+    )
     if is_nifti:
         space_unit, time_unit = header.get_xyzt_units()
         if not _core.has_formats and header["intent_code"] in (_LABELS, _NEURONAMES):
@@ -55,45 +62,47 @@ def take(image: Any, content: object = None) -> Described:
         space_unit, time_unit = "mm", "msec" if type(header).__name__ == "MGHHeader" else "sec"
     if array.dtype.kind == "b":
         info.content = "mask"
-    # The image's affine is what its user sees, whatever the header says.
-    scale = _MILLIMETRES.get(space_unit, 1)
-    place(info, np.eye(4) if image.affine is None else np.diag([scale, scale, scale, 1]) @ image.affine)
-    info.spacing_known = image.affine is not None
+    # The image's affine is what its user sees. It is the sform if there is one.
+    to_millimetres = np.diag([_MILLIMETRES.get(space_unit, 1)] * 3 + [1])
+    if not (is_nifti and str(form).lower() == "qform" and saved["sform_code"] > 0):
+        place(info, np.eye(4) if image.affine is None else to_millimetres @ image.affine)
+        info.spacing_known = image.affine is not None
+    elif not _core.has_formats:
+        place(info, to_millimetres @ (saved.get_qform() if saved["qform_code"] > 0 else saved.get_sform()))
     info.time_step = float(header.get_zooms()[3]) * _SECONDS.get(time_unit, 0) if "t" in axes else 0
     return Described.bare(array, axes, info)
 
 
-def _read(image: Any, stored: Array) -> _core.Info:
-    """What the library makes of a file with that header. Its voxels are a hole, which takes no memory."""
+def _header_to_save(image: Any, stored: Array) -> Any:
+    """It agrees with the voxels and the affine, either of which the user may have changed."""
     from nibabel.nifti1 import Nifti1Image
     from nibabel.nifti2 import Nifti2Header, Nifti2Image
 
     kind: Any = Nifti2Image if isinstance(image.header, Nifti2Header) else Nifti1Image
     dtype = stored.dtype if stored.dtype.names else _arrays.storable(stored.dtype)
-    header = kind(stored, image.affine, image.header, dtype=dtype).header
+    is_usable = image.affine is not None and np.isfinite(image.affine).all()
+    return kind(stored, image.affine if is_usable else None, image.header, dtype=dtype).header
+
+
+def _read(header: Any, options: _core.ReadOptions) -> _core.Info:
+    """What the library makes of a file with that header. Its voxels are a hole, which takes no memory."""
     job = _core.Job()
     with open(os.memfd_create("nifti"), "wb") as file:
         header.write_to(file)
-        file.truncate(header.get_data_offset() + stored.size * dtype.itemsize)
+        size = math.prod(header.get_data_shape()) * header.get_data_dtype().itemsize
+        file.truncate(header.get_data_offset() + size)
         path = f"/proc/self/fd/{file.fileno()}"
         try:
-            info = _open(job, path)
+            info = job.open_input(path, options)
         except Error as error:
-            raise ArgumentError(f"image: {str(error).replace(path, 'the image')}") from None
+            reason = re.sub(r"--form (\w+)", r'form="\1"', str(error).replace(path, "the image"))
+            refusal = ArgumentError(f"image: {reason.replace('--lenient', 'lenient=True')}")
+            refusal.remedy = error.remedy
+            raise refusal from None
         finally:
             job.close()
     info.readers = _core.Info().readers
     return info
-
-
-def _open(job: _core.Job, path: str) -> _core.Info:
-    """A form is picked only if it must be, since that drops the other."""
-    try:
-        return job.open_input(path, read_options(File(path)))
-    except Error as error:
-        if error.remedy != "form":
-            raise
-        return job.open_input(path, read_options(File(path, form="sform")))  # as nibabel has done
 
 
 def _turned_about(vectors: Array, axis: int) -> Array:

@@ -76,7 +76,7 @@ OPTIONS: dict[str, tuple[object, str]] = {
         'For an array: a letter of "ctzyx" for each axis. Up to three need none, and are (z, y, x).',
     ),
     "content": (None, "What the input's values are, whatever it says itself."),
-    "form": (None, "Where the voxels of NIfTI files lie. Default: the sform."),
+    "form": (None, "Where the voxels of NIfTI files and images lie. Default: the sform."),
     "lenient": (False, "Reads files that are otherwise refused as probably damaged."),
     "device": (
         None,

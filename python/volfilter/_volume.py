@@ -2,7 +2,7 @@ import math
 import os
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Unpack, cast
+from typing import Any, Literal, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -251,7 +251,10 @@ class Volume:
 
     @classmethod
     def from_simpleitk(cls, image: Any) -> "Volume":
-        """A copy of a SimpleITK image. A fourth dimension becomes time, and components become channels."""
+        """A copy of a SimpleITK image. A fourth dimension becomes time.
+
+        Components become channels, but for diffusion volumes and a segmentation's layers, which are time.
+        """
         return cls._from_foreign(_simpleitk.take(image))
 
     def to_simpleitk(self) -> Any:
@@ -259,9 +262,14 @@ class Volume:
         return _simpleitk.give(self._described())
 
     @classmethod
-    def from_nibabel(cls, image: Any) -> "Volume":
-        """The real values of a nibabel image, with no copy if they are in memory and not scaled."""
-        return cls._from_foreign(_nibabel.take(image))
+    def from_nibabel(
+        cls, image: Any, *, form: Literal["sform", "qform"] | None = None, lenient: bool = False
+    ) -> "Volume":
+        """The real values of a nibabel image, with no copy if they are in memory and not scaled.
+
+        The options are those of `File`.
+        """
+        return cls._from_foreign(_nibabel.take(image, None, form, lenient))
 
     def to_nibabel(self) -> Any:
         """A NIfTI image of nibabel's, over the same voxels, with the header that `write` would give it."""

@@ -191,7 +191,7 @@ def test_coordinates_with_units_give_the_geometry():
     assert (volume.time_step, volume.unit) == (0.5, "Gy")
     smooth = volfilter.gaussian(image, sigma="2um")
     assert_close(smooth.values, ndimage.gaussian_filter(FLOATS, (0, 2, 1), mode="nearest"))
-    assert (smooth.attrs, volfilter.threshold(image, level=3).attrs) == ({"units": "Gy"}, {})
+    assert (Volume.from_xarray(smooth).unit, volfilter.threshold(image, level=3).attrs) == ("Gy", {})
     finer = volfilter.resample(image, spacing="1um")
     assert_allclose(finer.x, 99.5 + np.arange(18))
     assert finer.x.attrs == {"units": "\u00b5m"}
@@ -226,14 +226,46 @@ def test_a_build_without_formats_keeps_nibabels_labels(monkeypatch):
     assert result.header.get_intent()[0] == "label"
 
 
-def test_both_forms_are_kept_unless_they_contradict_each_other():
+def test_both_forms_are_kept():
     image, mirrored = nibabel.Nifti1Image(ARRAY, AFFINE), np.diag([-1, 1, 1, 1])
     image.set_qform(mirrored, 1)
     image.set_sform(AFFINE, 4)
     header = volfilter.crop(image, ranges=np.s_[1:]).header
     assert (header["qform_code"], header["sform_code"]) == (1, 4)
     assert_allclose(header.get_qform() @ [0, 0, 0, 1], mirrored @ [1, 0, 0, 1], atol=1e-5)
-    image.set_sform(AFFINE, 1)
-    header = volfilter.flip(image, axis=0).header
-    assert header["qform_code"] == 0
-    assert_allclose(header.get_best_affine(), AFFINE, atol=1e-5)
+
+
+def with_forms(qform, sform, sform_code):
+    image = nibabel.Nifti1Image(ARRAY, sform)
+    image.set_qform(qform, 1)
+    image.set_sform(sform, sform_code)
+    nibabel.save(image, "a.nii")
+    return nibabel.load("a.nii")
+
+
+def test_forms_that_contradict_each_other_are_refused_as_in_a_file():
+    forms = {"qform": np.diag([-1.0, 1, 1, 1]), "sform": np.eye(4)}
+    image = with_forms(*forms.values(), 1)
+    for call in (Volume.from_nibabel, Pipeline("flip x"), lambda one: volfilter.mask(ARRAY.T, mask=one)):
+        with pytest.raises(ValueError, match="mirror images.*form=") as caught:
+            call(image)
+        assert caught.value.remedy == "form"
+    for form, affine in forms.items():
+        assert_allclose(volfilter.flip(image, axis=0, form=form).affine, affine)
+        assert_allclose(Volume.from_nibabel(image, form=form).affine, affine)
+        volfilter.write(image, "b.nrrd", form=form)
+        assert_allclose(volfilter.read("b.nrrd").affine, affine)
+
+
+@pytest.mark.parametrize("form", [None, "sform", "qform"])
+def test_an_image_lies_where_its_file_does(form):
+    image = with_forms(nibabel.affines.from_matvec(np.eye(3), [2, 0, 0]), np.eye(4), 2)
+    grid = Volume(ARRAY.T, spacing=1)
+    sitk.WriteTransform(sitk.AffineTransform(3), "a.tfm")
+    for call in (
+        lambda one: volfilter.resample(one, like=grid, interpolation="nearest", form=form),
+        lambda one: volfilter.transform(one, matrix="a.tfm", like=grid, interpolation="nearest", form=form),
+    ):
+        assert_equal(values(call(image)).T, call("a.nii").array)
+    origin = volfilter.resample(grid, like=image, interpolation="nearest", form=form).affine[0, 3]
+    assert origin == (2 if form == "qform" else 0)
