@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -23,6 +24,13 @@ std::string meaning_key_of(const VolumeInfo& info);
 void take_meaning_key(VolumeInfo& info, const std::string& key);
 /// The bytes before the voxels in a .nii file, and the warnings about what it cannot hold.
 std::pair<std::string, std::vector<std::string>> nifti_header(const VolumeInfo& info);
+
+using NrrdKeys = std::map<std::string, std::string>;
+/// Reads keys, ours among them, as those of a NRRD file in LPS. `frame` is its field "measurement frame", or
+/// empty. Returns the warnings.
+std::vector<std::string> take_nrrd_keys(VolumeInfo& info, const NrrdKeys& keys, const std::string& frame);
+/// The keys for gradients, in LPS, and for segments; and ours for what those do not say.
+NrrdKeys nrrd_keys(const Volume& volume);
 
 /// Adds what a cluster needs to read and write OME-Zarr.
 void bind_zarr(nb::module_& module);

@@ -35,6 +35,15 @@ std::pair<std::string, std::vector<std::string>> nifti_header(const VolumeInfo& 
     refuse_file("make a NIfTI header");
 }
 
+std::vector<std::string> take_nrrd_keys(VolumeInfo& /*info*/, const NrrdKeys& /*keys*/,
+                                        const std::string& /*frame*/) {
+    return {};
+}
+
+NrrdKeys nrrd_keys(const Volume& /*volume*/) {
+    return {};
+}
+
 std::shared_ptr<Source> open_file(const std::string& path, const ReadOptions& /*options*/) {
     refuse_file("read " + path);
 }

@@ -104,6 +104,8 @@ void bind_volumes(nb::module_& module) {
                               const std::string& word) { return self.treated_as(parse_content(word)); })
         .def("note_other_voxels", &note_other_voxels)
         .def("has_only_new_values", &has_only_new_values)
+        .def("has_new_quantity", [](const VolumeInfo& self) { return History::of(self).quantity_changed; })
+        .def("apply_nrrd_keys", &take_nrrd_keys)
         .def("key", &meaning_key_of)
         .def("apply_key", &take_meaning_key)
         .def("nifti_header", &nifti_header);
@@ -112,6 +114,7 @@ void bind_volumes(nb::module_& module) {
         .def(nb::init())
         .def_static("over", &volume_over, "array"_a, "info"_a, "writable"_a)
         .def("array", &array_over)
+        .def("nrrd_keys", &nrrd_keys)
         .def("info", [](const Volume& self) { return self.info(); });
     module.def("millimetres", [](const std::string& text) {
         const Vec3<double> values = Length::parse(text).in_millimetres();
