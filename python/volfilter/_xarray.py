@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core
+from . import _arrays, _core, _xarray_meaning
 from ._arrays import ORDER, Array, Axes
 from ._described import Described, affine_of, place
 from ._errors import ArgumentError, wrong_type
@@ -31,7 +31,6 @@ _MILLIMETRES = {
     for word in [*words.split(), f"{prefix}meter", f"{prefix}metre"]
 }
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "ms": 1e-3, "millisecond": 1e-3, "min": 60, "minute": 60}
-_OWN_KEY = "volfilter"
 _DIRECTIONS = "ras_directions"
 """Where x, y and z point to, if that is not R, A and S: the columns of a matrix, given row after row."""
 
@@ -74,15 +73,13 @@ def take(image: Any, given: Axes | None = None, array: Any = None) -> Described:
             affine[i, 3], affine[i, i] = found.get(axis) or (0, 1)
         affine[:3] = _directions(image) @ affine[:3]
         place(info, affine)
-    if info.times > 1 and "t" in lines and (times := _measured(lines["t"], _SECONDS)):
-        info.time_step = max(times[1], 0)
+    if info.times > 1 and "t" in lines:
+        if times := _measured(lines["t"], _SECONDS):
+            info.time_step = max(times[1], 0)
+        elif (seconds := _in_our_unit(lines["t"], _SECONDS)) is not None and (np.diff(seconds) > 0).all():
+            info.frame_times = seconds.tolist()
 
-    if isinstance(key := image.attrs.get(_OWN_KEY), str):
-        info.apply_key(key)
-    if array.dtype.kind == "b":
-        info = info.treated_as("mask")
-    elif isinstance(unit := image.attrs.get("units"), str):
-        info.unit = unit
+    info = _xarray_meaning.take(image, Described(array, axes, info))
     if "c" in lines and all(isinstance(name, str) for name in lines["c"].values.tolist()):
         info.channel_names = lines["c"].values.tolist()
     return Described(array, axes, info)
@@ -113,15 +110,24 @@ def _even(values: Array) -> tuple[float, float] | None:
 
 def _measured(line: Any, units: dict[str, float]) -> tuple[float, float] | None:
     """The same in our unit, if the coordinate says what its own is."""
+    values, size = _with_unit(line, units)
+    even = _even(values) if size else None
+    return (even[0] * size, even[1] * size) if even and size else None
+
+
+def _in_our_unit(line: Any, units: dict[str, float]) -> Array | None:
+    values, size = _with_unit(line, units)
+    return values * float(size) if size and values.dtype.kind in "uif" and np.isfinite(values).all() else None
+
+
+def _with_unit(line: Any, units: dict[str, float]) -> tuple[Array, float | None]:
     values, word = (
         np.atleast_1d(line.values),
         str(line.attrs.get("units", line.attrs.get("unit", ""))).strip(),
     )
     if values.dtype.kind in "mM":
         values, word = (values - values[0]) / np.timedelta64(1, "s"), "s"
-    size = units.get(word.lower().removesuffix("s") if len(word) > 2 else word)
-    even = _even(values) if size else None
-    return (even[0] * size, even[1] * size) if even and size else None
+    return values, units.get(word.lower().removesuffix("s") if len(word) > 2 else word)
 
 
 def give(result: Described, like: Any = None, its_axes: str = "", index_map: IndexMap = lambda: None) -> Any:
@@ -155,18 +161,13 @@ def give(result: Described, like: Any = None, its_axes: str = "", index_map: Ind
         coords = coords.assign_coords(_lines_in_millimetres(info, dims, attrs))
     if like is None and info.time_step and "t" in axes:
         coords = coords.assign_coords(t=("t", np.arange(info.times) * info.time_step, {"units": "s"}))
+    if info.frame_times and "t" in axes and dims["t"] not in coords:
+        coords = coords.assign_coords({dims["t"]: ((dims["t"],), info.frame_times, {"units": "s"})})
     names = info.channel_names
     if names and "c" in axes and (dims["c"] not in coords or coords[dims["c"]].values.tolist() != names):
         coords = coords.assign_coords({dims["c"]: names})
 
-    attrs = {key: value for key, value in attrs.items() if key not in (_OWN_KEY, "units")}
-    if info.unit:
-        attrs["units"] = info.unit
-    info.unit, info.channel_names = "", names * ("c" not in axes)
-    if array.dtype.kind == "b":
-        info.content, info.content_is_stated = "intensity", False
-    if key := info.key():
-        attrs[_OWN_KEY] = key
+    coords, attrs = _xarray_meaning.give(result, dims, coords, attrs)
     image = xarray.DataArray(array, coords.coords, [dims[axis] for axis in axes], attrs=attrs)
     image.name = getattr(like, "name", None)  # else it would take a Dask array's
     return image

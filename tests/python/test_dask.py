@@ -314,7 +314,9 @@ def test_a_data_array_stays_lazy_and_keeps_its_meaning():
     steps = Pipeline().mask(mask=image > 55).gaussian(sigma="2um").threshold(level=50).label()
     result = vd.apply(steps, image)
     assert result.chunks
-    xarray.testing.assert_identical(result.compute(), steps(image))
+    # Only values that are there can be sampled for the fingerprint.
+    expected = steps(image).assign_attrs(volfilter_values='{"dtype": "uint32"}')
+    xarray.testing.assert_identical(result.compute(), expected)
     with pytest.raises(volfilter.ArgumentError, match="average labels"):
         vd.gaussian(result, sigma=1).compute()
 
