@@ -1,11 +1,13 @@
+#include <itkBSplineTransform.h>
 #include <itkHDF5TransformIO.h>
 #include <itkTransform.h>
-#include <itkTransformFactoryBase.h>
+#include <itkTransformFactory.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <filesystem>
+#include <mutex>
 #include <thread>
 
 #include "requests.hpp"
@@ -42,6 +44,19 @@ void require_applicable(const std::string& kind) {
     }
 }
 
+/// ITK's factory knows only cubic B-splines. Order 0 stays out, as ITK moves no point by such a spline.
+void register_kinds() {
+    itk::TransformFactory<itk::BSplineTransform<double, 2, 1>>::RegisterTransform();
+    itk::TransformFactory<itk::BSplineTransform<double, 2, 2>>::RegisterTransform();
+    itk::TransformFactory<itk::BSplineTransform<double, 3, 1>>::RegisterTransform();
+    itk::TransformFactory<itk::BSplineTransform<double, 3, 2>>::RegisterTransform();
+}
+
+std::string unknown_kind(const std::string& kind) {
+    return "it holds a '" + kind.substr(0, 80) + "', which ITK does not know" +
+           (kind.starts_with("BSplineTransform") ? "; B-splines may be of order 1, 2 or 3" : "");
+}
+
 /// The displacement field of a MINC grid, in the file's own world.
 Member field_of_grid(const std::string& path) {
     Reader reader(Codec::minc, path, false);
@@ -72,10 +87,9 @@ AnyTransform::Pointer make_transform(Member member) {
     std::string kind = member.kind;
     require_applicable(kind);
     if (const std::size_t at = kind.find("_float_"); at != std::string::npos) kind.replace(at, 7, "_double_");
-    itk::TransformFactoryBase::GetFactory();
     const itk::LightObject::Pointer made = itk::ObjectFactoryBase::CreateInstance(kind.c_str());
     AnyTransform::Pointer transform = dynamic_cast<AnyTransform*>(made.GetPointer());
-    require(transform != nullptr, "it holds a '" + member.kind + "', which ITK does not know");
+    require(transform != nullptr, unknown_kind(member.kind));
     transform->UnRegister();  // the factory counts one more, for `New`
 
     const std::string damaged =
@@ -171,6 +185,8 @@ private:
 }  // namespace
 
 std::unique_ptr<Chain> load_chain(const std::string& path, std::vector<Member> members) {
+    static std::once_flag registered;
+    std::call_once(registered, register_kinds);
     auto chain = std::make_unique<ItkChain>();
     for (Member& member : members) {
         allow_time_for(member.parameters.size() * sizeof(double));
@@ -182,7 +198,16 @@ std::unique_ptr<Chain> load_chain(const std::string& path, std::vector<Member> m
     check_hdf5(path, "TransformGroup", false);
     const auto io = itk::HDF5TransformIOTemplate<double>::New();
     io->SetFileName(path);
-    io->Read();
+    try {
+        io->Read();
+    } catch (const itk::ExceptionObject& error) {
+        // ITK goes on to list every kind that it knows.
+        const std::string said = error.GetDescription();
+        const std::string lead = "Could not create an instance of \"";
+        if (said.find(lead) == std::string::npos) throw;
+        const std::string rest = said.substr(said.find(lead) + lead.size());
+        throw std::runtime_error(unknown_kind(rest.substr(0, rest.find('"'))));
+    }
     auto& all = io->GetReadTransformList();
     const bool is_composite =
         !all.empty() && all.front()->GetTransformTypeAsString().starts_with("CompositeTransform");

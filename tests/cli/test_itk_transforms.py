@@ -16,8 +16,8 @@ def noise(*shape, size=1.0):
     return np.random.default_rng(0).uniform(-size, size, shape)
 
 
-def spline(n=3):
-    transform = sitk.BSplineTransform(n)
+def spline(n=3, order=3):
+    transform = sitk.BSplineTransform(n, order)
     transform.SetTransformDomainOrigin([-10.3] * n)
     transform.SetTransformDomainPhysicalDimensions([25] * n)
     transform.SetTransformDomainMeshSize([3, 2, 4][:n])
@@ -89,6 +89,22 @@ def test_a_spline_of_a_plane(volfilter, tmp_path):
         sitk.CompositeTransform([sitk.Euler2DTransform((0, 0), 0.2), spline(2)]), tmp_path / "t.h5"
     )
     assert_as_simpleitk(volfilter, tmp_path, "t.h5", shape=(27, 22))
+
+
+@pytest.mark.parametrize("n, order, ending", [(3, 1, "mat"), (3, 2, "h5"), (2, 1, "h5"), (2, 2, "tfm")])
+def test_splines_of_lower_orders(volfilter, tmp_path, n, order, ending):
+    sitk.WriteTransform(spline(n, order), tmp_path / f"t.{ending}")
+    assert_as_simpleitk(
+        volfilter, tmp_path, f"t.{ending}", shape=(27, 22, 13)[:n], transform=spline(n, order)
+    )
+
+
+@pytest.mark.parametrize("name", ["t.h5", "t.tfm"])
+def test_an_unknown_kind_is_named_briefly(volfilter, tmp_path, name):
+    save_pair(tmp_path)
+    sitk.WriteTransform(spline(order=0), tmp_path / name)
+    error = volfilter("moving.mha", "transform", name, "-o", "out.mha", status=1).stderr
+    assert "BSplineTransform_double_3_3_0" in error and "order 1, 2 or 3" in error and len(error) < 250
 
 
 def test_text_as_an_editor_saves_it_with_floats(volfilter, tmp_path):
