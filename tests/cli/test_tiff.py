@@ -39,6 +39,69 @@ def test_axes_that_tifffile_names(volfilter, tmp_path, axes, shape, ours, option
     assert info_of(volfilter, "in.tif")["content"] == "intensity"
 
 
+@pytest.mark.parametrize(
+    "axes, shape, as_ours",
+    [
+        ("EZYX", (3, 4, 6, 7), "tEZYX"),
+        ("TAZYX", (2, 3, 4, 6, 7), "TAZYX"),
+        ("ZPYX", (4, 3, 6, 7), "tPZYX"),
+        ("ZPCTAYX", (2, 3, 2, 4, 5, 6, 7), "TAPCZYX"),
+        ("TCHZYX", (2, 2, 3, 4, 6, 7), "TCHZYX"),
+    ],
+)
+def test_a_modulo_gives_channels(volfilter, tmp_path, axes, shape, as_ours):
+    array = noise(*shape)
+    tifffile.imwrite(tmp_path / "in.ome.tif", array, metadata=dict(axes=axes), **GREY)
+    if "t" in as_ours:
+        array, axes = array[None], "t" + axes
+    expected = np.einsum(f"{axes}->{as_ours}", array)
+    expected = expected.reshape(len(expected), -1, *expected.shape[-3:])
+    assert_array_equal(read(volfilter, tmp_path, "in.ome.tif"), expected)
+
+
+def test_how_a_modulo_counts_its_steps(volfilter, tmp_path):
+    path, array = tmp_path / "in.ome.tif", noise(2, 3, 6, 7)
+    tifffile.imwrite(path, array, metadata=dict(axes="ZAYX", Channel=dict(Name="GFP")), **GREY)
+    xml, steps = tifffile.tiffcomment(path), 'Start="0" End="2"/>'
+    assert steps in xml
+    for other in 'Start="0.1" Step="0.1" End="0.3"/>', ">" + 3 * "<Label>a</Label>" + "</ModuloAlongZ>":
+        tifffile.tiffcomment(path, xml.replace(steps, other))
+        assert_array_equal(read(volfilter, tmp_path, path)[0], array.swapaxes(0, 1))
+    assert "GFP 2" in volfilter("info", path).stdout
+    for other in 'Start="0" End="3"/>', 'Start="0" Step="0" End="2"/>':
+        tifffile.tiffcomment(path, xml.replace(steps, other))
+        assert "ModuloAlongZ" in volfilter("info", path, status=1).stderr
+    assert_array_equal(read(volfilter, tmp_path, path, "--lenient"), array.reshape(1, 6, 1, 6, 7))
+
+
+@pytest.mark.parametrize(
+    "axes, shape, options",
+    [
+        ("ZYX", (5, 20, 18), GREY),
+        ("TZYX", (2, 5, 20, 18), GREY | dict(metadata=None)),
+        ("ZCYX", (2, 5, 20, 18), GREY),
+        ("ZYXC", (5, 20, 18, 3), dict(photometric="rgb")),
+        ("TCZYX", (2, 3, 5, 20, 18), dict(photometric="rgb", planarconfig="separate")),
+    ],
+)
+def test_pages_that_are_volumes(volfilter, tmp_path, axes, shape, options):
+    array = noise(*shape)
+    options = dict(volumetric=True, metadata=dict(axes=axes)) | options
+    for storage in [
+        {},
+        dict(tile=(2, 16, 16), byteorder=">"),
+        dict(tile=(4, 16, 16), compression="zlib", predictor=True),
+        dict(rowsperstrip=8, compression="zlib", bigtiff=True, byteorder=">"),
+        dict(compression="lzma"),
+    ]:
+        tifffile.imwrite(tmp_path / "in.tif", array, **options, **storage)
+        assert_array_equal(read(volfilter, tmp_path, "in.tif"), as_tczyx(array, axes), str(storage))
+    part = read(volfilter, tmp_path, "in.tif", "crop", "3:,9:,1:")
+    assert_array_equal(part, as_tczyx(array, axes)[..., 1:, 9:, 3:])
+    (tmp_path / "in.tif").write_bytes((tmp_path / "in.tif").read_bytes()[:-40])
+    assert "cut short" in volfilter("in.tif", "-o", "out.nii", status=1).stderr
+
+
 def test_axes_that_nothing_names(volfilter, tmp_path):
     tifffile.imwrite(tmp_path / "in.tif", noise(2, 5, 7, 6))
     assert "'axes'" in volfilter("info", "in.tif", status=1).stderr

@@ -106,6 +106,8 @@ def microscope_tiffs(work):
     for options in [
         dict(metadata=dict(axes="YXZC")),
         dict(metadata=None, software=scan),
+        dict(volumetric=True, compression="zlib", metadata=None),
+        dict(ome=True, metadata=dict(axes="ZAYX")),
         dict(imagej=True, metadata=channels | dict(axes="ZCYX")),
     ]:
         tifffile.imwrite(work / "a.tif", pages, photometric="minisblack", **options)

@@ -27,6 +27,8 @@ bool find_sides(std::vector<ArrayAxis>& axes, const PageFormat& format) {
     auto axis = axes.rbegin();
     for (const int side : format.planar ? std::array{0, 1, 2} : std::array{2, 0, 1}) {
         if (sizes[side] == 1) continue;
+        // Each plane of samples holds all the slices of a volume.
+        if (side == 2 && format.planar && format.depth > 1 && axis != axes.rend()) ++axis;
         if (axis == axes.rend() || axis->size != sizes[side]) return false;
         axis++->side = side;
     }

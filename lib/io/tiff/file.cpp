@@ -59,7 +59,7 @@ void unpack(Bytes& block, const PageFormat& format) {
     const std::int64_t count = format.block_width * format.interleaved();
     const std::int64_t row_bits = round_up(count * format.bits, 8);
     const std::size_t size = size_of(format.type);
-    for (std::int64_t y = format.block_height - 1; y >= 0; --y) {
+    for (std::int64_t y = format.block_height * format.block_depth - 1; y >= 0; --y) {
         for (std::int64_t x = count - 1; x >= 0; --x) {
             const std::int64_t first = y * row_bits + x * format.bits;
             std::uint32_t value = 0;
@@ -74,9 +74,18 @@ void unpack(Bytes& block, const PageFormat& format) {
 }  // namespace
 
 std::string to_string(const PageFormat& format) {
-    return fmt::format("{}x{} {}{}", format.width, format.height,
+    return fmt::format("{}x{}{} {}{}", format.width, format.height,
+                       format.depth > 1 ? fmt::format("x{}", format.depth) : "",
                        format.is_half ? "float16" : to_string(format.type),
                        format.samples > 1 ? fmt::format(" with {} samples", format.samples) : "");
+}
+
+Page Page::at_slice(std::int64_t z) const {
+    Page page = *this;
+    page.slice = z;
+    if (run != 0) page.run += z * format.bytes();
+    if (z > 0) page.array = std::string();
+    return page;
 }
 
 /// libtiff reads through these, which tells a short file from a damaged one and keeps it from mapping the
@@ -182,7 +191,12 @@ Page TiffFile::first_page() {
 
 std::vector<Page> TiffFile::pages() {
     std::vector<Page> pages{first_page()};
-    while (TIFFLastDirectory(handle_) == 0) {
+    for (;;) {
+        const std::size_t first = pages.size() - 1;
+        const std::int64_t depth = pages[first].format.depth;
+        if (first + depth > size_) fail("it is too small for so many slices");
+        for (std::int64_t z = 1; z < depth; ++z) pages.push_back(pages[first].at_slice(z));
+        if (TIFFLastDirectory(handle_) != 0) return pages;
         error_.clear();
         if (TIFFReadDirectory(handle_) == 0) fail();
         Page page = current_page();
@@ -191,7 +205,6 @@ std::vector<Page> TiffFile::pages() {
             fail(fmt::format("pages of {} would overlap", to_string(last.format)));
         pages.push_back(std::move(page));
     }
-    return pages;
 }
 
 Page TiffFile::page_at(std::uint64_t directory) {
@@ -209,7 +222,9 @@ PageFormat TiffFile::current_format() {
     const int photometric = field<std::uint16_t>(handle_, TIFFTAG_PHOTOMETRIC);
     format.is_rgb = photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_YCBCR;
     format.is_tiled = TIFFIsTiled(handle_) != 0;
+    format.depth = std::max(1U, field<std::uint32_t>(handle_, TIFFTAG_IMAGEDEPTH));
     if (format.is_tiled) {
+        if (format.depth > 1) format.block_depth = field<std::uint32_t>(handle_, TIFFTAG_TILEDEPTH);
         format.block_width = field<std::uint32_t>(handle_, TIFFTAG_TILEWIDTH);
         format.block_height = field<std::uint32_t>(handle_, TIFFTAG_TILELENGTH);
     } else {
@@ -217,11 +232,12 @@ PageFormat TiffFile::current_format() {
         format.block_height =
             std::min<std::int64_t>(field<std::uint32_t>(handle_, TIFFTAG_ROWSPERSTRIP), format.height);
     }
-    const auto [least, most] =
-        std::minmax({format.width, format.height, format.block_width, format.block_height});
+    const auto [least, most] = std::minmax({format.width, format.height, format.block_width,
+                                            format.block_height, format.depth, format.block_depth});
     if (least < 1 || most > VolumeInfo::max_side ||
         std::max(format.width * format.height, format.block_width * format.block_height) >
-            VolumeInfo::max_bytes / std::max(format.samples, 1)) {
+            VolumeInfo::max_bytes / std::max(format.samples, 1) /
+                std::max(format.depth, format.block_depth)) {
         fail(fmt::format("a page claims the impossible size {}x{}", format.width, format.height));
     }
 
@@ -265,22 +281,20 @@ Page TiffFile::current_page() {
             fmt::format("{} uses TIFF compression {}, which libtiff lacks; save it with LZW or deflate",
                         file_.name(), compression));
     }
-    if ((!is_jpeg && field<std::uint16_t>(handle_, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) ||
-        field<std::uint32_t>(handle_, TIFFTAG_IMAGEDEPTH) > 1) {
-        throw FileError(
-            fmt::format("{} has YCbCr or 3D pages, which volfilter does not read; save it as a "
-                        "stack of grey or RGB pages",
-                        file_.name()));
+    if (!is_jpeg && field<std::uint16_t>(handle_, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR) {
+        throw FileError(fmt::format(
+            "{} has YCbCr pages, which volfilter does not read; save it as grey or RGB", file_.name()));
     }
 
-    const bool tiled = page.format.is_tiled;
-    const std::uint32_t blocks = tiled ? TIFFNumberOfTiles(handle_) : TIFFNumberOfStrips(handle_);
+    const PageFormat& format = page.format;
+    const bool tiled = format.is_tiled;
+    const std::uint64_t blocks =
+        tiled ? TIFFNumberOfTiles(handle_) : TIFFNumberOfStrips(handle_) * format.depth;
     const std::uint64_t start = TIFFGetStrileOffset(handle_, 0);
     std::uint64_t stored = 0;
     bool in_one_run = true;
-    for (std::uint32_t block = 0; block < blocks; ++block) {
-        const std::uint64_t offset = TIFFGetStrileOffset(handle_, block);
-        const std::uint64_t bytes = TIFFGetStrileByteCount(handle_, block);
+    for (std::uint64_t block = 0; block < blocks; ++block) {
+        const auto [offset, bytes] = block_range(format, block);
         read_past_end_ = offset > size_ || bytes > size_ - offset;
         if (read_past_end_) fail();
         in_one_run = in_one_run && offset == start + stored;
@@ -288,21 +302,51 @@ Page TiffFile::current_page() {
         page.largest_block = std::max(page.largest_block, bytes);
     }
 
-    const PageFormat& format = page.format;
-    const double block_bytes =
-        1.0 * format.block_width * format.block_height * format.interleaved() * format.bits / 8;
+    const double block_bytes = 1.0 * format.block_depth * format.block_width * format.block_height *
+                               format.interleaved() * format.bits / 8;
     const bool sparse = page.largest_block == 0;
     if (block_bytes > (sparse ? any_codec_ratio : greatest_ratio(compression)) * size_) {
         fail(fmt::format("it is too small for pages of {}", to_string(format)));
     }
     const bool whole_bytes = format.bits == static_cast<int>(8 * size_of(format.type));
     if (compression == COMPRESSION_NONE && !tiled && whole_bytes && in_one_run && start != 0 &&
+        (format.depth == 1 || format.interleaved() == format.samples) &&
         field<std::uint16_t>(handle_, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB) {
-        read_past_end_ = format.bytes() > size_ - start;
+        read_past_end_ = format.bytes() * format.depth > size_ - start;
         if (read_past_end_) fail();
         page.run = start;
     }
     return page;
+}
+
+std::array<std::uint64_t, 2> TiffFile::block_range(const PageFormat& format, std::uint64_t number) {
+    if (format.is_tiled || format.depth == 1)
+        return {TIFFGetStrileOffset(handle_, number), TIFFGetStrileByteCount(handle_, number)};
+    if (const std::uint64_t directory = TIFFCurrentDirOffset(handle_); strips_.directory != directory)
+        strips_ = StripTable::read(file_, directory, TIFFIsBigTIFF(handle_) != 0, is_swapped());
+    if (number >= std::min(strips_.places.size(), strips_.sizes.size())) fail("a volume lacks strips");
+    return {strips_.places[number], strips_.sizes[number]};
+}
+
+/// libtiff's own reading stops after one slice, but its codecs take blocks of any size.
+void TiffFile::decode_in_volume(const Page& page, std::int64_t y, int sample, std::uint32_t number,
+                                Bytes& block) {
+    const PageFormat& format = page.format;
+    std::uint64_t listed = number;
+    std::int64_t rows = format.block_height * format.block_depth;
+    if (!format.is_tiled) {
+        const std::int64_t per_slice = ceil_div(format.height, rows);
+        listed = (sample * format.depth + page.slice) * per_slice + y / rows;
+        rows = std::min(rows, format.height - y / rows * rows);
+    }
+    const auto [offset, bytes] = block_range(format, listed);
+    if (bytes == 0) return static_cast<void>(std::ranges::fill(block, std::byte{}));
+    encoded_.resize(std::min(bytes, page.largest_block));
+    file_.read_at(offset, encoded_);
+    const std::int64_t row = ceil_div(format.block_width * format.interleaved() * format.bits, 8);
+    if (TIFFReadFromUserBuffer(handle_, number, encoded_.data(), std::ssize(encoded_), block.data(),
+                               rows * row) == 0)
+        fail();
 }
 
 void TiffFile::decode(const Page& page, std::int64_t x, std::int64_t y, int sample, Bytes& block) {
@@ -312,18 +356,20 @@ void TiffFile::decode(const Page& page, std::int64_t x, std::int64_t y, int samp
         TIFFSetField(handle_, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
     }
     const PageFormat& format = page.format;
-    block.resize(format.block_width * format.block_height * format.interleaved() * size_of(format.type));
+    block.resize(format.block_slice_bytes() * format.block_depth);
     const bool tiled = format.is_tiled;
     const std::uint32_t number =
-        tiled ? TIFFComputeTile(handle_, x, y, 0, sample) : TIFFComputeStrip(handle_, y, sample);
-    if (TIFFGetStrileByteCount(handle_, number) == 0) {  // a sparse file leaves out empty blocks
-        std::ranges::fill(block, std::byte{});
-        return;
-    }
+        tiled ? TIFFComputeTile(handle_, x, y, page.slice, sample) : TIFFComputeStrip(handle_, y, sample);
     error_.clear();
     const auto read = tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
-    if (read(handle_, number, block.data(), static_cast<tmsize_t>(block.size())) < 0 || !error_.empty())
+    if (format.depth > 1) {
+        decode_in_volume(page, y, sample, number, block);
+    } else if (TIFFGetStrileByteCount(handle_, number) == 0) {  // a sparse file leaves out empty blocks
+        std::ranges::fill(block, std::byte{});
+    } else if (read(handle_, number, block.data(), std::ssize(block)) < 0) {
         fail();
+    }
+    if (!error_.empty()) fail();
     if (format.bits != static_cast<int>(8 * size_of(format.type))) unpack(block, format);
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "io/common/chunked/bytes.hpp"
+#include "io/tiff/strip_table.hpp"
 #include "platform/file.hpp"
 #include "volfilter/pixel_type.hpp"
 
@@ -26,9 +28,15 @@ struct PageFormat {
     bool is_half = false;  ///< the samples are the bits of float16
     bool is_rgb = false;
     bool is_tiled = false;
+    /// Of a directory that holds a volume, each slice of which counts as a page.
+    std::int64_t depth = 1;
+    std::int64_t block_depth = 1;
 
     int interleaved() const { return planar ? 1 : samples; }
     std::size_t bytes() const { return width * height * samples * size_of(type); }
+    std::size_t block_slice_bytes() const {
+        return block_width * block_height * interleaved() * size_of(type);
+    }
     bool same_pixels(const PageFormat& other) const {
         return width == other.width && height == other.height && type == other.type &&
                samples == other.samples && is_half == other.is_half;
@@ -50,6 +58,10 @@ struct Page {
     std::vector<std::uint64_t> levels{};
     /// tifffile's description of an array that begins with this page.
     std::string array{};
+    std::int64_t slice = 0;  ///< within its directory
+
+    /// Another slice of the directory whose first this is.
+    Page at_slice(std::int64_t z) const;
 };
 
 /// A libtiff handle whose messages become FileErrors.
@@ -77,13 +89,16 @@ public:
     std::vector<Page> pages();
     Page page_at(std::uint64_t directory);
 
-    /// Decodes the block that holds a sample of a pixel, to whole rows of the page's type.
+    /// Decodes the block that holds a sample of a pixel, to whole rows and slices of the page's type.
     void decode(const Page& page, std::int64_t x, std::int64_t y, int sample, Bytes& block);
 
 private:
     struct Callbacks;
     Page current_page();
     PageFormat current_format();
+    /// The place and size of a strip or tile of the current directory.
+    std::array<std::uint64_t, 2> block_range(const PageFormat& format, std::uint64_t number);
+    void decode_in_volume(const Page& page, std::int64_t y, int sample, std::uint32_t number, Bytes& block);
     void go_to(std::uint64_t directory);
     [[noreturn]] void fail(const std::string& reason = {}) const;
 
@@ -99,6 +114,8 @@ private:
     float y_resolution_ = 0;
     bool per_centimetre_ = false;
     std::uint32_t metamorph_planes_ = 0;
+    StripTable strips_;
+    Bytes encoded_;
 };
 
 }  // namespace volfilter::io

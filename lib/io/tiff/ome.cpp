@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <map>
 #include <pugixml.hpp>
@@ -14,6 +15,7 @@
 #include "io/common/meaning_key.hpp"
 #include "io/common/references.hpp"
 #include "io/tiff/stack.hpp"
+#include "io/tiff/tiff.hpp"
 
 namespace volfilter::io {
 namespace fs = std::filesystem;
@@ -78,6 +80,76 @@ void read_calibration(const pugi::xml_node& pixels, Stack& stack) {
                       seconds_per(pixels.attribute("TimeIncrementUnit").as_string("s")).value_or(0);
 }
 
+std::vector<pugi::xml_node> annotations_of(const pugi::xml_node& image, std::string_view kind) {
+    std::set<std::string_view> own;
+    for (const pugi::xml_node& owner : {image, child(image, "Pixels")}) {
+        for (const pugi::xml_node& link : children(owner, "AnnotationRef"))
+            own.insert(link.attribute("ID").value());
+    }
+    std::vector<pugi::xml_node> found = children(child(image.parent(), "StructuredAnnotations"), kind);
+    std::erase_if(found,
+                  [&](const pugi::xml_node& node) { return !own.contains(node.attribute("ID").value()); });
+    return found;
+}
+
+/// How many angles, phases or the like lie at each true place along an axis. A damaged file gives any number.
+double modulo_along(const pugi::xml_node& image, char axis) {
+    for (const pugi::xml_node& annotation : annotations_of(image, "XMLAnnotation")) {
+        const pugi::xml_node along =
+            child(child(child(annotation, "Value"), "Modulo"), fmt::format("ModuloAlong{}", axis));
+        if (!along) continue;
+        if (const std::size_t labels = children(along, "Label").size()) return static_cast<double>(labels);
+        const double range = number(along, "End") - number(along, "Start");
+        return range == 0 ? 1 : std::round(range / (along.attribute("Step") ? number(along, "Step") : 1)) + 1;
+    }
+    return 1;
+}
+
+/// Moves what a Modulo folds into Z or T to the channels, which no filter blends. One along C is there
+/// already.
+void unfold(const pugi::xml_node& image, char axis, Stack& stack, const ReadOptions& options) {
+    const std::int64_t length = stack.counts[axis];
+    double stated = modulo_along(image, axis);
+    if (!(stated >= 1) || std::fmod(length, stated) != 0) {
+        refuse_unless_lenient(options,
+                              fmt::format("the ModuloAlong{0} of {1} does not divide its Size{0} of {2}",
+                                          axis, stack.files[0], length),
+                              "reads that whole axis as channels");
+        stated = static_cast<double>(length);
+    }
+    const auto size = static_cast<std::int64_t>(stated);
+    if (size == 1) return;
+
+    const std::int64_t channels = stack.counts['C'];
+    Stack unfolded{.files = {},
+                   .pages = std::vector<Page>(stack.pages.size()),
+                   .order = stack.order,
+                   .counts = stack.counts};
+    unfolded.counts[axis] /= size;
+    unfolded.counts['C'] *= size;
+    const std::int64_t slices = stack.counts['Z'];
+    const std::int64_t times = stack.counts['T'];
+    for (std::int64_t i = 0; i < std::ssize(stack.pages); ++i) {
+        const PerAxis from{{0, 0, i % slices, i / slices % times, i / slices / times}};
+        PerAxis to = from;
+        to[axis] /= size;
+        to['C'] += from[axis] % size * channels;
+        unfolded.pages[unfolded.place_of(to)] = std::move(stack.pages[stack.place_of(from)]);
+    }
+    stack.pages = std::move(unfolded.pages);
+    stack.counts = unfolded.counts;
+
+    const TiffMeaning each = stack.meaning;
+    stack.meaning.channel_names.clear();
+    stack.meaning.channel_colours.clear();
+    if (std::ssize(each.channel_names) != channels) return;
+    for (std::int64_t i = 0; i < size * channels; ++i) {
+        const std::string& name = each.channel_names[i % channels];
+        stack.meaning.channel_names.push_back(name.empty() ? name : fmt::format("{} {}", name, i / channels));
+        stack.meaning.channel_colours.push_back(each.channel_colours[i % channels]);
+    }
+}
+
 void read_meaning(const pugi::xml_node& image, TiffMeaning& meaning) {
     for (const pugi::xml_node& channel : children(child(image, "Pixels"), "Channel")) {
         meaning.channel_names.emplace_back(channel.attribute("Name").value());
@@ -88,12 +160,7 @@ void read_meaning(const pugi::xml_node& image, TiffMeaning& meaning) {
                                               static_cast<std::uint8_t>(*rgba >> 8)};
         }
     }
-    std::set<std::string_view> own;
-    for (const pugi::xml_node& link : children(image, "AnnotationRef"))
-        own.insert(link.attribute("ID").value());
-    for (const pugi::xml_node& map :
-         children(child(image.parent(), "StructuredAnnotations"), "MapAnnotation")) {
-        if (!own.contains(map.attribute("ID").value())) continue;
+    for (const pugi::xml_node& map : annotations_of(image, "MapAnnotation")) {
         for (const pugi::xml_node& entry : children(child(map, "Value"), "M")) {
             const std::string_view name = entry.attribute("K").value();
             if (name == meaning_key_name) meaning.key = entry.child_value();
@@ -249,8 +316,19 @@ std::optional<Stack> ome_stack(TiffFile& file, const ReadOptions& options) {
     place_pages(pixels, files, stack, options);
     read_calibration(pixels, stack);
     read_meaning(images[picked], stack.meaning);
+    for (const char axis : {'Z', 'T'}) unfold(images[picked], axis, stack, options);
     stack.meaning.is_rgb = stack.pages[0].format.is_rgb;
     return stack;
+}
+
+bool has_modulo_along_z(const std::string& xml, std::optional<std::int64_t> image) {
+    pugi::xml_document document;
+    if (xml.find("ModuloAlongZ") == std::string::npos) return false;
+    if (!document.load_buffer(xml.data(), xml.size())) return true;
+    const std::vector<pugi::xml_node> images = children(child(document, "OME"), "Image");
+    const auto is_folded = [](const pugi::xml_node& node) { return modulo_along(node, 'Z') != 1; };
+    return image && *image >= 0 && *image < std::ssize(images) ? is_folded(images[*image])
+                                                               : std::ranges::any_of(images, is_folded);
 }
 
 std::string ome_description(const VolumeInfo& info, const TiffMeaning& meaning) {

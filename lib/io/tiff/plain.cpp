@@ -33,7 +33,8 @@ std::vector<Pages> images_among(Pages pages) {
             images[number].push_back(std::move(*page++));
             continue;
         }
-        const auto most = page + std::min(array.is_truncated ? 1 : array.pages, pages.end() - page);
+        const auto most =
+            page + std::min(array.is_truncated ? page->format.depth : array.pages, pages.end() - page);
         // A program that copies the description puts it on every page.
         const auto end = std::find_if(page + 1, most, [&](const Page& next) {
             return !next.format.same_pixels(page->format) ||
@@ -113,7 +114,8 @@ void add_unlisted_pages(Stack& stack, std::int64_t images, const TiffFile& file,
             "reads those");
     }
     stack.pages.resize(std::min(present, images), first);
-    for (std::size_t i = 1; i < stack.pages.size(); ++i) stack.pages[i].run += i * first.format.bytes();
+    for (std::size_t i = 1; i < stack.pages.size(); ++i)
+        stack.pages[i].run = first.run + i * first.format.bytes();
 }
 
 void give_up_axes(Stack& stack, const std::string& described, const ReadOptions& options) {
@@ -138,7 +140,8 @@ Stack plain_stack(TiffFile& file, const ReadOptions& options) {
 
     const ArrayShape array(stack.pages[0]);
     const std::int64_t in_run = array.is_truncated ? array.pages : picked == 0 ? file.metamorph_planes() : 0;
-    if (stack.pages.size() == 1 && in_run > 1) add_unlisted_pages(stack, in_run, file, options);
+    const std::int64_t depth = stack.pages[0].format.depth;
+    if (std::ssize(stack.pages) == depth && in_run > depth) add_unlisted_pages(stack, in_run, file, options);
     if (array.pages == std::ssize(stack.pages)) {
         array.arrange(stack, options);
     } else if (array.pages > 1) {
@@ -150,6 +153,9 @@ Stack plain_stack(TiffFile& file, const ReadOptions& options) {
         stack.order = axis;
         stack.counts = {{1, 1, 1, 1, 1}};
         stack.counts[axis] = std::ssize(stack.pages);
+    } else if (depth > 1) {
+        stack.order = "ZT";
+        stack.counts = {{1, 1, depth, std::ssize(stack.pages) / depth, 1}};
     } else {
         stack.make_slices();
     }

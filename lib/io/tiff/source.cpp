@@ -40,8 +40,7 @@ public:
         std::size_t most = 0;
         for (const Page& page : stack_.pages) {
             const PageFormat& format = page.format;
-            const std::size_t decoded =
-                format.block_width * format.block_height * format.interleaved() * size_of(format.type);
+            const std::size_t decoded = format.block_slice_bytes() * format.block_depth;
             most = std::max(most, page.run != 0 ? row * std::min(block.y, first.height)
                                                 : decoded + page.largest_block + codec_bytes);
         }
@@ -49,6 +48,10 @@ public:
         for (int side = 0; side < 3; ++side) {
             if (stack_.within[side] != '-') chunk[stack_.within[side]] = block[side];
         }
+        // A tile of several slices is decoded once for all of them.
+        const char across = stack_.order.empty() ? 'Z' : stack_.order[0];
+        if (stack_.within.find(across) == std::string::npos && across != 'X' && across != 'Y')
+            chunk[across] = std::min(first.block_depth, stack_.counts[across]);
         readers_.resize(
             set_chunks({chunk['X'], chunk['Y'], chunk['Z']}, most, {chunk['T'], chunk['C']}, scratch));
     }
@@ -60,8 +63,8 @@ private:
         std::unique_ptr<TiffFile> tiff;
         std::size_t file = 0;
         Bytes block;
-        /// The page, corner and plane of the decoded block; or, after -1, the file, place and size of raw
-        /// rows.
+        /// The directory, corner and plane of the decoded block; or, after -1, the file, place and size of
+        /// raw rows.
         std::optional<std::array<std::int64_t, 4>> held;
     };
 
@@ -69,6 +72,13 @@ private:
     std::size_t spatial_axis(int side) const { return std::string_view("XYZ").find(stack_.within[side]); }
 
     void read_part(int worker, std::int64_t frame, const Region& part, const VoxelSpan& into) override {
+        if (stack_.within.find('Z') != std::string::npos) return read_of_page(worker, frame, part, into);
+        const Extent slice{part.extent.x, part.extent.y, 1};
+        for (std::int64_t z = 0; z < part.extent.z; ++z)
+            read_of_page(worker, frame, {part.start + Index{0, 0, z}, slice}, into.part({{0, 0, z}, slice}));
+    }
+
+    void read_of_page(int worker, std::int64_t frame, const Region& part, const VoxelSpan& into) {
         const PageFormat& first = stack_.pages[0].format;
         PerAxis at{{part.start.x, part.start.y, part.start.z, frame % info().times, frame / info().times}};
         Region wanted{{}, {1, 1, 1}};  // columns, rows and samples
@@ -79,21 +89,21 @@ private:
             index /= sizes_of(first)[side];
             if (spatial_axis(side) < 3) wanted.extent[side] = part.extent[spatial_axis(side)];
         }
-        const std::int64_t place = stack_.place_of(at);
-        const Page& page = stack_.pages[place];
+        const Page& page = stack_.pages[stack_.place_of(at)];
         if (page.directory == 0) return gather(std::array<std::byte, 8>{}.data(), {}, into);
 
         Reader& reader = readers_[worker];
         if (!reader.tiff || reader.file != page.file) {
             reader.tiff = std::make_unique<TiffFile>(stack_.files[page.file]);
             reader.file = page.file;
+            reader.held.reset();
         }
         VoxelSpan stored = into;
         stored.type = first.type;
         if (page.run != 0 && (!page.format.planar || wanted.extent.z == 1)) {
             read_rows(reader, page, wanted, stored);
         } else {
-            read_blocks(reader, place, wanted, stored);
+            read_blocks(reader, page, wanted, stored);
         }
         if (!stack_.real_values.empty()) look_up_in_place(into, size_of(first.type), stack_.real_values);
     }
@@ -146,19 +156,21 @@ private:
     }
 
     /// One block, unless the page is cut otherwise than the first.
-    void read_blocks(Reader& reader, std::int64_t place, const Region& wanted, const VoxelSpan& into) const {
-        const Page& page = stack_.pages[place];
+    void read_blocks(Reader& reader, const Page& page, const Region& wanted, const VoxelSpan& into) const {
         const PageFormat& format = page.format;
         const std::size_t size = size_of(format.type);
         const std::size_t pixel = format.interleaved() * size;
         const std::size_t row = format.block_width * pixel;
         const Extent sides{format.block_width, format.block_height, format.interleaved()};
+        const std::int64_t slice = page.slice % format.block_depth;
         Index corner;
         for (int side = 0; side < 3; ++side) corner[side] = wanted.start[side] / sides[side] * sides[side];
         const Tiling blocks{{corner, wanted.end() - corner}, sides};
         for (std::int64_t i = 0; i < blocks.size(); ++i) {
             const Region block = blocks[i];
-            const std::array<std::int64_t, 4> key{place, block.start.x, block.start.y, block.start.z};
+            const std::array<std::int64_t, 4> key{static_cast<std::int64_t>(page.directory), block.start.x,
+                                                  block.start.y,
+                                                  (page.slice - slice) * format.samples + block.start.z};
             if (reader.held != key) {
                 reader.held.reset();
                 reader.tiff->decode(page, block.start.x, block.start.y, static_cast<int>(block.start.z),
@@ -167,8 +179,9 @@ private:
             }
             const Region piece = intersection(block, wanted);
             const Index within = piece.start - block.start;
-            put(&reader.block[within.y * row + within.x * pixel + within.z * size], {pixel, row, size}, piece,
-                wanted, into);
+            put(&reader.block[slice * format.block_slice_bytes() + within.y * row + within.x * pixel +
+                              within.z * size],
+                {pixel, row, size}, piece, wanted, into);
         }
     }
 
@@ -274,10 +287,10 @@ void descend(TiffImage& image, std::size_t level, const std::string& name) {
             throw FileError(fmt::format("a page of {} lacks level {}", path, level));
         if (!file || file->file().name() != path) file = std::make_unique<TiffFile>(path);
         const PageFormat full = page.format;
-        page = file->page_at(page.levels[level - 1]);
+        page = file->page_at(page.levels[level - 1]).at_slice(page.slice);
         page.file = number;
         if (page.format.type != full.type || page.format.samples != full.samples ||
-            page.format.is_half != full.is_half)
+            page.format.is_half != full.is_half || page.format.depth != full.depth)
             throw FileError(fmt::format("level {} of {} has other pixels than the image", level, path));
     }
     const VolumeInfo reduced = grid_of(stack, name, {});
