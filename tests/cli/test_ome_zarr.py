@@ -95,9 +95,48 @@ def test_codecs_and_float16(volfilter, tmp_path, options):
     assert "cut short" in error and error.count("\n") == 1
 
 
-def test_a_filter_that_changes_the_type_is_refused(volfilter, tmp_path):
-    zarr.create_array(tmp_path / "in.zarr", data=STACK, zarr_format=2, filters=numcodecs.Delta("u2", "i1"))
+@pytest.mark.parametrize(
+    "dtype, filters, options",
+    [
+        ("u1", [numcodecs.Delta("u1", "i8")], dict(compressors=None)),
+        (">i4", [numcodecs.Delta(">i4", "i1")], {}),
+        ("f4", [numcodecs.Delta("f4", ">f4"), numcodecs.Shuffle(4)], {}),
+        ("f8", [numcodecs.Quantize(2, "f8", "f4"), numcodecs.Delta("f4", "f2")], {}),
+        ("f4", [numcodecs.Quantize(1, "f4", "f2")], {}),
+        ("f2", [numcodecs.Quantize(1, "f2")], {}),
+        ("i2", [numcodecs.AsType("f8", "i2")], {}),
+        ("f4", [numcodecs.FixedScaleOffset(-3, 7, "f4", "u2"), numcodecs.Delta("u2", "i4")], {}),
+        (
+            "i2",
+            [dict(name="numcodecs.delta", configuration=dict(dtype="int16", astype="int32"))],
+            dict(zarr_format=3, serializer=zarr.codecs.BytesCodec(endian="big")),
+        ),
+    ],
+)
+def test_filters_that_store_another_type(volfilter, tmp_path, dtype, filters, options):
+    values = (noise(3, 30, 40) / 1.1).astype(dtype)
+    options = dict(zarr_format=2, chunks=(2, 30, 32), filters=filters) | options
+    array = zarr.create_array(tmp_path / "in.zarr", data=values, **options)
+    expected = values if values.dtype.kind != "f" else array[:]
+    assert_array_equal(read(volfilter, tmp_path, "in.zarr")[0, 0], expected)
+
+
+def test_a_filter_that_takes_the_bytes_for_another_type_is_refused(volfilter, tmp_path):
+    zarr.create_array(tmp_path / "in.zarr", data=STACK, zarr_format=2, filters=numcodecs.Delta("u1"))
     assert "codec 'delta'" in volfilter("info", "in.zarr", status=1).stderr
+
+
+def test_angles_among_the_slices_are_refused(volfilter, tmp_path):
+    zarr.create_group(tmp_path / "in.zarr", zarr_format=2, attributes={"bioformats2raw.layout": 3})
+    xml = tifffile.OmeXml()
+    for number, (axes, shape) in enumerate([("ZYX", (6, 4, 5)), ("ZAYX", (3, 2, 4, 5))]):
+        write_store(tmp_path / f"in.zarr/{number}", noise(6, 4, 5))
+        xml.addimage("uint16", shape, (6, 1, 1, 4, 5, 1), axes=axes)
+    (tmp_path / "in.zarr/OME").mkdir()
+    (tmp_path / "in.zarr/OME/METADATA.ome.xml").write_text(xml.tostring())
+    assert "ModuloAlongZ" in volfilter("info", "in.zarr", "--series", "1", status=1).stderr
+    for words in ["in.zarr/0"], ["in.zarr/1", "--lenient"]:
+        assert_array_equal(read(volfilter, tmp_path, *words)[0, 0], noise(6, 4, 5))
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <memory>
 
 #include "io/common/chunked/chunked_source.hpp"
@@ -62,16 +64,63 @@ void strip_checksum(const Codec& codec, Bytes& bytes, const std::string& name) {
     if (found != expected) damaged(name, "it fails its checksum");
 }
 
-void add_up_differences(const Codec& codec, Bytes& bytes) {
-    const std::size_t count = bytes.size() / size_of(codec.type);
-    if (codec.big_endian) swap_bytes(bytes.data(), count, size_of(codec.type));
-    visit_type(codec.type, [&]<class T>(T) {
-        using Sum = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;  // integers wrap
-        T* const values = reinterpret_cast<T*>(bytes.data());
-        for (std::size_t i = 1; i < count; ++i)
-            values[i] = static_cast<T>(static_cast<Sum>(values[i]) + static_cast<Sum>(values[i - 1]));
+/// `Wide` is `std::uint64_t` between integers, whose sums wrap, and otherwise `double`.
+template <class Wide>
+void widen(const FilterType& stored, const std::byte* from, std::span<Wide> values) {
+    visit_type(stored.type, [&]<class T>(T) {
+        std::copy_n(reinterpret_cast<const T*>(from), values.size(), values.begin());
     });
-    if (codec.big_endian) swap_bytes(bytes.data(), count, size_of(codec.type));
+    if (!stored.is_half) return;
+    const std::vector<float>& table = float16_values();
+    for (Wide& value : values) value = static_cast<Wide>(table[static_cast<std::size_t>(value)]);
+}
+
+template <class T, class Wide>
+T narrowed(Wide value) {
+    if constexpr (std::is_integral_v<T> && std::is_floating_point_v<Wide>) {
+        using Limits = std::numeric_limits<T>;
+        if (std::isnan(value)) return 0;
+        if (value <= static_cast<Wide>(Limits::min())) return Limits::min();
+        if (value >= static_cast<Wide>(Limits::max())) return Limits::max();
+    }
+    return static_cast<T>(value);
+}
+
+template <class Wide>
+void restore_values(const Codec& codec, const std::byte* from, std::byte* to, std::size_t count) {
+    // NumPy adds up in the narrowest type that holds both.
+    const auto fits_float = [](PixelType type) { return type == PixelType::float32 || size_of(type) <= 2; };
+    const bool sums_floats =
+        std::is_floating_point_v<Wide> && fits_float(codec.plain.type) && fits_float(codec.stored.type);
+    std::array<Wide, 1024> buffer{};
+    Wide sum = 0;
+    for (std::size_t at = 0; at < count; at += buffer.size()) {
+        const std::span<Wide> values(buffer.data(), std::min(buffer.size(), count - at));
+        widen(codec.stored, from + at * size_of(codec.stored.type), values);
+        if (codec.kind == Codec::delta) {
+            for (Wide& value : values)
+                value = sum = sums_floats ? static_cast<Wide>(static_cast<float>(sum + value)) : sum + value;
+        } else if (codec.scale != 1 || codec.offset != 0) {
+            for (Wide& value : values) value = static_cast<Wide>(value / codec.scale + codec.offset);
+        }
+        visit_type(codec.plain.type, [&]<class T>(T) {
+            std::ranges::transform(values, reinterpret_cast<T*>(to) + at, narrowed<T, Wide>);
+        });
+    }
+}
+
+std::size_t from_typed(const Codec& codec, Bytes& from, Bytes& to, const std::string& name) {
+    const std::size_t stored = size_of(codec.stored.type);
+    const std::size_t plain = size_of(codec.plain.type);
+    const std::size_t count = from.size() / stored;
+    if (from.size() % stored != 0 || count * plain > to.size())
+        damaged(name, "its size is not that of a chunk");
+    if (codec.stored.big_endian) swap_bytes(from.data(), count, stored);
+    const bool is_whole = is_integer(codec.plain.type) && is_integer(codec.stored.type) &&
+                          !codec.stored.is_half && codec.scale == 1 && codec.offset == 0;
+    (is_whole ? restore_values<std::uint64_t> : restore_values<double>)(codec, from.data(), to.data(), count);
+    if (codec.plain.big_endian) swap_bytes(to.data(), count, plain);
+    return count * plain;
 }
 
 std::size_t from_shuffled(std::size_t element_size, const Bytes& from, Bytes& to, const std::string& name) {
@@ -164,6 +213,8 @@ std::size_t decode_into(const Codec& codec, Bytes& from, Bytes& to, const std::s
         case Codec::bz2: return from_bzip2(from, to, name);
         case Codec::lzma: return from_lzma(from, to, name);
         case Codec::shuffle: return from_shuffled(codec.element_size, from, to, name);
+        case Codec::delta:
+        case Codec::cast: return from_typed(codec, from, to, name);
         default: return from_deflate(codec.kind, from, to, name);
     }
 }
@@ -171,6 +222,7 @@ std::size_t decode_into(const Codec& codec, Bytes& from, Bytes& to, const std::s
 }  // namespace
 
 std::optional<Codec::Kind> codec_kind(std::string_view name) {
+    if (name == "quantize" || name == "astype" || name == "fixedscaleoffset") return Codec::cast;
     constexpr std::array<std::string_view, 13> names{"blosc",      "zstd",    "gzip",   "zlib",  "lz4",
                                                      "bz2",        "lzma",    "crc32c", "crc32", "adler32",
                                                      "fletcher32", "shuffle", "delta"};
@@ -180,6 +232,7 @@ std::optional<Codec::Kind> codec_kind(std::string_view name) {
 }
 
 std::size_t decoder_bytes(const std::vector<Codec>& codecs, std::size_t bytes) {
+    bytes = widest_bytes(codecs, bytes);
     std::size_t most = std::min<std::size_t>(2 * bytes, 1 << 20);
     for (const Codec& codec : codecs) {
         if (codec.kind == Codec::bz2) most = std::max(most, std::min<std::size_t>(5 * bytes, 4 << 20));
@@ -188,7 +241,17 @@ std::size_t decoder_bytes(const std::vector<Codec>& codecs, std::size_t bytes) {
     return most + (128 << 10);
 }
 
-std::size_t encoded_bound(std::size_t bytes) {
+std::size_t widest_bytes(const std::vector<Codec>& codecs, std::size_t bytes) {
+    std::size_t most = bytes;
+    for (const Codec& codec : codecs) {
+        if (codec.is_typed()) bytes = bytes / size_of(codec.plain.type) * size_of(codec.stored.type);
+        most = std::max(most, bytes);
+    }
+    return most;
+}
+
+std::size_t encoded_bound(const std::vector<Codec>& codecs, std::size_t bytes) {
+    bytes = widest_bytes(codecs, bytes);
     return bytes + bytes / 8 + 1024;
 }
 
@@ -199,12 +262,8 @@ void decode_chunk(const std::vector<Codec>& codecs, Bytes& stored, Bytes& decode
             strip_checksum(*codec, stored, name);
             continue;
         }
-        if (codec->kind == Codec::delta) {
-            add_up_differences(*codec, stored);
-            continue;
-        }
-        decoded.reserve(encoded_bound(size));
-        decoded.resize(codec + 1 == codecs.rend() ? size : encoded_bound(size));
+        decoded.reserve(encoded_bound(codecs, size));
+        decoded.resize(codec + 1 == codecs.rend() ? size : encoded_bound(codecs, size));
         decoded.resize(decode_into(*codec, stored, decoded, name));
         stored.swap(decoded);
     }
@@ -224,7 +283,7 @@ bool decode_part(const std::vector<Codec>& codecs, const Bytes& stored, Bytes& d
     int flags = 0;
     blosc_cbuffer_metainfo(stored.data(), &item, &flags);
     if (whole != size || item == 0 || size % item != 0) return false;
-    decoded.reserve(encoded_bound(size));
+    decoded.reserve(encoded_bound(codecs, size));
     decoded.resize(size);
     const std::size_t start = first / item;
     const std::size_t count = (end + item - 1) / item - start;

@@ -11,17 +11,45 @@
 
 namespace volfilter::io {
 
+/// The values on one side of a filter.
+struct FilterType {
+    PixelType type = PixelType::uint8;
+    bool is_half = false;  ///< they are the bits of float16
+    bool big_endian = false;
+
+    bool operator==(const FilterType&) const = default;
+};
+
 /// One of Zarr's codecs from bytes to bytes, or a filter of numcodecs.
 struct Codec {
-    enum Kind { blosc, zstd, gzip, zlib, lz4, bz2, lzma, crc32c, crc32, adler32, fletcher32, shuffle, delta };
+    enum Kind {
+        blosc,
+        zstd,
+        gzip,
+        zlib,
+        lz4,
+        bz2,
+        lzma,
+        crc32c,
+        crc32,
+        adler32,
+        fletcher32,
+        shuffle,
+        delta,
+        cast
+    };
 
     Kind kind;
-    /// For `delta`.
-    PixelType type = PixelType::uint8;
-    bool big_endian = false;
+    /// For `delta` and `cast`. A plain value is the stored one / scale + offset.
+    FilterType plain{};
+    FilterType stored{};
+    double scale = 1;
+    double offset = 0;
     /// For `shuffle`.
     std::size_t element_size = 0;
     bool checksum_first = false;
+
+    bool is_typed() const { return kind == delta || kind == cast; }
 };
 
 std::optional<Codec::Kind> codec_kind(std::string_view name);
@@ -29,8 +57,11 @@ std::optional<Codec::Kind> codec_kind(std::string_view name);
 /// What the decoders hold for themselves, for a chunk of so many bytes.
 std::size_t decoder_bytes(const std::vector<Codec>& codecs, std::size_t bytes);
 
+/// The size of a chunk of so many bytes in the widest type that a filter gives it.
+std::size_t widest_bytes(const std::vector<Codec>& codecs, std::size_t bytes);
+
 /// The most that `codecs` make of so many bytes.
-std::size_t encoded_bound(std::size_t bytes);
+std::size_t encoded_bound(const std::vector<Codec>& codecs, std::size_t bytes);
 
 /// Undoes `codecs`, the last first, and leaves exactly `size` bytes in `decoded`. `stored` is used up.
 /// Errors name the file `name`.

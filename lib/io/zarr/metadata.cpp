@@ -14,9 +14,11 @@
 #include "io/common/messages.hpp"
 #include "io/common/references.hpp"
 #include "io/common/selection.hpp"
+#include "io/tiff/tiff.hpp"
 #include "io/zarr/meaning.hpp"
 #include "io/zarr/node.hpp"
 #include "io/zarr/zarr.hpp"
+#include "platform/file.hpp"
 
 namespace volfilter::io {
 namespace fs = std::filesystem;
@@ -178,10 +180,30 @@ void read_own_affine(const json& attributes, VolumeInfo& finest, VolumeInfo& inf
     info.metadata.erase(unoriented_zarr);
 }
 
+/// bioformats2raw leaves angles and the like among the slices, and says so only in the OME-XML beside its
+/// numbered images, or above the wells of a plate.
+void require_true_slices(const ZarrNode& group, const ReadOptions& options) {
+    const fs::path folder = (fs::absolute(group.folder) / "").lexically_normal().parent_path();
+    fs::path above = folder.parent_path();
+    for (int depth = 0; depth < 3 && is_zarr(above); ++depth, above = above.parent_path()) {
+        const fs::path xml = above / "OME/METADATA.ome.xml";
+        if (std::error_code ignored; !fs::is_regular_file(xml, ignored)) continue;
+        const auto image = depth == 0 ? text::to_integer(folder.filename().string()) : std::nullopt;
+        if (!has_modulo_along_z(read_small_file(xml, 256 << 20), image)) return;
+        return refuse_unless_lenient(
+            options,
+            fmt::format("{} holds angles, phases or the like among its slices (ModuloAlongZ); convert it to "
+                        "OME-TIFF, where they are read as channels",
+                        group.folder.string()),
+            "reads them all as slices");
+    }
+}
+
 ZarrImage read_multiscale(const ZarrNode& group, std::size_t level, const ReadOptions& options) {
     const json& ome = group.ome();
     const json& multiscale = ome.at("multiscales").at(0);
     ZarrImage image = read_level(group, level, options);
+    if (image.info.extent.z > 1) require_true_slices(group, options);
     std::ranges::copy(group.parts(), std::back_inserter(image.files));
     image.levels = multiscale["datasets"].size();
 

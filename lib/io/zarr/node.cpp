@@ -67,15 +67,21 @@ Shape whole_numbers(const ZarrArray& array, const json& owner, const char* key) 
     return numbers;
 }
 
-PixelType type_named(ZarrArray& array, const std::string& name) {
-    array.is_half = name == "float16";
+FilterType type_named(const ZarrArray& array, const std::string& name) {
+    if (name == "float16") return {PixelType::uint16, true};
     try {
-        return name == "bool" ? PixelType::uint8 : array.is_half ? PixelType::uint16 : parse_pixel_type(name);
+        return {name == "bool" ? PixelType::uint8 : parse_pixel_type(name)};
     } catch (const ArgumentError&) {
         throw FileError(fmt::format(
             "{} holds values of type {}, which volfilter does not read; save them as integers or float32",
             array.folder.string(), name));
     }
+}
+
+void set_type(ZarrArray& array, const std::string& name) {
+    const FilterType named = type_named(array, name);
+    array.type = named.type;
+    array.is_half = named.is_half;
 }
 
 /// Version 3's name for a NumPy type string such as "<u2".
@@ -87,24 +93,44 @@ std::string name_of_dtype(std::string dtype) {
                      : fmt::format("{}{}", std::array{"uint", "int", "float"}[kind], 8 * (dtype[2] - '0'));
 }
 
+/// Adds a filter that may store another type than it is given.
+void add_typed_filter(ZarrArray& array, Codec codec, const std::string& name, const json& settings) {
+    FilterType given{array.type, array.is_half};
+    for (const Codec& earlier : array.codecs) {
+        if (earlier.is_typed()) given = earlier.stored;
+    }
+    const auto type_at = [&](const char* key, FilterType type) {
+        if (settings.value(key, json()).is_null()) return type;
+        const std::string dtype = settings[key];
+        type = type_named(array, name_of_dtype(dtype));
+        type.big_endian = dtype.starts_with('>');
+        return type;
+    };
+    codec.plain = type_at(name == "astype" ? "decode_dtype" : "dtype", given);
+    codec.stored = type_at(name == "astype" ? "encode_dtype" : "astype", codec.plain);
+    if (name == "fixedscaleoffset") {
+        codec.scale = settings.at("scale");
+        codec.offset = settings.at("offset");
+        if (codec.scale == 0) damaged(array, "its filter has a scale of 0");
+    } else if (codec.kind == Codec::cast && codec.plain == codec.stored) {
+        return;  // at most it rounds as it writes
+    }
+    // It would take the bytes of one type for another, or compute in float16.
+    if (codec.plain.type != given.type || codec.plain.is_half || given.is_half)
+        unsupported(array, "codec", name);
+    array.codecs.push_back(codec);
+}
+
 /// Adds a codec from bytes to bytes, or a filter of numcodecs.
 void add_codec(ZarrArray& array, std::string name, const json& settings) {
     if (name.starts_with("numcodecs.")) name.erase(0, name.find('.') + 1);
-    // A filter may store another type than the array's, or take its bytes for another.
-    const auto keeps_type = [&](const char* key) {
-        const json type = settings.value(key, json());
-        const std::string own(array.is_half ? "float16" : to_string(array.type));
-        return type.is_null() || name_of_dtype(type) == own;
-    };
-    if (name == "bitround" || (name == "quantize" && keeps_type("astype")))
-        return;  // they only round as they write
+    if (name == "bitround") return;  // it only rounds as it writes
     const std::optional<Codec::Kind> kind = codec_kind(name);
-    if (!kind || (kind == Codec::delta && (array.is_half || !keeps_type("dtype") || !keeps_type("astype"))))
-        unsupported(array, "codec", name);
-    Codec& codec = array.codecs.emplace_back(Codec{*kind, array.type});
+    if (!kind) unsupported(array, "codec", name);
+    if (Codec{*kind}.is_typed()) return add_typed_filter(array, {*kind}, name, settings);
+    Codec& codec = array.codecs.emplace_back(Codec{*kind});
     codec.element_size =
         whole_number<std::uint16_t>(array, settings.value("elementsize", json(4)), "elementsize");
-    codec.big_endian = settings.value("dtype", json()).dump().starts_with("\">");
     const json location = settings.value("location", json());
     codec.checksum_first = location.is_null() ? kind != Codec::crc32c : location == "start";
 }
@@ -159,7 +185,7 @@ void read_version_2(const json& document, ZarrArray& array) {
     array.chunk = whole_numbers(array, document, "chunks");
     const std::string dtype =
         document.at("dtype").is_string() ? document["dtype"].get<std::string>() : "record";
-    array.type = type_named(array, name_of_dtype(dtype));
+    set_type(array, name_of_dtype(dtype));
     array.big_endian = dtype.starts_with('>');
     if (document.value("order", "C") == "F") std::ranges::reverse(array.order);
     const json separator = document.value("dimension_separator", json());
@@ -207,7 +233,10 @@ void read_codecs(const json& codecs, ZarrArray& array) {
         const std::string name = name_of(codec);
         const json settings = settings_of(codec);
         if (name == "bytes") {
-            array.big_endian = settings.value("endian", "little") == "big";
+            // The order is that of whatever the last filter gives.
+            const bool is_filtered = !array.codecs.empty() && array.codecs.back().is_typed();
+            (is_filtered ? array.codecs.back().stored.big_endian : array.big_endian) =
+                settings.value("endian", "little") == "big";
         } else if (name == "transpose") {
             Shape order = whole_numbers(array, settings, "order");
             if (!std::ranges::is_permutation(order, array.order))
@@ -224,7 +253,7 @@ void read_codecs(const json& codecs, ZarrArray& array) {
 }
 
 void read_version_3(const json& document, ZarrArray& array) {
-    array.type = type_named(array, name_of(document.at("data_type")));
+    set_type(array, name_of(document.at("data_type")));
     const json& grid = document.at("chunk_grid");
     if (name_of(grid) != "regular") unsupported(array, "chunk grid", name_of(grid));
     array.chunk = whole_numbers(array, settings_of(grid), "chunk_shape");
@@ -249,7 +278,8 @@ void check_sizes(const ZarrArray& array) {
         return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
     };
     // Blosc's limit, and far beyond any chunk that is meant to be read.
-    if (product(array.chunk) * size_of(array.type) > 0x1p31 || product(array.shard) > 0x1p26) {
+    if (product(array.chunk) * widest_bytes(array.codecs, size_of(array.type)) > 0x1p31 ||
+        product(array.shard) > 0x1p26) {
         throw FileError(fmt::format("{} claims chunks of more than 2GiB; save it with smaller ones",
                                     array.folder.string()));
     }

@@ -28,7 +28,7 @@ public:
         : array_(array), chunk_bytes_(product(array.chunk) * size_of(array.type)) {}
 
     std::size_t working_memory() const {
-        return 2 * encoded_bound(chunk_bytes_) + 2 * index_bytes() +
+        return 2 * encoded_bound(array_.codecs, chunk_bytes_) + 2 * index_bytes() +
                decoder_bytes(array_.codecs, chunk_bytes_);
     }
 
@@ -50,11 +50,11 @@ public:
         if (!array_.shard.empty()) std::memcpy(range.data(), &index_[slot * sizeof range], sizeof range);
         constexpr std::uint64_t absent = std::numeric_limits<std::uint64_t>::max();
         if (range[0] == absent && range[1] == absent) return nullptr;
-        if (range[1] > encoded_bound(chunk_bytes_)) {
+        if (range[1] > encoded_bound(array_.codecs, chunk_bytes_)) {
             throw FileError(fmt::format("{} is damaged: it holds {} bytes for a chunk of {}", file_->name(),
                                         range[1], chunk_bytes_));
         }
-        stored_.reserve(encoded_bound(chunk_bytes_));
+        stored_.reserve(encoded_bound(array_.codecs, chunk_bytes_));
         stored_.resize(range[1]);
         file_->read_at(range[0], stored_);
         const bool is_sliver = std::exchange(last_, place) != place && 2 * (end - first) <= chunk_bytes_;
