@@ -53,18 +53,6 @@ std::string unit_of_mapping(const Attributes& mapping) {
     return std::string(known == unit_names.end() ? "" : known->unit);
 }
 
-std::string unit_of(const Attributes& image) {
-    if (const Attributes* mapping = real_world_mapping(image)) {
-        const bool scales_nothing =
-            mapping->number(tag::real_world_value_slope, 0) == image.number(tag::rescale_slope, 1);
-        if (std::string unit = unit_of_mapping(*mapping); !unit.empty() || !scales_nothing) return unit;
-    }
-    for (const Tag& source : {tag::dose_units, tag::units, tag::rescale_type, tag::modality_lut_type}) {
-        if (!image.text(source).empty()) return unit_named(image.text(source));
-    }
-    return is_hounsfield_by_default(image) ? "HU" : "";
-}
-
 using Triple = std::array<double, 3>;
 
 Triple times(const std::array<Triple, 3>& matrix, const Triple& vector) {
@@ -124,6 +112,18 @@ std::string name_for(std::int64_t label) {
 }
 
 }  // namespace
+
+std::string unit_of(const Attributes& image) {
+    if (const Attributes* mapping = real_world_mapping(image)) {
+        const bool scales_nothing =
+            mapping->number(tag::real_world_value_slope, 0) == image.number(tag::rescale_slope, 1);
+        if (std::string unit = unit_of_mapping(*mapping); !unit.empty() || !scales_nothing) return unit;
+    }
+    for (const Tag& source : {tag::dose_units, tag::units, tag::rescale_type, tag::modality_lut_type}) {
+        if (!image.text(source).empty()) return unit_named(image.text(source));
+    }
+    return is_hounsfield_by_default(image) ? "HU" : "";
+}
 
 void read_meaning(const Attributes& image, VolumeInfo& info) {
     if (info.content == Content::intensity) info.meaning.unit = as_utf8(unit_of(image));

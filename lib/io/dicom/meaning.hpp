@@ -9,6 +9,9 @@
 /// From DICOM's attributes to Content and Meaning, and back.
 namespace volfilter::io::dicom {
 
+/// Of the values of an image. Empty if it names none.
+std::string unit_of(const Attributes& image);
+
 /// Sets the unit and the frame of reference, and whatever our own key holds.
 void read_meaning(const Attributes& image, VolumeInfo& info);
 

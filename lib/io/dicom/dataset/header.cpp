@@ -12,15 +12,20 @@ namespace {
 using namespace std::string_view_literals;
 
 /// Sequences whose first item describes the image or frame that holds them, in rising order.
-constexpr std::array<std::uint32_t, 23> merged_sequences{
+constexpr std::array<std::uint32_t, 28> merged_sequences{
     0x0018'9076,  // DiffusionGradientDirectionSequence
     0x0018'9112,  // MRTimingAndRelatedParametersSequence
     0x0018'9114,  // MREchoSequence
     0x0018'9115,  // MRModifierSequence
     0x0018'9117,  // MRDiffusionSequence
     0x0018'9118,  // CardiacSynchronizationSequence
+    0x0018'9197,  // MRVelocityEncodingSequence
     0x0018'9226,  // MRImageFrameTypeSequence
+    0x0018'9251,  // MRArterialSpinLabelingSequence
+    0x0018'9314,  // CTReconstructionSequence
+    0x0018'9325,  // CTXRayDetailsSequence
     0x0018'9329,  // CTImageFrameTypeSequence
+    0x0018'9364,  // MultienergyCTCharacteristicsSequence
     0x0018'9601,  // DiffusionBMatrixSequence
     0x0018'9751,  // PETFrameTypeSequence
     0x0020'9111,  // FrameContentSequence

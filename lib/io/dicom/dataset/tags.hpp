@@ -37,6 +37,7 @@ inline constexpr Tag manufacturer{0x0008'0070, "LO"};
 inline constexpr Tag code_value{0x0008'0100, "SH"};
 inline constexpr Tag coding_scheme_designator{0x0008'0102, "SH"};
 inline constexpr Tag code_meaning{0x0008'0104, "LO"};
+inline constexpr Tag timezone_offset_from_utc{0x0008'0201, "SH"};
 inline constexpr Tag series_description{0x0008'103E, "LO"};
 inline constexpr Tag manufacturer_model_name{0x0008'1090, "LO"};
 inline constexpr Tag referenced_series_sequence{0x0008'1115, "SQ"};

@@ -2,10 +2,13 @@
 
 #include "io/dicom/reading/images.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
 
 #include "core/text.hpp"
+#include "io/dicom/meaning.hpp"
 #include "io/dicom/reading/increments.hpp"
 
 namespace volfilter::io::dicom {
@@ -41,13 +44,40 @@ double seconds_of(std::string_view date_text, std::string_view time_text) {
            (std::abs(seconds) < 100 ? seconds : 0);
 }
 
+/// In UTC, where the time or else the file has an offset such as "+0100".
+double utc_seconds(const Attributes& image, std::string_view date, std::string_view time) {
+    if (time.empty()) return seconds_of(date, time);
+    const std::size_t sign = time.find_first_of("+-");
+    const std::string_view zone =
+        sign == std::string_view::npos ? image.text(tag::timezone_offset_from_utc) : time.substr(sign);
+    const double ahead = zone.size() == 5 ? seconds_of("", zone.substr(1)) : 0;
+    return seconds_of(date, time) - (zone.starts_with('-') ? -ahead : ahead);
+}
+
 double acquired_at(const Attributes& image) {
     std::string_view moment = image.text(tag::frame_acquisition_date_time);
-    if (moment.size() <= 8 && image.text(tag::acquisition_time).empty())
-        moment = image.text(tag::acquisition_date_time);
+    if (moment.size() <= 8) {
+        const std::string_view whole = image.text(tag::acquisition_date_time);
+        const bool has_zone = whole.find_first_of("+-") != std::string_view::npos && whole.size() >= 19;
+        if (has_zone || image.text(tag::acquisition_time).empty()) moment = whole;
+    }
     return moment.size() > 8
-               ? seconds_of(moment, moment.substr(8))
-               : seconds_of(image.text(tag::acquisition_date), image.text(tag::acquisition_time));
+               ? utc_seconds(image, moment, moment.substr(8))
+               : utc_seconds(image, image.text(tag::acquisition_date), image.text(tag::acquisition_time));
+}
+
+std::string settings_of(const Attributes& image) {
+    std::string lines;
+    for (const auto& [setting, name] : volume_settings) {
+        if (setting.vr == "DS" || setting.vr == "FD") {
+            for (const double value : image.numbers(setting))
+                lines += fmt::format("{} ", std::round(value * 100) + 0.0);
+        } else {
+            lines += one_value(image.text(setting), 64);
+        }
+        lines += '\n';
+    }
+    return lines;
 }
 
 Moment moment_of(const Attributes& image) {
@@ -63,6 +93,7 @@ Moment moment_of(const Attributes& image) {
                   .trigger_time = either(tag::nominal_cardiac_trigger_delay_time, tag::trigger_time) / 1000,
                   .offset = image.number(tag::temporal_position_time_offset, 0),
                   .acquired_at = acquired_at(image),
+                  .made_at = utc_seconds(image, image.text(tag::content_date), image.text(tag::content_time)),
                   .instance = either(tag::image_index, tag::instance_number)};
     for (std::size_t i = 0; i < philips_counters.size(); ++i)
         moment.counters[i] =
@@ -135,6 +166,8 @@ void for_each_image(const Header& header, ValueFinder& values, const std::functi
         slice.gradient = gradient_of(own, image.plane);
         slice.contrast = {own.number(tag::inversion_times, own.number(tag::inversion_time, 0)),
                           own.number(tag::flip_angle, 0)};
+        slice.settings = settings_of(own);
+        slice.unit = unit_of(own);
         slice.counting = {own.number(tag::actual_frame_duration, 0), own.number(tag::decay_factor, 0)};
         increments.place(image);
         part_mosaic(image);

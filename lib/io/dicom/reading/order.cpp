@@ -1,27 +1,27 @@
-// The order of the slices at one position, and what that fourth axis stands for.
+// The order of the slices at one position.
 
 #include "io/dicom/reading/order.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 #include <tuple>
 
 #include "io/common/messages.hpp"
+#include "io/dicom/reading/clock.hpp"
 
 namespace volfilter::io::dicom {
 namespace {
 
-using Position = std::span<Slice>;
-
 auto by_scanner(const Slice& slice) {
     const Moment& at = slice.moment;
     return std::tie(at.temporal_index, at.reference_time, at.acquisition, at.phase, at.trigger_time,
-                    at.offset, at.acquired_at, at.counters);
+                    at.offset, at.acquired_at, at.counters, at.made_as);
 }
 
 auto by_number(const Slice& slice) {
-    return std::tie(slice.moment.instance, slice.moment.indices, slice.frame.number);
+    return std::tie(slice.moment.instance, slice.moment.indices, slice.frame.number, slice.settings);
 }
 
 auto by_weighting(const Slice& slice) {
@@ -93,45 +93,53 @@ void sort_in_time(const std::vector<Position>& positions, const std::string& pat
             "{} has a repeated slice: {} and {} lie at one place, and nothing tells their order; remove one",
             path, twin->frame.path(), (twin + 1)->frame.path());
     }
-    if (const Slice* misfit = first_misfit(positions, same_gradient)) {
-        refuse("the slices of {} do not all have the same diffusion gradients: {} fits no volume", path,
-               misfit->frame.path());
-    }
 }
 
-/// Whether the times lie as evenly as a scanner's clock can show.
-bool is_even(const std::vector<double>& times, double step) {
-    const bool whole_seconds =
-        std::ranges::all_of(times, [](double time) { return time == std::rint(time); });
-    const double tolerance = std::max(0.1 * step, whole_seconds ? 1.0 : 0.0);
-    for (std::size_t i = 0; i < times.size(); ++i) {
-        if (std::abs(times[i] - step * i) > tolerance) return false;
+/// Puts each position's settings into the order that they have at the position before it. Returns a slice
+/// that is left over. Settings may also change altogether along the stack, as from one bed position to the
+/// next.
+const Slice* align_settings(const std::vector<Position>& positions) {
+    const Slice* misfit = nullptr;
+    for (std::size_t i = 1; i < positions.size(); ++i) {
+        const Position& own = positions[i];
+        const Position& before = positions[i - 1];
+        if (std::ranges::equal(own, before, {}, &Slice::settings, &Slice::settings)) continue;
+        std::multimap<std::string_view, std::size_t> places;
+        for (std::size_t place = 0; place < before.size(); ++place)
+            places.emplace(before[place].settings, place);
+        std::vector<std::size_t> targets;
+        const Slice* left_over = nullptr;
+        for (const Slice& slice : own) {
+            const auto place = places.lower_bound(slice.settings);
+            if (place == places.end() || place->first != slice.settings) {
+                left_over = &slice;
+            } else {
+                targets.push_back(place->second);
+                places.erase(place);
+            }
+        }
+        if (left_over == nullptr) {
+            std::vector<Slice> aligned(own.size());
+            for (std::size_t from = 0; from < own.size(); ++from)
+                aligned[targets[from]] = std::move(own[from]);
+            std::ranges::move(aligned, own.begin());
+        } else if (!targets.empty() && misfit == nullptr) {
+            misfit = left_over;
+        }
     }
-    return true;
-}
-
-/// From the first, by the first clock that runs forwards.
-std::vector<double> times_of(std::span<const Slice> slices) {
-    for (const auto clock :
-         {&Moment::offset, &Moment::trigger_time, &Moment::acquired_at, &Moment::reference_time}) {
-        std::vector<double> times;
-        for (const Slice& slice : slices)
-            times.push_back(std::round((slice.moment.*clock - slices[0].moment.*clock) * 1e5) / 1e5);
-        if (std::ranges::is_sorted(times) && times.back() > 0 && std::isfinite(times.back())) return times;
-    }
-    return {};
+    return misfit;
 }
 
 }  // namespace
 
 void drop_copies(std::vector<Slice>& slices, const std::string& path, const ReadOptions& options) {
     // Careless anonymisers give all images one UID, so a copy must agree in place and time too.
-    std::set<std::tuple<std::string, std::array<double, 4>, Moment, std::int64_t, double>> seen;
+    std::set<std::tuple<std::string, std::array<double, 4>, Moment, std::int64_t, double, std::string>> seen;
     const std::size_t copies = std::erase_if(slices, [&](const Slice& slice) {
         const Point at = slice.position.value_or(Point{});
         return !slice.identity.empty() &&
                !seen.emplace(slice.identity, std::array{at.x, at.y, at.z, slice.rank.value_or(0)},
-                             slice.moment, slice.frame.number, slice.gradient.b_value)
+                             slice.moment, slice.frame.number, slice.gradient.b_value, slice.settings)
                     .second;
     });
     if (copies > 0)
@@ -158,51 +166,29 @@ std::int64_t sort_slices(std::vector<Slice>& slices, const Point& normal, const 
     }
     const Position& lowest = positions.front();
     if (lowest.size() == 1) return 1;
+    for (const Position& position : positions) unwind_clocks(position);
+    count_by_content_time(positions);
     sort_in_time(positions, path);
+    const Slice* misfit = align_settings(positions);
+    if (const Slice* other = first_misfit(positions, same_gradient)) {
+        refuse("the slices of {} do not all have the same diffusion gradients: {} fits no volume", path,
+               other->frame.path());
+    }
 
     const auto same_index = [](const Slice& a, const Slice& b) {
         return a.moment.temporal_index == b.moment.temporal_index;
     };
-    const Slice* misfit = first_misfit(positions, same_index);
-    if (misfit != nullptr && !same_index(lowest.front(), lowest.back()) && !options.lenient) {
+    if (misfit == nullptr) {
+        misfit = same_index(lowest.front(), lowest.back()) ? first_out_of_step(positions)
+                                                           : first_misfit(positions, same_index);
+    }
+    if (misfit != nullptr && !options.lenient) {
         refuse_without("lenient",
                        "the slices of {} do not all have the same time points: {} fits no volume; add the "
                        "missing files, or give --lenient",
                        path, misfit->frame.path());
     }
     return std::ssize(lowest);
-}
-
-void describe_times(const Series& series, VolumeInfo& info) {
-    const std::span<const Slice> slices = std::span(series.slices).first(info.times);
-    // Scanners give a b-value of 0, or nearly so, to images of any kind.
-    const bool is_weighted =
-        std::ranges::any_of(slices, [](const Slice& slice) { return slice.gradient.b_value >= 5; });
-    if (is_weighted) {
-        for (const Slice& slice : slices) info.meaning.gradients.push_back(slice.gradient);
-    }
-    if (info.times == 1) return;
-
-    const auto seconds = [&](const Tag& tag) {
-        return std::max(0.0, series.attributes.number(tag, 0) / 1000);
-    };
-    const double repetition = seconds(tag::repetition_time);
-    const double stated = seconds(tag::frame_time) > 0            ? seconds(tag::frame_time)
-                          : seconds(tag::temporal_resolution) > 0 ? seconds(tag::temporal_resolution)
-                                                                  : repetition;
-    std::vector<double> times = times_of(slices);
-    const double step = times.empty() ? 0 : times.back() / static_cast<double>(info.times - 1);
-    if (times.empty() || (is_weighted && !is_even(times, step))) {
-        info.time_step = stated;
-    } else if (!is_even(times, step)) {
-        info.meaning.frame_times = std::move(times);
-    } else {
-        // A clock jitters, and a stated step that agrees with it is exact.
-        const auto agrees = [&](double exact) { return std::abs(exact - step) < 0.005 * step; };
-        info.time_step = agrees(repetition) ? repetition
-                         : agrees(stated)   ? stated
-                                            : std::round(step * 1e5) / 1e5;
-    }
 }
 
 }  // namespace volfilter::io::dicom

@@ -14,7 +14,4 @@ void drop_copies(std::vector<Slice>& slices, const std::string& path, const Read
 std::int64_t sort_slices(std::vector<Slice>& slices, const Point& normal, const std::string& path,
                          const ReadOptions& options);
 
-/// Sets the time step or the frames' own times, and the gradients, from the sorted slices.
-void describe_times(const Series& series, VolumeInfo& info);
-
 }  // namespace volfilter::io::dicom

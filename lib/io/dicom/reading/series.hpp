@@ -26,10 +26,29 @@ struct Moment {
     double acquired_at = 0;
     /// A maker's own counters of volumes.
     std::array<double, 4> counters{};
+    /// Content Time, and the volume that it stands for if it is needed.
+    double made_at = 0;
+    double made_as = 0;
     double instance = 0;
 
     auto operator<=>(const Moment&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
+
+/// The slices of one volume agree in these.
+inline constexpr std::array<std::pair<Tag, std::string_view>, 12> volume_settings{{
+    {{0x0018'0010, "LO"}, "ContrastBolusAgent"},
+    {{0x0018'0024, "SH"}, "SequenceName"},
+    {{0x0018'0060, "DS"}, "KVP"},
+    {{0x0018'1160, "SH"}, "FilterType"},
+    {{0x0018'1210, "SH"}, "ConvolutionKernel"},
+    {{0x0018'9020, "CS"}, "MagnetizationTransfer"},
+    {{0x0018'9090, "FD"}, "VelocityEncodingDirection"},
+    {{0x0018'9217, "FD"}, "VelocityEncodingMaximumValue"},
+    {{0x0018'9257, "CS"}, "ASLContext"},
+    {{0x0018'937C, "FD"}, "MonoenergeticEnergyEquivalent"},
+    {{0x0020'9056, "SH"}, "StackID"},
+    {{0x0054'1103, "LO"}, "ReconstructionMethod"},
+}};
 
 struct Slice {
     Frame frame{};
@@ -48,6 +67,9 @@ struct Slice {
     Meaning::Gradient gradient{};
     /// Inversion time and flip angle.
     std::array<double, 2> contrast{};
+    /// What else tells the volumes of one series apart: a line for each of `volume_settings`.
+    std::string settings{};
+    std::string unit{};
     /// Of PET: the frame's duration in milliseconds, and its decay factor.
     std::array<double, 2> counting{};
 };

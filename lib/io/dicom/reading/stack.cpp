@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <numbers>
 
+#include "core/text.hpp"
 #include "io/common/chunked/calibration.hpp"
 #include "io/common/chunked/chunked_source.hpp"
 #include "io/common/gather.hpp"
 #include "io/common/messages.hpp"
 #include "io/dicom/carried.hpp"
 #include "io/dicom/pixels/decoder.hpp"
+#include "io/dicom/reading/clock.hpp"
 #include "io/dicom/reading/grid.hpp"
-#include "io/dicom/reading/order.hpp"
 
 namespace volfilter::io::dicom {
 namespace {
@@ -171,6 +172,34 @@ std::vector<PetFrame> pet_frames(const Series& series, std::int64_t times) {
     return frames;
 }
 
+void require_one_unit(const std::vector<Slice>& slices, const std::string& path, const ReadOptions& options,
+                      VolumeInfo& info) {
+    const auto other = std::ranges::adjacent_find(slices, std::not_equal_to(), &Slice::unit);
+    if (other == slices.end() || info.content != Content::intensity) return;
+    const auto name = [](const Slice& slice) { return slice.unit.empty() ? "none" : printable(slice.unit); };
+    refuse_unless_lenient(
+        options,
+        fmt::format("the slices of {} differ in their unit: {} has {}, and {} has {}", path,
+                    other[0].frame.path(), name(other[0]), other[1].frame.path(), name(other[1])),
+        "reads their values with no unit");
+    info.meaning.unit.clear();
+}
+
+/// The first image's attributes do not speak for the series where its slices differ.
+void drop_what_varies(const std::vector<Slice>& slices, VolumeInfo& info) {
+    const Slice& first = slices.front();
+    const std::vector<std::string_view> usual = text::split(first.settings, '\n');
+    for (const Slice& slice : slices) {
+        if (slice.contrast[0] != first.contrast[0]) info.metadata.erase("dicom.InversionTime");
+        if (slice.settings == first.settings) continue;
+        const std::vector<std::string_view> own = text::split(slice.settings, '\n');
+        for (std::size_t i = 0; i < volume_settings.size(); ++i) {
+            if (own.at(i) != usual.at(i))
+                info.metadata.erase(fmt::format("dicom.{}", volume_settings[i].second));
+        }
+    }
+}
+
 }  // namespace
 
 std::shared_ptr<Source> open_stack(Series series, const std::string& path, const ReadOptions& options) {
@@ -184,6 +213,7 @@ std::shared_ptr<Source> open_stack(Series series, const std::string& path, const
     if (info.channels == 3) info.content = Content::colour;
     describe_times(series, info);
     describe(series, info);
+    require_one_unit(series.slices, path, options, info);
     if (info.content == Content::labels || info.content == Content::mask) {
         for (Sample& sample : grid.samples)
             sample = {sample.position + (sample.weight_of_next > 0.5 ? 1 : 0)};
@@ -196,10 +226,7 @@ std::shared_ptr<Source> open_stack(Series series, const std::string& path, const
         if (tilt >= 0.05) info.metadata["info.gantry tilt"] = fmt::format("{:.1f} degrees", tilt);
         source_images(series, info).store(info);
     }
-    const auto differs = [&](const Slice& slice) {
-        return slice.contrast[0] != series.slices[0].contrast[0];
-    };
-    if (std::ranges::any_of(series.slices, differs)) info.metadata.erase("dicom.InversionTime");
+    drop_what_varies(series.slices, info);
     if (series.summary.modality == "PT") store_pet_frames(pet_frames(series, info.times), info);
     const std::vector<std::string> files = files_of(series, path);
     return std::make_shared<StackSource>(std::move(info), files, std::move(series.slices),
