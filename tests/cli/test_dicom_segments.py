@@ -109,7 +109,11 @@ def save_bare(path, slices, segments):
 
 @pytest.mark.parametrize(
     "slices, segments, expected",
-    [([0, 1, 2, 3, 4], [1, 1, 1, 2, 2], [1, 1, 1, 2, 2]), ([3, 0], [1, 2], [2, 0, 0, 1])],
+    [
+        ([0, 1, 2, 3, 4], [1, 1, 1, 2, 2], [1, 1, 1, 2, 2]),
+        ([0, 2, 4], [1, 1, 2], [1, 0, 1, 0, 2]),
+        ([3, 0], [1, 2], [2, 0, 0, 1]),
+    ],
 )
 def test_segmentation_with_nothing_but_frames(read, tmp_path, slices, segments, expected):
     save_bare(tmp_path / "a.dcm", slices, segments)
@@ -131,6 +135,14 @@ def test_uneven_segmentation(read, tmp_path):
     assert read.corners("a.dcm", "--even-slices") == [1, 2, 3, 3, 4]
 
 
+@pytest.mark.parametrize("slices, expected", [([0, 2.7], [1, 0, 0, 2]), ([0, 1.3, 3.9], [1, 2, 0, 3])])
+def test_sparse_segmentation_is_not_stretched(read, tmp_path, slices, expected):
+    save_bare(tmp_path / "a.dcm", slices, range(1, len(slices) + 1))
+    if len(slices) == 2:
+        assert "--even-slices" in read.error("a.dcm")
+    assert read.corners("a.dcm", "--even-slices") == expected
+
+
 def test_mask_joins_the_study_of_its_source(volfilter, read, ct, tmp_path):
     volfilter("ct", "threshold", 150, "-o", "out.seg.dcm")
     written = pydicom.dcmread(tmp_path / "out.seg.dcm")
@@ -146,7 +158,15 @@ def test_mask_joins_the_study_of_its_source(volfilter, read, ct, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "axes", [[[0, 1], [1, -1], [2, 1]], [[1, -1], [0, 1], [2, -1]], [[2, 1], [0, 1], [1, 1]]]
+    "axes",
+    [
+        [[0, 1], [1, -1], [2, 1]],
+        [[1, -1], [0, 1], [2, -1]],
+        [[2, 1], [0, 1], [1, 1]],
+        [[0, -1], [2, -1], [1, 1]],
+        [[1, 1], [2, 1], [0, -1]],
+        [[2, -1], [1, -1], [0, -1]],
+    ],
 )
 def test_labels_of_any_orientation_join_a_reference(volfilter, read, ct, tmp_path, axes):
     values = np.array([0, 7, 70000], np.int32)[LABELS]
@@ -155,9 +175,20 @@ def test_labels_of_any_orientation_join_a_reference(volfilter, read, ct, tmp_pat
     volfilter("labels.nii", "save", "out.seg.dcm", "--dicom-reference", "ct/3")
     assert_same_in_the_world(read.image("out.seg.dcm"), image)
     assert hd.seg.segread(tmp_path / "out.seg.dcm").FrameOfReferenceUID == "1.2.8"
-    if axes[2][0] == 2:
-        assert_array_equal(masks_by_highdicom(tmp_path / "out.seg.dcm", ct) @ [1, 2], LABELS)
+    assert_array_equal(masks_by_highdicom(tmp_path / "out.seg.dcm", ct) @ [1, 2], LABELS)
     assert_valid(tmp_path / "out.seg.dcm")
+
+
+@pytest.mark.parametrize("axes", [[[2, 1], [0, 1], [1, -1]], [[0, 1], [2, -1], [1, 1]]])
+def test_large_labels_are_sliced_as_their_reference(volfilter, read, tmp_path, axes):
+    """They are turned in several batches."""
+    labels = np.random.default_rng(0).integers(0, 3, (20, 180, 170), np.int32)
+    for z in range(len(labels)):
+        save(tmp_path / f"ct/{z}", "CT", np.zeros(labels.shape[1:], "<u2"), **placed(z))
+    image = nib.Nifti1Image(labels.T, read.image("ct").affine).as_reoriented(np.array(axes))
+    nib.save(image, tmp_path / "labels.nii")
+    volfilter("labels.nii", "-o", "out.seg.dcm", "--dicom-reference", "ct")
+    assert_array_equal(read("out.seg.dcm"), labels)
 
 
 def test_names_and_colours_are_written(volfilter, read, ct, tmp_path):

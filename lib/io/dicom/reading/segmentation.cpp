@@ -14,16 +14,20 @@
 namespace volfilter::io::dicom {
 namespace {
 
+/// Whether a gap has room for a slice that was left out.
+bool has_room(double gap, double thickness) {
+    return thickness > 0 && gap >= 1.9 * thickness;
+}
+
 /// The distance of which all heights are multiples, or 0. `heights` rise from 0.
 double step_between(const std::vector<double>& heights, const Attributes& image) {
     std::vector<double> gaps;
     for (std::size_t i = 1; i < heights.size(); ++i) gaps.push_back(heights[i] - heights[i - 1]);
     const double least = std::ranges::min(gaps);
     const double thickness = std::abs(image.number(tag::slice_thickness, 0));
-    // Slices may be thinner than they are apart. But one gap alone may as well be slices that were left out.
-    const bool is_usual = std::ranges::count_if(gaps, [&](double gap) { return gap < 1.1 * least; }) > 1;
+    // Slices may be a little thinner than they are apart.
     for (const double guess : {std::abs(image.number(tag::spacing_between_slices, 0)),
-                               is_usual ? least : thickness, least, thickness}) {
+                               has_room(least, thickness) ? 0 : least, thickness}) {
         if (guess <= 0 || least < 0.9 * guess) continue;
         // Rounded positions would put a guess further out with every slice.
         double steps = 0;
@@ -64,17 +68,21 @@ std::vector<Piece> place_frames(const Series& series, const std::string& path, c
     const double stated = stated_distance(series.attributes);
     double distance = heights.size() > 1 ? step_between(heights, series.attributes) : stated > 0 ? stated : 1;
     const bool is_uneven = distance == 0;
+    const double thickness = std::abs(series.attributes.number(tag::slice_thickness, 0));
     std::vector<double> gaps;
     if (is_uneven) {
         if (!options.even_slices) {
-            refuse_without("even-slices",
-                           "the slices of the segmentation {} are unevenly spaced; give --even-slices "
-                           "to put them onto an even grid",
-                           path);
+            refuse_without(
+                "even-slices",
+                "the slices of the segmentation {} are unevenly spaced, or leave gaps that their thickness "
+                "does not divide; give --even-slices to put them onto an even grid",
+                path);
         }
         for (std::size_t i = 1; i < heights.size(); ++i) gaps.push_back(heights[i] - heights[i - 1]);
         std::ranges::sort(gaps);
-        distance = heights.back() / std::min(std::round(heights.back() / gaps[(gaps.size() - 1) / 2]), 1e6);
+        const double usual = gaps[(gaps.size() - 1) / 2];
+        distance = has_room(usual, thickness) ? thickness : usual;
+        distance = heights.back() / std::min(std::round(heights.back() / distance), 1e6);
     }
     const auto aside = [&](const Point& at, const Point& step) {
         const Point rest = at - lowest - scaled(step, dot(at - lowest, normal) / distance);
@@ -103,13 +111,14 @@ std::vector<Piece> place_frames(const Series& series, const std::string& path, c
             pieces.push_back(piece);
             continue;
         }
-        // A slice stands for all that is nearer to it than to its neighbours, as far as it is thick.
+        // A slice reaches halfway to its neighbour, unless there is room for another between them.
         const auto own = std::ranges::lower_bound(heights, dot(positions[i] - lowest, normal) - same_place);
-        const double reach =
-            std::max(distance, std::abs(series.slices[i].attributes->number(tag::slice_thickness, 0)));
-        const double from = own == heights.begin() ? 0 : std::max((own[-1] + *own) / 2, *own - reach);
-        const double to =
-            own + 1 == heights.end() ? *own + distance / 2 : std::min((*own + own[1]) / 2, *own + reach);
+        const auto reach = [&](double gap) {
+            const bool is_apart = has_room(gap, thickness > 0 ? thickness : distance);
+            return (is_apart ? std::min(gap, std::max(distance, thickness)) : gap) / 2;
+        };
+        const double from = own == heights.begin() ? 0 : *own - reach(*own - own[-1]);
+        const double to = *own + (own + 1 == heights.end() ? distance / 2 : reach(own[1] - *own));
         for (piece.start.z = std::lrint(std::ceil(from / distance)); piece.start.z * distance < to;
              ++piece.start.z)
             pieces.push_back(piece);

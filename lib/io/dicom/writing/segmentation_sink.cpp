@@ -57,7 +57,7 @@ public:
     }
     Layout layout() const override {
         return {.access = Access::sequential,
-                .working_memory = info_.frame_bytes() / info_.extent.z + (64 << 10)};
+                .working_memory = info_.frame_bytes() / info_.extent.z + slicing_bytes_ + (64 << 10)};
     }
 
     void begin(const VolumeInfo& info) override {
@@ -67,20 +67,16 @@ public:
         info_ = info;
         slices_of_.clear();
         if (reference_) reference_->admit(info_, path_);
+        axis_ = axis_across_source(info_, reference_);
+        info_ = sliced_along(axis_, std::move(info_));
         header_ = std::make_unique<SegmentationHeader>(info_, reference_, path_, options_);
         file_ = std::make_unique<PendingFile>(path_, info_.readers);
-        waiting_ = std::make_unique<Spool>(
-            File::scratch(std::filesystem::absolute(path_).parent_path(), path_), info);
+        waiting_ = std::make_unique<Spool>(scratch(), info);
+        slicing_bytes_ = axis_ == 2 ? 0 : Spool::slicing_bytes + 2 * info.frame_bytes() / info.extent.z;
     }
 
     void write(std::int64_t channel, const Region& region, const ConstVoxelSpan& voxels) override {
-        waiting_->add(voxels, [&]<class T>(std::int64_t z, std::span<const T> run) {
-            T last = 0;
-            for (const T value : run) {
-                if (value != 0 && value != last) note(channel, label_of(value), region.start.z + z);
-                if (value != 0) last = value;
-            }
-        });
+        waiting_->add(voxels, [&](std::int64_t z, auto run) { note_all(channel, run, region.start.z + z); });
     }
 
     void flush() override {
@@ -102,6 +98,8 @@ public:
 private:
     /// A segment is one label of one channel.
     using Key = std::pair<std::int64_t, std::int64_t>;
+
+    File scratch() const { return File::scratch(std::filesystem::absolute(path_).parent_path(), path_); }
 
     bool is_mask() const { return info_.content == Content::mask; }
 
@@ -131,6 +129,23 @@ private:
                 "treat-as labels if it does",
                 path_);
         }
+    }
+
+    template <class T>
+    void note_all(std::int64_t channel, std::span<const T> run, std::int64_t z) {
+        T last = 0;
+        for (const T value : run) {
+            if (value != 0 && value != last) note(channel, label_of(value), z);
+            if (value != 0) last = value;
+        }
+    }
+
+    /// The voxels came in slices that cross the source's images.
+    void slice_as_source() {
+        waiting_->slice_along(axis_, scratch());
+        slices_of_.clear();
+        for (std::int64_t i = 0; i < info_.channels * info_.extent.z; ++i)
+            waiting_->visit(i, [&](auto run) { note_all(i / info_.extent.z, run, i % info_.extent.z); });
     }
 
     Segment segment_for(const Key& key, bool is_whole_channel) const {
@@ -182,6 +197,7 @@ private:
     }
 
     void write_file() {
+        if (axis_ != 2) slice_as_source();
         add_empty_frames();
         std::size_t frames = 0;
         for (const auto& [key, slices] : slices_of_) frames += slices.size();
@@ -204,7 +220,9 @@ private:
     std::string path_;
     WriteOptions options_;
     std::optional<Reference> reference_;
-    VolumeInfo info_;
+    int axis_ = 2;     // of the voxels that come in, which becomes z
+    VolumeInfo info_;  // as it is written
+    std::size_t slicing_bytes_ = 0;
     std::map<Key, std::vector<std::int64_t>> slices_of_;
     std::unique_ptr<SegmentationHeader> header_;
     std::unique_ptr<Spool> waiting_;

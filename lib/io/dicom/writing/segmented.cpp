@@ -32,14 +32,47 @@ Attributes instance_item(const SourceImages& source, const SourceImages::Image& 
         .set(tag::referenced_sop_instance_uid, image.uid);
 }
 
+std::optional<SourceImages> source_of(const VolumeInfo& info, const std::optional<Reference>& reference) {
+    if (!reference && History::of(info).moved) return std::nullopt;
+    std::optional<SourceImages> source = SourceImages::of(reference ? reference->info : info);
+    if (source && source->frame_of_reference != info.meaning.frame_of_reference) source.reset();
+    return source;
+}
+
 }  // namespace
+
+int axis_across_source(const VolumeInfo& info, const std::optional<Reference>& reference) {
+    const std::optional<SourceImages> source = source_of(info, reference);
+    if (!source || !info.geometry.spacing_known) return 2;
+    const auto direction = [&](int axis) {
+        const Affine& affine = info.geometry.affine;
+        const Point step = mirrored({affine[0][axis], affine[1][axis], affine[2][axis]});
+        return scaled(step, 1 / norm(step));
+    };
+    for (const int axis : {0, 1}) {
+        if (is_along(cross(direction(1 - axis), direction(2)), source->plane.normal())) return axis;
+    }
+    return 2;
+}
+
+VolumeInfo sliced_along(int axis, VolumeInfo info) {
+    if (axis == 2) return info;
+    Affine affine = info.geometry.affine;
+    for (int row = 0; row < 3; ++row) {
+        const auto old = affine[row];
+        affine[row] = {old[1 - axis], old[2], old[axis], old[3]};
+    }
+    info.geometry = Geometry::from_affine(affine);
+    info.extent = {info.extent[1 - axis], info.extent.z, info.extent[axis]};
+    return info;
+}
 
 SegmentationHeader::SegmentationHeader(const VolumeInfo& info, const std::optional<Reference>& reference,
                                        const std::string& path, const WriteOptions& options)
     : series_(info, reference, path, options),
       stacking_(info.geometry, path),
       raster_{.columns = info.extent.x, .rows = info.extent.y, .row_step = info.extent.x},
-      source_(SourceImages::of(reference ? reference->info : info)) {
+      source_(source_of(info, reference)) {
     if (!info.geometry.spacing_known)
         refuse_without("spacing", "cannot write {}: a segmentation needs a spacing; give --spacing", path);
     if (info.times > 1)
@@ -47,9 +80,6 @@ SegmentationHeader::SegmentationHeader(const VolumeInfo& info, const std::option
                        info.times, path);
     if (info.extent.x > 65535 || info.extent.y > 65535)
         refuse("cannot write {}: a DICOM frame has at most 65535 pixels a side", path);
-    const bool has_moved = !reference && History::of(info).moved;
-    if (source_ && (has_moved || source_->frame_of_reference != info.meaning.frame_of_reference))
-        source_.reset();
     if (source_) turn_as(source_->plane);
 
     Attributes measures;

@@ -10,6 +10,12 @@
 
 namespace volfilter::io::dicom {
 
+/// The volume's axis that runs from one of the source's images to the next. It is z if there is no such axis.
+int axis_across_source(const VolumeInfo& info, const std::optional<Reference>& reference);
+
+/// The same grid with that axis last, and the others in their order.
+VolumeInfo sliced_along(int axis, VolumeInfo info);
+
 /// The header of a binary segmentation. Where its slices are parallel to the source's, its frames are turned
 /// as the source's images are, and refer to them.
 class SegmentationHeader {
