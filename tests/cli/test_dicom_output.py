@@ -149,3 +149,12 @@ def test_values_that_would_be_lost_are_refused(volfilter, tmp_path, values, word
     nib.save(nib.Nifti1Image(values.reshape(2, 1, 1), np.eye(4)), tmp_path / "in.nii")
     assert remedy in volfilter("in.nii", *words, "-o", "out.dcm", status=1).stderr
     assert not (tmp_path / "out.dcm").exists()
+
+
+def test_colour_of_16_bits_is_kept(volfilter, tmp_path):
+    colours = np.random.default_rng(0).integers(0, 65536, (3, 5, 3)).astype("<u2")
+    layout = dict(SamplesPerPixel=3, PhotometricInterpretation="RGB", PlanarConfiguration=0)
+    save(tmp_path / "in.dcm", "OT", colours[..., 0], PixelData=colours.tobytes(), **layout)
+    volfilter("in.dcm", "-o", "out.dcm")
+    assert_array_equal(pydicom.dcmread(tmp_path / "out.dcm").pixel_array, colours)
+    assert_valid(tmp_path / "out.dcm")

@@ -27,10 +27,16 @@ void require_writable(const VolumeInfo& info, const std::string& path) {
         refuse_without("channel", "cannot write {} channels to the DICOM series {}; pick one with --channel",
                        info.channels, path);
     }
-    if (is_colour && info.type != PixelType::uint8)
-        refuse("cannot write {}: colour in DICOM has 8 bits; add the step cast uint8", path);
+    if (is_colour && info.type != PixelType::uint8 && info.type != PixelType::uint16) {
+        refuse(
+            "cannot write {}: colour in DICOM is uint8 or uint16; add the step cast uint8 for values from 0 "
+            "to 255, "
+            "or cast uint16 for values up to 65535, and scale any others first with calc",
+            path);
+    }
     if (info.extent.x > 65535 || info.extent.y > 65535 ||
-        info.extent.x * info.extent.y * (is_colour ? 3 : 2) >= 0xFFFF'FFFF) {
+        info.extent.x * info.extent.y * (is_colour ? 3 * static_cast<std::int64_t>(size_of(info.type)) : 2) >=
+            0xFFFF'FFFF) {
         refuse("cannot write {}: a DICOM slice has at most 65535 pixels a side, and 4GiB", path);
     }
 }
@@ -76,7 +82,7 @@ DerivedSeries::DerivedSeries(const VolumeInfo& info, const std::optional<Referen
     const bool is_colour = info.channels == 3;
     const bool is_inverted = carried_value(info, "PhotometricInterpretation") == "MONOCHROME1" &&
                              !History::of(info).quantity_changed && !is_pet();
-    const int bits = is_colour ? 8 : 16;
+    const int bits = is_colour && info.type == PixelType::uint8 ? 8 : 16;
     image_.set(tag::sop_class_uid, storage_)
         .set(tag::modality, is_foreign ? "OT" : modality)
         .set(tag::image_type, is_ct      ? R"(DERIVED\SECONDARY\AXIAL)"

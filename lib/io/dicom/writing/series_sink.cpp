@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "core/text.hpp"
@@ -32,7 +33,9 @@ public:
     Layout layout() const override {
         return {.access = Access::sequential,
                 .working_memory =
-                    slice_voxels() * (size_of(info_.type) + 2 * std::max<std::int64_t>(info_.channels, 2))};
+                    slice_voxels() *
+                    (size_of(info_.type) +
+                     2 * std::max<std::size_t>(info_.channels == 3 ? 3 * size_of(info_.type) : 0, 2))};
     }
 
     void begin(const VolumeInfo& info) override {
@@ -154,11 +157,11 @@ private:
     }
 
     void store_colour(std::int64_t slice, std::string& pixels) {
-        pixels.resize((slice_voxels() * 3 + 1) / 2 * 2);
+        pixels.resize((slice_voxels() * 3 * size_of(info_.type) + 1) / 2 * 2);
         for (std::int64_t channel = 0; channel < 3; ++channel) {
             waiting_->visit(channel * info_.times * info_.extent.z + slice, [&](auto run) {
                 for (std::size_t i = 0; i < run.size(); ++i)
-                    pixels[3 * i + channel] = static_cast<char>(run[i]);
+                    std::memcpy(&pixels[(3 * i + channel) * sizeof run[i]], &run[i], sizeof run[i]);
             });
         }
     }
