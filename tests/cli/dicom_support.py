@@ -143,12 +143,10 @@ def gradients_beside(path):
 
 
 def assert_same_gradients(ours, theirs):
-    """A gradient and its opposite weight alike."""
     (b, directions), (their_b, their_directions) = gradients_beside(ours), gradients_beside(theirs)
     assert_allclose(b, their_b, atol=1e-3)
     their_directions /= np.maximum(np.linalg.norm(their_directions, axis=1, keepdims=True), 1e-9)
-    signs = np.sign(np.sum(directions * their_directions, axis=1, keepdims=True))
-    assert_allclose(directions, their_directions * np.where(signs, signs, 1), atol=1e-4)
+    assert_allclose(directions, their_directions, atol=1e-4)
 
 
 def dcm2niix(folder):

@@ -171,12 +171,15 @@ def tiles(time, down):
 @pytest.mark.parametrize("orientation, sense", [(OBLIQUE, 1), (OBLIQUE, -1), (SAGITTAL, -1)])
 def test_siemens_mosaic(read, tmp_path, orientation, sense):
     normal = sense * np.cross(orientation[:3], orientation[3:])
-    header = csa(NumberOfImagesInMosaic=[5], SliceNormalVector=normal)
     for time in range(2):
+        weighting = dict(B_value=[1000 * time], DiffusionGradientDirection=DIRECTIONS[time])
+        header = csa(NumberOfImagesInMosaic=[5], SliceNormalVector=normal, **weighting)
         more = dict(
             Manufacturer="SIEMENS", SpacingBetweenSlices=3, AcquisitionNumber=time + 1, private=header
         )
-        more |= placed(0, orientation) | dict(InstanceNumber=time + 1, PixelSpacing=[2, 2])
+        more |= placed(0, orientation) | dict(
+            InstanceNumber=time + 1, PixelSpacing=[2, 2], PatientPosition="HFS"
+        )
         save(
             tmp_path / f"in/{time}",
             "MR",
@@ -184,7 +187,7 @@ def test_siemens_mosaic(read, tmp_path, orientation, sense):
             ImageType=["ORIGINAL", "PRIMARY", "M", "MOSAIC"],
             **more,
         )
-    assert_as_dcm2niix(read, tmp_path / "in")
+    assert assert_as_dcm2niix(read, tmp_path / "in").with_suffix(".bvec").exists()
     assert read("in/1").shape == (2, 5, 4, 6)
 
 

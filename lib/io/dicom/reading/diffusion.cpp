@@ -65,9 +65,12 @@ Point from_gradient_axes(const Attributes& image, const Plane& plane, const Poin
     const Point normal = plane.normal();
     const bool is_coronal = std::abs(normal.y) > std::max(std::abs(normal.x), std::abs(normal.z));
     const double phase = is_coronal ? along.y : -along.y;
-    return from_image_axes(plane, image.text(tag::in_plane_phase_encoding_direction) == "ROW"
-                                      ? Point{phase, along.x, along.z}
-                                      : Point{-along.x, phase, along.z});
+    // A gradient and its opposite weight alike. dcm2niix gives the opposite for sagittal slices.
+    const bool is_sagittal = std::abs(normal.x) > std::max(std::abs(normal.y), std::abs(normal.z));
+    const Point direction = from_image_axes(plane, image.text(tag::in_plane_phase_encoding_direction) == "ROW"
+                                                       ? Point{phase, along.x, along.z}
+                                                       : Point{-along.x, phase, along.z});
+    return scaled(direction, is_sagittal ? -1 : 1);
 }
 
 /// Canon writes "b=1500(0.445,0.000,0.895)" into the comments, with the phase component first.

@@ -39,7 +39,7 @@ void part_mosaic(Image& image) {
     const bool is_siemens = own.holds(tag::image_type, "MOSAIC");
     const bool is_uih = own.holds(tag::image_type, "VFRAME") || own.items(uih_slices).size() > 1;
     if (!is_siemens && !is_uih) return;
-    const Slice whole = image.slices.front();
+    Slice whole = image.slices.front();
     const double stated = slices_in(own, is_siemens);
     // Siemens XA parts a mosaic into the frames of an enhanced file, and leaves the word in its type.
     if (own.elements.contains(tag::image_position_patient.code) &&
@@ -70,6 +70,10 @@ void part_mosaic(Image& image) {
     const double distance =
         std::abs(own.number(tag::spacing_between_slices, own.number(tag::slice_thickness, 0)));
     const Point step = scaled(is_siemens ? siemens_normal(image) : image.plane.normal(), distance);
+    // A gradient and its opposite weight alike. dcm2niix gives the opposite where slices run against the
+    // normal.
+    if (is_siemens && dot(siemens_normal(image), image.plane.normal()) < 0)
+        whole.gradient.direction = Point{} - whole.gradient.direction;
     const std::span<const Attributes> listed = own.items(uih_slices);
     image.slices.assign(count, whole);
     for (std::int64_t i = 0; i < count; ++i) {
