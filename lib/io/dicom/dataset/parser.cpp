@@ -13,6 +13,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <utility>
@@ -30,6 +31,10 @@ constexpr std::uint32_t sequence_end_code = 0xFFFE'E0DD;
 constexpr Uint32 longest_value = 1 << 20;
 /// Nothing that is read lies in more sequences than this.
 constexpr int deepest_item = 6;
+/// Those whose length has 16 bits (PS3.5 7.1.2), in rising order.
+constexpr std::array<std::string_view, 21> short_vrs{"AE", "AS", "AT", "CS", "DA", "DS", "DT",
+                                                     "FD", "FL", "IS", "LO", "LT", "PN", "SH",
+                                                     "SL", "SS", "ST", "TM", "UI", "UL", "US"};
 
 E_TransferSyntax syntax_of(const Parser::Encoding& encoding) {
     if (encoding.big_endian) return encoding.explicit_vr ? EXS_BigEndianExplicit : EXS_BigEndianImplicit;
@@ -261,6 +266,39 @@ void Parser::convert(Item& item, const Filter& wanted, bool explicit_vr, int dep
 }
 
 void Parser::read_until(std::uint32_t stop, Attributes& into) {
+    // DCMTK takes several allocations, locks and a search of its dictionary for each element. So values that
+    // need no parsing are copied as they are, for as long as the elements are in order.
+    for (std::uint32_t last = 0; !encoding.big_endian;) {
+        std::array<char, 12> next{};
+        stream_->mark();
+        const bool is_whole = stream_->read(next.data(), next.size()) == std::ssize(next);
+        stream_->putback();
+        const auto number = [&]<class T>(std::size_t at, T value) {
+            std::memcpy(&value, &next[at], sizeof value);
+            return std::uint32_t{value};
+        };
+        const std::uint32_t code = std::rotl(number(0, std::uint32_t{}), 16);
+        if (!is_whole || code <= last || code >> 16 == 0xFFFE) break;
+        if (code >= stop) return;
+        last = code;
+        const std::string_view vr(&next[4], encoding.explicit_vr ? 2 : 0);
+        const std::uint32_t length = vr.empty() ? number(4, std::uint32_t{}) : number(6, std::uint16_t{});
+        const bool is_plain =
+            vr.empty() ? length <= longest_value && std::rotl(number(8, std::uint32_t{}), 16) != item_code
+                       : std::ranges::binary_search(short_vrs, vr);
+        if (!is_plain) {
+            parse_until(code + 1, into);
+            continue;
+        }
+        Attributes::Element element{std::string(vr), std::string(length, '\0')};
+        skip(8);
+        read(std::as_writable_bytes(std::span(element.bytes)));
+        into.elements.insert_or_assign(into.elements.end(), code, std::move(element));
+    }
+    parse_until(stop, into);
+}
+
+void Parser::parse_until(std::uint32_t stop, Attributes& into) {
     DcmDataset dataset;
     dataset.transferInit();
     const OFCondition result = dataset.readUntilTag(*stream_, syntax_of(encoding), EGL_noChange,

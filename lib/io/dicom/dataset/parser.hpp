@@ -59,6 +59,7 @@ private:
     class Stream;
 
     Parser(std::unique_ptr<Stream> stream, int depth);
+    void parse_until(std::uint32_t stop, Attributes& into);
     template <class Item>
     void convert(Item& item, const Filter& wanted, bool explicit_vr, int depth, Attributes& into) const;
 

@@ -20,6 +20,16 @@ bool is_candidate(const fs::path& path) {
            (first.size() < 132 && text::lower(path.extension().string()) == ".dcm");
 }
 
+void list_files(const fs::path& folder, int depth, std::vector<fs::path>& files) {
+    for (fs::path& entry : entries_of(folder)) {
+        if (!is_folder(entry)) {
+            files.push_back(std::move(entry));
+        } else if (depth > 0) {
+            list_files(entry, depth - 1, files);
+        }
+    }
+}
+
 /// The values of Image Type that the standard defines. Makers add their own after these three.
 std::string_view standard_part(std::string_view image_type) {
     const std::vector<std::string_view> values = text::split(image_type, '\\');
@@ -140,16 +150,16 @@ void Catalogue::add(const Header& header) {
 
 void Catalogue::add_folder(const fs::path& folder, int depth) {
     std::vector<fs::path> files;
-    any_file(folder, depth, [&](const fs::path& file) {
-        files.push_back(file);
-        return false;
-    });
+    list_files(folder, depth, files);
     constexpr std::size_t batch = 32;
     for (std::size_t first = 0; first < files.size(); first += batch) {
-        std::vector<Header> headers(std::min(batch, files.size() - first));
-        parallel_for(std::ssize(headers),
-                     [&](std::int64_t i) { headers[i] = read_header(files[first + i]); });
-        for (const Header& header : headers) add(header);
+        std::vector<std::optional<Header>> headers(std::min(batch, files.size() - first));
+        parallel_for(std::ssize(headers), [&](std::int64_t i) {
+            if (is_candidate(files[first + i])) headers[i] = read_header(files[first + i]);
+        });
+        for (const std::optional<Header>& header : headers) {
+            if (header) add(*header);
+        }
     }
 }
 
