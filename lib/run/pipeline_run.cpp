@@ -71,8 +71,8 @@ void PipelineRun::deliver(Work& work) {
         compute(work, {});
         for (Sink* sink : open_sinks) sink->flush();
         if (!options_.may_replace_input) require_no_foreign_files(work);
-        std::ranges::stable_partition(open_sinks,
-                                      [&](Sink* sink) { return lies_within_another(*sink, work); });
+        std::stable_partition(open_sinks.begin(), open_sinks.end(),
+                              [&](Sink* sink) { return lies_within_another(*sink, work); });
         monitor_.check();
         Workshop::begin_delivery();
         const CancelScope to_the_end({});

@@ -123,15 +123,15 @@ void Project::declare(Declaration<Project>& step) {
     step.option("mode", &Project::mode, "The value that stands for a line");
 }
 
-Node Project::lower(Graph& graph, const Node& given) const {
+Node Project::lower(Graph& graph, const Node& input) const {
     const bool picks = mode == Mode::max || mode == Mode::min;
-    if (picks && is_integer(given->info.type) &&
-        !is_native(given->info.type)) {  // the host tallies in doubles
-        const frameworks::wide::Codes codes(graph, {given});
+    if (picks && is_integer(input->info.type) &&
+        !is_native(input->info.type)) {  // the host tallies in doubles
+        const frameworks::wide::Codes codes(graph, {input});
         return codes.decoded(graph, lower(graph, codes[0]));
     }
-    const Node input = picks ? given : meaning::fit_to_average(graph, given, "use --mode max");
-    const VolumeInfo& info = input->info;
+    const Node values = picks ? input : meaning::fit_to_average(graph, input, "use --mode max");
+    const VolumeInfo& info = values->info;
     VolumeInfo result = picks ? info : frameworks::with_values(info, PixelType::float32);
     if (mode == Mode::sum || mode == Mode::std) result.meaning.unit.clear();
     const int index = static_cast<int>(axis);
@@ -150,9 +150,9 @@ Node Project::lower(Graph& graph, const Node& given) const {
                                     : mode == Mode::mean               ? LineStatistic::mean
                                                                        : LineStatistic::deviation;
     if (index < 3) result.geometry = slab_along(index, info);
-    Node lines = index < 3 ? shortened(graph, input, index, statistic, result) : input;
+    Node lines = index < 3 ? shortened(graph, values, index, statistic, result) : values;
     const double divisor = divides_sum ? static_cast<double>(length) : 1;
-    if (lines == input || lines->info.extent != result.extent)
+    if (lines == values || lines->info.extent != result.extent)
         return tally_lines(graph, lines, axis, statistic, divisor, std::move(result));
     if (lines->info.type == result.type) return lines;
     return frameworks::voxelwise(graph, frameworks::Expression(lines) / divisor, lines, result.type);

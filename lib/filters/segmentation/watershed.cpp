@@ -179,8 +179,8 @@ Node Watershed::lower(Graph& graph, const Node& input) const {
     VolumeInfo output = frameworks::with_values(input->info, PixelType::uint32, Content::labels);
     output.meaning.label_names = labels->info.meaning.label_names;
     output.meaning.label_colours = labels->info.meaning.label_colours;
-    const Node flooded = graph.on_host(std::make_shared<Flooding>(heights->info, *this, graph.messages()),
-                                       {heights, seeds}, output);
+    Node flooded = graph.on_host(std::make_shared<Flooding>(heights->info, *this, graph.messages()),
+                                 {heights, seeds}, output);
     if (!is_wide) return flooded;
     const Node numbers = codes.decoded(graph, flooded);
     return frameworks::voxelwise(graph, numbers, numbers, labels->info.type, Content::labels);
