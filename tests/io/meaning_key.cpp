@@ -61,21 +61,22 @@ TEST_CASE("a short key keeps the content") {
 
 TEST_CASE("a key that another program has left stale does no harm") {
     const std::string key = io::meaning_key(full_for_key());
-    VolumeInfo cropped = bare_for_key();
-    cropped.extent.x = 3;
-    CHECK(io::meaning_key(after_key(key, cropped)).empty());
+    VolumeInfo other = bare_for_key();
+    other.extent.x = 3;
+    other.geometry.affine = flip_lps(other.geometry.affine);
+    CHECK(io::meaning_key(after_key(key, other)).empty());
 
     VolumeInfo real = bare_for_key();
     real.type = PixelType::float32;
     CHECK(after_key(key, real).content == Content::intensity);
     CHECK(after_key(key, real).meaning.label_names.empty());
+    CHECK(after_key(key, real).meaning.unit.empty());
 
     VolumeInfo turned = bare_for_key();
     turned.geometry.affine = flip_lps(turned.geometry.affine);
     const Meaning meaning = after_key(key, turned).meaning;
     CHECK(meaning.frame_of_reference.empty());
-    CHECK(meaning.gradients.at(1).direction.x == doctest::Approx(-0.6));
-    CHECK(meaning.gradients.at(1).direction.z == doctest::Approx(0.8));
+    CHECK(meaning.gradients.empty());
 }
 
 TEST_CASE("a damaged key says what it still can") {

@@ -9,6 +9,7 @@
 
 #include "core/affine.hpp"
 #include "core/text.hpp"
+#include "io/common/reuse.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter::io {
@@ -67,12 +68,19 @@ KeyJson fields_for_key(const VolumeInfo& info) {
     return key;
 }
 
+/// With the guard of the unit and the content.
+KeyJson guarded_fields_for_key(const VolumeInfo& info) {
+    KeyJson key = fields_for_key(info);
+    if (!key.contains("unit") && !key.contains("content")) return key;
+    key["type"] = to_string(info.type);
+    if (!info.scaling.is_identity()) key["scaling"] = {info.scaling.slope, info.scaling.intercept};
+    return key;
+}
+
 std::string key_text(KeyJson fields, const VolumeInfo& info) {
     fields["size"] = sizes_for_key(info);
     if (fields.contains("gradients") || fields.contains("frame_of_reference"))
         fields["affine"] = affine_for_key(info.geometry.affine);
-    if (is_integer(info.type) && (info.content == Content::labels || info.content == Content::mask))
-        fields["integers"] = true;
     return fmt::format("{}{},{}", key_start, key_version, fields.dump(-1, ' ', true).substr(1));
 }
 
@@ -96,16 +104,23 @@ void take_from_key(const KeyJson& key, const char* name, Take take) {
     }
 }
 
-void take_content(const KeyJson& key, VolumeInfo& info) {
-    // A probability or a distance that was saved under the header of a mask is no mask.
-    bool is_stale = false;
-    take_from_key(key, "integers", [&](const KeyJson& /*value*/) {
-        is_stale = !is_integer(info.type) || !info.scaling.is_identity();
+void take_quantity(const KeyJson& key, VolumeInfo& info) {
+    bool is_as_written = !key.contains("type");
+    take_from_key(key, "type", [&](const KeyJson& type) {
+        const auto [slope, intercept] = key.value("scaling", std::array{1.0, 0.0});
+        is_as_written = is_stored_as(info, parse_pixel_type(type.get<std::string>()), {slope, intercept});
     });
-    if (is_stale) return;
     take_from_key(key, "content", [&](const KeyJson& value) {
-        info = info.treated_as(parse_content(value.get<std::string>()));
-        info.meaning.content_is_stated = info.content == Content::intensity;
+        const Content content = parse_content(value.get<std::string>());
+        if (!mark_holds(content, info, is_as_written)) return;
+        info = info.treated_as(content);
+        info.meaning.content_is_stated = content == Content::intensity;
+    });
+    take_from_key(key, "unit", [&](const KeyJson& value) {
+        const std::string unit = value.get<std::string>();
+        if (is_as_written) info.meaning.unit = unit;
+        // The format's own field was copied along with the key.
+        if (!is_as_written && info.meaning.unit == unit) info.meaning.unit.clear();
     });
 }
 
@@ -142,26 +157,22 @@ void take_axes(const KeyJson& value, Geometry& geometry) {
     geometry = Geometry::from_affine(*axes).with_spacing(geometry.spacing());
 }
 
-void take_place(const KeyJson& key, const Affine& written, VolumeInfo& info) {
-    const Affine& now = info.geometry.affine;
-    const std::optional<Affine> to_index = inverse(written);
-    if (!to_index || !inverse(now)) return;
-    if (same_grid(Geometry::from_affine(written), Geometry::from_affine(now), info.extent)) {
-        take_from_key(key, "frame_of_reference", [&](const KeyJson& value) {
-            info.meaning.frame_of_reference = value.get<std::string>();
-        });
-    }
+void take_place(const KeyJson& key, Regridding regridding, VolumeInfo& info) {
+    take_from_key(key, "frame_of_reference", [&](const KeyJson& value) {
+        if (regridding == Regridding::same_world) info.meaning.frame_of_reference = value.get<std::string>();
+    });
     take_from_key(key, "gradients", [&](const KeyJson& list) {
         if (!list.is_array() || std::ssize(list) != info.times) return;
-        const Affine turn = nearest_rotation(product(now, *to_index));
-        // Headers round their axes to float32, which is no reason to touch the directions.
-        const bool turns = turn[0][0] + turn[1][1] + turn[2][2] < 3 - 1e-10;
+        if (regridding == Regridding::unknown) {
+            info.metadata[lost_gradients_key] = "left out, since another program has turned the grid";
+            return;
+        }
         std::vector<Meaning::Gradient> table;
         for (const KeyJson& row : list) {
             const auto [x, y, z, b_value] = row.get<std::array<double, 4>>();
             const double length = std::hypot(x, y, z);
             if (b_value < 0 || (length != 0 && std::abs(length - 1) > 1e-2)) return;
-            table.push_back({b_value, turns ? turned(turn, {x, y, z}) : Vec3<double>{x, y, z}});
+            table.push_back({b_value, {x, y, z}});
         }
         info.meaning.gradients = std::move(table);
     });
@@ -170,13 +181,17 @@ void take_place(const KeyJson& key, const Affine& written, VolumeInfo& info) {
 }  // namespace
 
 std::string meaning_key(const VolumeInfo& info, std::size_t room) {
+    return key_within(guarded_fields_for_key(info), info, room);
+}
+
+std::string meaning_key_for_any_type(const VolumeInfo& info, std::size_t room) {
     return key_within(fields_for_key(info), info, room);
 }
 
 std::string meaning_key_with_axes(const VolumeInfo& info, std::size_t room) {
     Affine axes = info.geometry.with_spacing({1, 1, 1}).affine;
     for (auto& row : axes) row[3] = 0;
-    KeyJson fields = fields_for_key(info);
+    KeyJson fields = guarded_fields_for_key(info);
     fields["axes"] = affine_for_key(axes);
     return key_within(std::move(fields), info, room);
 }
@@ -187,23 +202,30 @@ bool is_meaning_key(std::string_view text) {
 
 void apply_meaning_key(std::string_view key, VolumeInfo& info) {
     const KeyJson fields = KeyJson::parse(key.substr(0, key.find('\0')), nullptr, false);
-    const auto holds = [&](const char* name, const KeyJson& value) {
-        const auto found = fields.find(name);
-        return found != fields.end() && *found == value;
-    };
-    if (!holds("volfilter", key_version) || !holds("size", sizes_for_key(info))) return;
-    take_content(fields, info);
-    take_from_key(fields, "unit",
-                  [&](const KeyJson& value) { info.meaning.unit = value.get<std::string>(); });
+    if (!fields.contains("volfilter") || fields.at("volfilter") != key_version) return;
+    std::array<std::int64_t, 5> size{};
+    take_from_key(fields, "size", [&](const KeyJson& list) { list.get_to(size); });
+    if (std::ranges::min(size) < 1 || size[3] != info.times || size[4] != info.channels) return;
+    const Extent extent{size[0], size[1], size[2]};
+    if (fields.contains("axes") && extent != info.extent) return;
+    take_from_key(fields, "axes", [&](const KeyJson& value) { take_axes(value, info.geometry); });
+
+    bool fits = std::ranges::is_permutation(std::array{extent.x, extent.y, extent.z},
+                                            std::array{info.extent.x, info.extent.y, info.extent.z});
+    std::optional<Regridding> regridding;
+    take_from_key(fields, "affine", [&](const KeyJson& value) {
+        if (const std::optional<Affine> written = parse_affine(value.get<std::string>()))
+            regridding = regridding_since(*written, extent, info);
+    });
+    fits = fits || regridding == Regridding::same_world;
+    if (fits) take_quantity(fields, info);
+    if (regridding) take_place(fields, *regridding, info);
+    if (!fits) return;
     take_names(fields, info);
     take_from_key(fields, "frame_times", [&](const KeyJson& list) {
         if (std::ssize(list) != info.times) return;
         info.meaning.frame_times = list.get<std::vector<double>>();
         info.time_step = 0;
-    });
-    take_from_key(fields, "axes", [&](const KeyJson& value) { take_axes(value, info.geometry); });
-    take_from_key(fields, "affine", [&](const KeyJson& value) {
-        if (const auto written = parse_affine(value.get<std::string>())) take_place(fields, *written, info);
     });
 }
 

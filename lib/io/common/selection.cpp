@@ -6,7 +6,9 @@
 
 #include "core/history.hpp"
 #include "io/common/marking_names.hpp"
+#include "io/common/meaning_key.hpp"
 #include "io/common/messages.hpp"
+#include "io/common/reuse.hpp"
 #include "platform/readers.hpp"
 
 namespace volfilter::io {
@@ -43,13 +45,20 @@ public:
         validate_header(info_, name);
         info_.readers = readers_of_input(path, files());
         info_.metadata.try_emplace("info.format", format);
+        if (!info_.meaning.gradients.empty()) info_.metadata.erase(lost_gradients_key);
+        if (info_.metadata.contains(lost_gradients_key)) {
+            warn(options.on_warning,
+                 "the gradients of {} are left out: another program has changed its axes, and it cannot be "
+                 "known whether the anatomy has turned with them",
+                 name);
+        }
         first_time_ = pick(options.time, info_.times, "--time", "time point", name);
         std::vector<std::string>& names = info_.meaning.channel_names;
         if (std::ssize(names) != info_.channels || std::ranges::all_of(names, &std::string::empty))
             names.clear();
         first_channel_ = pick(options.channel, info_.channels, "--channel", "channel", name);
         const bool is_unmarked = info_.content == Content::intensity && !info_.meaning.content_is_stated;
-        if (is_unmarked && names_labels(path)) info_.content = Content::labels;
+        if (is_unmarked && names_labels(path) && is_whole(info_.scaling)) info_.content = Content::labels;
         if (options.time) info_ = info_.of_time(first_time_);
         if (options.channel) info_ = info_.of_channel(first_channel_);
         if (options.content) info_ = info_.treated_as(*options.content);

@@ -155,7 +155,7 @@ void write_meaning_key(VolumeInfo info, Attributes& image) {
     if (info.times > 1) meaning.frame_times.clear();
     meaning.content_is_stated = meaning.content_is_stated && info.channels == 1;
     // Every slice repeats it.
-    if (const std::string key = meaning_key(info, 64 << 10); !key.empty())
+    if (const std::string key = meaning_key_for_any_type(info, 64 << 10); !key.empty())
         image.set(tag::own_meaning_key, key);
 }
 
