@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/side_files.hpp"
 #include "plan/pass.hpp"
 #include "platform/readers.hpp"
 
@@ -92,6 +93,37 @@ void require_distinct(const Work& work, const std::vector<Place>& outputs) {
     }
 }
 
+/// Outputs of one stem share their side files, and so must agree on them. Returns all of those.
+std::vector<std::pair<Place, SideFile>> agreed_side_files(const Work& work) {
+    std::vector<std::pair<Place, SideFile>> all;
+    for (const Action& action : work.actions) {
+        if (action.kind != Action::Kind::write) continue;
+        for (SideFile& file :
+             foresee_side_files(*action.sink, cropped(action.volumes.front()->info, action.region))) {
+            Place place(file.path, action.sink->files().at(0));
+            for (const auto& [other, its_file] : all) {
+                if (!place.is(other) || file.text == its_file.text) continue;
+                throw ArgumentError(fmt::format(
+                    "the two outputs {} and {} would share {}, which can be right for only one; give them "
+                    "names that differ before the ending",
+                    other.output, place.output, place.name));
+            }
+            all.emplace_back(std::move(place), std::move(file));
+        }
+    }
+    return all;
+}
+
+void require_no_bystander(const std::vector<Place>& outputs, const Place& place, const SideFile& file) {
+    if (!file.bystander) return;
+    const Place bystander(*file.bystander);
+    if (std::ranges::any_of(outputs, [&](const Place& output) { return output.is(bystander); })) return;
+    throw ArgumentError(fmt::format("{} comes with {}, which would then be read with {} too; name another "
+                                    "output, or give --force",
+                                    place.output, place.name, bystander.name),
+                        {.remedy = "force"});
+}
+
 void require_inputs_kept(const std::vector<Place>& outputs, const Place& input) {
     constexpr const char* remedy = "name another output, or give --force";
     for (const Place& output : outputs) {
@@ -122,10 +154,18 @@ Readers readers_of(const Work& work) {
 }
 
 void require_safe_outputs(const Work& work, bool force, const std::vector<std::string>& more) {
+    const auto side_files = agreed_side_files(work);
     std::vector<Place> outputs(more.begin(), more.end());
     for (const Sink* sink : sinks_of(work)) {
         const std::vector<std::string> names = sink->files();
-        for (const std::string& name : names) outputs.emplace_back(name, names.front());
+        for (const std::string& name : names) {
+            Place place(name, names.front());
+            // Of the outputs that agree on a side file, the first stands for all.
+            const auto first =
+                std::ranges::find_if(side_files, [&](const auto& side) { return side.first.is(place); });
+            if (name == place.output || first == side_files.end() || first->first.output == place.output)
+                outputs.push_back(std::move(place));
+        }
         const auto* in_memory = dynamic_cast<const VolumeSink*>(sink);
         for (const auto& node : work.nodes) {
             if (in_memory != nullptr && node->source) require_apart(in_memory->volume(), *node->source);
@@ -134,6 +174,7 @@ void require_safe_outputs(const Work& work, bool force, const std::vector<std::s
     require_distinct(work, outputs);
     if (force || outputs.empty()) return;
     for (const std::string& input : files_read_by(work)) require_inputs_kept(outputs, Place(input));
+    for (const auto& [place, file] : side_files) require_no_bystander(outputs, place, file);
     require_no_foreign_files(work);
 }
 

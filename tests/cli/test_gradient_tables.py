@@ -139,13 +139,50 @@ def test_whose_files_they_are(volfilter, tmp_path):
     for _ in range(2):
         volfilter("dwi.nii", "-o", "b.nii.gz")
     before = contents(tmp_path)
-    for source, output in [("dwi.nii", "dwi.nii.gz"), ("dwi.nii", "b.nii"), ("plain.nii", "b.hdr")]:
-        assert "--force" in volfilter(source, "-o", output, status=2).stderr
+    for line in [
+        "dwi.nii flip x -o dwi.nii.gz",
+        "dwi.nii flip x -o b.nii",
+        "plain.nii -o b.hdr",
+        "dwi.nii -o plain.nii.gz",
+    ]:
+        assert "--force" in volfilter(*line.split(), status=2).stderr
     (tmp_path / "cut.nii").write_bytes(before["plain.nii"][:-9])
     volfilter("cut.nii", "-o", "b.nii.gz", status=1)
     assert contents(tmp_path).items() >= before.items()
     volfilter("plain.nii", "-o", "b.nii.gz")
     assert not list(tmp_path.glob("b.bv*"))
+
+
+@pytest.mark.parametrize(
+    "line", ["dwi.nii -o dwi.nii.gz", "dwi.nii crop 1:5,:,: -o dwi.hdr --strip-metadata"]
+)
+@pytest.mark.parametrize("half", [False, True])
+def test_files_that_are_right_stay_untouched(volfilter, tmp_path, line, half):
+    save_dwi(tmp_path)
+    if half:
+        (tmp_path / "dwi.bvec").unlink()
+    before = contents(tmp_path)
+    for _ in range(2):
+        volfilter(*line.split())
+    assert contents(tmp_path).items() > before.items()
+
+
+@pytest.mark.parametrize("steps", ["flip x", "project t --mode mean", "threshold 5"])
+@pytest.mark.parametrize("options", [[], ["--force"], ["--strip-metadata"]])
+def test_outputs_of_one_stem_with_two_tables(volfilter, tmp_path, steps, options):
+    save_dwi(tmp_path)
+    error = volfilter(
+        "dwi.nii", "save", "b.nii", *steps.split(), "-o", "./b.nii.gz", *options, status=2
+    ).stderr
+    assert "b.bv" in error and not list(tmp_path.glob("b.*"))
+
+
+def test_outputs_of_one_stem_with_one_table(volfilter, tmp_path):
+    save_dwi(tmp_path)
+    for _ in range(2):
+        volfilter("dwi.nii", "save", "b.nii", "crop", "1:5,:,:", "-o", "b.nii.gz")
+        for name in ["b.nii", "b.nii.gz"]:
+            assert_table(table_of(tmp_path / name))
 
 
 def principal_axis(path):

@@ -3,12 +3,13 @@
 #include <memory>
 #include <utility>
 
+#include "core/side_files.hpp"
 #include "volfilter/sink.hpp"
 
 namespace volfilter::io {
 
 /// The base of a sink that stands before another, and changes a part of what that is given.
-class ForwardingSink : public Sink {
+class ForwardingSink : public Sink, public WithSideFiles {
 public:
     explicit ForwardingSink(std::shared_ptr<Sink> sink) : sink_(std::move(sink)) {}
 
@@ -25,6 +26,9 @@ public:
     std::optional<std::string> foreign_file() const override { return sink_->foreign_file(); }
     bool nests_with(const std::string& other, const VolumeInfo& its_info) override {
         return sink_->nests_with(other, its_info);
+    }
+    std::vector<SideFile> foresee(const VolumeInfo& info) override {
+        return foresee_side_files(*sink_, info);
     }
 
 private:

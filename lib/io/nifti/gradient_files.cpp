@@ -93,8 +93,24 @@ std::vector<Meaning::Gradient> read_fsl_table(const std::string& bval, const std
     return table;
 }
 
-/// The texts of .bval and .bvec.
+/// Whether the two files say the volume's table, however they spell it.
+bool say_table_of(const VolumeInfo& info, const std::string& bval, const std::string& bvec) {
+    const Affine axes = fsl_axes(info.geometry);
+    const auto agree = [&](const Meaning::Gradient& found, const Meaning::Gradient& own) {
+        const Vec3<double> apart = turned(axes, found.direction) - own.direction;
+        return std::abs(found.b_value - own.b_value) <= 1e-6 * own.b_value &&
+               std::hypot(apart.x, apart.y, apart.z) <= 1e-6;
+    };
+    try {
+        return std::ranges::equal(read_fsl_table(bval, bvec), info.meaning.gradients, agree);
+    } catch (const FileError&) {
+        return false;
+    }
+}
+
+/// The texts of .bval and .bvec, which are empty if there is no table.
 std::array<std::string, 2> fsl_texts(const VolumeInfo& info) {
+    if (std::ssize(info.meaning.gradients) != info.times) return {};
     const Affine from_ras = inverse(fsl_axes(info.geometry)).value_or(Affine{});
     std::array<std::string, 4> rows;
     for (const auto& [b_value, direction] : info.meaning.gradients) {
@@ -113,16 +129,26 @@ public:
           stem_(std::move(stem)),
           paths_{with_ending(stem_, ".bval"), with_ending(stem_, ".bvec")} {}
 
+    std::vector<SideFile> foresee(const VolumeInfo& info) override {
+        texts_ = fsl_texts(info);
+        const std::size_t found = existing().size();
+        // Half of a table is none, and may be another volume's.
+        are_right_ = texts_[0].empty() ? found == 0 || (found == 1 && namesake())
+                                       : found == 2 && say_table_of(info, paths_[0], paths_[1]);
+        const std::optional<std::string> bystander = found == 0 && !are_right_ ? namesake() : std::nullopt;
+        return {{paths_[0], texts_[0], bystander}, {paths_[1], texts_[1], bystander}};
+    }
+
     void begin(const VolumeInfo& info) override {
         pending_.clear();
         VolumeInfo bare = info;
         bare.meaning.gradients.clear();
         ForwardingSink::begin(bare);
-        if (std::ssize(info.meaning.gradients) != info.times) return;
-        const std::array<std::string, 2> texts = fsl_texts(info);
-        for (std::size_t i = 0; i < texts.size(); ++i) {
+        foresee(info);
+        if (are_right_ || texts_[0].empty()) return;
+        for (std::size_t i = 0; i < texts_.size(); ++i) {
             pending_.push_back(std::make_unique<PendingFile>(paths_[i], info.readers));
-            pending_.back()->file().write(as_bytes(texts[i]));
+            pending_.back()->file().write(as_bytes(texts_[i]));
             pending_.back()->seal();
         }
     }
@@ -130,7 +156,7 @@ public:
     // The table goes first, so that new voxels never lie beside an old one.
     void commit() override {
         flush();
-        for (const std::string& stale : pending_.empty() ? existing() : std::vector<std::string>()) {
+        for (const std::string& stale : texts_[0].empty() ? changing() : std::vector<std::string>()) {
             std::error_code error;
             std::filesystem::remove(stale, error);
             if (error) refuse("cannot remove {}, which is out of date: {}", stale, error.message());
@@ -146,13 +172,13 @@ public:
 
     std::vector<std::string> files() const override {
         std::vector<std::string> all = ForwardingSink::files();
-        std::ranges::copy(existing(), std::back_inserter(all));
+        std::ranges::copy(changing(), std::back_inserter(all));
         return all;
     }
 
     std::optional<std::string> foreign_file() const override {
         const std::vector<std::string> tables = existing();
-        if (!tables.empty() && shares_stem()) return tables.front();
+        if (!are_right_ && !tables.empty() && namesake()) return tables.front();
         return ForwardingSink::foreign_file();
     }
 
@@ -163,17 +189,27 @@ private:
         return found;
     }
 
-    /// Whether the two files may be those of another volume.
-    bool shares_stem() const {
+    /// The files that are to be written or removed.
+    std::vector<std::string> changing() const {
+        if (are_right_) return {};
+        return texts_[0].empty() ? existing() : std::vector(paths_.begin(), paths_.end());
+    }
+
+    /// Another volume that the two files speak for.
+    std::optional<std::string> namesake() const {
         const std::vector<std::string> own = ForwardingSink::files();
-        return std::ranges::any_of(volume_endings, [&](std::string_view ending) {
-            const std::string other = with_ending(stem_, ending);
-            return file_exists(other) && std::ranges::count(own, other) == 0;
-        });
+        for (const std::string_view ending : volume_endings) {
+            std::string other = with_ending(stem_, ending);
+            if (file_exists(other) && std::ranges::count(own, other) == 0) return other;
+        }
+        return std::nullopt;
     }
 
     std::string stem_;
     std::array<std::string, 2> paths_;
+    std::array<std::string, 2> texts_;
+    /// Whether what lies there is to be left as it is.
+    bool are_right_ = false;
     std::vector<std::unique_ptr<PendingFile>> pending_;
 };
 

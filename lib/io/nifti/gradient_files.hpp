@@ -16,6 +16,7 @@ std::vector<std::string> read_gradient_files(const std::string& path, const Read
                                              VolumeInfo& info);
 
 /// Writes the two files along with `sink`, which gets no table; or removes them if the volume has none.
+/// Files that say the right table already are left untouched.
 std::shared_ptr<Sink> with_gradient_files(std::shared_ptr<Sink> sink, const std::string& path);
 
 }  // namespace volfilter::io::flat::nifti
