@@ -4,9 +4,23 @@
 
 #include "core/history.hpp"
 #include "core/text.hpp"
+#include "io/common/directed_channels.hpp"
 #include "io/common/messages.hpp"
+#include "io/nrrd/segments.hpp"
 
 namespace volfilter::io {
+namespace {
+
+void warn_of_merged_segments(const VolumeInfo& info, const std::string& path, const WriteOptions& options) {
+    const std::optional<std::int64_t> value = flat::nrrd::value_of_several_segments(info);
+    if (!value) return;
+    warn(options.on_warning,
+         "{} has one name and colour for each value, so the segments of value {} in several layers are all "
+         "called '{}'; write .seg.nrrd, or one layer at a time with --time",
+         path, *value, printable(info.meaning.label_names.at(*value)));
+}
+
+}  // namespace
 
 bool unknown_metadata_holds(const VolumeInfo& info) {
     const History history = History::of(info);
@@ -41,6 +55,8 @@ void warn_of_lost_metadata(const VolumeInfo& info, std::string_view own, const s
             warn(options.on_warning, "{} cannot hold the input's {}; they are left out", path, noun);
         }
     }
+    warn_of_unturned_channels(info, own == "nrrd.", path, options);
+    if (own != "nrrd.") warn_of_merged_segments(info, path, options);
 }
 
 }  // namespace volfilter::io

@@ -3,17 +3,19 @@
 #include <utility>
 
 #include "core/history.hpp"
+#include "io/common/directed_channels.hpp"
 #include "io/common/flat/bytes.hpp"
 #include "io/common/meaning_key.hpp"
 #include "io/common/messages.hpp"
+#include "io/common/reuse.hpp"
 #include "io/nifti/label_tables.hpp"
 
 namespace volfilter::io::flat::nifti {
 namespace {
 
 /// Where there is just one short thing to say, it stands in `intent_name` after this, and needs no extension.
+/// It is a content or "unit", then the code of the datatype, which has no scaling, and then "=" and a unit.
 constexpr std::string_view mark_prefix = "vf:";
-constexpr std::string_view unit_mark = "unit=";
 
 struct Extension {
     int code = 0;
@@ -56,32 +58,41 @@ Content content_of(const Header& header, const VolumeInfo& info) {
     return is_label_intent(intent) ? Content::labels : Content::intensity;
 }
 
-void read_short_mark(Header& header, VolumeInfo& info) {
+/// Returns whether the header, if it speaks of labels, is to be believed.
+bool read_short_mark(Header& header, VolumeInfo& info) {
     const std::string name(up_to_zero({header.intent_name, sizeof header.intent_name}));
-    if (!name.starts_with(mark_prefix)) return;
+    if (!name.starts_with(mark_prefix)) return is_whole(info.scaling);
     std::memset(header.intent_name, 0, sizeof header.intent_name);
-    const std::string mark = name.substr(mark_prefix.size());
-    if (mark.starts_with(unit_mark)) info.meaning.unit = mark.substr(unit_mark.size());
-    if (mark == "intensity") info.meaning.content_is_stated = true;
-    // A probability that was saved under the header of a mask is no mask.
-    if (mark == "mask" && is_integer(info.type) && info.scaling.is_identity()) info.content = Content::mask;
+    const std::size_t sign = std::min(name.find('='), name.size());
+    const auto says = [&](std::string_view word) {
+        return info.scaling.is_identity() &&
+               name.substr(0, sign) == fmt::format("{}{}{}", mark_prefix, word, +header.datatype);
+    };
+    if (says("unit") && sign < name.size()) info.meaning.unit = name.substr(sign + 1);
+    if (says("intensity")) info.meaning.content_is_stated = true;
+    if (says("mask")) info.content = Content::mask;
+    const bool marks_labels = name.substr(mark_prefix.size()).starts_with("labels");
+    return mark_holds(Content::labels, info, !marks_labels || says("labels"));
 }
 
-/// Empty unless it can say all that the key would.
-std::string short_mark(VolumeInfo rest) {
-    std::string mark;
-    if (rest.content == Content::mask && is_integer(rest.type) && rest.scaling.is_identity()) {
-        mark = "mask";
-    } else if (rest.content != Content::intensity || printable(rest.meaning.unit) != rest.meaning.unit) {
-        return {};
-    } else {
-        mark = rest.meaning.unit.empty() ? "intensity"
-                                         : std::string(unit_mark) + std::exchange(rest.meaning.unit, {});
-    }
-    rest.content = Content::intensity;
+/// Returns whether there was a place for it.
+bool set_short_mark(Header& header, std::string_view word, const std::string& unit, const Scaling& scaling) {
+    const std::string mark =
+        fmt::format("{}{}{}{}{}", mark_prefix, word, +header.datatype, unit.empty() ? "" : "=", unit);
+    if (header.intent_name[0] != 0 || !scaling.is_identity() || mark.size() >= sizeof header.intent_name ||
+        printable(unit) != unit)
+        return false;
+    mark.copy(header.intent_name, sizeof header.intent_name);
+    return true;
+}
+
+/// Does nothing unless a short mark can say all that the key would, and returns whether it can.
+bool mark_in_place_of_key(Header& header, VolumeInfo rest) {
+    const Content content = std::exchange(rest.content, Content::intensity);
+    const std::string unit = content == Content::intensity ? std::exchange(rest.meaning.unit, {}) : "";
     rest.meaning.content_is_stated = false;
-    mark.insert(0, mark_prefix);
-    return meaning_key(rest).empty() && mark.size() < sizeof(Header::intent_name) ? mark : "";
+    return (content == Content::intensity || content == Content::mask) && meaning_key(rest).empty() &&
+           set_short_mark(header, unit.empty() ? to_string(content) : "unit", unit, rest.scaling);
 }
 
 void set_intent(Header& header, const VolumeInfo& info) {
@@ -97,7 +108,7 @@ void set_intent(Header& header, const VolumeInfo& info) {
     const bool says_no_more = info.content == Content::intensity &&
                               content_of(old, info) == Content::intensity && header.dim[5] == old.dim[5] &&
                               (old.intent_code != 0 || header.intent_code == 0) &&
-                              !(has_parts && (history.moved || history.frames_changed));
+                              !(has_parts && (contents_have_turned(info) || history.frames_changed));
     if (history.quantity_changed || (header.intent_code != old.intent_code && !says_no_more)) return;
     header.intent_code = old.intent_code;
     header.intent_p1 = old.intent_p1;
@@ -124,8 +135,10 @@ std::string extensions_that_hold(const VolumeInfo& info) {
 }  // namespace
 
 void read_meaning(Header& header, std::string_view extensions, VolumeInfo& info) {
+    const bool may_be_labels = read_short_mark(header, info);
+    if (!may_be_labels && is_label_intent(header.intent_code)) header.intent_code = NIFTI_INTENT_NONE;
     const Content marked = content_of(header, info);
-    info.content = marked;
+    if (marked != Content::intensity) info.content = marked;
     std::string_view key;
     std::string others;
     int count = 0;
@@ -134,6 +147,11 @@ void read_meaning(Header& header, std::string_view extensions, VolumeInfo& info)
         const bool is_table =
             info.content != Content::colour && info.content != Content::vectors &&
             (extension.code == NIFTI_ECODE_AFNI ? read_afni_table : read_caret_table)(text, info.meaning);
+        if (is_table && !may_be_labels) {
+            info.meaning.label_names.clear();
+            info.meaning.label_colours.clear();
+            continue;
+        }
         if (is_table) info.content = Content::labels;
         if (is_meaning_key(text)) {
             key = text;
@@ -143,7 +161,6 @@ void read_meaning(Header& header, std::string_view extensions, VolumeInfo& info)
         }
     }
     if (!others.empty()) info.metadata[extensions_key] = std::move(others);
-    read_short_mark(header, info);
     apply_meaning_key(key, info);
     // Another program may have set the intent since.
     if (marked != Content::intensity) info.content = marked;
@@ -177,11 +194,11 @@ std::string write_meaning(const VolumeInfo& info, Header& header) {
         rest.content = Content::intensity;
         rest.meaning.content_is_stated = false;
     }
+    // The intent says it already, but not for which datatype.
+    if (info.content == Content::labels) set_short_mark(header, "labels", "", info.scaling);
     const std::string key = meaning_key(rest);
-    if (key.empty()) return extensions;
-    const std::string mark = header.intent_name[0] == 0 ? short_mark(rest) : "";
-    mark.copy(header.intent_name, sizeof header.intent_name);
-    return mark.empty() ? extensions + Extension{NIFTI_ECODE_IGNORE, key}.bytes() : extensions;
+    if (key.empty() || mark_in_place_of_key(header, rest)) return extensions;
+    return extensions + Extension{NIFTI_ECODE_IGNORE, key}.bytes();
 }
 
 }  // namespace volfilter::io::flat::nifti

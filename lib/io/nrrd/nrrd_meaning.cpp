@@ -4,6 +4,7 @@
 
 #include "core/history.hpp"
 #include "core/text.hpp"
+#include "io/common/directed_channels.hpp"
 #include "io/common/meaning_key.hpp"
 #include "io/common/messages.hpp"
 #include "io/nrrd/diffusion.hpp"
@@ -13,10 +14,6 @@
 
 namespace volfilter::io::flat::nrrd {
 namespace {
-
-/// In RAS, and the affine that the file had beside it.
-constexpr const char* frame_key = "nrrd.measurement frame";
-constexpr const char* affine_key = "nrrd.affine";
 
 bool is_colour_kind(std::string_view kind, std::int64_t channels) {
     const std::string name = text::lower(kind);
@@ -36,7 +33,9 @@ std::string channel_kind(const VolumeInfo& info) {
     const bool holds = info.content == Content::intensity && !History::of(info).quantity_changed &&
                        !kind.empty() && kind != "list" && kind != "domain" &&
                        !is_colour_kind(kind, info.channels);
-    return holds ? one_line(kind) : "vector";
+    const bool is_astray =
+        axes_of_channel_kind(info) != 0 && contents_have_turned(info) && !measurement_frame(info);
+    return holds && !is_astray ? one_line(kind) : "vector";
 }
 
 /// The input's space, since channels that we know nothing of may be relative to it.
@@ -46,19 +45,6 @@ std::string space_for(const VolumeInfo& info) {
         (space == "right-anterior-superior" && info.content != Content::vectors) ||
         (space == "left-anterior-superior" && info.content == Content::intensity && info.channels > 1);
     return std::string(is_kept && info.geometry.spacing_known ? space : "left-posterior-superior");
-}
-
-/// The input's frame for such channels, turned as their contents have turned.
-std::optional<Affine> measurement_frame(const VolumeInfo& info) {
-    const History history = History::of(info);
-    const std::optional<Affine> frame = parse_affine(metadata_value(info, frame_key));
-    if (!frame || history.quantity_changed || info.content != Content::intensity) return std::nullopt;
-    if (!history.moved) return frame;
-    const std::optional<Affine> to_index =
-        inverse(parse_affine(metadata_value(info, affine_key)).value_or(Affine{}));
-    if (!to_index || !history.index_map) return std::nullopt;
-    const Affine motion = product(info.geometry.affine, product(*history.index_map, *to_index));
-    return inverse(motion) ? std::optional(product(nearest_rotation(motion), *frame)) : std::nullopt;
 }
 
 }  // namespace
@@ -75,13 +61,15 @@ void read_meaning(const Fields& fields, const ReadOptions& options, VolumeInfo& 
     const std::optional<Affine> frame = read_measurement_frame(fields);
     const Affine to_ras = flip_space(frame.value_or(Geometry{}.affine), space);
     const bool is_diffusion = read_gradients(to_ras, fields.file(), options, info);
-    if (frame && !is_diffusion) {
-        info.metadata[frame_key] = affine_text(to_ras);
-        info.metadata[affine_key] = affine_text(info.geometry.affine);
-    }
+    if (frame && !is_diffusion) info.metadata[measurement_frame_key] = affine_text(to_ras);
+    if (!is_diffusion && (frame || axes_of_channel_kind(info) != 0))
+        info.metadata[nrrd_affine_key] = affine_text(info.geometry.affine);
     const bool has_segments = take_segments(fields.file(), info);
+    const std::string sample_units = info.meaning.unit;
     if (const auto own = info.metadata.extract(fmt::format("{}{}", key_prefix, meaning_key_name)))
         apply_meaning_key(own.mapped(), info);
+    // Another program may have set the field since.
+    if (!sample_units.empty() && !info.meaning.unit.empty()) info.meaning.unit = sample_units;
     if (has_segments && info.content == Content::labels) name_by_segments(options.time, info);
 }
 
@@ -94,7 +82,7 @@ Description describe_meaning(const VolumeInfo& info, Keys keys) {
     }
     const std::string& unit = info.meaning.unit;
     if (!unit.empty() && unit == text::trim(printable(unit)) && unit.find_first_of("\"=") == none)
-        description.fields += fmt::format("sample units: {}\n", std::exchange(rest.meaning.unit, {}));
+        description.fields += fmt::format("sample units: {}\n", unit);  // the key repeats it, as its guard
 
     std::optional<Affine> frame = measurement_frame(info);
     if (std::ssize(info.meaning.gradients) == info.times) {

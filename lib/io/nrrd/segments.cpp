@@ -140,6 +140,18 @@ void name_by_segments(std::optional<std::int64_t> layer, VolumeInfo& info) {
     for (const auto& [label, colour] : named.label_colours) info.meaning.label_colours[label] = colour;
 }
 
+std::optional<std::int64_t> value_of_several_segments(const VolumeInfo& info) {
+    if (info.frames() == 1) return std::nullopt;
+    std::map<std::int64_t, std::string> first_names;
+    for (Segment& segment : segments_that_hold(info)) {
+        const std::string& name = segment.fields["Name"];
+        if (first_names.try_emplace(segment.value, name).first->second != name &&
+            info.meaning.label_names.contains(segment.value))
+            return segment.value;
+    }
+    return std::nullopt;
+}
+
 bool is_written_as_segmentation(const VolumeInfo& info, const std::string& path) {
     if (!names_segmentation(path)) return !segments_that_hold(info).empty() && is_integer(info.type);
     const bool is_unmarked = info.content == Content::intensity && !info.meaning.content_is_stated;

@@ -16,6 +16,10 @@ bool take_segments(const std::string& file, VolumeInfo& info);
 /// Gives the labels the names and colours of the segments, in all layers or in one.
 void name_by_segments(std::optional<std::int64_t> layer, VolumeInfo& info);
 
+/// A named value that stood for different segments in different layers, which only a segmentation keeps
+/// apart.
+std::optional<std::int64_t> value_of_several_segments(const VolumeInfo& info);
+
 bool is_written_as_segmentation(const VolumeInfo& info, const std::string& path);
 
 /// Finds out which segments a volume has, and where they lie.
