@@ -13,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pydicom import uid
 
+SAMPLES = Path(pydicom.__file__).parent / "data/test_files"
 AXIAL, SAGITTAL, CORONAL = [1, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, -1], [1, 0, 0, 0, 0, -1]
 OBLIQUE = [0.96, 0.28, 0, -0.2688, 0.9216, 0.28]
 CLASSES = dict(
@@ -167,3 +168,29 @@ def assert_valid(path):
     for file in {files[0], files[-1]}:
         report = subprocess.run(["dciodvfy", file], capture_output=True, text=True, errors="replace").stderr
         assert report and [line for line in report.splitlines() if "Error" in line] == []
+
+
+def write_series(folder, heights, series="1.2.3", each=lambda z: {}, **attributes):
+    """Returns the stored values, as (z, y, x). The names of the files tell nothing of their order."""
+    folder.mkdir(exist_ok=True, parents=True)
+    stored = np.random.default_rng(1).integers(0, 4096, (len(heights), 6, 8), np.uint16)
+    for z, height in enumerate(heights):
+        image = pydicom.Dataset()
+        image.set_pixel_data(stored[z], "MONOCHROME2", 12)
+        image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+        defaults = dict(
+            SOPClassUID=uid.CTImageStorage,
+            SOPInstanceUID=uid.generate_uid(),
+            Modality="CT",
+            InstanceNumber=z,
+            SeriesInstanceUID=series,
+            StudyInstanceUID="1.2.9",
+            PatientName="Phantom^A",
+            PatientID="p1",
+            ImagePositionPatient=[10, 20, height],
+            ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
+            PixelSpacing=[0.5, 0.75],
+        )
+        image.update(defaults | attributes | each(z))
+        image.save_as(folder / f"{series}_{z * 7 % 11}", enforce_file_format=True)
+    return stored

@@ -5,8 +5,8 @@ import os
 import numpy as np
 import pytest
 from conftest import contents
+from dicom_support import write_series
 from flat_support import OBLIQUE, assert_same, save_nifti, through_volfilter, voxels
-from test_dicom import write_series
 
 
 @pytest.fixture(autouse=True)

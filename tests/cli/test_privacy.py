@@ -10,8 +10,8 @@ import numpy as np
 import pydicom
 import pytest
 from conftest import contents
+from dicom_support import write_series
 from flat_support import OBLIQUE, assert_same, save_nifti, through_volfilter, voxels
-from test_dicom import write_series
 
 WRITTEN = [
     "nii",

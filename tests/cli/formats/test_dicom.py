@@ -1,44 +1,16 @@
 """DICOM in and out, judged by pydicom and SimpleITK."""
 
 import shutil
-from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
+from dicom_support import SAMPLES, write_series
 from flat_support import assert_refused_cheaply
 from numpy.testing import assert_allclose, assert_array_equal
-from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
-
-SAMPLES = Path(pydicom.__file__).parent / "data/test_files"
-
-
-def write_series(folder, heights, uid="1.2.3", each=lambda z: {}, **attributes):
-    """Returns the stored values, as (z, y, x). The names of the files tell nothing of their order."""
-    folder.mkdir(exist_ok=True, parents=True)
-    stored = np.random.default_rng(1).integers(0, 4096, (len(heights), 6, 8), np.uint16)
-    for z, height in enumerate(heights):
-        image = pydicom.Dataset()
-        image.set_pixel_data(stored[z], "MONOCHROME2", 12)
-        image.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-        defaults = dict(
-            SOPClassUID=CTImageStorage,
-            SOPInstanceUID=generate_uid(),
-            Modality="CT",
-            InstanceNumber=z,
-            SeriesInstanceUID=uid,
-            StudyInstanceUID="1.2.9",
-            PatientName="Phantom^A",
-            PatientID="p1",
-            ImagePositionPatient=[10, 20, height],
-            ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
-            PixelSpacing=[0.5, 0.75],
-        )
-        image.update(defaults | attributes | each(z))
-        image.save_as(folder / f"{uid}_{z * 7 % 11}", enforce_file_format=True)
-    return stored
+from pydicom.uid import CTImageStorage
 
 
 @pytest.fixture
@@ -106,7 +78,7 @@ def test_gantry_tilt_leaves_every_voxel_where_it_was_seen(load, tmp_path):
 
 def test_two_series_are_listed(volfilter, load, tmp_path):
     write_series(tmp_path / "in", [0, 1], SeriesDescription="scout")
-    stored = write_series(tmp_path / "in", [0, 1, 2], uid="1.2.4", SeriesDescription="lung")
+    stored = write_series(tmp_path / "in", [0, 1, 2], series="1.2.4", SeriesDescription="lung")
     error = volfilter("in", "-o", "out.nii", status=1).stderr
     assert all(word in error for word in ["--series", "scout", "lung", "1.2.4"])
     for choice in ["1", "1.2.4"]:

@@ -7,7 +7,7 @@ import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
-from test_dicom import SAMPLES, write_series
+from dicom_support import SAMPLES, write_series
 
 RESCALE = dict(RescaleSlope=1, RescaleIntercept=-1024)
 MR = dict(SOPClassUID=pydicom.uid.MRImageStorage, Modality="MR")

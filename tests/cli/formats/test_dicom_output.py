@@ -6,10 +6,9 @@ import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
-from dicom_support import Reader, assert_same_in_the_world, assert_valid, item, placed, save
+from dicom_support import SAMPLES, Reader, assert_same_in_the_world, assert_valid, item, placed, save
 from numpy.testing import assert_allclose, assert_array_equal
 from pydicom import uid
-from test_dicom import SAMPLES
 
 RAMP = np.arange(24, dtype="<u2").reshape(4, 6)
 RESCALE = dict(RescaleSlope=1, RescaleIntercept=-1024)
