@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numbers>
 #include <numeric>
@@ -27,9 +28,12 @@ class Patches {
 public:
     template <class T>
     void add_row(const T* row, std::int64_t length) {
+        // Scans begin with many empty rows.
+        const bool is_constant = std::memcmp(row, row + 1, (length - 1) * sizeof(T)) == 0;
         for (const T* const end = row + length; row != end && !has_fractions_;) {
             const T value = *row;
-            const T* next = std::find_if(row + 1, end, [=](T other) { return other != value; });
+            const T* next =
+                is_constant ? end : std::find_if(row + 1, end, [=](T other) { return other != value; });
             const std::int64_t flat = next - row - 1;
             const std::int64_t voxels = flat + (next != end ? 1 : 0);
             row = next;
@@ -78,10 +82,11 @@ private:
 /// A few rows; or a chunk, as any part of one costs as much.
 Extent piece_of(const Layout& layout, const Extent& volume) {
     const bool is_chunked = layout.access == Access::chunked;
-    Extent piece{layout.access == Access::sequential ? volume.x : 4096, 1, 1};
+    const bool in_order = layout.access == Access::sequential;
+    Extent piece{in_order ? volume.x : 4096, 1, 1};
     if (is_chunked) piece.x = round_up(256, layout.chunk.x);
     piece.x = std::min(piece.x, volume.x);
-    piece.y = std::min(is_chunked ? layout.chunk.y : ceil_div(4096, piece.x), volume.y);
+    piece.y = std::min(is_chunked ? layout.chunk.y : ceil_div(in_order ? 65536 : 4096, piece.x), volume.y);
     piece.y = std::min(piece.y, ceil_div(1 << 20, piece.x));
     if (is_chunked) piece.z = std::min({layout.chunk.z, volume.z, ceil_div(1 << 20, piece.x * piece.y)});
     return piece;
