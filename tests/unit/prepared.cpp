@@ -103,8 +103,8 @@ TEST_CASE("whatever is changed, a prepared pipeline gives what a plain run gives
     const vf::Geometry grid = vf::Geometry::from_spacing({1, 1, 1});
     const vf::Volume field =
         vf::Pipeline(vf::Multiply{0.002})(test::noise({{9, 9, 9}, float32, grid, 1, 3}, random));
-    const vf::Volume seeds =
-        vf::Pipeline(vf::Threshold{254.0})(test::noise({{50, 40, 30}, uint8, grid}, random));
+    const vf::VolumeInfo scan{{50, 40, 30}, uint8, grid};
+    const vf::Volume seeds = vf::Pipeline(vf::Threshold{254.0})(test::noise(scan, random));
     for (const std::size_t memory : {std::size_t{0}, std::size_t{600} << 10}) {
         vf::Gaussian gaussian{1_vox};
         vf::Threshold threshold;
@@ -112,8 +112,7 @@ TEST_CASE("whatever is changed, a prepared pipeline gives what a plain run gives
             return vf::Warp{field} | gaussian | threshold | vf::Reconstruct{seeds} | vf::KeepLargest{};
         };
         const vf::Volume output(seeds.info());
-        vf::Prepared view =
-            steps().prepare(test::noise(seeds.info(), random), output, {.memory = memory}).get();
+        vf::Prepared view = steps().prepare(test::noise(scan, random), output, {.memory = memory}).get();
         for (int turn = 0; turn < 12; ++turn) {
             INFO(memory, " ", turn);
             if (turn % 2 == 1)
@@ -123,7 +122,7 @@ TEST_CASE("whatever is changed, a prepared pipeline gives what a plain run gives
                     turn % 2 == 0 ? vf::Threshold::Level(120.0 + turn) : vf::Threshold::Method::otsu;
                 view.set(&vf::Threshold::level, threshold.level);
             }
-            const vf::Volume input = test::noise(seeds.info(), random);
+            const vf::Volume input = test::noise(scan, random);
             view.run(input, output);
             CHECK(test::same_bytes(output, steps()(input)));
         }
