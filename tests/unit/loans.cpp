@@ -3,8 +3,10 @@
 #include <doctest/doctest.h>
 
 #include <CL/cl.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <numeric>
 #include <thread>
 
 #include "driver/watch.hpp"
@@ -95,4 +97,20 @@ TEST_CASE("the copies that a GPU in the host's memory may make count against the
         flip(input, {.devices = {vf::Device::get_default().with_info(integrated)}, .memory = budget}),
         expected));
     for (const auto& made : watch.allocations()) CHECK(made.bytes <= budget / 2);
+}
+
+TEST_CASE("mapping what was lent as const writes nothing to it, though the driver may keep a copy") {
+    constexpr std::size_t bytes = 1 << 20;
+    const std::shared_ptr<void> pages(
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        [](void* start) { munmap(start, bytes); });
+    // As the voxels of a NIfTI file lie, which is too odd a place for some drivers.
+    int* const numbers = static_cast<int*>(pages.get()) + 88;
+    std::iota(numbers, numbers + 64'000, 0);
+    REQUIRE(mprotect(pages.get(), bytes, PROT_READ) == 0);
+    const int* const fixed = numbers;
+    CHECK(vf::Buffer<int>::borrow(fixed, 64'000, pages).map_read(500, 60'000)[7] == 507);
+    const vf::Texture texture(vf::Device::get_default(), vf::Volume::view(fixed, {40, 40, 40}, pages),
+                              vf::HostMemory::use);
+    CHECK(texture.map_read<int>()(1, 2, 3) == 1 + 2 * 40 + 3 * 1600);
 }

@@ -44,8 +44,14 @@ std::shared_ptr<MemoryState> lend_buffer(const Device& device, const void* data,
     if (bytes == 0) return make_buffer(device, 0, 0);
     if (data == nullptr) throw ArgumentError("a buffer cannot borrow a null pointer");
     const std::string shape = fmt::format("{} buffer", static_cast<void*>(device.native_context()));
-    return loans::lend(device, {data, bytes, read_only, shape, std::move(owner)},
-                       [&] { return make_buffer(device, loans::flags_for(read_only), bytes, data); });
+    return loans::lend(device, {data, bytes, read_only, shape, std::move(owner)}, [&] {
+        auto state = make_buffer(device, loans::flags_for(read_only), bytes, data);
+        const Extent row{static_cast<std::int64_t>(bytes), 1, 1};
+        if (read_only)
+            state->const_loan =
+                ConstVoxelSpan::packed(static_cast<const std::byte*>(data), PixelType::uint8, row);
+        return state;
+    });
 }
 
 }  // namespace detail

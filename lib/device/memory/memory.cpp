@@ -173,6 +173,13 @@ RawMapping::RawMapping(const Memory& memory, MapMode mode, const Region& region)
                                                 CL_MAP_WRITE_INVALIDATE_REGION};
     claim(state, mode);
     try {
+        if (state.const_loan.data != nullptr) {
+            check(detail::queue_of(memory.device()).finish(), "clFinish");
+            const ConstVoxelSpan part = state.const_loan.part(region);
+            span_ = {const_cast<std::byte*>(part.data), part.type, part.extent, part.row_pitch,
+                     part.slice_pitch};
+            return;
+        }
         cl::Event event;
         span_ = enqueue_map(memory, flags.at(static_cast<std::size_t>(mode)), region, event);
         detail::wait_for_map(event, map_call(state), detail::queue_of(memory.device()), state.handle,
@@ -196,9 +203,10 @@ RawMapping::~RawMapping() {
 void RawMapping::unmap() {
     if (span_.data == nullptr) return;
     MemoryState& state = *memory_.state();
+    void* const data = std::exchange(span_.data, nullptr);
     try {
-        detail::wait_for_command(enqueue_unmap(memory_, std::exchange(span_.data, nullptr)),
-                                 "clEnqueueUnmapMemObject");
+        if (state.const_loan.data == nullptr)
+            detail::wait_for_command(enqueue_unmap(memory_, data), "clEnqueueUnmapMemObject");
     } catch (...) {
         state.unmap_failed = true;
         throw;

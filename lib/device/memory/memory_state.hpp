@@ -25,6 +25,9 @@ struct MemoryState {
     HostMemory made_by = HostMemory::automatic;
     bool read_only = false;
     bool writes_to_host = false;  ///< the caller expects results in the memory that it lent
+    /// What it stands on, if that was lent as const. A mapping reads this, since a driver that keeps a copy
+    /// would write that back, into pages that may be read-only.
+    ConstVoxelSpan const_loan{};
 
     std::optional<VolumeInfo> image;
     Texels texels = Texels::exact;

@@ -99,7 +99,9 @@ std::shared_ptr<MemoryState> lend_image(const Device& device, const Loan<ConstVo
         fmt::format("{} {} {} {} {}", static_cast<void*>(device.native_context()), to_string(info.extent),
                     to_string(info.type), static_cast<int>(texels), device.info().red_textures);
     auto state = loans::lend(device, {host.data, host.covered_bytes(), read_only, shape, loan.owner}, [&] {
-        return make_image(device, loans::flags_for(read_only), info, texels, host);
+        auto made = make_image(device, loans::flags_for(read_only), info, texels, host);
+        if (read_only) made->const_loan = host;
+        return made;
     });
     // A shared texture would answer with the first volume's geometry.
     const bool same = state && state->image->geometry.affine == info.geometry.affine &&
