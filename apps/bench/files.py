@@ -83,6 +83,35 @@ def start(command: str, folder: Path) -> None:
     print(f"| `gaussian 1mm` on a 64³ file | {1e3 * own:.0f} ms | {own / bare:.1f} |")
 
 
+def examining(command: str, folder: Path) -> None:
+    """What a scan pays for the look that tells it from unmarked labels."""
+    plain, stated = folder / "plain.nii", folder / "stated.nii"
+    turn = [command, HEAD, "rotate", "10deg"]
+    words = [[*turn, "--interpolation", "linear", "-o", str(stated)], [*turn, "-o", str(plain)]]
+    without, examined = median_seconds([partial(subprocess.run, each, check=True) for each in words], runs=41)
+    if plain.read_bytes() != stated.read_bytes():
+        sys.exit("the results differ")
+    print("| `rotate 10deg`, ch2better.nii.gz to .nii | Time | Times as long |\n|---|---|---|")
+    print(f"| With `--interpolation linear` | {1e3 * without:.0f} ms | |")
+    print(f"| Examined for unmarked labels first | {1e3 * examined:.0f} ms | {examined / without:.2f} |")
+
+
+def slices(command: str, folder: Path) -> None:
+    """The slices are small, so most of the time goes into their headers."""
+    print("| A DICOM series of 64x64 to .nii | Time | For each slice |\n|---|---|---|")
+    source, target = folder / "in.nii", folder / "out.nii"
+    for count in (300, 3000):
+        noise = np.random.default_rng(0).integers(0, 4096, (count, 64, 64), np.int16)
+        sitk.WriteImage(sitk.GetImageFromArray(noise), source)
+        series = folder / f"{count}.dcm"
+        subprocess.run([command, source, "-o", series], check=True)
+        words = [command, str(series), "-o", str(target)]
+        (seconds,) = median_seconds([partial(subprocess.run, words, check=True)], runs=15)
+        if not np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(target)), noise):
+            sys.exit("the result is wrong")
+        print(f"| {count:,} slices | {1e3 * seconds:.0f} ms | {1e6 * seconds / count:.0f} µs |")
+
+
 def peak_and_seconds(words: list[str], folder: Path) -> tuple[float, float]:
     """The peak is in MiB, and includes mapped pages. A child of this process would inherit its peak."""
     report = folder / "time.txt"
@@ -119,7 +148,7 @@ def large(command: str, folder: Path) -> None:
 
 
 def main() -> None:
-    suites = {"head": head, "start": start, "large": large}
+    suites = {"head": head, "start": start, "examining": examining, "slices": slices, "large": large}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", help="the volfilter program")
     parser.add_argument("suite", nargs="?", choices=suites, help="default: all")
