@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/side_files.hpp"
+#include "graph/side_files.hpp"
 #include "plan/pass.hpp"
 #include "platform/readers.hpp"
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/side_files.hpp"
+#include "graph/side_files.hpp"
 #include "volfilter/sink.hpp"
 
 namespace volfilter::io {
