@@ -30,14 +30,6 @@ Metric::Metric(const Geometry& geometry, const Extent& extent) : spacing(geometr
     if (worst / 2 >= 0.005) cosines = found;
 }
 
-double Metric::squared_length(const Vec3<double>& offset) const {
-    double sum = 0;
-    for (int a = 0; a < 3; ++a) {
-        for (int b = 0; b < 3; ++b) sum += offset[a] * spacing[a] * cosines[a][b] * offset[b] * spacing[b];
-    }
-    return sum;
-}
-
 void require_right_angles(const Metric& metric, std::string_view what) {
     if (!metric.is_sheared()) return;
     throw ArgumentError(

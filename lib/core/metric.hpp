@@ -13,8 +13,6 @@ struct Metric {
     Metric(const Geometry& geometry, const Extent& extent);
 
     bool is_sheared() const { return cosines[0][1] != 0 || cosines[0][2] != 0 || cosines[1][2] != 0; }
-    /// In mm^2, for an offset in voxels.
-    double squared_length(const Vec3<double>& offset) const;
 
     Vec3<double> spacing;
     /// Of the angles between the index axes.

@@ -192,8 +192,7 @@ Node picked_wide(Graph& graph, const Node& input, Resampling how, VolumeInfo out
 }  // namespace
 
 bool samples_between_voxels(const Resampling& how, const Extent& input, const VolumeInfo& output) {
-    const SamplePoints points(how, input, output);
-    return points.spans(0) || points.spans(1) || points.spans(2);
+    return SamplePoints(how, input, output).spans_any();
 }
 
 Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo output) {
@@ -211,7 +210,7 @@ Node resample(Graph& graph, const Node& input, const Resampling& how, VolumeInfo
         simplest.interpolation = Interpolation::linear;  // no sampler filters these
     }
     SamplePoints points(simplest, info.extent, output);
-    if (info.type == output.type && !samples_between_voxels(how, info.extent, output)) {
+    if (info.type == output.type && !points.spans_any()) {
         if (const auto moves = points.as_rearrangement())
             return rearrange(graph, input, *moves, std::move(output));
         simplest.interpolation = Interpolation::nearest;

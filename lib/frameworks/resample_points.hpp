@@ -28,6 +28,7 @@ public:
     const Argument& argument() const { return argument_; }
     /// Whether points lie between the voxels of an axis of the input.
     bool spans(int axis) const { return argument_.span[axis] != 0; }
+    bool spans_any() const { return spans(0) || spans(1) || spans(2); }
     /// Whether each axis of the output runs along the same axis of the input.
     bool is_aligned() const;
     /// Whether each slice of the output samples one slice of the input, and all at the same x and y.

@@ -68,6 +68,10 @@ void note_motion(Graph& graph, const VolumeInfo& input, const VolumeInfo& result
     motion.frame_of_reference = result.meaning.frame_of_reference;
 }
 
+void note_motion(Graph& graph, const VolumeInfo& input, const Affine& to_input) {
+    note_motion(graph, input, {.geometry = input.geometry}, to_input);
+}
+
 void warn_of_thickening(Graph& graph, std::string_view step, const Extent& before, const Extent& after) {
     if (before.z > 1 || after.z == 1) return;
     graph.messages().warn(fmt::format(

@@ -22,6 +22,8 @@ VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optiona
 /// empty, no matrix says how the contents move.
 void note_motion(Graph& graph, const VolumeInfo& input, const VolumeInfo& result,
                  const std::optional<Affine>& to_input);
+/// The same for contents that move on the input's own grid, and so into no known frame of reference.
+void note_motion(Graph& graph, const VolumeInfo& input, const Affine& to_input);
 
 /// From RAS millimetres to an index. Throws if the axes span no volume.
 Affine world_to_index(const Geometry& geometry);

@@ -27,10 +27,8 @@ Node Flip::lower(Graph& graph, const Node& input) const {
     how.direction[reversed] = -1;
     Affine mirror = shift_by(how.first);
     mirror[reversed][reversed] = -1;
-    VolumeInfo result = input->info;
-    result.meaning.frame_of_reference.clear();
-    grids::note_motion(graph, input->info, result, mirror);
-    return frameworks::rearrange(graph, input, how, std::move(result));
+    grids::note_motion(graph, input->info, mirror);
+    return frameworks::rearrange(graph, input, how, input->info);
 }
 
 void Reorient::declare(Declaration<Reorient>& step) {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "core/affine.hpp"
 #include "core/partial_scale.hpp"
 #include "filters/geometry/grids.hpp"
 #include "filters/geometry/sampling.hpp"

@@ -60,10 +60,8 @@ Node Rotate::lower(Graph& graph, const Node& input) const {
     Vec3<double> centre;
     for (int i = 0; i < 3; ++i) centre[i] = static_cast<double>(info.extent[i] - 1) / 2;
     const Affine to_input = grids::about(centre, product(to_index, product(turn, to_world)));
-    VolumeInfo result = info;
-    result.meaning.frame_of_reference.clear();
-    grids::note_motion(graph, info, result, to_input);
-    return grids::sample(graph, input, grids::Wishes(*this), {to_input}, std::move(result));
+    grids::note_motion(graph, info, to_input);
+    return grids::sample(graph, input, grids::Wishes(*this), {to_input}, info);
 }
 
 }  // namespace volfilter
