@@ -110,7 +110,12 @@ bool GraphRun::adopt(const Work& work, const AnyValue& goal) {
 
 void GraphRun::run(const Work& work, Monitor& monitor) {
     seconds_left_ = 0;
-    for (const Schedule::Task& task : schedule_.tasks) seconds_left_ += seconds_of(task.passes);
+    for (const Schedule::Task& task : schedule_.tasks) {
+        seconds_left_ += seconds_of(task.passes);
+        const Action& action = work.actions[task.action];
+        if (action.host && action.compute && action.host->uses_device())
+            action.host->use(resources_.targets.front());
+    }
     for (std::size_t task = 0; task < schedule_.tasks.size();) {
         const Action& action = work.actions[schedule_.tasks[task].action];
         const bool ends_round = action.kind == Action::Kind::end_loop;

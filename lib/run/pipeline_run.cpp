@@ -17,7 +17,8 @@ bool needs_device(const Work& work, const Agenda& agenda) {
     };
     return std::ranges::any_of(agenda, [&](std::size_t number) {
         const Action& action = work.actions[number];
-        return action.reduction || (!action.volumes.empty() && is_computed(action.volumes.front()));
+        return action.reduction || (action.host && action.host->uses_device()) ||
+               (!action.volumes.empty() && is_computed(action.volumes.front()));
     });
 }
 

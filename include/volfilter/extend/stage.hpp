@@ -164,8 +164,12 @@ class HostStage : public Finder {
 public:
     /// What it needs of an input's order. Unless that is random, regions come by their first voxels.
     virtual Access access(std::size_t /*input*/) const { return Access::random; }
-    /// The bytes that it holds all through the run.
+    /// The bytes that it holds all through the run, with those on a device.
     virtual std::size_t host_memory() const { return 0; }
+    /// Whether it launches kernels of its own, as a solver does that needs whole volumes on the device.
+    virtual bool uses_device() const { return false; }
+    /// If so, it is given the run's first device before its first piece.
+    virtual void use(const Target& /*target*/) {}
     /// Given all of its first input, then all of the next, one call at a time.
     virtual void take(std::size_t input, std::int64_t frame, const Region& region,
                       const ConstVoxelSpan& voxels) = 0;
