@@ -5,7 +5,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 # Debian 12's names for what the library and the command need.
 build_packages=(
     g++ cmake ninja-build pkgconf ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
-    libfmt-dev libxxhash-dev libvkfft-dev libcli11-dev nlohmann-json3-dev doctest-dev
+    libfmt-dev libxxhash-dev libvkfft-dev libeigen3-dev libcli11-dev nlohmann-json3-dev doctest-dev
     libnifti2-dev libisal-dev libbz2-dev libdeflate-dev libblosc-dev libzstd-dev libtiff-dev libpugixml-dev
     liblz4-dev liblzma-dev libpng-dev libopenjp2-7-dev libcharls-dev libgdcm-dev libdcmtk-dev libinsighttoolkit5-dev
 )
