@@ -8,12 +8,13 @@
 namespace volfilter::registration {
 
 /// What `deform` finds. A field takes a point p to p + field(p), in LPS millimetres, and includes the linear
-/// part. It is packed, and each of its rows is a row of each of the three components in turn.
+/// part. It holds packed floats, and each of its rows is a row of each of the three components in turn. Its
+/// buffer may be longer, and every command on that must have ended before it is dropped.
 struct Deformation {
     /// On the fixed grid, to the moving scan. It folds nowhere.
-    Buffer<float> field;
+    RawBuffer field;
     /// On the moving grid, to the fixed scan.
-    std::optional<Buffer<float>> inverse;
+    std::optional<RawBuffer> inverse;
     /// The moving scan on the fixed grid, to measure the fit by. Its mask leaves out what is out of view.
     Scan warped;
 };
