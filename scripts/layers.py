@@ -28,7 +28,7 @@ BELOW = {
 PUBLIC = {
     "core": "border error geometry interpolation length meaning pixel_type region span version volume",
     "device": "buffer detail device future kernel memory opencl sampler texture",
-    "graph": "on_device operand outline pipeline results run_options sink source step",
+    "graph": "destination on_device operand outline pipeline results run_options sink source step",
     "frameworks": "extend",
     "filters": "compute filters",
     "io": "catalogue io preview save",
