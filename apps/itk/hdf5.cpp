@@ -1,4 +1,4 @@
-// What ITK overlooks in an HDF5 file.
+// What ITK overlooks in an HDF5 file, and what it would write only from several copies in doubles.
 
 #include <itk_hdf5.h>
 
@@ -35,7 +35,67 @@ bool has_uneven_axis(hid_t file) {
     return false;
 }
 
+/// Writes lists into a new file. It notes no times, so that equal contents give equal files.
+class ListWriter {
+public:
+    explicit ListWriter(const std::string& path)
+        : file_(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)) {
+        H5Pset_create_intermediate_group(with_groups_, 1);
+        H5Pset_obj_track_times(timeless_, false);
+        H5Tset_size(text_, H5T_VARIABLE);
+    }
+
+    void add(const std::string& name, hid_t type, const void* values, hsize_t count) {
+        const hid_t space = H5Screate_simple(1, &count, nullptr);
+        const hid_t list = H5Dcreate2(file_, name.c_str(), type, space, with_groups_, timeless_, H5P_DEFAULT);
+        is_whole_ &= H5Dwrite(list, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
+        is_whole_ &= H5Dclose(list) >= 0;
+        H5Sclose(space);
+    }
+    void add(const std::string& name, const char* text) {
+        add(name, text_, static_cast<const void*>(&text), 1);
+    }
+
+    void close() const {
+        H5Tclose(text_);
+        H5Pclose(timeless_);
+        H5Pclose(with_groups_);
+        require(H5Fclose(file_) >= 0 && is_whole_, "HDF5 has failed to write it");
+    }
+
+private:
+    hid_t file_;
+    hid_t with_groups_ = H5Pcreate(H5P_LINK_CREATE);
+    hid_t timeless_ = H5Pcreate(H5P_DATASET_CREATE);
+    hid_t text_ = H5Tcopy(H5T_C_S1);
+    bool is_whole_ = true;
+};
+
 }  // namespace
+
+void save_transform(const std::string& path, const std::vector<SavedMember>& members) {
+    ListWriter file(path);
+    int groups = 0;
+    const auto next_group = [&](const std::string& kind) {
+        const std::string name = "/TransformGroup/" + std::to_string(groups++) + "/Transform";
+        file.add(name + "Type", kind.c_str());
+        return name;
+    };
+    const std::string& first = members.at(0).first.kind;
+    if (members.size() > 1) next_group("CompositeTransform" + first.substr(first.find('_')));
+    for (const auto& [member, floats] : members) {
+        allow_time_for(floats.size() * sizeof(float));
+        const std::string name = next_group(member.kind);
+        file.add(name + "FixedParameters", H5T_NATIVE_DOUBLE, member.fixed.data(), member.fixed.size());
+        if (floats.empty()) {
+            file.add(name + "Parameters", H5T_NATIVE_DOUBLE, member.parameters.data(),
+                     member.parameters.size());
+        } else {
+            file.add(name + "Parameters", H5T_NATIVE_FLOAT, floats.data(), floats.size());
+        }
+    }
+    file.close();
+}
 
 void set_minc_range(const std::string& path, const std::array<double, 2>& range) {
     const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT);

@@ -68,13 +68,14 @@ public:
             const auto path = wire_.get<std::string>();
             std::vector<Member> members(wire_.get<std::size_t>());
             for (Member& member : members) member = wire_.get<Member>();
-            chain_ = load_chain(path, std::move(members));
-            wire_.put(done, chain_->summary());
+            load_transform(path, std::move(members), wire_);
         } else {
-            const auto how = wire_.get<Displacing>();
-            const std::vector<float> vectors = chain_->displace(how, wire_.get<Slab>());
+            const auto path = wire_.get<std::string>();
+            std::vector<SavedMember> members(wire_.get<std::size_t>());
+            for (SavedMember& member : members)
+                member = {wire_.get<Member>(), wire_.get<std::vector<float>>()};
+            save_transform(path, members);
             wire_.put(done);
-            wire_.send(std::as_bytes(std::span(vectors)));
         }
     }
 
@@ -82,7 +83,6 @@ private:
     Wire& wire_;
     std::optional<Reader> reader_;
     std::optional<Writer> writer_;
-    std::unique_ptr<Chain> chain_;
 };
 
 /// Says what the exception in flight means.

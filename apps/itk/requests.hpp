@@ -71,14 +71,13 @@ private:
     std::vector<std::byte> whole_;
 };
 
-class Chain {
-public:
-    virtual ~Chain() = default;
-    virtual Summary summary() const = 0;
-    virtual std::vector<float> displace(const Displacing& how, const Slab& slab) const = 0;
-};
+/// Answers with the transforms of an HDF5 file if `path` names one, and otherwise with `members`. Of those
+/// the last is applied first, and so is the first part of the answer.
+void load_transform(const std::string& path, std::vector<Member> members, Wire& wire);
 
-/// The transforms of an HDF5 file if `path` names one, and otherwise `members`. The last is applied first.
-std::unique_ptr<Chain> load_chain(const std::string& path, std::vector<Member> members);
+/// A member, and its parameters as floats if it has none itself.
+using SavedMember = std::pair<Member, std::vector<float>>;
+/// Writes an HDF5 file of ITK's. Several members become a composite.
+void save_transform(const std::string& path, const std::vector<SavedMember>& members);
 
 }  // namespace volfilter::itk_module

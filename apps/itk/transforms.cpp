@@ -8,7 +8,6 @@
 #include <cstring>
 #include <filesystem>
 #include <mutex>
-#include <thread>
 
 #include "requests.hpp"
 
@@ -17,15 +16,6 @@ namespace {
 
 using AnyTransform = itk::TransformBaseTemplate<double>;
 using Point = std::array<double, 3>;
-
-Point times(const Affine& affine, const Point& point) {
-    Point result{};
-    for (int row = 0; row < 3; ++row) {
-        const auto& line = affine[row];
-        result[row] = line[0] * point[0] + line[1] * point[1] + line[2] * point[2] + line[3];
-    }
-    return result;
-}
 
 /// One of two dimensions leaves z alone.
 template <unsigned Dimensions>
@@ -112,88 +102,68 @@ AnyTransform::Pointer make_transform(Member member) {
     return transform;
 }
 
-class ItkChain final : public Chain {
-public:
-    void add(const AnyTransform::Pointer& transform) {
-        const std::string kind = transform->GetTransformTypeAsString();
-        require_applicable(kind);
-        const unsigned dimensions = transform->GetInputSpaceDimension();
-        require((dimensions == 2 || dimensions == 3) && transform->GetOutputSpaceDimension() == dimensions,
-                "its " + kind + " is no transform of a plane or of space");
-        require(transform->GetParameters().is_finite() && transform->GetFixedParameters().is_finite(),
-                "its " + kind + " holds numbers that are not finite");
-        links_.insert(links_.begin(),
-                      {transform, dimensions == 2 ? move_point<2> : move_point<3>,
-                       transform->GetTransformCategory() == AnyTransform::TransformCategoryEnum::Linear});
+Affine matrix_of(const AnyTransform& transform) {
+    Affine affine{};
+    for (int column = 3; column >= 0; --column) {
+        Point point{};
+        if (column < 3) point[column] = 1;
+        (transform.GetInputSpaceDimension() == 2 ? move_point<2> : move_point<3>)(transform, point);
+        for (int row = 0; row < 3; ++row)
+            affine[row][column] = point[row] - (column < 3 ? affine[row][3] : 0);
     }
+    return affine;
+}
 
-    Summary summary() const override {
-        Summary summary;
-        for (int column = 3; column >= 0; --column) {
-            Point point{};
-            if (column < 3) point[column] = 1;
-            for (const Link& link : links_) {
-                if (link.is_linear) link.move(*link.transform, point);
-            }
-            for (int row = 0; row < 3; ++row)
-                summary.linear[row][column] = point[row] - (column < 3 ? summary.linear[row][3] : 0);
-        }
-        for (const Link& link : links_) {
-            summary.is_linear = summary.is_linear && link.is_linear;
-            // While it reads them, ITK holds the parameters three times.
-            summary.held_bytes += 3 * sizeof(double) * link.transform->GetNumberOfParameters();
-        }
-        return summary;
+Part part_of(const AnyTransform& transform) {
+    using Category = AnyTransform::TransformCategoryEnum;
+    const std::string kind = transform.GetTransformTypeAsString();
+    require_applicable(kind);
+    const int n = static_cast<int>(transform.GetInputSpaceDimension());
+    require((n == 2 || n == 3) && transform.GetOutputSpaceDimension() == transform.GetInputSpaceDimension(),
+            "its " + kind + " is no transform of a plane or of space");
+    const auto& fixed = transform.GetFixedParameters();
+    require(transform.GetParameters().is_finite() && fixed.is_finite(),
+            "its " + kind + " holds numbers that are not finite");
+    const Category category = transform.GetTransformCategory();
+    if (category == Category::Linear) return {.dimensions = n, .affine = matrix_of(transform)};
+    require(category == Category::BSpline || category == Category::DisplacementField,
+            "its " + kind + " cannot be applied as it is stored; save it as a displacement field");
+
+    Part part{.kind = category == Category::BSpline ? Part::Kind::spline : Part::Kind::field,
+              .dimensions = n};
+    // A spline's name ends in its two dimensions, and then in its order unless that is 3.
+    if (part.kind == Part::Kind::spline)
+        part.order = std::ranges::count(kind, '_') > 3 ? kind.back() - '0' : 3;
+    const std::string damaged = "it is cut short or damaged: its " + kind + " has no proper grid";
+    require(static_cast<int>(fixed.size()) >= n * (3 + n), damaged);
+    for (int axis = 0; axis < n; ++axis) {
+        part.extent[axis] = static_cast<std::int64_t>(fixed[axis]);
+        require(part.extent[axis] > part.order, damaged);
+        part.affine[axis][3] = fixed[n + axis];
+        for (int row = 0; row < n; ++row)
+            part.affine[row][axis] = fixed[3 * n + n * row + axis] * fixed[2 * n + axis];
     }
+    require(static_cast<std::int64_t>(transform.GetParameters().size()) ==
+                n * part.extent.x * part.extent.y * part.extent.z,
+            damaged);
+    return part;
+}
 
-    std::vector<float> displace(const Displacing& how, const Slab& slab) const override {
-        const std::int64_t rows = how.extent.y * slab.depth;
-        std::vector<float> vectors(3 * how.extent.x * rows);
-        allow_time_for(vectors.size() * sizeof(float) * links_.size());
-        const auto work = [&](std::int64_t first) {
-            for (std::int64_t row = first; row < rows; row += how.threads) {
-                const std::int64_t z = slab.z + row / how.extent.y;
-                Point index{0, static_cast<double>(row % how.extent.y), static_cast<double>(z)};
-                float* to = &vectors[3 * how.extent.x * row];
-                for (std::int64_t x = 0; x < how.extent.x; ++x) {
-                    index[0] = static_cast<double>(x);
-                    Point point = times(how.to_world, index);
-                    const Point straight = times(how.linear, point);
-                    for (const Link& link : links_) link.move(*link.transform, point);
-                    for (int axis = 0; axis < 3; ++axis)
-                        *to++ = static_cast<float>(point[axis] - straight[axis]);
-                }
-            }
-        };
-        std::vector<std::jthread> threads;
-        for (int i = 1; i < how.threads; ++i) threads.emplace_back(work, i);
-        work(0);
-        threads.clear();
-        return vectors;
+/// A field holds one vector after another, and a spline one dimension after another.
+void send_vectors(const AnyTransform& transform, const Part& part, Wire& wire) {
+    const auto& parameters = transform.GetParameters();
+    const std::size_t points = parameters.size() / part.dimensions;
+    const bool is_field = part.kind == Part::Kind::field;
+    std::vector<float> values(points);
+    for (int axis = 0; axis < part.dimensions; ++axis) {
+        const double* first = parameters.data_block() + (is_field ? axis : axis * points);
+        for (std::size_t i = 0; i < points; ++i)
+            values[i] = static_cast<float>(first[is_field ? i * part.dimensions : i]);
+        wire.send(std::as_bytes(std::span(values)));
     }
+}
 
-private:
-    struct Link {
-        AnyTransform::Pointer transform;
-        void (*move)(const AnyTransform&, Point&);
-        bool is_linear;
-    };
-
-    std::vector<Link> links_;  // in the order in which they are applied
-};
-
-}  // namespace
-
-std::unique_ptr<Chain> load_chain(const std::string& path, std::vector<Member> members) {
-    static std::once_flag registered;
-    std::call_once(registered, register_kinds);
-    auto chain = std::make_unique<ItkChain>();
-    for (Member& member : members) {
-        allow_time_for(member.parameters.size() * sizeof(double));
-        chain->add(make_transform(std::move(member)));
-    }
-    if (path.empty()) return chain;
-
+std::vector<AnyTransform::Pointer> read_hdf5(const std::string& path) {
     allow_time_for(4 * std::filesystem::file_size(path));
     check_hdf5(path, "TransformGroup", false);
     const auto io = itk::HDF5TransformIOTemplate<double>::New();
@@ -215,8 +185,30 @@ std::unique_ptr<Chain> load_chain(const std::string& path, std::vector<Member> m
     require(!all.empty(), "it holds no transform");
     require(is_composite || all.size() == 1,
             "it holds several transforms and no CompositeTransform that joins them");
-    for (const AnyTransform::Pointer& transform : all) chain->add(transform);
-    return chain;
+    return {all.begin(), all.end()};
+}
+
+}  // namespace
+
+void load_transform(const std::string& path, std::vector<Member> members, Wire& wire) {
+    static std::once_flag registered;
+    std::call_once(registered, register_kinds);
+    std::vector<AnyTransform::Pointer> all;
+    if (!path.empty()) all = read_hdf5(path);
+    for (Member& member : members) {
+        allow_time_for(member.parameters.size() * sizeof(double));
+        all.push_back(make_transform(std::move(member)));
+    }
+    std::ranges::reverse(all);
+    std::vector<Part> parts(all.size());
+    std::ranges::transform(all, parts.begin(), [](const auto& transform) { return part_of(*transform); });
+    wire.put(std::string(), parts.size());
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        wire.put(parts[i]);
+        if (parts[i].kind == Part::Kind::matrix) continue;
+        allow_time_for(all[i]->GetParameters().size() * sizeof(double));
+        send_vectors(*all[i], parts[i], wire);
+    }
 }
 
 }  // namespace volfilter::itk_module

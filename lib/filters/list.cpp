@@ -20,7 +20,7 @@ Catalogue filter_catalogue() {
         Gradient, Laplacian, Sobel, Dog, Vesselness,
         Bilateral, NonLocalMeans, Diffusion, TotalVariation, Deconvolve,
         Add, Subtract, Multiply, Divide, Min, Max, Calc, Mask, Clamp, Rescale, Window, Cast,
-        Resample, Transform, Warp, Rotate, Crop, Pad, Flip, Reorient,
+        Resample, Transform, Warp, Jacobian, Rotate, Crop, Pad, Flip, Reorient,
         Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
         Reconstruct,
         Stats, Histogram, LabelStats, Compare, Project,

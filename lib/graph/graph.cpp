@@ -255,6 +255,7 @@ void Graph::note_input_file(std::string path) {
 }
 
 void Graph::set_name(const std::string& name, Node node) {
+    work_.transform_names.erase(name);
     work_.names[name] = std::move(node);
 }
 

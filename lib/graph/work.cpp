@@ -140,6 +140,8 @@ Node Work::exact_input(const std::shared_ptr<Source>& source) {
 
 Node Work::exactly_named(const std::string& name) const {
     if (const auto found = names.find(name); found != names.end()) return found->second;
+    if (transform_names.contains(name))
+        throw ArgumentError(fmt::format("@{} is a transform, which the step 'transform' applies", name));
     std::vector<std::string> known;
     for (const auto& entry : names) known.push_back("@" + entry.first);
     const std::string nearest = text::suggestion("@" + name, known);

@@ -155,6 +155,8 @@ struct Work {
     /// Brings any other wide volume to a native type, which takes a kernel.
     Node (*narrow)(Graph&, const Node&) = nullptr;
     std::map<std::string, Node> names{};
+    /// The names that stand for transforms. One that is given to a volume later stands for that.
+    std::map<std::string, AnyValue> transform_names{};
     /// The loops whose bodies are being added, the innermost last.
     std::vector<std::shared_ptr<Loop>> open_loops{};
     Arguments arguments{};

@@ -16,15 +16,17 @@
 namespace volfilter::itk_module {
 
 /// The module's one argument. It changes with anything in this file.
-inline constexpr const char* protocol_version = "1";
+inline constexpr const char* protocol_version = "2";
 
 enum class Request : std::uint8_t {
     open_image,      ///< Codec, path, whether to trust paths -> Image, key
     read_slab,       ///< Slab -> voxels
     create_image,    ///< Codec, path, Image, key
     write_slab,      ///< Slab, voxels. They come in order, and the last one ends the file.
-    load_transform,  ///< path of an HDF5 file or nothing, count, each Member -> Summary
-    displace,        ///< Displacing, Slab -> three floats for each voxel
+    load_transform,  ///< path of an HDF5 file or nothing, count, each Member -> count, each Part and its
+                     ///< vectors
+    save_transform,  ///< path of an HDF5 file, count, each Member and the floats that stand for its
+                     ///< parameters
 };
 
 enum class Codec : std::uint8_t { biorad, bmp, bruker, gipl, hdf5, jpeg, jpeg2000, lsm, minc, stimulate };
@@ -70,19 +72,17 @@ struct Member {
     std::string grid{};
 };
 
-struct Summary {
-    /// What the linear members do together.
-    Affine linear{};
-    bool is_linear = true;
-    std::uint64_t held_bytes = 0;
-};
+/// A member in the form in which it is applied. Unless it is a matrix, a float for each point of its grid
+/// follows, one dimension after another.
+struct Part {
+    enum class Kind : std::int32_t { matrix, field, spline };
 
-/// Asks how far from `linear` of each voxel's point the transform takes it.
-struct Displacing {
-    Extent extent;
-    Affine to_world{};
-    Affine linear{};
-    int threads = 1;
+    Kind kind = Kind::matrix;
+    std::int32_t dimensions = 3;
+    std::int64_t order = 0;  ///< of a spline
+    /// The matrix, or the way from an index of the grid to its point.
+    Affine affine = Geometry{}.affine;
+    Extent extent{1, 1, 1};
 };
 
 /// One end of the connection. Both are on one machine, so values travel as their bytes.

@@ -182,6 +182,7 @@ FORMS: dict[str, list[Form]] = {
         )
     ],
 }
+FORMS["transform"] = FORMS["file"] + FORMS["matrix"]
 ARRAY_AXIS = Form("int", "the number of an axis", is_integer, _array_axis)
 
 

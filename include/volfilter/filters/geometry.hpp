@@ -5,6 +5,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "volfilter/interpolation.hpp"
 #include "volfilter/operand.hpp"
@@ -13,7 +15,7 @@
 namespace volfilter {
 
 namespace detail {
-class Deformation;
+struct Mapping;
 }
 
 /// An index axis.
@@ -68,30 +70,35 @@ struct Transform {
         fsl,  ///< from the input to the result, in FLIRT's scaled voxels
     };
 
+    /// A transform of any kind, from a point of the result to a point of the input: a matrix, a displacement
+    /// field, what a file holds, or what a registration has found. Copies share their contents.
     class Matrix {
     public:
-        Matrix() = default;
-        Matrix(const Affine& affine) : affine_(affine) {}
+        Matrix() : Matrix(Geometry{}.affine) {}
+        Matrix(const Affine& affine);
         /// Reads any of ITK's transform files, or a 4x4 matrix as text.
         static Matrix read(const std::string& path);
+        /// A displacement field as `Warp` takes it: `Matrix::field({open("1Warp.nii.gz")})`.
+        static Matrix field(Operand vectors);
+        /// The transform, or the field, that an earlier step has given this name.
+        static Matrix named(const std::string& name);
 
-        /// False for a file with a B-spline or a displacement field in it.
-        bool is_linear() const { return !deformation_; }
+        /// Throws unless it is linear, or comes from a registration.
+        Matrix inverted() const;
+        /// False if there is a B-spline or a displacement field in it, and for a name.
+        bool is_linear() const;
         /// Throws unless it is linear.
         const Affine& affine() const;
-        /// Empty for a bare matrix, which does not say what it means.
-        const std::optional<Convention>& convention() const { return convention_; }
+        /// Empty for a bare matrix, which does not say what it means. A registration's is `ras`.
+        const std::optional<Convention>& convention() const;
         /// Empty unless it was read from a file.
-        const std::string& path() const { return path_; }
+        const std::string& path() const;
+
+        explicit Matrix(std::shared_ptr<const detail::Mapping> mapping) : mapping_(std::move(mapping)) {}
+        const detail::Mapping& mapping() const { return *mapping_; }
 
     private:
-        friend struct Transform;
-
-        Affine affine_ = Geometry{}.affine;  // of the linear parts
-        std::shared_ptr<const detail::Deformation> deformation_;
-        bool is_minc_ = false;
-        std::optional<Convention> convention_;
-        std::string path_;
+        std::shared_ptr<const detail::Mapping> mapping_;
     };
 
     Matrix matrix{};
@@ -101,8 +108,31 @@ struct Transform {
     std::optional<Operand> like{};
     bool inverse = false;
     Border border = Border::constant;
+    /// A point of the result goes through `matrix`, and then through each of these.
+    std::vector<Matrix> then{};
 
     static void declare(Declaration<Transform>& step);
+    Node lower(Graph& graph, const Node& input) const;
+};
+
+/// Where a step saves a transform: `TransformFile{"rigid.tfm"}`. The endings .tfm, .txt, .mat and .h5 give
+/// ITK's files, and the name of a volume gives a displacement field.
+struct TransformFile {
+    std::string path{};
+    /// The step that writes a volume of that name, such as `Step(Save{{path}})`. Words take it from the
+    /// catalogue.
+    std::optional<Step> save{};
+    bool strips_metadata = false;
+};
+
+/// The factor by which a displacement field, or the transform `of`, changes volumes.
+struct Jacobian {
+    bool log = false;
+    std::optional<Transform::Matrix> of{};
+    std::vector<Transform::Matrix> then{};
+    std::optional<Transform::Convention> convention{};
+
+    static void declare(Declaration<Jacobian>& step);
     Node lower(Graph& graph, const Node& input) const;
 };
 
@@ -184,8 +214,17 @@ VOLFILTER_CHOICE_TEXT(SpatialAxis, "x|y|z");
 VOLFILTER_CHOICE_TEXT(Transform::Convention, "ras|itk|fsl");
 VOLFILTER_VALUE_TEXT(Angle, "angle");
 VOLFILTER_VALUE_TEXT(Extent, "size");
-VOLFILTER_VALUE_TEXT(Transform::Matrix, "file|matrix");
+VOLFILTER_VALUE_TEXT(Transform::Matrix, "transform");
+VOLFILTER_VALUE_TEXT(std::vector<Transform::Matrix>, "transform...");
+VOLFILTER_VALUE_TEXT(TransformFile, "file");
 VOLFILTER_VALUE_TEXT(Crop::Ranges, "ranges");
+
+/// A linear one has the array "matrix", in RAS millimetres.
+template <>
+struct ResultKind<Transform::Matrix> {
+    static constexpr const char* name = "transform";
+    static void describe(const Transform::Matrix& value, Report& report);
+};
 
 }  // namespace volfilter
 #pragma GCC visibility pop

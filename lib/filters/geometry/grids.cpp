@@ -39,19 +39,28 @@ Geometry as_seen_by(Program program, const Graph& graph, const Node& node) {
 
 VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optional<Operand>& like) {
     require_placed(input, "the input");
-    VolumeInfo result = input;
-    result.meaning.frame_of_reference.clear();
-    if (!like) return result;
+    if (!like) {
+        VolumeInfo result = input;
+        result.meaning.frame_of_reference.clear();
+        return result;
+    }
     const Node other = like->volume(graph);
     require_placed(other->info, "the volume of --like");
-    result.extent = other->info.extent;
-    result.meaning.frame_of_reference = other->info.meaning.frame_of_reference;
+    VolumeInfo result = on_grid(input, other->info);
     result.geometry = own_geometry(graph, other);
+    return result;
+}
+
+VolumeInfo on_grid(const VolumeInfo& input, const VolumeInfo& grid) {
+    VolumeInfo result = input;
+    result.extent = grid.extent;
+    result.meaning.frame_of_reference = grid.meaning.frame_of_reference;
+    result.geometry = grid.geometry;
     // What a file says of its world, such as NIfTI's two forms, goes with the grid.
     const auto of_grid = [](const auto& entry) { return entry.first.starts_with("grid."); };
     std::erase_if(result.metadata, of_grid);
-    const bool borrowed = other->info.metadata.contains("grid.");
-    for (const auto& entry : other->info.metadata) {
+    const bool borrowed = grid.metadata.contains("grid.");
+    for (const auto& entry : grid.metadata) {
         if (of_grid(entry) == borrowed)
             result.metadata[(borrowed ? "" : "grid.") + entry.first] = entry.second;
     }

@@ -18,6 +18,9 @@ void require_placed(const VolumeInfo& volume, std::string_view name);
 /// or none.
 VolumeInfo result_like(Graph& graph, const VolumeInfo& input, const std::optional<Operand>& like);
 
+/// The same for a grid that is known already.
+VolumeInfo on_grid(const VolumeInfo& input, const VolumeInfo& grid);
+
 /// Tells the engine that the result shows at each index what the input has at `to_input` of it. If that is
 /// empty, no matrix says how the contents move.
 void note_motion(Graph& graph, const VolumeInfo& input, const VolumeInfo& result,

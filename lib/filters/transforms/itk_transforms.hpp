@@ -15,7 +15,8 @@ using ItkTransform = itk_module::Member;
 /// Throws FileError.
 std::optional<Affine> affine_of(const ItkTransform& transform, const std::string& path);
 
-ItkTransform as_itk_transform(const Affine& affine);
+/// One of two dimensions leaves out z.
+ItkTransform as_itk_transform(const Affine& affine, int dimensions = 3);
 
 /// The transforms of a MINC .xfm file as ITK takes them: with their numbers as they are, and the last to be
 /// applied first.

@@ -6,7 +6,9 @@
 
 #include "core/affine.hpp"
 #include "core/text.hpp"
-#include "filters/geometry/deformation.hpp"
+#include "filters/transforms/itk_transforms.hpp"
+#include "filters/transforms/mapping.hpp"
+#include "itk/module.hpp"
 #include "platform/file.hpp"
 #include "volfilter/filters/geometry.hpp"
 
@@ -180,14 +182,68 @@ std::optional<Affine> join_linear(std::vector<ItkTransform>& members, const std:
     return is_all ? std::optional(all) : std::nullopt;
 }
 
+/// Has ITK read `members`, of which the last is applied first; or, if there are none, the HDF5 file.
+void load_with_itk(detail::Mapping& mapping, const std::vector<ItkTransform>& members) {
+    using itk_module::Part;
+    const std::string failure = "cannot read the transform " + mapping.path;
+    for (const ItkTransform& member : members) {
+        if (member.grid.empty()) continue;
+        // The module would not notice that one in netCDF is cut short.
+        std::array<std::byte, 1> first{};
+        File::open(mapping.files.emplace_back(member.grid)).read(first);
+        if (first[0] != std::byte{0x89})
+            throw FileError(failure + ": its grid " + member.grid +
+                            " is not MINC 2; volfilter can convert it");
+    }
+    itk_module::Module module(failure);
+    module.put(itk_module::Request::load_transform,
+               members.empty() ? std::filesystem::absolute(mapping.path).string() : "", members.size());
+    for (const ItkTransform& member : members) module.put(member);
+    module.await_answer();
+    bool is_flat = true;
+    for (auto count = module.get<std::size_t>(); count > 0; --count) {
+        const auto part = module.get<Part>();
+        is_flat = is_flat && part.dimensions == 2;
+        if (part.kind == Part::Kind::matrix) {
+            mapping.links.push_back({part.affine});
+            mapping.linear = product(part.affine, mapping.linear);
+            continue;
+        }
+        Volume vectors({.extent = part.extent, .type = PixelType::float32, .channels = part.dimensions});
+        module.receive({vectors.mutable_frame(0).data, vectors.info().bytes()});
+        mapping.links.push_back({part.affine, vectors, static_cast<int>(part.order)});
+    }
+    if (members.empty()) mapping.is_flat = is_flat;
+}
+
 }  // namespace
+
+bool transforms::is_transform_file(const std::string& path) {
+    std::error_code ignored;
+    const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+    const std::string ending = text::lower(std::filesystem::path(path).extension().string());
+    if (is_directory(status) || ending == ".mnc" || ending == ".mnc2") return false;
+    for (const char* own : {".tfm", ".txt", ".mat", ".xfm", ".h5", ".hdf5"}) {
+        if (ending == own) return true;
+    }
+    // A look at a pipe would use up its first bytes.
+    if (!is_regular_file(status)) return exists(status);
+    std::string start(1024, '\0');
+    start.resize(File::open(path).read(std::as_writable_bytes(std::span(start))));
+    if (start.starts_with("\x89HDF") || start.starts_with("MNI Transform File")) return true;
+    // In a MATLAB file, the name of the first kind follows five words.
+    if (start.find('\0') != std::string::npos)
+        return start.size() > 20 && start.substr(20, start.find('\0', 20) - 20).find("Transform") < 40;
+    const std::vector<TextLine> lines =
+        lines_of(std::string_view(start).substr(start.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    return lines.empty() || text::lower(lines[0].text).starts_with("transform:") ||
+           std::string_view("+-.0123456789").find(lines[0].text[0]) != std::string_view::npos;
+}
 
 // Text and .mat files are parsed here, and not by ITK. Nearly all hold one matrix, for which starting ITK
 // would take longer than the rest of a small run; and ITK takes one that is cut short for whole.
 Transform::Matrix Transform::Matrix::read(const std::string& path) {
-    Matrix matrix;
-    matrix.path_ = path;
-    matrix.convention_ = Convention::itk;
+    detail::Mapping mapping{.convention = Convention::itk, .path = path, .word = path, .files = {path}};
     std::vector<ItkTransform> members;
     if (const std::optional<std::string> bytes = content_of_transform(path)) {
         const std::string_view content =
@@ -198,29 +254,25 @@ Transform::Matrix Transform::Matrix::read(const std::string& path) {
         } else if (content.starts_with("MNI Transform File")) {
             members = minc_transforms(content, path);
             // MINC's own tools lead from the input to the result, and ITK the other way.
-            if (content.find("%ITK-XFM") == std::string::npos) matrix.convention_.reset();
-            matrix.is_minc_ = true;
+            if (content.find("%ITK-XFM") == std::string::npos) mapping.convention.reset();
+            mapping.is_minc = true;
         } else if (const auto lines = lines_of(content);
                    !lines.empty() && lines[0].text.find(':') != std::string::npos) {
             members = members_of(itk_text_transforms(lines, path), path);
         } else {
             members = {as_itk_transform(bare_matrix(lines, path))};
-            matrix.convention_.reset();
+            mapping.convention.reset();
         }
     }
+    mapping.is_flat = std::ranges::all_of(
+        members, [](const ItkTransform& one) { return one.kind.find("_2_2") != std::string::npos; });
     if (const std::optional<Affine> joined = join_linear(members, path)) {
-        matrix.affine_ = *joined;
-        return matrix;
+        mapping.linear = *joined;
+    } else {
+        load_with_itk(mapping, members);
     }
-    auto deformation = std::make_shared<const detail::Deformation>(path, std::move(members));
-    matrix.affine_ = deformation->summary().linear;
-    if (!deformation->summary().is_linear) matrix.deformation_ = std::move(deformation);
-    return matrix;
-}
-
-const Affine& Transform::Matrix::affine() const {
-    if (deformation_) throw ArgumentError(fmt::format("{} is not linear, so no matrix stands for it", path_));
-    return affine_;
+    if (std::ranges::all_of(mapping.links, &transforms::Link::is_matrix)) mapping.links.clear();
+    return Matrix(std::make_shared<const detail::Mapping>(std::move(mapping)));
 }
 
 }  // namespace volfilter

@@ -1,4 +1,4 @@
-#include "filters/geometry/itk_transforms.hpp"
+#include "filters/transforms/itk_transforms.hpp"
 
 #include <fmt/core.h>
 
@@ -171,11 +171,12 @@ std::optional<Affine> affine_of(const ItkTransform& transform, const std::string
     return kind != nullptr ? std::optional(itk_kinds::affine_as(*kind, transform, path)) : std::nullopt;
 }
 
-ItkTransform as_itk_transform(const Affine& affine) {
-    ItkTransform transform{"AffineTransform_double_3_3", {}, {0, 0, 0}};
-    for (const auto& row : affine)
-        transform.parameters.insert(transform.parameters.end(), row.begin(), row.begin() + 3);
-    for (const auto& row : affine) transform.parameters.push_back(row[3]);
+ItkTransform as_itk_transform(const Affine& affine, int dimensions) {
+    ItkTransform transform{
+        fmt::format("AffineTransform_double_{0}_{0}", dimensions), {}, std::vector<double>(dimensions)};
+    for (int row = 0; row < dimensions; ++row)
+        std::copy_n(affine[row].begin(), dimensions, std::back_inserter(transform.parameters));
+    for (int row = 0; row < dimensions; ++row) transform.parameters.push_back(affine[row][3]);
     return transform;
 }
 

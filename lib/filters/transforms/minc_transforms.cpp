@@ -6,7 +6,7 @@
 
 #include "core/affine.hpp"
 #include "core/text.hpp"
-#include "filters/geometry/itk_transforms.hpp"
+#include "filters/transforms/itk_transforms.hpp"
 #include "volfilter/error.hpp"
 
 namespace volfilter {
