@@ -1,5 +1,6 @@
 #pragma once
 
+#include "volfilter/filters/bias.hpp"
 #include "volfilter/filters/convolution.hpp"
 #include "volfilter/filters/custom.hpp"
 #include "volfilter/filters/derivatives.hpp"

@@ -1,7 +1,7 @@
 // For a framework that has defined Floats, Ints, AS_FLOATS and AS_INTS.
 #pragma once
 
-// 2^power for a power of at most 0, within 3e-6 of it. POCL's own takes ten times as long. It stays at 2^-60
+// 2^power for a power of at most 60, within 3e-6 of it. POCL's own takes ten times as long. It stays at 2^-60
 // for lower powers and for NaN, so that sums of weights are never zero or denormal.
 INLINE Floats decay(Floats power) {
     power = power > -60.0f ? power : (Floats)(-60.0f);

@@ -67,6 +67,7 @@ LINES = [
     "as image local-maxima 2vox label as seeds use @image watershed @seeds --invert",
     "as image subtract 30 as low use @image reconstruct @low",
     "diffusion --iterations 3 --tolerance 1",
+    "n4 --levels 2 --iterations 2",
     "stats histogram",
     "cast float32 divide 3 stats histogram threshold otsu",
     "gaussian 1vox compare @input",
