@@ -40,6 +40,7 @@ from ._images import SameKind
 from ._kinds import Image
 from ._lengths import Length
 from ._meaning import Content
+from ._transform import Transform
 """
 MODULE = """\
 from . import _running
@@ -75,6 +76,8 @@ OVERLOADS = [
     ("Volume | File | Path", "out: Array | None = None", "Volume"),
     ("ArrayLike", "out: Array | None = None", "Array"),
 ]
+WITH_FOUND = {"SameKind": "Any", "Array": "FoundArray"}
+"""The results of a step that gives them attributes."""
 
 
 class Keyword(NamedTuple):
@@ -197,12 +200,15 @@ def code_of(declaration: Declaration) -> tuple[str, str, str]:
     text = docstring(
         declaration,
         [("image", IMAGE_HELP), *own_help, ("out", OUT_HELP), *option_help],
-        found and f"The result. A Volume also has as attributes:\n{found}",
+        found
+        and f"The result. {'It' if declaration.finds_more else 'A Volume'} also has as attributes:\n{found}",
     )
     call = f"return _running.apply({word!r}, {values}, image, out, {passed})"
     keywords = [*before, "out: Array | Path | None = None", *after]
+    results = WITH_FOUND if declaration.finds_more else {}
     stubs = (
-        "@overload\n" + function(name, f"image: {image}", [*before, out, *after], result, text)
+        "@overload\n"
+        + function(name, f"image: {image}", [*before, out, *after], results.get(result, result), text)
         for image, out, result in OVERLOADS
     )
     return method, function(name, "image: Image", keywords, "Any", text, call), "".join(stubs)
@@ -237,7 +243,7 @@ def stub_head(names: list[str]) -> str:
     imports = [
         ast.unparse(node)
         for node in body
-        if isinstance(node, ast.ImportFrom) and node.module not in (None, "_steps")
+        if isinstance(node, ast.ImportFrom) and node.module not in (None, "_steps", "_transform")
     ]
     (exported,) = (
         ast.literal_eval(node.value)

@@ -21,6 +21,7 @@ typedef struct volfilter_options volfilter_options;
 typedef struct volfilter_volume volfilter_volume;
 typedef struct volfilter_pipeline volfilter_pipeline;
 typedef struct volfilter_report volfilter_report;
+typedef struct volfilter_transform volfilter_transform;
 typedef struct volfilter_future volfilter_future;
 typedef struct volfilter_buffer volfilter_buffer;
 typedef struct volfilter_kernel volfilter_kernel;
@@ -102,6 +103,10 @@ volfilter_status volfilter_options_set_output(volfilter_options* options, const 
 /* Lets steps take this volume as @name. NULL forgets the name. */
 volfilter_status volfilter_options_name_volume(volfilter_options* options, const char* name,
                                                const volfilter_volume* volume);
+
+/* The same for a transform. */
+volfilter_status volfilter_options_name_transform(volfilter_options* options, const char* name,
+                                                  const volfilter_transform* transform);
 
 /* A context must stay valid until the call returns or its future is ready; for warnings, also while a
  * pipeline lives that was parsed with them. A NULL callback removes the earlier one. */
@@ -242,6 +247,30 @@ const char* volfilter_report_array_name(const volfilter_report* report, size_t a
 volfilter_type volfilter_report_array_type(const volfilter_report* report, size_t array);
 int64_t volfilter_report_array_size(const volfilter_report* report, size_t array, size_t axis);
 const void* volfilter_report_array_data(const volfilter_report* report, size_t array);
+
+/* ---- Transforms that a registration has found. Each takes a point of the volume on whose grid it gives its
+ * results to a point of the volume that it is applied to. */
+
+/* Runs a pipeline with the step "register" in it, and gives the last transform that was found. `moved` is set
+ * to the pipeline's result; if it is NULL, that is not computed. */
+volfilter_status volfilter_register(const volfilter_pipeline* pipeline, const volfilter_volume* moving,
+                                    const volfilter_options* options, volfilter_volume** moved,
+                                    volfilter_transform** transform);
+/* Of a report whose kind is "transform", from any run. It outlasts the report. */
+volfilter_status volfilter_report_transform(const volfilter_report* report, volfilter_transform** transform);
+volfilter_status volfilter_transform_inverse(const volfilter_transform* transform,
+                                             volfilter_transform** inverse);
+int volfilter_transform_is_linear(const volfilter_transform* transform);
+/* The three rows of a linear one, in RAS millimetres. */
+volfilter_status volfilter_transform_matrix(const volfilter_transform* transform, double matrix[12]);
+/* As the step "transform" with no option. For its options, name the transform and run that step. */
+volfilter_status volfilter_transform_apply(const volfilter_transform* transform,
+                                           const volfilter_volume* input, const volfilter_options* options,
+                                           volfilter_volume** result);
+/* .tfm, .mat or .h5; or the name of a volume, for a displacement field. */
+volfilter_status volfilter_transform_write(const volfilter_transform* transform, const char* path,
+                                           const volfilter_options* options);
+void volfilter_transform_free(volfilter_transform* transform);
 
 /* ---- Futures */
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "volfilter/filters/geometry.hpp"
 #include "volfilter/io.hpp"
 #include "volfilter/pipeline.hpp"
 #include "volfilter/volfilter.h"
@@ -17,6 +18,7 @@ struct volfilter_options {
     volfilter::WriteOptions write;
     volfilter::RunOptions run;
     std::map<std::string, volfilter::Volume> named;
+    std::map<std::string, volfilter::Transform::Matrix> named_transforms;
 };
 
 struct volfilter_volume {
@@ -30,6 +32,10 @@ struct volfilter_pipeline {
 struct volfilter_report {
     volfilter::Report report;
     std::unique_ptr<volfilter_report> next{};
+};
+
+struct volfilter_transform {
+    volfilter::Transform::Matrix transform;
 };
 
 struct volfilter_future {
@@ -80,6 +86,8 @@ volfilter_status made(Handle** handle, const char* name, Make make) {
 }
 
 const volfilter_options& or_defaults(const volfilter_options* options);
+/// The steps, after those that give the options' volumes and transforms their names.
+Pipeline with_names(const volfilter_pipeline* steps, const volfilter_options& options);
 PixelType pixel_type(volfilter_type type);
 
 /// Calls `release` when its last copy goes, or at once if it cannot be made.

@@ -125,7 +125,17 @@ volfilter_status volfilter_options_name_volume(volfilter_options* options, const
                                                const volfilter_volume* volume) {
     return c::changed(options, [&](auto& to) {
         to.named.erase(c::given(name, "name"));
+        to.named_transforms.erase(name);
         if (volume != nullptr) to.named.emplace(name, volume->volume);
+    });
+}
+
+volfilter_status volfilter_options_name_transform(volfilter_options* options, const char* name,
+                                                  const volfilter_transform* transform) {
+    return c::changed(options, [&](auto& to) {
+        to.named.erase(c::given(name, "name"));
+        to.named_transforms.erase(name);
+        if (transform != nullptr) to.named_transforms.emplace(name, transform->transform);
     });
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "c/handles.hpp"
+#include "filters/transforms/found.hpp"
 #include "platform/threads.hpp"
 #include "volfilter/catalogue.hpp"
 #include "volfilter/filters/names.hpp"
@@ -16,11 +17,7 @@ struct Run {
     Pipeline pipeline;
 
     Run(const volfilter_pipeline* steps, const volfilter_options* given_options)
-        : options(or_defaults(given_options)), pipeline(given(steps, "pipeline")->pipeline) {
-        if (options.named.empty() || pipeline.steps().empty()) return;
-        pipeline = Use{Operand::named("input")} | pipeline;
-        for (const auto& [name, volume] : options.named) pipeline = Use{volume} | As{name} | pipeline;
-    }
+        : options(or_defaults(given_options)), pipeline(with_names(steps, options)) {}
 
     std::shared_ptr<Source> source(const char* path) const {
         return open(given(path, "input"), options.read);
@@ -31,6 +28,18 @@ struct Run {
 };
 
 }  // namespace
+
+Pipeline with_names(const volfilter_pipeline* steps, const volfilter_options& options) {
+    Pipeline pipeline = given(steps, "pipeline")->pipeline;
+    if (pipeline.steps().empty()) return pipeline;
+    for (const auto& [name, transform] : options.named_transforms)
+        pipeline = transforms::Naming{name, transform} | pipeline;
+    if (options.named.empty()) return pipeline;
+    pipeline = Use{Operand::named("input")} | pipeline;
+    for (const auto& [name, volume] : options.named) pipeline = Use{volume} | As{name} | pipeline;
+    return pipeline;
+}
+
 }  // namespace volfilter::c
 
 using namespace volfilter;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "files.hpp"
+#include "filters/transforms/found.hpp"
+#include "filters/transforms/output.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/outline.hpp"
 
@@ -65,6 +67,17 @@ void Job::name_file(const std::string& word, const std::string& path, ReadOption
     options.on_warning = read_options_.on_warning;
     options.scratch = read_options_.scratch;
     named_[word] = open_file(folder_ / path, options);
+}
+
+void Job::name_transform(const std::string& name, const Transform::Matrix& transform) {
+    steps_.emplace_back(transforms::Naming{name, transform});
+}
+
+void Job::save_transform(const Transform::Matrix& transform, const std::string& path) {
+    transforms::Saving saving{{}, transform};
+    ValueText<TransformFile>::read(saving.file, path, catalogue());
+    set_input(Volume(VolumeInfo{}));
+    steps_.emplace_back(std::move(saving));
 }
 
 Catalogue Job::catalogue() const {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "stores/held_source.hpp"
+#include "volfilter/filters/geometry.hpp"
 #include "volfilter/io.hpp"
 #include "volfilter/pipeline.hpp"
 
@@ -49,6 +50,10 @@ public:
     void name_volume(const std::string& word, Volume volume);
     void name_file(const std::string& word, const std::string& path, ReadOptions options);
     void name_held(const std::string& word, VolumeInfo info) { named_[word] = hold(std::move(info)); }
+    /// Lets @name stand for a transform in later steps.
+    void name_transform(const std::string& name, const Transform::Matrix& transform);
+    /// Makes that the whole of the job.
+    void save_transform(const Transform::Matrix& transform, const std::string& path);
     /// `values` are pairs of a parameter's name and a word.
     void add_step(const std::string& name, const std::vector<std::pair<std::string, std::string>>& values);
     void add_words(const std::vector<std::string>& words);

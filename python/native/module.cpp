@@ -181,7 +181,9 @@ nb::tuple take_news(Job& job) {
     for (const Report& part : news.reports) {
         reports.append(nb::make_tuple(part.step, part.columns, rows_of(part), part.continues,
                                       part.style == Report::Style::json_object, part.name, part.kind,
-                                      arrays_of(part)));
+                                      part.kind == ResultKind<Transform::Matrix>::name
+                                          ? nb::cast(part.get<Transform::Matrix>(), nb::rv_policy::copy)
+                                          : nb::object(arrays_of(part))));
     }
     nb::object progress = nb::none();
     if (const auto& now = news.progress) {
@@ -219,6 +221,8 @@ void bind_jobs(nb::module_& module) {
         .def("name_held", &Job::name_held)
         .def("name_volume", &Job::name_volume)
         .def("name_file", &Job::name_file, WithoutGil())
+        .def("name_transform", &Job::name_transform)
+        .def("save_transform", &Job::save_transform)
         .def("add_step", &Job::add_step, WithoutGil())
         .def("add_words", &Job::add_words, WithoutGil())
         .def("step_names", &Job::step_names)

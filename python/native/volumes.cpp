@@ -10,6 +10,7 @@
 #include "arrays.hpp"
 #include "core/history.hpp"
 #include "files.hpp"
+#include "filters/transforms/mapping.hpp"
 
 namespace volfilter::python {
 namespace {
@@ -59,6 +60,29 @@ void note_other_voxels(VolumeInfo& info, bool on_other_grid) {
 bool has_only_new_values(const VolumeInfo& info) {
     const History history = History::of(info);
     return !history.quantity_changed && !history.frames_changed && !history.regridded && !history.moved;
+}
+
+/// Only those that a registration has found come this way. Their parts are for pickling.
+void bind_transforms(nb::module_& module) {
+    using Matrix = Transform::Matrix;
+    using Field = std::optional<Volume>;
+    const auto parts = [](const Matrix& self) {
+        const transforms::Found& found = self.mapping().found.value();
+        const auto field = [](const Volume& vectors) { return vectors.empty() ? Field() : vectors; };
+        return std::tuple(found.from, found.to, found.linear, field(found.forwards.vectors),
+                          field(found.backwards.vectors));
+    };
+    const auto of_parts = [](const VolumeInfo& from, const VolumeInfo& to, const Affine& linear,
+                             const Field& forwards, const Field& backwards) {
+        // A copy belongs to the library, which may then let go of it on any thread.
+        const auto own = [](const Field& field) { return field ? field->clone() : Volume(); };
+        return transforms::matrix_of({from, to, linear, {own(forwards)}, {own(backwards)}});
+    };
+    nb::class_<Matrix>(module, "Transform")
+        .def_static("of_parts", of_parts, "source"_a, "target"_a, "linear"_a, "forwards"_a.none(),
+                    "backwards"_a.none())
+        .def("parts", parts)
+        .def("inverted", &Matrix::inverted);
 }
 
 }  // namespace
@@ -116,6 +140,7 @@ void bind_volumes(nb::module_& module) {
         .def("array", &array_over)
         .def("nrrd_keys", &nrrd_keys)
         .def("info", [](const Volume& self) { return self.info(); });
+    bind_transforms(module);
     module.def("millimetres", [](const std::string& text) {
         const Vec3<double> values = Length::parse(text).in_millimetres();
         return std::array{values.x, values.y, values.z};

@@ -21,6 +21,7 @@ from ._errors import (
     VolumeWarning,
 )
 from ._file import File
+from ._found import FoundArray
 from ._futures import Future, submit
 from ._io import read, write
 from ._meaning import Gradient
@@ -28,6 +29,7 @@ from ._options import Progress, Report
 from ._pipeline import Pipeline
 from ._series import Series, list_series
 from ._steps import *  # noqa: F403
+from ._transform import Transform
 from ._volume import Volume
 
 __version__ = _core.version
@@ -39,6 +41,7 @@ __all__ = [
     "Error",
     "File",
     "FileError",
+    "FoundArray",
     "Future",
     "Gradient",
     "MissingFileError",
@@ -47,6 +50,7 @@ __all__ = [
     "Progress",
     "Report",
     "Series",
+    "Transform",
     "Volume",
     "VolumeError",
     "VolumeWarning",

@@ -35,6 +35,11 @@ class Declaration:
     parameters: dict[str, Parameter]
     has_json_flag: bool
 
+    @property
+    def finds_more(self) -> bool:
+        """Whether it gives more than numbers beside its volume, which then has them whatever its kind."""
+        return not self.info.measures and any(kind != "number" for _, kind, _ in self.info.results)
+
 
 class Step(NamedTuple):
     """A step's name, and its values by their keywords."""

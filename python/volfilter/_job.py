@@ -15,6 +15,7 @@ from ._file import flag, path_word
 from ._futures import stop_request
 from ._lengths import is_integer, is_number
 from ._options import Options, Progress, Report
+from ._transform import Transform
 
 _logger = logging.getLogger("volfilter")
 _PATIENCE = 0.05
@@ -74,10 +75,14 @@ class Attendant:
             else:
                 report = Report(step, columns, rows)
                 report.name, report.kind, report._is_record = name, kind, is_record
-                report.arrays = {
-                    key: np.frombuffer(data, dtype).reshape(shape).copy()
-                    for key, dtype, shape, data in arrays
-                }
+                if isinstance(arrays, _core.Transform):
+                    report._transform = transform = Transform(arrays)
+                    report.arrays = {"matrix": transform.matrix[:3]} if transform.is_linear else {}
+                else:
+                    report.arrays = {
+                        key: np.frombuffer(data, dtype).reshape(shape).copy()
+                        for key, dtype, shape, data in arrays
+                    }
                 self.reports.append(report)
             self._continues = continues
             if self._on_report and not continues:

@@ -7,10 +7,10 @@ entry.
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,7 @@ from ._errors import ArgumentError, wrong_type
 from ._file import File, Path, is_path, path_word
 from ._images import Foreign, library_of
 from ._lengths import LENGTH_NOTE, is_integer, is_number, is_sequence, length_word, number_word, x_first
+from ._transform import Transform
 from ._volume import Volume, checked_affine
 
 Image = ArrayLike | Volume | File | Path | Foreign
@@ -34,6 +35,8 @@ class Context:
     parameter: str = ""
     volumes: dict[str, tuple[str, object]] = field(default_factory=dict)
     """By its word, each volume that was given as an object, after the name of its parameter."""
+    transforms: dict[str, Transform] = field(default_factory=dict)
+    """By the names that their words refer to."""
 
 
 class Form(NamedTuple):
@@ -109,8 +112,16 @@ def _volume(value: Any, context: Context) -> str:
     if is_path(value):
         return os.path.join(".", path_word(value))  # never a number or a name
     word = f"<{context.parameter}>"
+    if word in context.volumes:  # one of a list
+        word = f"<{context.parameter} {len(context.volumes)}>"
     context.volumes[word] = context.parameter, value
     return word
+
+
+def _transform(value: Transform, context: Context) -> str:
+    name = f"_given_{len(context.transforms)}"
+    context.transforms[name] = value
+    return f"@{name}"
 
 
 def _matrix(value: Any, context: Context) -> str:
@@ -133,6 +144,19 @@ def _is_volume(value: object) -> bool:
     return is_path(value) or is_array_like(value) or isinstance(value, File) or library_of(value) is not None
 
 
+def is_field(value: object) -> bool:
+    """Whether a transform is given as a volume. Lists, and arrays of two axes, are matrices."""
+    is_image = isinstance(value, Volume | File) or library_of(value) is not None
+    return (is_image or hasattr(value, "__array__")) and getattr(value, "ndim", 3 * is_image) > 2
+
+
+def is_several(value: object) -> TypeGuard[Sequence[object]]:
+    """Whether it is a list of transforms, and not the rows of one."""
+    return isinstance(value, list | tuple) and not any(
+        is_sequence(item) and len(item) > 0 and is_number(item[0]) for item in value
+    )
+
+
 def _text(note: str) -> Form:
     return Form("str", note, _is_text, _plain)
 
@@ -147,7 +171,12 @@ FORMS: dict[str, list[Form]] = {
     "text": [Form("str | os.PathLike[str]", "text", is_path, _plain)],
     "file": [Form("Path", "a path", is_path, lambda value, _: path_word(value))],
     "volume": [Form("Image", 'an array, a Volume, an image, a file or "@name"', _is_volume, _volume)],
-    "matrix": [Form("ArrayLike", "a 4x4 matrix", is_array_like, _matrix)],
+    "transform": [
+        Form("Transform", "a Transform", lambda value: isinstance(value, Transform), _transform),
+        Form("Image", 'a file or "@name"', is_path, lambda value, _: path_word(value)),
+        Form("Image", "a displacement field", is_field, _volume),
+        Form("Image", "a 4x4 matrix", is_array_like, _matrix),
+    ],
     "length": [Form("Length", LENGTH_NOTE, _is_length, _length)],
     "angle": [
         Form("float", "degrees", is_number, lambda value, _: f"{number_word(value)}deg"),
@@ -182,7 +211,6 @@ FORMS: dict[str, list[Form]] = {
         )
     ],
 }
-FORMS["transform"] = FORMS["file"] + FORMS["matrix"]
 ARRAY_AXIS = Form("int", "the number of an axis", is_integer, _array_axis)
 
 
@@ -207,18 +235,26 @@ class Kind:
     forms: list[Form]
     by_name: bool = False
     """Whether it takes a mapping from names to such values."""
+    repeats: bool = False
+    """Whether it also takes a list of such values, as an option that is given several times."""
 
     @property
     def annotation(self) -> str:
         one = " | ".join(dict.fromkeys(form.annotation for form in self.forms))
+        if self.repeats:
+            return f"{one} | Sequence[{one}]"
         return f"Mapping[str, {one}]" if self.by_name else one
 
     @property
     def note(self) -> str:
         one = ", or ".join(form.note for form in self.forms)
+        if self.repeats:
+            return f"{one}; or a list of such"
         return f"a dict that gives each name {one}" if self.by_name else one
 
     def words(self, value: object, context: Context) -> list[str]:
+        if self.repeats and is_several(value):
+            return [self._word(one, context) for one in value]
         if not self.by_name:
             return [self._word(value, context)]
         if not isinstance(value, Mapping):
@@ -256,6 +292,8 @@ def _list_of(kind: Kind) -> Form:
 def kind_of(type_name: str) -> Kind:
     if type_name.endswith(",..."):
         return Kind([_list_of(kind_of(type_name.removesuffix(",...")))])
+    if type_name.endswith("..."):
+        return Kind(kind_of(type_name.removesuffix("...")).forms, repeats=True)
     by_name = type_name.startswith("name=")
     alternatives = type_name.removeprefix("name=").split("|")
     forms = [form for name in alternatives for form in FORMS.get(name, [])]

@@ -9,6 +9,7 @@ from ._devices import Device
 from ._file import Path
 from ._lengths import Length
 from ._meaning import Content
+from ._transform import Transform
 
 
 class Progress(NamedTuple):
@@ -36,10 +37,13 @@ class Report(_Table):
     """What a result that is no number and no table consists of."""
     _is_record = False
     """Whether it is of a kind that always has one row."""
+    _transform: Transform | None = None
 
     @property
     def value(self) -> Any:
-        """A number, or one for each channel; a row or a list of them; or the arrays, as attributes."""
+        """A number, or one for each channel; a row or a list of them; a Transform; or the named arrays."""
+        if self._transform:
+            return self._transform
         if self.arrays:
             return SimpleNamespace(**self.arrays)
         if self.kind == "number":

@@ -13,7 +13,7 @@ from ._errors import ArgumentError, wrong_type
 from ._file import File, Path
 from ._futures import Future, submit
 from ._images import SameKind
-from ._kinds import Image
+from ._kinds import Image, is_field, is_several
 from ._options import Options, Report
 from ._steps import Steps
 from ._volume import Volume
@@ -113,4 +113,7 @@ def _kept(step: str, keyword: str, value: object) -> object:
     """A copy, unless it is a volume, so that the caller may go on to change a list or a matrix."""
     if isinstance(value, Mapping):
         return dict(value)
-    return value if "volume" in DECLARATIONS[step].parameters[keyword].info.type else copy.deepcopy(value)
+    parameter = DECLARATIONS[step].parameters[keyword]
+    if parameter.kind.repeats and is_several(value):
+        return [_kept(step, keyword, one) for one in value]
+    return value if "volume" in parameter.info.type or is_field(value) else copy.deepcopy(value)

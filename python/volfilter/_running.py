@@ -9,6 +9,7 @@ from . import _core
 from ._declarations import DECLARATIONS, JSON_FLAG, Step, in_python_terms, python_name
 from ._errors import ArgumentError, BuildError, Error
 from ._file import flag, path_word
+from ._found import with_found
 from ._inputs import Inputs
 from ._job import Attendant, scratch_of
 from ._kinds import Context
@@ -57,6 +58,8 @@ def run(
         result = output and output.result(voxels)
         if isinstance(result, Volume):
             result._found = attendant.found()
+        elif result is not None and any(DECLARATIONS[one.step].finds_more for one in attendant.reports):
+            result = with_found(result, attendant.found())
         return result, attendant
     except Error as error:
         explain(error, spacing_name)
@@ -74,6 +77,19 @@ def apply(name: str, values: dict[str, object], image: object, out: object, opti
 def measure(name: str, values: dict[str, object], image: object, options: Options) -> Any:
     """The body of a measurement's function."""
     return run([Step(name, values)], image, None, options, keeps_result=False)[1].measurement(name)
+
+
+def save_transform(transform: _core.Transform, path: object, options: Options) -> None:
+    job = _core.Job()
+    try:
+        job.set_write_options(*_write_options(options))
+        job.save_transform(transform, path_word(path, "path"))
+        Attendant(job, options).run(writes_to_caller=False)
+    except Error as error:
+        explain(error)
+        raise
+    finally:
+        job.close()
 
 
 def add_steps(job: _core.Job, steps: Sequence[Step | Words], inputs: Inputs) -> None:
@@ -100,6 +116,8 @@ def _add(job: _core.Job, step: Step, inputs: Inputs | None) -> None:
     if inputs:
         for word, (name, value) in context.volumes.items():
             inputs.add(word, value, f"{python_name(step.name)}: {name}")
+    for name, transform in context.transforms.items():
+        job.name_transform(name, transform._native)
     job.add_step(step.name, words)
 
 

@@ -55,6 +55,8 @@ LINES = [
     "rotate 20deg --axis y --interpolation nearest",
     "threshold 120 rotate 20deg --axis y --interpolation label",
     "warp field.nii",
+    "transform spline.tfm --then field.nii --then spline.tfm",
+    "use field.nii jacobian",
     "crop 1:30,:,2:8 pad 2vox flip x",
     "reorient SRA",
     "threshold 120 fill-holes remove-small 3vox clear-border --axes x keep-largest --count 2",
@@ -97,6 +99,10 @@ def prepare(folder, shape):
     field = nib.Nifti1Image(random.normal(size=(*shape, 1, 3)).astype("float32"), np.eye(4))
     field.header.set_intent("vector")
     nib.save(field, folder / "field.nii")
+    (folder / "spline.tfm").write_text(
+        "Transform: BSplineTransform_double_3_3\nFixedParameters: 4 5 4 -60 -20 -9 30 7 9 1 0 0 0 1 0 0 0 1\n"
+        f"Parameters: {' '.join(map(str, random.normal(size=240)))}\n"
+    )
     (folder / "own.cl").write_text(OWN)
 
 

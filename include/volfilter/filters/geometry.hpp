@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "volfilter/destination.hpp"
 #include "volfilter/interpolation.hpp"
 #include "volfilter/operand.hpp"
 
@@ -78,7 +79,7 @@ struct Transform {
         Matrix(const Affine& affine);
         /// Reads any of ITK's transform files, or a 4x4 matrix as text.
         static Matrix read(const std::string& path);
-        /// A displacement field as `Warp` takes it: `Matrix::field({open("1Warp.nii.gz")})`.
+        /// A displacement field as `Warp` takes it: `Matrix::field(open("1Warp.nii.gz"))`.
         static Matrix field(Operand vectors);
         /// The transform, or the field, that an earlier step has given this name.
         static Matrix named(const std::string& name);
@@ -119,10 +120,8 @@ struct Transform {
 /// ITK's files, and the name of a volume gives a displacement field.
 struct TransformFile {
     std::string path{};
-    /// The step that writes a volume of that name, such as `Step(Save{{path}})`. Words take it from the
-    /// catalogue.
-    std::optional<Step> save{};
-    bool strips_metadata = false;
+    /// For the name of a volume: `create(path)`.
+    std::optional<Destination> volume{};
 };
 
 /// The factor by which a displacement field, or the transform `of`, changes volumes.

@@ -95,6 +95,11 @@ Chain::Member Chain::member_of(const Transform::Matrix& transform,
     if (const auto& found = mapping.found) return {transform, World::lps, {}, found->from, found->to};
     if (mapping.field) {
         const Node field = mapping.field->volume(*graph_);
+        if (field->info.frames() == 1 && !mapping.path.empty()) {
+            throw FileError(
+                fmt::format("{} is neither an ITK transform nor a displacement field, which has 3 channels",
+                            mapping.path));
+        }
         require_field(*graph_, field->info);
         VolumeInfo grid = field->info;
         grid.geometry = grids::own_geometry(*graph_, field);

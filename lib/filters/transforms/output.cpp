@@ -13,6 +13,7 @@
 #include "filters/transforms/ramp.hpp"
 #include "itk/module.hpp"
 #include "platform/pending_file.hpp"
+#include "platform/readers.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter {
@@ -35,11 +36,6 @@ bool names_hdf5(const std::string& path) {
 
 bool names_nifti(const std::string& path) {
     return ends_in(path, {".nii", ".nii.gz", ".hdr", ".hdr.gz", ".img", ".img.gz"});
-}
-
-/// In a format that keeps any grid, and three channels of floats.
-bool names_field(const std::string& path) {
-    return names_nifti(path) || ends_in(path, {".nrrd", ".nhdr", ".mha", ".mhd", ".mnc", ".zarr"});
 }
 
 /// ITK applies only a transform of the plane to images, and only one of space to volumes of one slice.
@@ -167,10 +163,10 @@ private:
 VolumeInfo field_info(const TransformFile& file, const Found& found) {
     VolumeInfo info =
         grids::on_grid({.type = PixelType::float32, .channels = dimensions_of(found)}, found.from);
-    const bool keeps_forms = names_nifti(file.path) && !file.strips_metadata &&
-                             std::ranges::any_of(info.metadata, [](const auto& one) {
-                                 return one.first.starts_with("grid.nifti.");
-                             });
+    const bool keeps_forms =
+        names_nifti(file.path) && std::ranges::any_of(info.metadata, [](const auto& one) {
+            return one.first.starts_with("grid.nifti.");
+        });
     if (keeps_forms) return info;
     // It must lie where ITK sees that volume. ITK takes the RAS of MINC for LPS.
     const Affine seen = to_point(World::itk, found.from);
@@ -200,6 +196,10 @@ Node field_of(Graph& graph, const Transform::Matrix& transform, const Found& fou
 
 }  // namespace
 
+bool names_field(const std::string& path) {
+    return names_nifti(path) || ends_in(path, {".nrrd", ".nhdr", ".mha", ".mhd", ".mnc", ".zarr"});
+}
+
 void require_holds(const TransformFile& file, bool is_linear) {
     const std::string& path = file.path;
     if (names_matrix(path) && !is_linear) {
@@ -217,9 +217,9 @@ void require_holds(const TransformFile& file, bool is_linear) {
                 path, is_linear ? ".tfm, .mat, " : ""),
             {.value = path});
     }
-    if (names_field(path) && !file.save)
+    if (names_field(path) && !file.volume)
         throw ArgumentError(
-            fmt::format("{} is a volume, so its TransformFile needs the step that saves it", path));
+            fmt::format("{} is a volume, so its TransformFile needs a sink from create()", path));
     std::filesystem::path whole = std::filesystem::absolute(path);
     if (!whole.has_filename()) whole = whole.parent_path();
     std::error_code ignored;
@@ -232,11 +232,13 @@ void save(Graph& graph, const TransformFile& file, const Transform::Matrix& tran
     const std::optional<Found>& found = transform.mapping().found;
     if (!found) throw ArgumentError("only a transform that a registration has found can be saved");
     require_holds(file, transform.is_linear());
-    if (!file.save || !names_field(file.path))
+    // The file is for those who could read both volumes, whichever run writes it.
+    const VolumeInfo both{.type = PixelType::float32,
+                          .readers = intersection(found->from.readers, found->to.readers)};
+    graph.input(std::make_shared<Ramp>(both, Affine{}));
+    if (!file.volume || !names_field(file.path))
         return graph.attach(std::make_shared<TransformSink>(file.path, *found, graph.scratch()));
-    // Not as a step of its own, which would end the one that is being lowered.
-    file.save->info().lower(file.save->copy().get(), graph,
-                            field_of(graph, transform, *found, field_info(file, *found)));
+    file.volume->write(graph, field_of(graph, transform, *found, field_info(file, *found)));
 }
 
 void Saving::declare(Declaration<Saving>& step) {
@@ -254,12 +256,8 @@ Node Saving::lower(Graph& graph, const Node& input) const {
 }  // namespace transforms
 
 void ValueText<TransformFile>::read(Value& value, std::string_view text, const Catalogue& from) {
-    value = {.path = std::string(text), .strips_metadata = from.strip_metadata};
-    if (!transforms::names_field(value.path)) return;
-    const StepInfo& save = from.find("save");
-    const std::shared_ptr<void> filter = save.make();
-    save.parameters.at(0).set(filter.get(), text, from);
-    value.save.emplace(save, filter);
+    value = {std::string(text)};
+    if (transforms::names_field(value.path)) ValueText<Destination>::read(value.volume.emplace(), text, from);
 }
 
 std::vector<std::string> ValueText<TransformFile>::write(const Value& value) {

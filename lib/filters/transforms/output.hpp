@@ -4,6 +4,9 @@
 
 namespace volfilter::transforms {
 
+/// Whether it is the name of a volume, in a format that keeps any grid and three channels of floats.
+bool names_field(const std::string& path);
+
 /// Throws unless a file of that name can hold a linear transform, or a deformable one, and its folder exists.
 void require_holds(const TransformFile& file, bool is_linear);
 

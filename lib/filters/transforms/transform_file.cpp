@@ -231,6 +231,7 @@ bool transforms::is_transform_file(const std::string& path) {
     std::string start(1024, '\0');
     start.resize(File::open(path).read(std::as_writable_bytes(std::span(start))));
     if (start.starts_with("\x89HDF") || start.starts_with("MNI Transform File")) return true;
+    if (start.starts_with("# vtk")) return false;
     // In a MATLAB file, the name of the first kind follows five words.
     if (start.find('\0') != std::string::npos)
         return start.size() > 20 && start.substr(20, start.find('\0', 20) - 20).find("Transform") < 40;

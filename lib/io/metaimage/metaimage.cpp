@@ -301,6 +301,7 @@ std::shared_ptr<Source> open_metaimage(const std::string& path, const ReadOption
     info.type = read_type(fields);
     validate_header(info, path);
     read_geometry(fields, axes, info);
+    if (axes >= 3 && info.extent.z == 1) info.metadata["world.deep"];
     read_own_key(info);
     Body body = read_body(input, fields, sizes, std::move(listed), options);
     return flat_source(path, std::move(info), std::move(body), interleaved, options);

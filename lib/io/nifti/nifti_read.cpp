@@ -247,6 +247,7 @@ std::shared_ptr<Source> open_nifti(const std::string& path, const ReadOptions& o
     if (pair && parsed.version == 0) companions = read_spm_orientation(path, options, info);
     Header& header = parsed.header;
     if (!options.form) nifti::note_other_worlds(header, info);
+    if (header.dim[0] >= 3 && info.extent.z == 1 && info.channels == 1) info.metadata["world.deep"];
     nifti::read_meaning(header, extensions, info);
     info.metadata[nifti::header_key].assign(reinterpret_cast<const char*>(&header), sizeof header);
     std::ranges::move(nifti::read_gradient_files(path, options, info), std::back_inserter(companions));

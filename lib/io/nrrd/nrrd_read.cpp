@@ -180,6 +180,7 @@ AxisOrder place_axes(const Fields& fields, const std::vector<FileAxis>& axes, Vo
             info.metadata["nrrd.channel kind"] = fmt::format("{} {}", axis.size, axis.kind);
         } else {
             info.extent[axis.role] = axis.size;
+            if (axis.role == z_axis && axis.size == 1) info.metadata["world.deep"];
         }
     }
     for (const Axis axis : planar) {

@@ -18,6 +18,7 @@ from .._errors import ArgumentError, wrong_type
 from .._images import Xarray, library_of
 from .._inputs import Held
 from .._job import Attendant, check_options
+from .._kinds import is_field
 from .._lengths import is_integer, is_sequence
 from .._options import BLOCK_OPTIONS, Options
 from .._pipeline import Pipeline
@@ -115,6 +116,8 @@ def _graph(
     def held(value: Any, name: str, axes: str | None = None) -> Any:
         if isinstance(value, Mapping):
             return {key: held(one, key) for key, one in value.items()}
+        if isinstance(value, list | tuple) and any(map(is_field, value)):
+            return [held(one, name) for one in value]
         array = value.data if _is_lazy_xarray(value) else value
         if not isinstance(array, da.Array):
             return value
