@@ -63,12 +63,12 @@ build() {
     ) 9>"$folder/.lock" </dev/null >&2
 }
 
-# python_packages REQUIREMENTS_FILE, into build/venv
+# python_packages REQUIREMENTS_FILE [FOLDER], into build/venv or build/FOLDER
 python_packages() {
-    local venv=$root/build/venv installed
+    local venv=$root/build/${2:-venv} installed
     installed=$venv/installed-${1//\//-}
     cmp -s "$root/$1" "$installed" && return
-    echo "Installing into build/venv: $(xargs <"$root/$1")" >&2
+    echo "Installing into build/${venv##*/}: $(xargs <"$root/$1")" >&2
     [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
     "$venv/bin/pip" install --quiet --no-compile --disable-pip-version-check -r "$root/$1" >&2
     cp "$root/$1" "$installed"

@@ -21,7 +21,8 @@ int main(int argc, char** argv) try {
         ->check(CLI::Range(1, 1000))
         ->capture_default_str();
     app.add_option("--steps", settings.steps, "What the paths are timed with, each as one word");
-    CLI::App* steps = app.add_subcommand("steps", "INPUT OUTPUT STEP...: times those steps, for filters.py");
+    CLI::App* steps =
+        app.add_subcommand("steps", "INPUT OUTPUT STEP...: times those steps on volumes in memory");
     steps->prefix_command();
     std::vector<std::string> served;
     CLI::App* serve = app.add_subcommand("serve", "Times the steps on its standard input, for gpu.py");
