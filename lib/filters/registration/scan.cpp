@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <vector>
 
 #include "core/affine.hpp"
@@ -65,20 +66,28 @@ std::vector<std::uint8_t> measured_voxels(const ConstVoxelSpan& voxels,
     return inside;
 }
 
+double lanczos_weight(double distance) {
+    constexpr double lobes = 3;
+    const double angle = std::numbers::pi * distance;
+    if (std::abs(distance) >= lobes) return 0;
+    return std::abs(angle) < 1e-6 ? 1 : lobes * std::sin(angle) * std::sin(angle / lobes) / (angle * angle);
+}
+
 /// The weights of each output along one axis. Near the ends they are those of the voxels that exist.
 struct AxisWeights {
     AxisWeights(std::int64_t from, std::int64_t to, double factor, double sigma) {
         // Voxels are taken to be blurred by half of their width already.
-        const double width = std::max(std::hypot(0.5 * std::sqrt(factor * factor - 1), sigma * factor), 0.3);
+        const double lost = 0.5 * std::sqrt(std::max(factor * factor - 1, 0.0));
+        const double width = factor < 1 ? 1 : std::max(std::hypot(lost, sigma * factor), 0.3);
         taps = std::min(from, static_cast<std::int64_t>(std::ceil(6 * width)) + 1);
         for (std::int64_t i = 0; i < to; ++i) {
             const double centre =
-                std::min(factor * (static_cast<double>(i) + 0.5) - 0.5, static_cast<double>(from - 1));
+                std::clamp(factor * (static_cast<double>(i) + 0.5) - 0.5, 0.0, static_cast<double>(from - 1));
             const auto first = std::clamp<std::int64_t>(
                 std::llround(centre - 0.5 * static_cast<double>(taps - 1)), 0, from - taps);
             const auto weight = [&](std::int64_t tap) {
                 const double distance = (static_cast<double>(first + tap) - centre) / width;
-                return std::exp(-0.5 * distance * distance);
+                return factor < 1 ? lanczos_weight(distance) : std::exp(-0.5 * distance * distance);
             };
             double sum = 0;
             for (std::int64_t tap = 0; tap < taps; ++tap) sum += weight(tap);
@@ -154,7 +163,7 @@ Scan shrunk(const Target& target, const Scan& scan, const Vec3<double>& factor, 
     // x comes last, when least is left, since a CPU has no vectors for it.
     std::vector<int> axes;
     for (const int axis : {2, 1, 0}) {
-        if (scan.extent[axis] > 1 && (factor[axis] > 1 || sigma > 0)) axes.push_back(axis);
+        if (scan.extent[axis] > 1 && (factor[axis] != 1 || sigma > 0)) axes.push_back(axis);
     }
     const Kernel shrink = scan_kernel(target, "shrink_scan");
     Scan result = scan;

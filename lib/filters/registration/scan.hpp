@@ -45,7 +45,8 @@ Extent shrunk_extent(const Extent& extent, const Vec3<double>& factor);
 
 /// The scan on a grid that is coarser by factors of 1 or more, which need not be whole. It is smoothed by a
 /// Gaussian that makes up for that, and by one of `sigma` of the new voxels besides. An axis of one voxel is
-/// left as it is. Where nothing changes, the result shares the scan's buffers.
+/// left as it is. Where nothing changes, the result shares the scan's buffers. A factor under 1 makes
+/// its axis finer instead, by Lanczos' weights and with no smoothing.
 Scan shrunk(const Target& target, const Scan& scan, const Vec3<double>& factor, double sigma = 0);
 
 inline Scan shrunk(const Target& target, const Scan& scan, const Extent& factor, double sigma = 0) {
