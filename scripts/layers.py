@@ -38,7 +38,7 @@ GRAPH = {f"extend/{stem}.hpp" for stem in ("graph", "stage", "value")}
 """The headers for the writers of filters that are no frameworks."""
 BINDINGS = {"itk", "volfilter"}
 JOINS = {"lib/io/catalogue.cpp": "filters", "include/volfilter/catalogue.hpp": "filters"}
-"""The one list of all steps."""
+"""The one list of all steps, and the writing of a transform in any format."""
 SPEAKS_OPENCL = ("lib/device/", "include/volfilter/opencl.hpp", "lib/filters/convolution/fft.cpp")
 
 

@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "volfilter/filters/geometry.hpp"
-#include "volfilter/io.hpp"
 #include "volfilter/step.hpp"
 
 #pragma GCC visibility push(default)
@@ -28,10 +26,6 @@ struct Save {
     static void declare(Declaration<Save>& step);
     Node lower(Graph& graph, const Node& input) const;
 };
-
-/// Writes a transform that a registration has found, as `register --save-transform` does.
-void write(const Transform::Matrix& transform, const std::string& path, const WriteOptions& options = {},
-           const RunOptions& run = {});
 
 VOLFILTER_VALUE_TEXT(Save::File, "file");
 

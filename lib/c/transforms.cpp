@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "c/handles.hpp"
-#include "volfilter/save.hpp"
+#include "volfilter/catalogue.hpp"
 
 using namespace volfilter;
 

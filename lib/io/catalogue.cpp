@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "filters/transforms/output.hpp"
 #include "volfilter/filters.hpp"
+#include "volfilter/pipeline.hpp"
 #include "volfilter/preview.hpp"
 #include "volfilter/save.hpp"
 
@@ -33,6 +35,13 @@ Catalogue catalogue(const ReadOptions& options) {
         }
     };
     return all;
+}
+
+void write(const Transform::Matrix& transform, const std::string& path, const WriteOptions& options,
+           const RunOptions& run) {
+    TransformFile file{path};
+    if (transforms::names_field(path)) file.volume = create(path, options);
+    Pipeline(transforms::Saving{file, transform}).run(as_source(Volume(VolumeInfo{})), nullptr, run);
 }
 
 }  // namespace volfilter

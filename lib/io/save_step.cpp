@@ -1,7 +1,5 @@
-#include "filters/transforms/output.hpp"
 #include "volfilter/extend/graph.hpp"
 #include "volfilter/io.hpp"
-#include "volfilter/pipeline.hpp"
 #include "volfilter/save.hpp"
 
 namespace volfilter {
@@ -29,13 +27,6 @@ Node Save::lower(Graph& graph, const Node& input) const {
                                           .zarr_version = file.zarr_version,
                                           .dicom_reference = file.dicom_reference}));
     return input;
-}
-
-void write(const Transform::Matrix& transform, const std::string& path, const WriteOptions& options,
-           const RunOptions& run) {
-    TransformFile file{path};
-    if (transforms::names_field(path)) file.volume = create(path, options);
-    Pipeline(transforms::Saving{file, transform}).run(as_source(Volume(VolumeInfo{})), nullptr, run);
 }
 
 void ValueText<Save::File>::read(Save::File& value, std::string_view text, const Catalogue& from) {
