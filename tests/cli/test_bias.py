@@ -182,6 +182,7 @@ def test_a_constant_volume_passes_with_a_warning(volfilter, tmp_path, value, sha
     [
         ("n4 --mask empty.nii", 1, "the mask is empty"),
         ("multiply -1 n4", 1, "no positive value"),
+        ("multiply -1 n4 --resolution 2vox", 1, "no positive value"),
         ("n4 --resolution 10vox", 1, "a finer --resolution"),
         ("n4 --distance 0vox", 2, "a longer --distance"),
         ("cast uint8 treat-as labels n4", 2, "treat-as"),

@@ -98,14 +98,15 @@ private:
         const bias::Usable usable =
             bias::take_logarithms(samples_[channel], marks_[marks_.size() > 1 ? channel : 0]);
         const std::string what = (info_.channels > 1 ? fmt::format("channel {}", channel) : "the volume");
-        const char* where = mask_ ? " within the mask" : "";
         const bool sees_all = grid_.step == Extent{1, 1, 1};
+        const std::string where =
+            std::string(mask_ ? " within the mask" : "") + (sees_all ? "" : " wherever it was sampled");
         if (usable.is_constant) {
-            messages.warn(fmt::format("n4: {} is constant{}{}, so its field is 1", what, where,
-                                      sees_all ? "" : " wherever it was sampled"));
+            messages.warn(fmt::format("n4: {} is constant{}, so its field is 1", what, where));
             return std::vector<float>(voxel_count(settings_.finest().controls()));
         }
-        if (usable.count == 0 && sees_all) {
+        // A thin mask may lie between the samples.
+        if (usable.count == 0 && (sees_all || !mask_)) {
             throw VolumeError(
                 fmt::format("{} has no positive value{}, and a bias field is a factor on positive values",
                             what, where),

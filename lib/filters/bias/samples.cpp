@@ -108,7 +108,7 @@ SampleGrid SampleGrid::for_spacing(const Region& box, const Vec3<double>& spacin
 void add_samples(const SampleGrid& grid, const Region& region, const ConstVoxelSpan& voxels, float weight,
                  std::span<float> sums) {
     for_samples_in(grid, region, voxels, [weight, sums = sums.data()](std::int64_t number, auto value) {
-        sums[number] += weight * static_cast<float>(value);
+        sums[number] = weight * static_cast<float>(value) + (weight == 1 ? 0 : sums[number]);
     });
 }
 

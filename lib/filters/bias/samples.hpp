@@ -25,7 +25,8 @@ struct SampleGrid {
     std::int64_t position(int axis, std::int64_t sample) const { return first[axis] + sample * step[axis]; }
 };
 
-/// Adds `weight` times each of the voxels of `region` that is a sample to its place in `sums`.
+/// Adds `weight` times each of the voxels of `region` that is a sample to its place in `sums`. A weight of 1
+/// replaces the sums, since a pass that has run out of memory gives its first regions again.
 void add_samples(const SampleGrid& grid, const Region& region, const ConstVoxelSpan& voxels, float weight,
                  std::span<float> sums);
 /// Sets the places of those that are within a mask: neither 0 nor NaN.
