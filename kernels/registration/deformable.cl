@@ -21,14 +21,20 @@ typedef struct {
 } Taps;
 
 typedef struct {
-    Matrix to_moving;
-    int moving_extent[3];
-    int has_moving_mask;
     float mobility[3];   // from a force to a step in voxels, which need not be cubes
     float longest_step;  // 0 to look for tight places, and only relax those
-    float window_rate;
     float stiffness;
-} Tuning;
+    float window_rate;
+    float pair_rate;
+    float gradient_noise;  // the squared gradient under which a pair of values pulls less
+} Forces;
+
+// Where the moving scan lies.
+typedef struct {
+    Matrix to_moving;
+    int extent[3];
+    int has_mask;
+} View;
 
 #ifdef SAMPLES_TEXTURE
 #define Moving read_only image3d_t
@@ -39,7 +45,8 @@ typedef struct {
 typedef struct {
     Level level;
     Taps taps;
-    Tuning tuning;
+    Forces forces;
+    View view;
     global const float* fixed;
     global const uchar* fixed_mask;
     global const uchar* moving_mask;
@@ -97,11 +104,12 @@ INLINE Triple gradient_at(global const float* values, const Level* level, Place 
 
 INLINE Triple force_of_windows(const Work* work, Place at, Triple slope) {
     const int offset = offset_in(&work->level, at, 1);
-    const Floats gain = fused(slope.x, load_Floats(work->fixed + offset), fused(slope.y, load_Floats(work->warped + offset), slope.z));
+    const Floats f = load_Floats(work->fixed + offset), m = load_Floats(work->warped + offset);
+    const Floats gain = fused(slope.x, f, fused(slope.y, m, slope.z));
     const Triple gradient = gradient_at(work->warped, &work->level, at);
     // A sharp edge would overshoot. It is held back by the curvature that Gauss and Newton would use.
     const Floats curvature = fused(inner(gradient, gradient), -0.6f * slope.y, 1.0f);
-    const Floats rate = to_floats(load_Uchars(work->measured + offset)) * work->tuning.window_rate / curvature;
+    const Floats rate = to_floats(load_Uchars(work->measured + offset)) * work->forces.window_rate / curvature;
     return plus_times(gradient_at(work->pressure, &work->level, at), gradient, gain * rate);
 }
 
@@ -118,7 +126,8 @@ INLINE Floats least_jacobian(const Triple* ahead, const Triple* behind) {
     Floats found = INFINITY;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-        const Triple face = crossed(i & 1 ? plus(y, ahead[1]) : minus(y, behind[1]), i & 2 ? plus(z, ahead[2]) : minus(z, behind[2]));
+        const Triple face = crossed(i & 1 ? plus(y, ahead[1]) : minus(y, behind[1]),
+                                    i & 2 ? plus(z, ahead[2]) : minus(z, behind[2]));
         found = least(found, least(inner(plus(x, ahead[0]), face), inner(minus(x, behind[0]), face)));
     }
     return found;
@@ -148,15 +157,16 @@ INLINE Triple stepped(const Work* work, Place at, Triple force) {
         bend = plus(bend, plus(ahead[axis], behind[axis]));
     }
     const Floats jacobian = least_jacobian(ahead, behind);
-    const Floats yielding = held_within((YIELDING_JACOBIAN - jacobian) * (1 / (YIELDING_JACOBIAN - RESTING_JACOBIAN)), 0, 1);
-    const float* mobility = work->tuning.mobility;
-    const float longest = work->tuning.longest_step;
+    const Floats yielding =
+        held_within((YIELDING_JACOBIAN - jacobian) * (1 / (YIELDING_JACOBIAN - RESTING_JACOBIAN)), 0.0f, 1.0f);
+    const float* mobility = work->forces.mobility;
+    const float longest = work->forces.longest_step;
     if (longest == 0 && any_lane(jacobian < LEAST_JACOBIAN & columns_of(at) < work->level.extent[0]))
         atomic_or(work->is_tight, 1);
 
     const Floats volume = most(central_jacobian(ahead, behind), 0.0f);
     const Floats log_volume = 2.0f * (volume - 1.0f) / (volume + 1.0f);  // nearly
-    store_Floats(log_volume * work->tuning.stiffness, work->pressure + offset_in(&work->level, at, 1));
+    store_Floats(log_volume * work->forces.stiffness, work->pressure + offset_in(&work->level, at, 1));
 
     Triple step = {force.x * mobility[0], force.y * mobility[1], force.z * mobility[2]};
     const Floats length = magnitude(step.x) + magnitude(step.y) + magnitude(step.z);
@@ -172,7 +182,7 @@ INLINE Floats moving_value(const Work* work, Moving moving, Triple point) {
     const sampler_t linear = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
     return read_imagef(moving, linear, (float4)(point.x + 0.5f, point.y + 0.5f, point.z + 0.5f, 0.0f)).SAMPLES_TEXTURE;
 #else
-    const Cell cell = cell_at(point, work->tuning.moving_extent, work->tuning.moving_extent[0]);
+    const Cell cell = cell_at(point, work->view.extent, work->view.extent[0]);
     return sample_in(moving, &cell).value;
 #endif
 }
@@ -187,11 +197,11 @@ INLINE Ints nearest_index(Floats position, int side) {
 
 INLINE void look_through(const Work* work, Moving moving, Place at, Triple displacement) {
     const int offset = offset_in(&work->level, at, 1);
-    const int* extent = work->tuning.moving_extent;
-    const Triple point = mapped(&work->tuning.to_moving, plus(position_of(at), displacement));
+    const int* extent = work->view.extent;
+    const Triple point = mapped(&work->view.to_moving, plus(position_of(at), displacement));
     Ints measured = CONVERT(load_Uchars(work->fixed_mask + offset), Ints, int, LANES);
     measured &= is_in_view(point.x, extent[0]) & is_in_view(point.y, extent[1]) & is_in_view(point.z, extent[2]);
-    if (work->tuning.has_moving_mask) {
+    if (work->view.has_mask) {
         const Ints row = nearest_index(point.z, extent[2]) * extent[1] + nearest_index(point.y, extent[1]);
         measured &= gathered_bytes(work->moving_mask, row * extent[0] + nearest_index(point.x, extent[0]));
     }
@@ -213,13 +223,13 @@ INLINE void finish(int pass, const Work* work, Moving moving, Place at, Channels
 #include <registration/deformable_sweep.cl>
 
 #define PASS_KERNEL(name, pass)                                                                              \
-    GROUP_KERNEL void name(Level level, Taps taps, Tuning tuning, global const float* fixed,                 \
+    GROUP_KERNEL void name(Level level, Taps taps, Forces forces, View view, global const float* fixed,      \
                            global const uchar* fixed_mask, Moving moving, global const uchar* moving_mask,   \
                            global float* warped, global uchar* measured, global float* field,                \
                            global const float* from, global float* to, global float* pressure,               \
                            global uint* is_tight) {                                                          \
-        const Work work = {level,    taps,  tuning, fixed, fixed_mask, moving_mask, warped,                  \
-                           measured, field, from,   to,    pressure,   is_tight};                            \
+        const Work work = {level, taps, forces, view, fixed, fixed_mask, moving_mask, warped,                \
+                           measured, field, from, to, pressure, is_tight};                                   \
         SWEEP(pass, &work, moving);                                                                          \
     }
 

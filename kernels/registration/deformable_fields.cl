@@ -33,7 +33,7 @@ INLINE Ints strided(const Strides* strides, const Level* level, Place at) {
     return columns_within(level, at) * strides->steps[0] + (strides->first + at.y * strides->steps[1] + at.z * strides->steps[2]);
 }
 
-// Lays out a level's fixed scan, and carries over the field of the level before. Where there is none, its extent is 0.
+// Lays out a level's fixed scan, and carries over the field of the level before, if that has any voxels.
 GROUP_KERNEL void enter_level(Level level, Strides strides, global const float* scan, global const uchar* mask,
                               int has_mask, Level before, Matrix to_before, global const float* field_before,
                               global float* fixed, global uchar* fixed_mask, global float* field) {
@@ -107,8 +107,8 @@ INLINE Triple slope_within(Triple slope, Floats position, int side) {
 #define INVERSE_ROUNDS 64
 #define INVERSE_TOLERANCE 1e-3f  // voxels
 
-// For each voxel of the moving grid, Newton's method finds the point that the field takes there. Each miss that is no
-// smaller than the last halves the next step.
+// For each voxel of the moving grid, Newton's method finds the point that the field takes there. Each miss that is
+// no smaller than the last halves the next step.
 GROUP_KERNEL void invert_field(Level grid, Level level, Matrix to_level, global const float* field, global float* exact) {
     FOR_OWN_VECTORS(at, &grid) {
         const Triple goal = mapped(&to_level, position_of(at));
@@ -145,7 +145,7 @@ GROUP_KERNEL void invert_field(Level grid, Level level, Matrix to_level, global 
 #define ALLOWED_MISS 0.08f  // voxels
 
 // The exact inverse is right at its voxels, and between them it errs to one side, as any chord of a curve does. This
-// shares that error out: each voxel moves against the curvature, as far as it still meets its goal within the allowance.
+// shares that error out: each voxel moves against the curvature, as far as the allowed miss lets it.
 GROUP_KERNEL void balance_inverse(Level grid, Level level, Matrix to_level, Matrix to_grid, Matrix linear,
                                   Matrix to_world, global const float* field, global const float* exact,
                                   global float* inverse) {

@@ -13,6 +13,7 @@ typedef struct {
     int extent[3];
     int pitch;
     int tile[3];  // what one work-group takes
+    int first_layer;
 } Level;
 
 // From positions on one grid to those on another, or to displacements.
@@ -47,24 +48,26 @@ typedef union {
 #endif
 
 INLINE Place tile_start(const Level* level) {
-    return (Place){get_group_id(0) * level->tile[0], get_group_id(1) * level->tile[1], get_group_id(2) * level->tile[2]};
+    return (Place){get_group_id(0) * level->tile[0], get_group_id(1) * level->tile[1],
+                   (level->first_layer + get_group_id(2)) * level->tile[2]};
 }
 
 INLINE Place tile_end(const Level* level) {
     const Place start = tile_start(level);
-    return (Place){lesser(start.x + level->tile[0], level->extent[0]), lesser(start.y + level->tile[1], level->extent[1]),
+    return (Place){lesser(start.x + level->tile[0], level->extent[0]),
+                   lesser(start.y + level->tile[1], level->extent[1]),
                    lesser(start.z + level->tile[2], level->extent[2])};
 }
 
 // The vectors that this work-item takes.
 #ifdef CPU_SCHEDULE
-#define FOR_OWN_VECTORS(at, level)                                                       \
+#define FOR_OWN_VECTORS(at, level)                                                                 \
     for (Place start = tile_start(level), end = tile_end(level), at = start; at.z < end.z; ++at.z) \
-        for (at.y = start.y; at.y < end.y; ++at.y)                                       \
+        for (at.y = start.y; at.y < end.y; ++at.y)                                                 \
             for (at.x = start.x; at.x < end.x; at.x += LANES)
 #else
-#define FOR_OWN_VECTORS(at, level)                                            \
-    const Place at = {get_global_id(0), get_global_id(1), get_global_id(2)}; \
+#define FOR_OWN_VECTORS(at, level)                                              \
+    const Place at = {get_global_id(0), get_global_id(1), tile_start(level).z}; \
     if (at.x < (level)->extent[0] && at.y < (level)->extent[1])
 #endif
 

@@ -5,9 +5,11 @@
 #define BINS 32
 #define WHOLE_VOTE 64
 
-// Nearly all values lie within 0 to 1, and some room is left above.
-INLINE Floats in_bins(Floats value) {
-    return value * ((BINS - 1) / 1.125f);
+#define BINS_PER_UNIT ((BINS - 1) / 1.125f)  // nearly all values lie within 0 to 1, and some room is left above
+
+INLINE int in_eighths(float value) {
+    value *= 8 * BINS_PER_UNIT;
+    return lesser((int)(value > 0.0f ? value + 0.5f : 0.0f), 8 * (BINS - 1) - 1);
 }
 
 // Each work-group counts every `gap`th voxel of its rows into a joint histogram. A voxel shares its vote among four
@@ -24,8 +26,7 @@ void count_pairs(Level level, int gap, global const float* fixed, global const f
         const int row = i / width * get_num_groups(0) + get_group_id(0);
         const int x = i % width * gap + (row * 2654435761u >> 8) % gap, offset = MARGIN + row * level.pitch + x;
         if (x >= level.extent[0] || !measured[offset]) continue;
-        const int2 place = {clamp(fixed[offset] * (8 * (BINS - 1) / 1.125f), 0.0f, 8 * (BINS - 1) - 1.0f) + 0.5f,
-                            clamp(warped[offset] * (8 * (BINS - 1) / 1.125f), 0.0f, 8 * (BINS - 1) - 1.0f) + 0.5f};
+        const int2 place = {in_eighths(fixed[offset]), in_eighths(warped[offset])};
 #pragma unroll
         for (int corner = 0; corner < 4; ++corner) {
             const int f = corner & 1, m = corner >> 1;
@@ -45,22 +46,24 @@ void count_pairs(Level level, int gap, global const float* fixed, global const f
 }
 
 // `wishes` tells for each pair of bins how the moving value should change. Without it, it should become the fixed one.
-// The force is the shortest move that would do that, held back where the gradient is no stronger than `noise`.
-GROUP_KERNEL void pull_by_pairs(Level level, global const float* fixed, global const float* warped,
-                                global const uchar* measured, global const float* wishes, int has_wishes, float noise, float rate,
+// The force is the shortest move that would do that, held back where the gradient is weak.
+GROUP_KERNEL void pull_by_pairs(Level level, Forces forces, global const float* fixed, global const float* warped,
+                                global const uchar* measured, global const float* wishes, int has_wishes,
                                 global const float* pressure, global float* force) {
     FOR_OWN_VECTORS(at, &level) {
         const int offset = offset_in(&level, at, 1);
         const Floats f = load_Floats(fixed + offset), m = load_Floats(warped + offset);
         Floats wish = f - m;
         if (has_wishes) {
-            const Gap row = gap_at(in_bins(f), BINS), column = gap_at(in_bins(m), BINS);
+            const Gap row = gap_at(f * BINS_PER_UNIT, BINS), column = gap_at(m * BINS_PER_UNIT, BINS);
             const Ints bin = row.first * BINS + column.first;
             const Pair low = gathered_pair(wishes, bin), high = gathered_pair(wishes + BINS, bin);
-            wish = between(between(low.first, low.second, column.share), between(high.first, high.second, column.share), row.share);
+            wish = between(between(low.first, low.second, column.share),
+                           between(high.first, high.second, column.share), row.share);
         }
         const Triple gradient = gradient_at(warped, &level, at);
-        const Floats weight = to_floats(load_Uchars(measured + offset));
-        store_triple(plus_times(gradient_at(pressure, &level, at), gradient, wish * weight * rate / fused(wish, wish, inner(gradient, gradient) + noise)), force, &level, at);
+        const Floats rate = to_floats(load_Uchars(measured + offset)) * forces.pair_rate /
+                            fused(wish, wish, inner(gradient, gradient) + forces.gradient_noise);
+        store_triple(plus_times(gradient_at(pressure, &level, at), gradient, wish * rate), force, &level, at);
     }
 }

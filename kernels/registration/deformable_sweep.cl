@@ -42,7 +42,8 @@ INLINE void fill_line(int pass, const Work* work, Place at, int end_x, int oldes
 #define KEPT(age) ring[(oldest + (age)) % count * channels_of(pass) + c]
             Floats sum = KEPT(radius) * work->taps.along[1][0];
             FOR_REACH(i, pass) {
-                sum = fused(KEPT(radius - i) + (i == radius ? newest.of[c] : KEPT(radius + i)), work->taps.along[1][i], sum);
+                const Floats after = i == radius ? newest.of[c] : KEPT(radius + i);
+                sum = fused(KEPT(radius - i) + after, work->taps.along[1][i], sum);
             }
             KEPT(0) = newest.of[c];
             line[c * ROW_VECTORS] = sum;
@@ -118,7 +119,8 @@ INLINE void sweep(int pass, const Work* work, Moving moving, local float* staged
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int i = own; i < lines_size; i += 32 * GROUP_ROWS) {
         FOR_CHANNELS(c, pass) {
-            lines[c * lines_size + i] = along_staged(pass, work, 1, staged + c * staged_size + radius * width + i, width);
+            local const float* centre = staged + c * staged_size + radius * width + i;
+            lines[c * lines_size + i] = along_staged(pass, work, 1, centre, width);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

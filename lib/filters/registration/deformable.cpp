@@ -1,69 +1,27 @@
 #include "filters/registration/deformable.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/affine.hpp"
 #include "core/tiling.hpp"
 #include "device/transfer.hpp"
 #include "filters/registration/deformable_grid.hpp"
 #include "filters/registration/deformable_pairs.hpp"
+#include "filters/registration/deformable_settings.hpp"
 #include "filters/registration/solver_kernel.hpp"
 
 namespace volfilter::registration {
 namespace deformable {
 namespace {
 
-// Lengths are in voxels of the level. One setting serves all scans, since forces do not depend on contrast.
-constexpr int last_iterations = 12;
-constexpr int coarse_iterations = 40;
-constexpr double window_sigma = 2;
-constexpr double step_sigma = 1.1;
-/// What each iteration smooths the field by. Coarse levels are stiffer, since they must not go astray.
-constexpr double last_variance = 0.25;
-constexpr double coarse_variance = 0.5;
-/// How hard a change of volume is resisted. Much more would make the field swing.
-constexpr float stiffness = 0.25F;
-constexpr float longest_step = 0.5F;
-constexpr float window_rate = 3;
-constexpr float pair_rate = 4.5F;
-/// The squared gradient under which a pair of values pulls less.
-constexpr float gradient_noise = 0.012F;
-constexpr int iterations_per_histogram = 5;
-/// The moving scan is resampled along an axis whose voxels differ from the level's by more than these ratios.
-constexpr double finest_kept = 0.9;
-constexpr double coarsest_kept = 1.2;
-/// It is made finer only up to this many times the voxels of the fixed scan.
-constexpr double most_enlarged = 1.5;
-
 /// As in deformable.cl.
-struct Taps {
-    std::array<std::array<float, 3>, 3> along{};
-};
-
-struct Tuning {
+struct View {
     Matrix to_moving{Affine{}};
-    Int3 moving_extent{};
-    std::int32_t has_moving_mask = 0;
-    std::array<float, 3> mobility{};
-    float longest_step = 0;
-    float window_rate = 0;
-    float stiffness = 0;
+    Int3 extent{};
+    std::int32_t has_mask = 0;
 };
-
-/// `weight` takes an axis and a distance in voxels.
-template <class Weight>
-Taps taps_of(int radius, Weight weight) {
-    Taps taps;
-    for (int axis = 0; axis < 3; ++axis) {
-        double sum = 0;
-        for (int i = -radius; i <= radius; ++i) sum += weight(axis, std::abs(i));
-        for (int i = 0; i <= radius; ++i)
-            taps.along.at(axis).at(i) = static_cast<float>(weight(axis, i) / sum);
-    }
-    return taps;
-}
 
 Affine inverted(const Affine& affine) {
     if (const auto result = inverse(affine)) return *result;
@@ -86,6 +44,15 @@ std::int64_t scratch_count(const Extent& fixed, const Extent& moving, bool holds
     return std::max(padded_count(AxisOrder(fixed).of(fixed), 3), holds_inverse ? 3 * voxel_count(moving) : 0);
 }
 
+/// Whether the moving scan is read through a sampler, which a GPU does a little faster.
+bool samples_texture(const Target& target, const Extent& moving) {
+    const DeviceInfo& info = target.device.info();
+    const Extent largest{most_refined * moving.x, most_refined * moving.y, most_refined * moving.z};
+    if (!Region{{}, info.max_texture}.contains(Region{{}, largest})) return false;
+    if (target.path == Path::texture) return true;
+    return info.kind == DeviceKind::gpu && target.device.verdict(true).outcome != Verdict::Outcome::failed;
+}
+
 class Solver {
 public:
     Solver(const Target& target, const Scan& fixed, const Scan& moving, const Affine& linear, Metric metric,
@@ -98,6 +65,7 @@ public:
           wants_inverse_(wants_inverse),
           messages_(messages),
           order_(fixed.extent),
+          samples_texture_(samples_texture(target, moving.extent)),
           fixed_(working<float>(1)),
           fixed_mask_(working<std::uint8_t>(1)),
           warped_(working<float>(1)),
@@ -116,11 +84,8 @@ public:
         const auto factors =
             level_factors(fixed_scan_.extent, Geometry::from_affine(fixed_scan_.affine).spacing());
         for (std::size_t i = 0; i < factors.size(); ++i) {
-            const bool is_last = i + 1 == factors.size();
-            enter(factors[i], is_last);
-            // A scan too small for a pyramid has only this level to converge on.
-            const int iterations = is_last && i > 0 ? last_iterations : coarse_iterations;
-            for (int iteration = 0; iteration < iterations; ++iteration) iterate(iteration);
+            enter(factors[i], i + 1 == factors.size());
+            for (int iteration = 0; iteration < settings_.iterations; ++iteration) iterate(iteration);
         }
         unfold();
         return leave();
@@ -142,44 +107,48 @@ private:
     Kernel kernel(const std::string& name) const {
         const char* channel =
             target_.device.info().red_textures ? "-DSAMPLES_TEXTURE=x" : "-DSAMPLES_TEXTURE=w";
-        return solver_kernel(
-            target_, "registration/deformable.cl", name,
-            {kernel_struct<Level>("Level"), kernel_struct<Matrix>("Matrix"),
-             kernel_struct<Strides>("Strides"), kernel_struct<Taps>("Taps"), kernel_struct<Tuning>("Tuning")},
-            samples_texture() ? channel : "");
+        return solver_kernel(target_, "registration/deformable.cl", name,
+                             {kernel_struct<Level>("Level"), kernel_struct<Matrix>("Matrix"),
+                              kernel_struct<Strides>("Strides"), kernel_struct<Taps>("Taps"),
+                              kernel_struct<Forces>("Forces"), kernel_struct<View>("View")},
+                             samples_texture_ ? channel : "");
     }
 
-    bool samples_texture() const {
-        const DeviceInfo& info = target_.device.info();
-        const bool is_wanted = target_.path == Path::texture || info.kind == DeviceKind::gpu;
-        // It may be made four times as fine.
-        const Extent& own = moving_scan_.extent;
-        return is_wanted &&
-               Region{{}, info.max_texture}.contains(Region{{}, {4 * own.x, 4 * own.y, 4 * own.z}});
+    /// Launches a kernel on a grid, in slabs. The queue runs a little ahead of the device, but not so far
+    /// that a cancellation would wait. `cost` is that of a voxel, in passes.
+    template <class... Arguments>
+    void launch(const Kernel& kernel, int cost, Level grid, const Arguments&... arguments) {
+        const std::int64_t stretch = target_.device.info().kind == DeviceKind::gpu ? 400'000'000 : 20'000'000;
+        const std::int64_t layer = cost * grid.voxels() / grid.extent[2] * grid.tile[2];
+        const std::int64_t layers = ceil_div(grid.extent[2], grid.tile[2]);
+        const std::int64_t at_once = std::max<std::int64_t>(stretch / layer, 1);
+        for (std::int64_t first = 0; first < layers; first += at_once) {
+            const std::int64_t count = std::min(at_once, layers - first);
+            grid.first_layer = static_cast<std::int32_t>(first);
+            last_ = kernel(grid.work_items(target_, count), grid, arguments...);
+            messages_.check();
+            unawaited_ += count * layer;
+            if (unawaited_ >= stretch) wait();
+        }
     }
 
-    /// Lets the queue run a little ahead of the device, but not so far that a cancellation would wait.
-    void pace(const Future<void>& launched) {
-        const std::int64_t stretch = target_.device.info().kind == DeviceKind::gpu ? 200'000'000 : 20'000'000;
-        unawaited_ += level_.voxels();
-        messages_.check();
-        if (unawaited_ < stretch) return;
+    void wait() {
+        if (last_) std::exchange(last_, {})->get();
         unawaited_ = 0;
-        launched.get();
     }
 
     void pass(const Kernel& kernel, const Taps& taps, const RawBuffer& from, const RawBuffer& to) {
-        const auto launch = [&](const auto& moving) {
-            pace(kernel(level_.grid(target_), level_, taps, tuning_, fixed_, fixed_mask_, moving,
-                        moving_->mask ? RawBuffer(*moving_->mask) : fixed_mask_, warped_, measured_, field_,
-                        from, to, pressure_, is_tight_));
+        const auto reading = [&](const auto& moving) {
+            launch(kernel, 1, level_, taps, settings_.forces, view_, fixed_, fixed_mask_, moving,
+                   moving_->mask ? RawBuffer(*moving_->mask) : fixed_mask_, warped_, measured_, field_, from,
+                   to, pressure_, is_tight_);
         };
-        if (texture_) return launch(*texture_);
-        launch(moving_->values);
+        if (texture_) return reading(*texture_);
+        reading(moving_->values);
     }
 
     void release_moving() {
-        target_.device.finish();
+        wait();
         texture_.reset();
         moving_.reset();
     }
@@ -190,40 +159,23 @@ private:
         const Scan fixed = shrunk(target_, fixed_scan_, factor);
         const Level before = std::exchange(level_, Level(target_, order_.of(fixed.extent)));
         const Affine world_before = std::exchange(to_world_, product(fixed.affine, order_.to_scan()));
-        pace(kernel("enter_level")(level_.grid(target_), level_, order_.in_scan(fixed.extent), fixed.values,
-                                   fixed.mask ? RawBuffer(*fixed.mask) : measured_, fixed.mask ? 1 : 0,
-                                   before, Matrix(product(inverted(world_before), to_world_)), field_, fixed_,
-                                   fixed_mask_, first_));
+        launch(kernel("enter_level"), 4, level_, order_.in_scan(fixed.extent), fixed.values,
+               fixed.mask ? RawBuffer(*fixed.mask) : measured_, fixed.mask ? 1 : 0, before,
+               Matrix(product(inverted(world_before), to_world_)), field_, fixed_, fixed_mask_, first_);
         pressure_.zero();
         take_moving(is_last);
-        choose_filters(is_last);
-        pass(settle_, smoothing_, first_, second_);
+        settings_ =
+            Settings(level_, Geometry::from_affine(to_world_).spacing(), before.voxels() == 0, is_last);
+        pass(settle_, settings_.smoothing, first_, second_);
     }
 
     Affine moving_to_level() const {
         return product(inverted(product(linear_, to_world_)), moving_scan_.affine);
     }
 
-    /// Scans that differ in sharpness seem to have their edges in different places. So the moving scan gets
-    /// about the voxels of the level, and on the last one even if that means more of them.
-    Vec3<double> matching_factor(bool is_last) const {
-        const Vec3<double> size = Geometry::from_affine(moving_to_level()).spacing();
-        Vec3<double> coarser{1, 1, 1};
-        Vec3<double> matching{1, 1, 1};
-        for (int axis = 0; axis < 3; ++axis) {
-            const auto side = static_cast<double>(moving_scan_.extent[axis]);
-            if (size[axis] < finest_kept) coarser[axis] = std::clamp(side / 4, 1.0, 1 / size[axis]);
-            matching[axis] =
-                size[axis] > coarsest_kept && side > 1 ? std::max(1 / size[axis], 0.25) : coarser[axis];
-        }
-        // The axes are resampled one by one, so all that grow count, and none that shrinks.
-        double voxels = static_cast<double>(voxel_count(moving_scan_.extent));
-        for (int axis = 0; axis < 3; ++axis) voxels /= std::min(matching[axis], 1.0);
-        return is_last && voxels <= most_enlarged * static_cast<double>(level_.voxels()) ? matching : coarser;
-    }
-
     void take_moving(bool is_last) {
-        moving_ = shrunk(target_, moving_scan_, matching_factor(is_last));
+        const Vec3<double> size = Geometry::from_affine(moving_to_level()).spacing();
+        moving_ = shrunk(target_, moving_scan_, matching_factor(moving_scan_.extent, size, level_, is_last));
         Affine to_moving = product(inverted(moving_->affine), product(linear_, to_world_));
         Extent extent = moving_->extent;
         // A plane is seen from everywhere beside it.
@@ -231,58 +183,28 @@ private:
             if (extent[axis] == 1) to_moving.at(axis) = {};
         }
         // Rows of one voxel have no pairs to read. Without that axis, the voxels lie in the same order.
-        for (int turn = 0; turn < 2 && extent.x == 1 && !samples_texture(); ++turn) {
+        for (int turn = 0; turn < 2 && extent.x == 1 && !samples_texture_; ++turn) {
             extent = {extent.y, extent.z, 1};
             std::ranges::rotate(to_moving, to_moving.begin() + 1);
         }
-        tuning_.to_moving = Matrix(to_moving);
-        tuning_.moving_extent = to_int3(extent);
-        tuning_.has_moving_mask = moving_->mask ? 1 : 0;
-        if (!samples_texture()) return;
+        view_ = {Matrix(to_moving), to_int3(extent), moving_->mask ? 1 : 0};
+        if (!samples_texture_) return;
         texture_ = transfer::working_texture(target_.device, PixelType::float32, extent, Texels::exact);
         transfer::copy(transfer::Voxels::packed(moving_->values, PixelType::float32, extent), {},
                        transfer::Voxels::of(*texture_), {}, extent);
     }
 
-    /// Lengths are in units of the level's finest spacing, so that they are the same in every direction.
-    void choose_filters(bool is_last) {
-        Vec3<double> spacing = Geometry::from_affine(to_world_).spacing();
-        double finest = std::numeric_limits<double>::infinity();
-        for (int axis = 0; axis < 3; ++axis) {
-            if (level_.extent.at(axis) > 1) finest = std::min(finest, spacing[axis]);
-        }
-        for (int axis = 0; axis < 3; ++axis) {
-            spacing[axis] = level_.extent.at(axis) > 1 ? spacing[axis] / finest : 1;
-            tuning_.mobility.at(axis) = static_cast<float>(1 / (spacing[axis] * spacing[axis]));
-        }
-        tuning_.longest_step = longest_step;
-        tuning_.window_rate = window_rate;
-        tuning_.stiffness = stiffness;
-        const auto gaussian = [&](double sigma) {
-            return [&, sigma](int axis, int i) {
-                return std::exp(-0.5 * std::pow(i * spacing[axis] / sigma, 2));
-            };
-        };
-        window_ = taps_of(2, gaussian(window_sigma));
-        spreading_ = taps_of(2, gaussian(step_sigma));
-        smoothing_ = taps_of(1, [&](int axis, int i) {
-            const double variance = (is_last ? last_variance : coarse_variance) * tuning_.mobility.at(axis);
-            return i == 0 ? 1 - variance : variance / 2;
-        });
-    }
-
     void iterate(int iteration) {
         if (metric_ == Metric::ncc) {
-            pass(correlate_, window_, second_, first_);
-            pass(pull_, window_, first_, second_);
+            pass(correlate_, settings_.window, second_, first_);
+            pass(pull_, settings_.window, first_, second_);
         } else {
             if (metric_ == Metric::mi && iteration % iterations_per_histogram == 0) count_pairs();
-            pace(pull_(level_.grid(target_), level_, fixed_, warped_, measured_,
-                       wishes_ ? RawBuffer(*wishes_) : fixed_, wishes_ ? 1 : 0, gradient_noise, pair_rate,
-                       pressure_, second_));
+            launch(pull_, 1, level_, settings_.forces, fixed_, warped_, measured_,
+                   wishes_ ? RawBuffer(*wishes_) : fixed_, wishes_ ? 1 : 0, pressure_, second_);
         }
-        pass(step_, spreading_, second_, first_);
-        pass(settle_, smoothing_, first_, second_);
+        pass(step_, settings_.spreading, second_, first_);
+        pass(settle_, settings_.smoothing, first_, second_);
     }
 
     void count_pairs() {
@@ -300,7 +222,7 @@ private:
     /// Whether no cell is folded, or nearly. If one is, `first_` holds the field with those places relaxed.
     bool is_sound() {
         is_tight_.zero();
-        pass(step_, spreading_, field_, first_);
+        pass(step_, settings_.spreading, field_, first_);
         return is_tight_.read().get().front() == 0;
     }
 
@@ -308,28 +230,25 @@ private:
     /// ends at the latest when nothing is left of it.
     void unfold() {
         constexpr int local_rounds = 30;
-        tuning_.longest_step = 0;
-        const Taps unchanged = taps_of(0, [](int, int) { return 1.0; });
-        Taps shortening = smoothing_;
-        for (float& tap : shortening.along[0]) tap *= 0.99F;
+        settings_.forces.longest_step = 0;
+        Taps taps{{{{1}, {1}, {1}}}};
         for (int round = 0; !is_sound(); ++round) {
-            pass(settle_,
-                 round < local_rounds       ? unchanged
-                 : round < 2 * local_rounds ? smoothing_
-                                            : shortening,
-                 first_, second_);
+            if (round == local_rounds) taps = settings_.smoothing;
+            if (round == 2 * local_rounds) {
+                for (float& tap : taps.along[0]) tap *= 0.98F;
+            }
+            pass(settle_, taps, first_, second_);
         }
     }
 
     RawBuffer invert() {
         const Level grid(target_, moving_scan_.extent);
         const Affine to_level = moving_to_level();
-        kernel("invert_field")(grid.grid(target_), grid, level_, Matrix(to_level), field_, first_).get();
-        messages_.check();
-        kernel("balance_inverse")(grid.grid(target_), grid, level_, Matrix(to_level),
-                                  Matrix(without_shift(inverted(to_level))),
-                                  displacement_by(inverted(linear_), moving_scan_.affine),
-                                  Matrix(flip_lps(without_shift(to_world_))), field_, first_, second_);
+        launch(kernel("invert_field"), 16, grid, level_, Matrix(to_level), field_, first_);
+        launch(kernel("balance_inverse"), 8, grid, level_, Matrix(to_level),
+               Matrix(without_shift(inverted(to_level))),
+               displacement_by(inverted(linear_), moving_scan_.affine),
+               Matrix(flip_lps(without_shift(to_world_))), field_, first_, second_);
         return second_;
     }
 
@@ -341,14 +260,12 @@ private:
                            {},
                            {uncleared<float>(target_, count), uncleared<std::uint8_t>(target_, count), extent,
                             fixed_scan_.affine}};
-        const Level fixed_grid(target_, extent);
         if (wants_inverse_) result.inverse = invert();
-        const Future<void> last =
-            kernel("leave_level")(fixed_grid.grid(target_), fixed_grid, order_.in_level(level_), level_.pitch,
-                                  displacement_by(linear_, fixed_scan_.affine),
-                                  Matrix(flip_lps(without_shift(product(linear_, to_world_)))), field_,
-                                  warped_, measured_, first_, result.warped.values, *result.warped.mask);
-        last.get();
+        launch(kernel("leave_level"), 2, Level(target_, extent), order_.in_level(level_), level_.pitch,
+               displacement_by(linear_, fixed_scan_.affine),
+               Matrix(flip_lps(without_shift(product(linear_, to_world_)))), field_, warped_, measured_,
+               first_, result.warped.values, *result.warped.mask);
+        wait();
         return result;
     }
 
@@ -360,6 +277,7 @@ private:
     bool wants_inverse_;
     Messages& messages_;
     AxisOrder order_;
+    bool samples_texture_;
 
     // All levels use these, which have the size of the last.
     RawBuffer fixed_, fixed_mask_, warped_, measured_, pressure_, field_, first_, second_;
@@ -375,8 +293,9 @@ private:
     std::optional<Scan> moving_;
     std::optional<Texture> texture_;
     std::optional<Buffer<float>> wishes_;
-    Tuning tuning_;
-    Taps window_, spreading_, smoothing_;
+    View view_;
+    Settings settings_;
+    std::optional<Future<void>> last_;
     std::int64_t unawaited_ = 0;
 };
 
@@ -401,10 +320,10 @@ std::size_t deformable_bytes(const Extent& fixed, const Extent& moving, bool wan
     const Extent held = deformable::AxisOrder(fixed).of(fixed);
     const std::int64_t working = 14 * padded_count(held, 1) + 4 * padded_count(held, 3) +
                                  8 * deformable::scratch_count(fixed, moving, wants_inverse);
-    // Resampling holds two copies of a scan at once, as does a texture. The warped scan comes after those.
+    // Resampling holds two copies of a scan and of its mask, in floats. The warped scan comes after those.
     const double copied = std::max(static_cast<double>(voxel_count(moving)),
                                    deformable::most_enlarged * static_cast<double>(voxel_count(fixed)));
-    return static_cast<std::size_t>(working) + static_cast<std::size_t>(10 * copied);
+    return static_cast<std::size_t>(working) + static_cast<std::size_t>(16 * copied);
 }
 
 }  // namespace volfilter::registration

@@ -41,10 +41,10 @@ Level::Level(const Target& target, const Extent& size)
         {width, height, even_share(size.z, std::min<std::int64_t>(ceil_div(size.z, layers), tile_slices))});
 }
 
-Grid Level::grid(const Target& target) const {
+Grid Level::work_items(const Target& target, std::int64_t layers) const {
     const auto tiles = [&](int axis) { return ceil_div(extent.at(axis), tile.at(axis)); };
-    if (target.uses_cpu_schedule()) return Grid(tiles(0), tiles(1), tiles(2));
-    return Grid(tiles(0) * tile[0], tiles(1) * tile[1], tiles(2));
+    if (target.uses_cpu_schedule()) return {tiles(0), tiles(1), layers};
+    return {tiles(0) * tile[0], tiles(1) * tile[1], layers};
 }
 
 std::int64_t padded_count(const Extent& extent, int components) {

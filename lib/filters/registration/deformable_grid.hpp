@@ -16,12 +16,14 @@ struct Level {
     Int3 extent{};
     std::int32_t pitch = 0;
     Int3 tile{};
+    /// Of tiles along z, for a launch that takes only some.
+    std::int32_t first_layer = 0;
 
     Level() = default;
     Level(const Target& target, const Extent& size);
 
-    /// One work-group for each tile.
-    Grid grid(const Target& target) const;
+    /// One work-group for each tile of some layers.
+    Grid work_items(const Target& target, std::int64_t layers) const;
     std::int64_t voxels() const { return std::int64_t{extent[0]} * extent[1] * extent[2]; }
 };
 
