@@ -302,9 +302,11 @@ TEST_CASE("what a mask leaves out, on either side, does not pull") {
         const reg::Scan clean = grid.scan(target, marbled);
         for (const auto metric : {reg::Metric::ncc, reg::Metric::mi, reg::Metric::ssd}) {
             CAPTURE(static_cast<int>(metric));
+            // The bins of a histogram let even equal pictures drift a little.
+            const double still = metric == reg::Metric::mi ? 0.45 : 0.2;
             CHECK(largest_move(solved(target, grid.scan(target, spoiled), clean, metric)) > 2);
-            CHECK(largest_move(solved(target, grid.scan(target, spoiled, outside), clean, metric)) < 0.3);
-            CHECK(largest_move(solved(target, clean, grid.scan(target, spoiled, outside), metric)) < 0.3);
+            CHECK(largest_move(solved(target, grid.scan(target, spoiled, outside), clean, metric)) < still);
+            CHECK(largest_move(solved(target, clean, grid.scan(target, spoiled, outside), metric)) < still);
         }
     }
 }

@@ -11,6 +11,9 @@ namespace {
 /// Every bin is given this share of the mean count, so that rare pairs pull on nothing.
 constexpr double prior_share = 0.1;
 constexpr double least_information = 0.015;
+/// Mutual information has 1 here. But bins blur a tight relation, and scans that agree then stay put only at
+/// 0.5.
+constexpr double marginal_share = 0.75;
 /// How far a row's curvature is drawn to the mean of all rows.
 constexpr double pooled = 0.3;
 
@@ -43,8 +46,9 @@ std::vector<float> wishes_of(const std::vector<std::uint32_t>& counts) {
         for (int column = 0; column < pair_bins; ++column) {
             const int before = std::max(column - 1, 0);
             const int after = std::min(column + 1, pair_bins - 1);
-            const double score =
-                std::log(own[after] * of_moving.at(before) / (own[before] * of_moving.at(after))) / 2;
+            const double score = (std::log(own[after] / own[before]) -
+                                  marginal_share * std::log(of_moving.at(after) / of_moving.at(before))) /
+                                 2;
             scores[row * pair_bins + column] = score;
             curvature.at(row) += own[column] * score * score;
             total += own[column];
