@@ -58,6 +58,7 @@ void run_steps(CommandLine line) {
     const Pipeline pipeline = Pipeline::parse({line.words.begin() + 1, line.words.end()}, steps);
     ReportPrinter printer(console, pipeline, to_standard_output ? stderr : stdout);
     run.on_report = std::bind_front(&ReportPrinter::print, &printer);
+    run.reads_only_rows = true;
     const std::shared_ptr<Sink> sink = line.output ? create(*line.output, line.write) : nullptr;
     const std::shared_ptr<Source> source = open(line.words.front(), line.read);
 

@@ -61,6 +61,9 @@ struct RunOptions {
     MessageHandler on_warning{};
     /// Told of devices, paths, bricks and timings.
     MessageHandler on_log{};
+    /// Promises that `on_report` reads only rows. A step then leaves out what no row shows and nothing else
+    /// asks for, such as the inverse of a deformable registration.
+    bool reads_only_rows = false;
 };
 
 }  // namespace volfilter

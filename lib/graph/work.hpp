@@ -141,6 +141,8 @@ struct Work {
     bool picks_values = false;
     /// False in a run on a region, which must not depend on the rest of its input.
     bool may_examine_inputs = true;
+    /// False if the caller takes no values from the reports, but at most their rows.
+    bool hands_over_values = true;
     /// For each volume whose values an input has given it, and whose content only that input tells: that
     /// input.
     std::map<Node, std::shared_ptr<Source>> unmarked{};

@@ -1,0 +1,153 @@
+#include "filters/registration/matching.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "filters/registration/deformable.hpp"
+#include "platform/system.hpp"
+
+namespace volfilter::registration {
+namespace {
+
+/// One frame that comes in pieces.
+class GatheredFrame {
+public:
+    explicit GatheredFrame(const VolumeInfo& info)
+        : type_(info.type), extent_(info.extent), bytes_(info.frame_bytes()) {}
+
+    void take(const Region& region, const ConstVoxelSpan& voxels) {
+        if (!memory_) memory_ = system::allocate(bytes_);
+        copy_voxels(voxels, span().part(region));
+    }
+    VoxelSpan span() const { return VoxelSpan::packed(memory_.get(), type_, extent_); }
+    std::size_t bytes() const { return bytes_; }
+    void release() { memory_.reset(); }
+
+private:
+    PixelType type_;
+    Extent extent_;
+    std::size_t bytes_;
+    std::shared_ptr<std::byte> memory_;
+};
+
+class GatheredSide {
+public:
+    GatheredSide(const Side& side, const char* name, const char* mask_name)
+        : info(side.values->info), values(info), name_(name), mask_name_(mask_name) {
+        if (side.mask) mask.emplace(side.mask->info);
+    }
+
+    ValueRange range() const {
+        const std::optional<ValueRange> found = robust_range(values.span(), mask_span());
+        if (!found && mask && robust_range(values.span(), {})) {
+            throw VolumeError(
+                fmt::format("register: {} is empty, or holds no finite voxel of {}", mask_name_, name_));
+        }
+        if (!found) throw VolumeError(fmt::format("register: {} has no finite value", name_));
+        if (found->low == found->high) {
+            throw VolumeError(fmt::format("register: {} is constant{}, so there is nothing to align", name_,
+                                          mask ? fmt::format(" within {}", mask_name_) : ""));
+        }
+        return *found;
+    }
+    Scan send(const Target& target, const ValueRange& range) {
+        Scan scan = make_scan(target, values.span(), mask_span(), info.geometry.affine, range);
+        values.release();
+        if (mask) mask->release();
+        return scan;
+    }
+
+    std::size_t gathered_bytes() const { return values.bytes() + (mask ? mask->bytes() : 0); }
+    std::size_t scan_bytes() const {
+        return static_cast<std::size_t>(voxel_count(info.extent)) * (mask || !is_integer(info.type) ? 5 : 4);
+    }
+
+    VolumeInfo info;
+    GatheredFrame values;
+    std::optional<GatheredFrame> mask;
+
+private:
+    std::optional<ConstVoxelSpan> mask_span() const {
+        return mask ? std::optional<ConstVoxelSpan>(mask->span()) : std::nullopt;
+    }
+
+    const char* name_;
+    const char* mask_name_;
+};
+
+class Matching final : public HostStage {
+public:
+    Matching(const Side& fixed, const Side& moving, const MatchingWishes& wishes)
+        : fixed_(fixed, "the fixed volume", "--mask"),
+          moving_(moving, "the input", "--moving-mask"),
+          wishes_(wishes) {
+        for (GatheredSide* side : {&fixed_, &moving_}) {
+            frames_.push_back(&side->values);
+            if (side->mask) frames_.push_back(&*side->mask);
+        }
+    }
+
+    bool reports() const override { return false; }
+    bool uses_device() const override { return true; }
+    void use(const Target& target) override { target_ = target; }
+
+    std::size_t host_memory() const override {
+        if (found) return found->field.empty() ? 0 : field_bytes();
+        const Extent& fixed = fixed_.info.extent;
+        const Extent& moving = moving_.info.extent;
+        std::size_t most =
+            std::max(2 * (fixed_.gathered_bytes() + moving_.gathered_bytes()), linear_bytes(fixed, moving));
+        return fixed_.scan_bytes() + moving_.scan_bytes() + most;
+    }
+
+    void take(std::size_t input, std::int64_t /*frame*/, const Region& region,
+              const ConstVoxelSpan& voxels) override {
+        frames_.at(input)->take(region, voxels);
+    }
+
+    void finish(Messages& messages) override {
+        const Target& target = target_.value();
+        ValueRange fixed_range = fixed_.range();
+        ValueRange moving_range = moving_.range();
+        if (wishes_.metric == Metric::ssd) {
+            fixed_range = moving_range = {std::min(fixed_range.low, moving_range.low),
+                                          std::max(fixed_range.high, moving_range.high)};
+        }
+        const Scan fixed = fixed_.send(target, fixed_range);
+        const Scan moving = moving_.send(target, moving_range);
+        const LinearFit linear =
+            find_linear(target, fixed, moving, wishes_.model, wishes_.metric, wishes_.initial, messages);
+        if (wishes_.model == Model::deformable)
+            throw ArgumentError("the deformable solver is not linked yet");
+        found = Match{linear.map, linear.fit};
+    }
+
+    std::optional<Match> found;
+
+private:
+    std::size_t field_bytes() const {
+        const std::int64_t voxels =
+            voxel_count(fixed_.info.extent) + (wishes_.wants_inverse ? voxel_count(moving_.info.extent) : 0);
+        return static_cast<std::size_t>(voxels) * 3 * sizeof(float);
+    }
+
+    GatheredSide fixed_;
+    GatheredSide moving_;
+    MatchingWishes wishes_;
+    /// In the order of the inputs.
+    std::vector<GatheredFrame*> frames_;
+    std::optional<Target> target_;
+};
+
+}  // namespace
+
+Value<Match> match(Graph& graph, const Side& fixed, const Side& moving, const MatchingWishes& wishes) {
+    std::vector<Node> inputs{fixed.values, fixed.mask, moving.values, moving.mask};
+    std::erase(inputs, nullptr);
+    return graph.derive([](const Matching& matching) { return matching.found.value(); },
+                        graph.on_host(std::make_shared<Matching>(fixed, moving, wishes), inputs));
+}
+
+}  // namespace volfilter::registration
