@@ -87,7 +87,7 @@ public:
             left_ = goal_ ? left_by_evaluation(work_, agenda_) : Cuts{};
             resources_.memory =
                 std::max(budget_ - std::min(reserved_, budget_), goal_ ? least_for_evaluation : 0);
-            if (std::optional<Schedule> schedule = best()) {
+            if (std::optional<Schedule> schedule = solver_fits() ? best() : std::nullopt) {
                 schedule->room = room;
                 schedule->kept_bytes = kept;
                 schedule->memory = resources_.memory;
@@ -99,6 +99,14 @@ public:
     }
 
 private:
+    /// A solver gives its memory back, so no later plan would tell that it has passed the budget.
+    bool solver_fits() const {
+        const auto solves = [&](std::size_t number) {
+            return work_.actions[number].host && work_.actions[number].host->uses_device();
+        };
+        return reserved_ <= budget_ || std::ranges::none_of(agenda_, solves);
+    }
+
     Room room_of(std::size_t bytes, std::size_t takers) const {
         Room room{bytes / 4 * 3, bytes / 4 / std::max<std::size_t>(takers, 1), bytes};
         for (const Target& target : resources_.targets) {

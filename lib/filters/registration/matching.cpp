@@ -77,6 +77,22 @@ private:
     const char* mask_name_;
 };
 
+/// Brings one of the solver's fields to the host.
+Volume field_on(const VolumeInfo& grid, const RawBuffer& rows) {
+    const VolumeInfo info{
+        .extent = grid.extent, .type = PixelType::float32, .geometry = grid.geometry, .channels = 3};
+    const std::shared_ptr<std::byte> memory = system::allocate(info.bytes());
+    Volume field = Volume::view(memory.get(), info, memory, Storage::owned);
+    const RawMapping mapping(rows, MapMode::read, {{}, {static_cast<std::int64_t>(info.bytes()), 1, 1}});
+    for (int axis = 0; axis < 3; ++axis) {
+        const VoxelSpan to = field.mutable_frame(axis);
+        copy_voxels({mapping.span().data + axis * to.row_pitch, to.type, to.extent, 3 * to.row_pitch,
+                     3 * to.slice_pitch},
+                    to);
+    }
+    return field;
+}
+
 class Matching final : public HostStage {
 public:
     Matching(const Side& fixed, const Side& moving, const MatchingWishes& wishes)
@@ -99,6 +115,12 @@ public:
         const Extent& moving = moving_.info.extent;
         std::size_t most =
             std::max(2 * (fixed_.gathered_bytes() + moving_.gathered_bytes()), linear_bytes(fixed, moving));
+        if (wishes_.model == Model::deformable) {
+            // The fields lie on the device and on the host at once.
+            const std::size_t at_the_end =
+                2 * field_bytes() + static_cast<std::size_t>(5 * voxel_count(fixed));
+            most = std::max({most, deformable_bytes(fixed, moving, wishes_.wants_inverse), at_the_end});
+        }
         return fixed_.scan_bytes() + moving_.scan_bytes() + most;
     }
 
@@ -119,9 +141,16 @@ public:
         const Scan moving = moving_.send(target, moving_range);
         const LinearFit linear =
             find_linear(target, fixed, moving, wishes_.model, wishes_.metric, wishes_.initial, messages);
-        if (wishes_.model == Model::deformable)
-            throw ArgumentError("the deformable solver is not linked yet");
-        found = Match{linear.map, linear.fit};
+        Match match{linear.map, linear.fit};
+        if (wishes_.model == Model::deformable) {
+            const Deformation bent =
+                deform(target, fixed, moving, linear.map, linear.metric, wishes_.wants_inverse, messages);
+            match.fit = fit_of(target, fixed, bent.warped);
+            match.field = field_on(fixed_.info, bent.field);
+            if (bent.inverse) match.inverse_field = field_on(moving_.info, *bent.inverse);
+            target.device.finish();
+        }
+        found = std::move(match);
     }
 
     std::optional<Match> found;
