@@ -187,10 +187,6 @@ INLINE Floats moving_value(const Work* work, Moving moving, Triple point) {
 #endif
 }
 
-INLINE Ints is_in_view(Floats position, int side) {
-    return position >= -0.5f & position <= side - 0.5f;
-}
-
 INLINE Ints nearest_index(Floats position, int side) {
     return to_ints(held_within(position + 0.5f, 0.0f, side - 1));
 }
@@ -200,7 +196,7 @@ INLINE void look_through(const Work* work, Moving moving, Place at, Triple displ
     const int* extent = work->view.extent;
     const Triple point = mapped(&work->view.to_moving, plus(position_of(at), displacement));
     Ints measured = CONVERT(load_Uchars(work->fixed_mask + offset), Ints, int, LANES);
-    measured &= is_in_view(point.x, extent[0]) & is_in_view(point.y, extent[1]) & is_in_view(point.z, extent[2]);
+    measured &= is_in_view(point, extent);
     if (work->view.has_mask) {
         const Ints row = nearest_index(point.z, extent[2]) * extent[1] + nearest_index(point.y, extent[1]);
         measured &= gathered_bytes(work->moving_mask, row * extent[0] + nearest_index(point.x, extent[0]));

@@ -146,9 +146,10 @@ GROUP_KERNEL void invert_field(Level grid, Level level, Matrix to_level, global 
 
 // The exact inverse is right at its voxels, and between them it errs to one side, as any chord of a curve does. This
 // shares that error out: each voxel moves against the curvature, as far as the allowed miss lets it.
+// A voxel in view that misses its goal even without that sets `has_failed`.
 GROUP_KERNEL void balance_inverse(Level grid, Level level, Matrix to_level, Matrix to_grid, Matrix linear,
                                   Matrix to_world, global const float* field, global const float* exact,
-                                  global float* inverse) {
+                                  global float* inverse, global uint* has_failed) {
     const int width = grid.extent[0];
     const Strides strides = {0, {1, 3 * width, 3 * width * grid.extent[1]}};
     FOR_OWN_VECTORS(at, &grid) {
@@ -164,17 +165,19 @@ GROUP_KERNEL void balance_inverse(Level grid, Level level, Matrix to_level, Matr
             shift = plus_times(shift, minus(own, other), 1.0f / 12);
         }
         const Triple goal = mapped(&to_level, position_of(at));
-        Triple found = own;
+        Triple moved;
+        Ints misses;
 #pragma nounroll
-        for (int round = 0; round < 3; ++round) {
-            const Triple moved = plus(own, shift);
+        for (int round = 0; round < 4; ++round) {
+            moved = plus(own, shift);
             const Triple error = plus(moved, field_at(field, &level, plus(goal, moved)).value);
             const Triple on_grid = mapped(&to_grid, error);
             const Floats miss = most(inner(error, error), inner(on_grid, on_grid)) / (ALLOWED_MISS * ALLOWED_MISS);
-            found = chosen(miss <= 1.0f, moved, found);
-            if (!any_lane(miss > 1.0f)) break;
-            shift = times(shift, miss > 1.0f ? 0.95f / sqrt(miss) : (Floats)1.0f);
+            misses = miss > 1.0f & columns_of(at) < width;
+            if (!any_lane(misses)) break;
+            shift = times(shift, misses ? (round < 2 ? 0.95f : 0.0f) / sqrt(miss) : (Floats)1.0f);
         }
-        store_packed_triple(whole_displacement(found, &linear, &to_world, at), inverse, &grid, at);
+        if (any_lane(misses & is_in_view(plus(goal, moved), level.extent))) atomic_or(has_failed, 1);
+        store_packed_triple(whole_displacement(moved, &linear, &to_world, at), inverse, &grid, at);
     }
 }

@@ -185,6 +185,11 @@ INLINE Ints ends_row(const Level* level, Place at, int way) {
     return way < 0 ? columns_of(at) == 0 : columns_of(at) >= level->extent[0] - 1;
 }
 
+INLINE Ints is_in_view(Triple point, const int* extent) {
+    return point.x >= -0.5f & point.x <= extent[0] - 0.5f & point.y >= -0.5f & point.y <= extent[1] - 0.5f &
+           point.z >= -0.5f & point.z <= extent[2] - 0.5f;
+}
+
 INLINE Floats gathered(global const float* values, Ints offsets) {
     const Lanes from = {.ints = offsets};
     Lanes to;

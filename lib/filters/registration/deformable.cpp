@@ -74,7 +74,7 @@ public:
           field_(working<float>(3)),
           first_(scratch()),
           second_(scratch()),
-          is_tight_(1, target.device) {}
+          flag_(1, target.device) {}
     Solver(const Solver&) = delete;
     Solver& operator=(const Solver&) = delete;
     /// Working buffers may not be dropped while kernels run.
@@ -88,6 +88,7 @@ public:
             for (int iteration = 0; iteration < settings_.iterations; ++iteration) iterate(iteration);
         }
         unfold();
+        if (wants_inverse_) make_inverse();
         return leave();
     }
 
@@ -141,7 +142,7 @@ private:
         const auto reading = [&](const auto& moving) {
             launch(kernel, 1, level_, taps, settings_.forces, view_, fixed_, fixed_mask_, moving,
                    moving_->mask ? RawBuffer(*moving_->mask) : fixed_mask_, warped_, measured_, field_, from,
-                   to, pressure_, is_tight_);
+                   to, pressure_, flag_);
         };
         if (texture_) return reading(*texture_);
         reading(moving_->values);
@@ -221,9 +222,9 @@ private:
 
     /// Whether no cell is folded, or nearly. If one is, `first_` holds the field with those places relaxed.
     bool is_sound() {
-        is_tight_.zero();
+        flag_.zero();
         pass(step_, settings_.spreading, field_, first_);
-        return is_tight_.read().get().front() == 0;
+        return flag_.read().get().front() == 0;
     }
 
     /// Tight places are relaxed first. If that is not enough the whole field is smoothed and shortened, which
@@ -241,15 +242,32 @@ private:
         }
     }
 
-    RawBuffer invert() {
+    /// Into `second_`. False if some voxel was not found.
+    bool invert() {
+        flag_.zero();
         const Level grid(target_, moving_scan_.extent);
         const Affine to_level = moving_to_level();
         launch(kernel("invert_field"), 16, grid, level_, Matrix(to_level), field_, first_);
         launch(kernel("balance_inverse"), 8, grid, level_, Matrix(to_level),
                Matrix(without_shift(inverted(to_level))),
                displacement_by(inverted(linear_), moving_scan_.affine),
-               Matrix(flip_lps(without_shift(to_world_))), field_, first_, second_);
-        return second_;
+               Matrix(flip_lps(without_shift(to_world_))), field_, first_, second_, flag_);
+        return flag_.read().get().front() == 0;
+    }
+
+    /// Newton's method can lose its way in a field that is all but torn. A smoother one is then the result.
+    void make_inverse() {
+        constexpr int most_attempts = 10;
+        for (int attempt = 1; !invert(); ++attempt) {
+            if (attempt == most_attempts)
+                throw ArgumentError(
+                    "the deformation has no inverse that is right to 0.1 voxel; use the affine model");
+            for (int round = 0; round < attempt; ++round) {
+                pass(step_, settings_.spreading, field_, first_);
+                pass(settle_, settings_.smoothing, first_, second_);
+            }
+            unfold();
+        }
     }
 
     Deformation leave() {
@@ -260,7 +278,7 @@ private:
                            {},
                            {uncleared<float>(target_, count), uncleared<std::uint8_t>(target_, count), extent,
                             fixed_scan_.affine}};
-        if (wants_inverse_) result.inverse = invert();
+        if (wants_inverse_) result.inverse = second_;
         launch(kernel("leave_level"), 2, Level(target_, extent), order_.in_level(level_), level_.pitch,
                displacement_by(linear_, fixed_scan_.affine),
                Matrix(flip_lps(without_shift(product(linear_, to_world_)))), field_, warped_, measured_,
@@ -281,7 +299,7 @@ private:
 
     // All levels use these, which have the size of the last.
     RawBuffer fixed_, fixed_mask_, warped_, measured_, pressure_, field_, first_, second_;
-    Buffer<std::uint32_t> is_tight_;
+    Buffer<std::uint32_t> flag_;
     Kernel correlate_ = kernel("correlate_windows");
     Kernel pull_ = kernel(metric_ == Metric::ncc ? "pull_by_windows" : "pull_by_pairs");
     Kernel step_ = kernel("step_field");

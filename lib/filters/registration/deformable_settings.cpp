@@ -12,7 +12,7 @@ constexpr int coarse_iterations = 40;
 constexpr double window_sigma = 2;
 constexpr double step_sigma = 1.1;
 /// What each iteration smooths the field by. Coarse levels are stiffer, since they must not go astray.
-constexpr double last_variance = 0.25;
+constexpr double last_variance = 0.22;
 constexpr double coarse_variance = 0.5;
 /// How hard a change of volume is resisted. Much more would make the field swing.
 constexpr float stiffness = 0.25F;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "filters/registration/deformable.hpp"
+#include "platform/recycling.hpp"
 #include "platform/system.hpp"
 
 namespace volfilter::registration {
@@ -81,8 +82,7 @@ private:
 Volume field_on(const VolumeInfo& grid, const RawBuffer& rows) {
     const VolumeInfo info{
         .extent = grid.extent, .type = PixelType::float32, .geometry = grid.geometry, .channels = 3};
-    const std::shared_ptr<std::byte> memory = system::allocate(info.bytes());
-    Volume field = Volume::view(memory.get(), info, memory, Storage::owned);
+    Volume field = recycling::volume(info);
     const RawMapping mapping(rows, MapMode::read, {{}, {static_cast<std::int64_t>(info.bytes()), 1, 1}});
     for (int axis = 0; axis < 3; ++axis) {
         const VoxelSpan to = field.mutable_frame(axis);
