@@ -116,6 +116,13 @@ void PipelineRun::compute(Work& work, const AnyValue& goal) {
 }
 
 void evaluate_by_reading(Work& work, const AnyValue& goal) {
+    for (const std::size_t number : work.agenda(goal)) {
+        const Action& action = work.actions[number];
+        if (!action.host || !action.host->uses_device()) continue;
+        throw ArgumentError(
+            "it needs whole volumes at once, so it cannot be distributed; run that step with volfilter on "
+            "one machine");
+    }
     if (needs_device(work, work.agenda(goal))) {
         throw ArgumentError(
             "it needs a computed volume whole before the work can be shared out; save that volume first");

@@ -175,12 +175,18 @@ nb::list arrays_of(const Report& report) {
     return arrays;
 }
 
+/// Whether it is one row by its nature, as a remark such as the fit of a registration is.
+bool is_record(const Report& report) {
+    return report.style == Report::Style::json_object ||
+           (report.style == Report::Style::line && report.rows.size() == 1);
+}
+
 nb::tuple take_news(Job& job) {
     const News news = job.take_news();
     nb::list reports;
     for (const Report& part : news.reports) {
-        reports.append(nb::make_tuple(part.step, part.columns, rows_of(part), part.continues,
-                                      part.style == Report::Style::json_object, part.name, part.kind,
+        reports.append(nb::make_tuple(part.step, part.columns, rows_of(part), part.continues, is_record(part),
+                                      part.name, part.kind,
                                       part.kind == ResultKind<Transform::Matrix>::name
                                           ? nb::cast(part.get<Transform::Matrix>(), nb::rv_policy::copy)
                                           : nb::object(arrays_of(part))));

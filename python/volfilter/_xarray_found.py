@@ -3,7 +3,7 @@ from typing import Any
 import xarray
 
 
-class FoundDataArray(xarray.DataArray):
+class FoundDataArray(xarray.DataArray):  # type: ignore[no-untyped-call]
     """A DataArray with what its steps have found. Among its `attrs`, that would keep it from being saved."""
 
     __slots__ = ("_found",)

@@ -25,6 +25,11 @@ async def use(array: NDArray[np.uint8]) -> None:
     assert_type(chain(image, content="labels"), nibabel.nifti1.Nifti1Image)
     assert_type(head.with_array(array, content="labels", label_names={1: "liver"}).label_names[1], str)
     assert_type(head.gradients[0].b_value, float)
+    moved = volfilter.register(array, fixed=head, model="rigid")
+    assert_type(moved, volfilter.FoundArray)
+    found: volfilter.Transform = moved.transform
+    assert_type(found.inverse.matrix, NDArray[Any])
+    assert_type(volfilter.transform(head, matrix=found, then=[found.inverse, "a.mat"]), volfilter.Volume)
 
     volfilter.median(array, radius=1, content="label")  # type: ignore[call-overload]
     volfilter.median(array, 1)  # type: ignore[call-overload]
