@@ -41,6 +41,7 @@ def make_operands(folder: Path) -> None:
     sitk.WriteTransform(sitk.Euler3DTransform((0, 0, 0), 0, 0, -0.2, (10, 0, 0)), folder / "rigid.tfm")
     shifts = np.zeros((*phantom.GetSize()[::-1], 3))
     shifts[..., 0] = 4 * np.sin(np.arange(phantom.GetHeight()) / 8)[:, None]
+    shifts[..., 1] = 3 * np.sin(np.arange(phantom.GetWidth()) / 6)
     field = sitk.GetImageFromArray(shifts, isVector=True)
     field.CopyInformation(phantom)
     sitk.WriteImage(field, folder / "1Warp.nii.gz")

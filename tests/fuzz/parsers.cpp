@@ -118,6 +118,7 @@ void transforms(std::string_view text) {
     vf::Catalogue steps = closed_catalogue();
     steps.locate = [&](const std::string& word) { return file_with(word, text); };
     tolerating_errors([&] { lower({"transform", "a.txt", "--convention", "fsl"}, steps); });
+    tolerating_errors([&] { lower({"transform", "inverse:a", "--then", "a"}, steps); });
     lower({"transform", "a.mat"}, steps);
 }
 

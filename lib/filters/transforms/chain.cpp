@@ -205,7 +205,7 @@ Node Chain::sample(const Node& input, const grids::Wishes& wishes, const VolumeI
     grids::note_motion(graph, info, result, std::nullopt);
     if (!info.meaning.gradients.empty())
         graph.messages().warn("a warp turns each voxel in its own way, so the result has no gradient table");
-    const Node moved = grids::sample(graph, input, wishes, points, result);
+    Node moved = grids::sample(graph, input, wishes, points, result);
     if (info.content != Content::vectors) return moved;
     return trace.turned(moved, product(to_point(World::lps, info), to_index));
 }

@@ -8,8 +8,8 @@
 #include "filters/geometry/grids.hpp"
 #include "filters/transforms/field_survey.hpp"
 #include "filters/transforms/mapping.hpp"
-#include "filters/voxelwise/parser.hpp"
 #include "graph/work.hpp"
+#include "platform/threads.hpp"
 
 namespace volfilter::transforms {
 namespace {
@@ -24,17 +24,16 @@ Found::Field before_linear(Volume field, const Affine& back_in_ras) {
     const Affine way = weighted_sum(product(back, to_point), -1, to_point);
     const Extent& extent = field.extent();
     const auto width = static_cast<int>(extent.x);
-    std::vector<float> rows(3 * extent.x);
-    Bounds bounds;
-    for (std::int64_t z = 0; z < extent.z; ++z) {
+    const std::array frames{field.mutable_frame(0), field.mutable_frame(1), field.mutable_frame(2)};
+    std::vector<Bounds> of_slices(extent.z);
+    parallel_for(extent.z, [&](std::int64_t z) {
+        std::vector<float> rows(3 * extent.x);
+        const float* l = rows.data();
+        const float* p = l + width;
+        const float* s = p + width;
         for (std::int64_t y = 0; y < extent.y; ++y) {
-            const auto row = [&](int axis) {
-                return reinterpret_cast<float*>(field.mutable_frame(axis).row(y, z));
-            };
+            const auto row = [&](int axis) { return reinterpret_cast<float*>(frames[axis].row(y, z)); };
             for (int axis = 0; axis < 3; ++axis) std::copy_n(row(axis), width, &rows[axis * extent.x]);
-            const float* l = rows.data();
-            const float* p = l + width;
-            const float* s = p + width;
             for (int axis = 0; axis < 3; ++axis) {
                 const std::array<double, 4> by = back[axis];
                 const double step = way[axis][0];
@@ -42,8 +41,15 @@ Found::Field before_linear(Volume field, const Affine& back_in_ras) {
                 float* to = row(axis);
                 for (int x = 0; x < width; ++x)
                     to[x] = static_cast<float>(first + step * x + by[0] * l[x] + by[1] * p[x] + by[2] * s[x]);
-                widen_bounds({to, static_cast<std::size_t>(width)}, bounds.least[axis], bounds.most[axis]);
+                widen_bounds({to, static_cast<std::size_t>(width)}, of_slices[z].least[axis], of_slices[z].most[axis]);
             }
+        }
+    });
+    Bounds bounds;
+    for (const Bounds& slice : of_slices) {
+        for (int axis = 0; axis < 3; ++axis) {
+            bounds.least[axis] = std::min(bounds.least[axis], slice.least[axis]);
+            bounds.most[axis] = std::max(bounds.most[axis], slice.most[axis]);
         }
     }
     return {field.with_content(Content::intensity), bounds};
@@ -57,15 +63,6 @@ Transform::Matrix between(const VolumeInfo& fixed, const VolumeInfo& moving, con
     if (!back) throw VolumeError("the transform that was found is not finite, or flattens the volume");
     return matrix_of({fixed, moving, linear, before_linear(std::move(field), *back),
                       before_linear(std::move(inverse), linear)});
-}
-
-void require_name(const std::string& name) {
-    const auto is_allowed = [](char c) { return is_name_character(c) || c == '-'; };
-    if (name.empty() || name[0] == '-' || !std::ranges::all_of(name, is_allowed)) {
-        throw ArgumentError(fmt::format("'{}' is not a name; use letters, digits, _ and -{}", name,
-                                        name.starts_with('@') ? ", and @ only to refer to it" : ""));
-    }
-    if (name == "input") throw ArgumentError("@input is always the first volume; choose another name");
 }
 
 void set_name(Graph& graph, const std::string& name, const Transform::Matrix& transform) {

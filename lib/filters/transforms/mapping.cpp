@@ -41,8 +41,8 @@ Transform::Matrix transform_in_file(const std::string& word, const Catalogue& fr
 }  // namespace
 
 Transform::Matrix transforms::matrix_of(Found found) {
-    return holding(
-        {.linear = found.linear, .found = std::move(found), .convention = Transform::Convention::ras});
+    const Affine linear = found.linear;
+    return holding({.linear = linear, .found = std::move(found), .convention = Transform::Convention::ras});
 }
 
 Transform::Matrix::Matrix(const Affine& affine) : Matrix(holding({.linear = affine})) {}

@@ -181,7 +181,7 @@ Node field_of(Graph& graph, const Transform::Matrix& transform, const Found& fou
     Trace trace = chain.start(found.from);
     chain.follow(trace);
     const frameworks::Resampling points = trace.points(to_itk(found.to));
-    const Node linear = graph.input(
+    Node linear = graph.input(
         std::make_shared<Ramp>(info, weighted_sum(points.to_input, -1, to_point(World::itk, found.from))));
     if (!points.displacement) return linear;
     Expression sum = linear;

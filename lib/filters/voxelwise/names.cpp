@@ -4,10 +4,20 @@
 
 #include <algorithm>
 
+#include "filters/voxelwise/naming.hpp"
 #include "filters/voxelwise/parser.hpp"
 #include "volfilter/extend/graph.hpp"
 
 namespace volfilter {
+
+void require_name(const std::string& name) {
+    const auto is_allowed = [](char c) { return is_name_character(c) || c == '-'; };
+    if (name.empty() || name[0] == '-' || !std::ranges::all_of(name, is_allowed)) {
+        throw ArgumentError(fmt::format("'{}' is not a name; use letters, digits, _ and -{}", name,
+                                        name.starts_with('@') ? ", and @ only to refer to it" : ""));
+    }
+    if (name == "input") throw ArgumentError("@input is always the first volume; choose another name");
+}
 
 void As::declare(Declaration<As>& step) {
     step.name = "as";
@@ -23,12 +33,7 @@ void As::declare(Declaration<As>& step) {
 }
 
 Node As::lower(Graph& graph, const Node& input) const {
-    const auto is_allowed = [](char c) { return is_name_character(c) || c == '-'; };
-    if (name.empty() || name[0] == '-' || !std::ranges::all_of(name, is_allowed)) {
-        throw ArgumentError(fmt::format("'{}' is not a name; use letters, digits, _ and -{}", name,
-                                        name.starts_with('@') ? ", and @ only to refer to it" : ""));
-    }
-    if (name == "input") throw ArgumentError("@input is always the first volume; choose another name");
+    require_name(name);
     graph.set_name(name, input);
     return input;
 }

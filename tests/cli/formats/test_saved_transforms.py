@@ -61,7 +61,7 @@ def assert_alike(one, other):
 def assert_applied_alike(volfilter, folder, model, forwards, backwards):
     volfilter(
         *f"moving.nii register fixed.nii --model {model} --name t --save-transform {forwards}".split(),
-        *f"--save-inverse {backwards} save there.nii use fixed.nii transform @t --inverse -o back.nii".split(),
+        *f"--save-inverse {backwards} save there.nii use fixed.nii transform inverse:@t -o back.nii".split(),
     )
     for name, source, grid, ours in (
         (forwards, "moving", "fixed", "there"),
