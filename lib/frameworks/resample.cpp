@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <span>
 
 #include "frameworks/resample_points.hpp"
 #include "frameworks/wide/codes.hpp"
@@ -74,7 +75,7 @@ public:
         const auto with = [&](const auto&... fields) {
             kernel(tile_grid(launch, tile), in[0].memory, in[0].shape, launch.output->memory,
                    launch.output->shape, to_int3(launch.region.start), to_int3(launch.region.extent),
-                   to_int3(tile), points_.argument(), fields...);
+                   to_int3(tile), points_.argument(launch.time), fields...);
         };
         if (!displaced) return with();
         with(in[1].memory, in[1].shape, in[2].memory, in[2].shape, in[3].memory, in[3].shape);
@@ -102,8 +103,7 @@ std::shared_ptr<const MapStage> resample_stage(const SamplePoints& points, Inter
             {stage({"frameworks/resample_aligned.cl", {std::min(tile_width, fitting), 64, 4}, 3}),
              &Target::uses_cpu_schedule});
     }
-    if (is_linear && points.keeps_slices() && points.spans(0) && points.spans(1) &&
-        (column_side - 1) * points.diagonal_step() + 3 <= footprint) {
+    if (is_linear && points.keeps_slices() && (column_side - 1) * points.diagonal_step() + 3 <= footprint) {
         // It reads whole vectors along x, and wastes the lanes that have no slice.
         const auto fills_vectors = [](const Launch& launch) {
             return launch.inputs[0].shape.extent[0] >= 16 && launch.region.extent.z >= 6;
@@ -133,30 +133,43 @@ Node spline_of(Graph& graph, const Node& input, const SamplePoints& points) {
     return separable(graph, input, taps, Border::mirror, 0, with_values(input->info, PixelType::float32));
 }
 
+/// The least and the greatest coordinate that the points have along an axis of the input.
+std::pair<double, double> bounds_along(int axis, const Affine& to_input,
+                                       const std::optional<Displacement>& displacement,
+                                       const Extent& output) {
+    double least = to_input[axis][3];
+    double most = least;
+    const auto widen = [&](double a, double b) {
+        least += std::min(a, b);
+        most += std::max(a, b);
+    };
+    for (int i = 0; i < 3; ++i) {
+        widen(0, to_input[axis][i] * static_cast<double>(output[i] - 1));
+        if (!displacement) continue;
+        const double factor = displacement->to_voxels[axis][i];
+        widen(factor * displacement->least[i], factor * displacement->most[i]);
+    }
+    return {least, most};
+}
+
 /// The input, and as much beyond its edges as the points come near. `how` then samples that.
 Node with_border(Graph& graph, const Node& input, Resampling& how, const Extent& output) {
     const double margin = how.interpolation == Interpolation::cubic ? 2 + prefilter_radius : 0;
     const Border border = std::exchange(how.border, Border::constant);
     VolumeInfo info = input->info;
     Index first;
+    const std::span matrices = how.by_time.empty() ? std::span(&how.to_input, 1) : std::span(how.by_time);
     for (int axis = 0; axis < 3; ++axis) {
-        std::array<double, 4>& row = how.to_input[axis];
         if (info.extent[axis] == 1) {
-            row = {};
+            for (Affine& matrix : matrices) matrix[axis] = {};
             if (how.displacement) how.displacement->to_voxels[axis] = {};
             continue;
         }
-        double least = row[3];
-        double most = row[3];
-        const auto widen = [&](double a, double b) {
-            least += std::min(a, b);
-            most += std::max(a, b);
-        };
-        for (int i = 0; i < 3; ++i) {
-            widen(0, row[i] * static_cast<double>(output[i] - 1));
-            if (!how.displacement) continue;
-            const double factor = how.displacement->to_voxels[axis][i];
-            widen(factor * how.displacement->least[i], factor * how.displacement->most[i]);
+        auto [least, most] = bounds_along(axis, matrices.front(), how.displacement, output);
+        for (const Affine& matrix : matrices) {
+            const auto [low, high] = bounds_along(axis, matrix, how.displacement, output);
+            least = std::min(least, low);
+            most = std::max(most, high);
         }
         least = std::floor(least) - margin;
         most = std::ceil(most) + margin;
@@ -165,7 +178,7 @@ Node with_border(Graph& graph, const Node& input, Resampling& how, const Extent&
             throw ArgumentError("it samples points that lie too far from the input for a border");
         first[axis] = static_cast<std::int64_t>(least);
         info.extent[axis] = static_cast<std::int64_t>(most - least) + 1;
-        row[3] -= least;
+        for (Affine& matrix : matrices) matrix[axis][3] -= least;
     }
     return rearrange(graph, input, {.first = first, .border = border}, std::move(info));
 }

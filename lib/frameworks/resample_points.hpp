@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "frameworks/rearrange.hpp"
 #include "volfilter/extend/resample.hpp"
@@ -25,15 +26,16 @@ public:
     /// Throws if the points lie too far off, or cannot be had within a thousandth of a voxel.
     SamplePoints(const Resampling& how, const Extent& input, const VolumeInfo& output);
 
-    const Argument& argument() const { return argument_; }
-    /// Whether points lie between the voxels of an axis of the input.
-    bool spans(int axis) const { return argument_.span[axis] != 0; }
+    const Argument& argument(std::int64_t time) const { return arguments_[time % std::ssize(arguments_)]; }
+    /// Whether points lie between the voxels of an axis of the input, at any time point.
+    bool spans(int axis) const { return spans_[axis]; }
     bool spans_any() const { return spans(0) || spans(1) || spans(2); }
     /// Whether each axis of the output runs along the same axis of the input.
     bool is_aligned() const;
-    /// Whether each slice of the output samples one slice of the input, and all at the same x and y.
+    /// Whether each slice of the output samples one slice of the input, all at the same x and y, and between
+    /// its voxels along both.
     bool keeps_slices() const;
-    /// Voxels along x of the input for one along x of the output.
+    /// The most voxels along x of the input for one along x of the output.
     double row_step() const;
     /// The most voxels along x or y of the input for one along x and one along y of the output.
     double diagonal_step() const;
@@ -45,14 +47,18 @@ public:
     Region needs(const Region& output) const;
 
 private:
-    void set_axis(int axis, const std::array<double, 4>& row, const Extent& output);
+    void set_axis(Argument& argument, int axis, const std::array<double, 4>& row) const;
+    void cover_all_times();
 
-    Argument argument_{};
+    /// One for all time points, or one for each.
+    std::vector<Argument> arguments_;
+    Vec3<bool> spans_{};
     Interpolation interpolation_;
     double fill_;
     bool displaced_;
     Extent output_;
-    /// The bounds of the displacement, in fixed point.
+    /// How far points lie from those of the first matrix, by a displacement or another matrix, in fixed
+    /// point.
     Index least_{};
     Index most_{};
 };

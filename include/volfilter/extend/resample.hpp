@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <vector>
 
 #include "volfilter/border.hpp"
 #include "volfilter/extend/graph.hpp"
@@ -28,6 +29,8 @@ struct Resampling {
     double fill = 0;
     std::optional<Displacement> displacement{};
     Border border = Border::constant;
+    /// If not empty, a matrix for each time point, in place of `to_input`.
+    std::vector<Affine> by_time{};
 };
 
 /// Interpolates in float, and rounds once to the output's type. Points from half a voxel before the first
