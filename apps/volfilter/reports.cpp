@@ -47,7 +47,7 @@ std::string json_object(const Report& report, std::size_t number) {
 ReportPrinter::ReportPrinter(Console& console, const Pipeline& pipeline, std::FILE* results)
     : console_(console), results_(results), for_people_(results) {
     for (const Step& step : pipeline.steps()) {
-        if (!step.info().measures) continue;
+        if (step.info().results.empty()) continue;
         for (const std::string& word : step.words()) {
             if (word == "--json") ++json_steps_;
             if (word == "--json" || word == "--csv=-") for_people_ = stderr;

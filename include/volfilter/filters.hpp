@@ -9,6 +9,7 @@
 #include "volfilter/filters/growing.hpp"
 #include "volfilter/filters/measurement.hpp"
 #include "volfilter/filters/morphology.hpp"
+#include "volfilter/filters/motion.hpp"
 #include "volfilter/filters/names.hpp"
 #include "volfilter/filters/objects.hpp"
 #include "volfilter/filters/projection.hpp"

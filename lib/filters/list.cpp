@@ -21,7 +21,7 @@ Catalogue filter_catalogue() {
         Bilateral, NonLocalMeans, Diffusion, TotalVariation, Deconvolve,
         Add, Subtract, Multiply, Divide, Min, Max, Calc, Mask, Clamp, Rescale, Window, Cast,
         Resample, Transform, Warp, Jacobian, Rotate, Crop, Pad, Flip, Reorient,
-        Register, N4,
+        Register, MotionCorrect, N4,
         Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
         Reconstruct,
         Stats, Histogram, LabelStats, Compare, Project,

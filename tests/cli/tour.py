@@ -55,6 +55,8 @@ LINES = [
     "rotate 20deg --axis y --interpolation nearest",
     "threshold 120 rotate 20deg --axis y --interpolation label",
     "warp field.nii",
+    "rotate 3deg --border nearest motion-correct --to @input --border nearest --csv motion.csv",
+    "rotate 3deg --border nearest motion-correct --to @input --metric mi --csv motion.csv use @input",
     "transform spline.tfm --then field.nii --then spline.tfm",
     "use field.nii jacobian",
     "crop 1:30,:,2:8 pad 2vox flip x",

@@ -12,7 +12,7 @@ namespace volfilter {
 /// Hands a step's rows to the caller, a few at a time, and to a CSV file if one is named.
 class TableWriter {
 public:
-    /// The filter has the options of `declare_table`.
+    /// The filter has the options of `declare_rows`.
     template <class Filter>
     TableWriter(Graph& graph, const Filter& filter, std::vector<std::string> columns,
                 Report::Style json_style = Report::Style::json_array)
@@ -34,14 +34,20 @@ private:
 };
 
 template <class Filter>
+void declare_rows(Declaration<Filter>& step) {
+    step.results.push_back({"table", "table", "Its rows"});
+    step.option("json", &Filter::json, "Prints JSON in place of the table");
+    step.option("csv", &Filter::csv, "Writes the table there instead; - is standard output").type = "file";
+}
+
+/// For a step whose table is its only product.
+template <class Filter>
 void declare_table(Declaration<Filter>& step) {
     step.family = "Measurement";
     step.measures = true;
     step.effect = {Effect::Values::untouched, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
-    step.results.push_back({"table", "table", "Its rows"});
-    step.option("json", &Filter::json, "Prints JSON in place of the table");
-    step.option("csv", &Filter::csv, "Writes the table there instead; - is standard output").type = "file";
+    declare_rows(step);
 }
 
 }  // namespace volfilter
