@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "device/context.hpp"
+#include "device/drivers.hpp"
 #include "device/pocl.hpp"
 #include "device/trial.hpp"
 #include "platform/system.hpp"
@@ -54,25 +55,13 @@ Device device_in(const std::shared_ptr<detail::Context>& context) {
 }
 
 std::vector<Device> discover() {
-    cl_uint count = 0;
-    const cl_int found = clGetPlatformIDs(0, nullptr, &count);
-    if (found == CL_PLATFORM_NOT_FOUND_KHR || (found == CL_SUCCESS && count == 0)) return {};
-    std::vector<cl::Platform> platforms;
-    check(cl::Platform::get(&platforms), "clGetPlatformIDs");
-
     std::vector<Device> devices;
-    for (const cl::Platform& platform : platforms) {
-        std::vector<cl::Device> offered;
-        // One broken driver, such as a GPU's with its card removed, must not hide the others.
-        if (platform.getDevices(CL_DEVICE_TYPE_ALL, &offered) != CL_SUCCESS) continue;
-        for (const cl::Device& device : offered) {
-            const auto context = std::make_shared<detail::Context>(device);
-            devices.push_back(device_in(context));
-            // A driver that is still compiling or running a kernel when the process ends crashes it.
-            // By then the exiting thread may have lost the driver's thread-local objects, so another one
-            // waits.
-            system::before_exit([context] { std::thread(&detail::Context::drain, context).join(); });
-        }
+    for (cl_device_id device : detail::offered_devices()) {
+        const auto context = std::make_shared<detail::Context>(cl::Device(device, true));
+        devices.push_back(device_in(context));
+        // A driver that is still compiling or running a kernel when the process ends crashes it.
+        // By then the exiting thread may have lost the driver's thread-local objects, so another one waits.
+        system::before_exit([context] { std::thread(&detail::Context::drain, context).join(); });
     }
     return devices;
 }

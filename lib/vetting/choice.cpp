@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "device/drivers.hpp"
+#include "device/installation.hpp"
 #include "platform/system.hpp"
 #include "vetting/verdicts.hpp"
 #include "volfilter/error.hpp"
@@ -29,10 +30,9 @@ std::string driver_faults_as_text() {
 std::vector<Device> some_devices() {
     std::vector<Device> devices = Device::all();
     if (!devices.empty()) return devices;
-    throw DeviceError(
-        "there is no OpenCL device. Install your GPU's OpenCL driver or, to run on the CPU, POCL\n"
-        "(on Debian and Ubuntu: apt install pocl-opencl-icd)" +
-        driver_faults_as_text());
+    throw DeviceError(fmt::format(
+        "there is no OpenCL device. Install your GPU's OpenCL driver or, to run on the CPU:\n    {}{}",
+        detail::Installation().driver_command(), driver_faults_as_text()));
 }
 
 /// A GPU before a CPU, one with its own memory before one without, then the larger.

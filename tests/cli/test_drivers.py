@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,6 +90,25 @@ def test_why_a_registered_driver_gives_no_device(volfilter, tmp_path):
     for said in (checked.stdout, volfilter(*LINE, env=env, status=1).stderr):
         for name, (_, cause) in causes.items():
             assert re.search(f"{name}.icd: .*{cause}", said)
+
+
+def test_a_driver_that_only_a_variable_names(volfilter, tmp_path):
+    """ocl-icd, the loader of most systems, does not know OCL_ICD_FILENAMES."""
+    (vendors := tmp_path / "vendors").mkdir()
+    registered = Path(os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors")).glob("*.icd")
+    named = {
+        "OCL_ICD_FILENAMES": ":".join(["libnothing.so", *(one.read_text().strip() for one in registered)])
+    }
+
+    def names(env):
+        return sorted(one["name"] for one in json.loads(volfilter("devices", "--json", env=env).stdout))
+
+    alone = named | {"OCL_ICD_VENDORS": str(vendors)}
+    assert names(alone) == names(named) == names({"OCL_ICD_FILENAMES": ""}) != []
+    volfilter(*LINE, env=alone)
+    assert_right(tmp_path)
+    said = volfilter(*LINE, "--force", "--device", "nothing", env=alone, status=1).stderr
+    assert re.findall("OCL_ICD_FILENAMES: (.*?):", said) == ["it cannot be loaded"]
 
 
 def test_no_two_programs_of_pocl_share_a_hash(volfilter, tmp_path, on_pocl):

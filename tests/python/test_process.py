@@ -138,7 +138,7 @@ def test_with_no_driver_only_filters_fail(tmp_path):
             print(error)
     """
     printed = python(code, env={**os.environ, "OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""})
-    assert printed.startswith("[] 3\n") and "pocl-opencl-icd" in printed
+    assert printed.startswith("[] 3\n") and "there is no OpenCL device" in printed
 
 
 def test_import_loads_no_optional_library():
