@@ -1,26 +1,36 @@
 # Built through pip, which brings nanobind and says where a wheel's parts go. See pyproject.toml.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
 # volfilter-cluster prints as the command does.
 set(command ${PROJECT_SOURCE_DIR}/apps/volfilter)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS native/arrays.cpp native/interpreter.cpp native/job.cpp native/module.cpp
-                    native/plan.cpp native/volumes.cpp ${command}/console.cpp ${command}/reports.cpp)
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS native/arrays.cpp native/interpreter.cpp native/job.cpp
+                    native/module.cpp native/plan.cpp native/volumes.cpp)
 target_include_directories(_core PRIVATE ${command})
 volfilter_internal_target(_core)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)  # the process may hold another volfilter
 if(VOLFILTER_IO)
     find_package(nlohmann_json REQUIRED)
     target_sources(_core PRIVATE native/files.cpp native/zarr.cpp)
-    target_link_libraries(_core PRIVATE volfilter nlohmann_json::nlohmann_json)
-    install(TARGETS volfilter_command DESTINATION ${SKBUILD_SCRIPTS_DIR})
+
+    # The module holds the command too, and the program that is installed only calls it.
+    get_target_property(nanobind _core LINK_LIBRARIES)
+    list(FILTER nanobind INCLUDE REGEX "^nanobind")
+    target_compile_options(${nanobind} PUBLIC "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/native/weak_python.inc\"")
+    target_link_libraries(_core PRIVATE volfilter_command_code nlohmann_json::nlohmann_json)
+    add_executable(volfilter_python_command command.c)
+    volfilter_warnings(volfilter_python_command)
+    target_compile_definitions(volfilter_python_command PRIVATE VOLFILTER_MODULE="$<TARGET_FILE_NAME:_core>")
+    target_link_libraries(volfilter_python_command PRIVATE ${CMAKE_DL_LIBS})
+    set_target_properties(volfilter_python_command PROPERTIES
+        OUTPUT_NAME volfilter RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+    set_target_properties(volfilter_command PROPERTIES EXCLUDE_FROM_ALL ON)
+    install(TARGETS volfilter_python_command DESTINATION ${SKBUILD_SCRIPTS_DIR})
     if(TARGET volfilter_itk_module)
-        # The library is both in the Python module and in the command, which pip puts far apart.
         install(TARGETS volfilter_itk_module DESTINATION volfilter)
-        install(TARGETS volfilter_itk_module DESTINATION ${SKBUILD_DATA_DIR}/${itk_module_folder})
     endif()
 else()
-    target_sources(_core PRIVATE native/no_files.cpp)
+    target_sources(_core PRIVATE native/no_files.cpp ${command}/console.cpp ${command}/reports.cpp)
     target_link_libraries(_core PRIVATE volfilter_compute)
 endif()
 

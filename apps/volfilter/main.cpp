@@ -4,6 +4,7 @@
 #include "completion.hpp"
 #include "console.hpp"
 #include "devices.hpp"
+#include "entry.hpp"
 #include "info.hpp"
 #include "interrupts.hpp"
 #include "man_page.hpp"
@@ -65,7 +66,7 @@ int fail(const char* message, int status) {
 }  // namespace
 }  // namespace volfilter::command
 
-int main(int argc, char** argv) {
+int volfilter_main(int argc, char** argv) {
     using namespace volfilter::command;
     try {
         if (argc > 1 && argv[1] == std::string_view("--complete")) {

@@ -45,7 +45,7 @@ struct nanobind::detail::type_caster<std::string> {
             PyErr_Clear();
             return false;
         }
-        value.assign(PyBytes_AS_STRING(encoded.ptr()), PyBytes_GET_SIZE(encoded.ptr()));
+        value.assign(PyBytes_AsString(encoded.ptr()), PyBytes_Size(encoded.ptr()));
         return true;
     }
 

@@ -1,0 +1,5 @@
+#include "entry.hpp"
+
+int main(int argc, char** argv) {
+    return volfilter_main(argc, argv);
+}
