@@ -2,7 +2,6 @@
 // Python. So the package holds the library once, and a driver never binds to a library that the package
 // carries.
 
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
@@ -15,7 +14,7 @@
 /// The folder of this program, as a pattern that matches nothing else.
 static int own_folder(char pattern[static 2 * PATH_MAX]) {
     char path[PATH_MAX];
-    const char* started_as = (const char*)getauxval(AT_EXECFN);
+    const char* started_as = (const char*)getauxval(AT_EXECFN);  // NOLINT(performance-no-int-to-ptr)
     if (realpath("/proc/self/exe", path) == NULL && realpath(started_as, path) == NULL) return 0;
     *strrchr(path, '/') = 0;
     for (const char* letter = path; *letter != 0; ++letter) {
