@@ -63,13 +63,26 @@ build() {
     ) 9>"$folder/.lock" </dev/null >&2
 }
 
-# python_packages REQUIREMENTS_FILE [FOLDER], into build/venv or build/FOLDER
+# python_packages REQUIREMENTS_FILE [FOLDER [PYTHON]], into build/venv or build/FOLDER
 python_packages() {
     local venv=$root/build/${2:-venv} installed
     installed=$venv/installed-${1//\//-}
     cmp -s "$root/$1" "$installed" && return
     echo "Installing into build/${venv##*/}: $(xargs <"$root/$1")" >&2
-    [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
+    [ -x "$venv/bin/pip" ] || "${3:-python3}" -m venv "$venv"
     "$venv/bin/pip" install --quiet --no-compile --disable-pip-version-check -r "$root/$1" >&2
     cp "$root/$1" "$installed"
+}
+
+# plain_wheel PYTHON FOLDER [PIP_OPTION]...
+# Builds a wheel that uses this system's libraries, and sets wheel_tools to the folder of the tools that did it.
+# An isolated build would have them at a new path each time, which ccache cannot match.
+plain_wheel() {
+    local python=$1 folder=$2 version
+    shift 2
+    version=$("$python" -c 'import sys; print(sys.implementation.cache_tag + sys.abiflags)')
+    python_packages python/wheel/requirements.txt "wheel-tools-$version" "$python"
+    wheel_tools=$root/build/wheel-tools-$version/bin
+    "$wheel_tools/pip" wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+        --config-settings build-dir=build-wheel --wheel-dir "$folder" "$@" "$root" >&2
 }

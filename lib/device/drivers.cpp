@@ -51,7 +51,7 @@ std::vector<Driver> registered_under(const fs::path& folder) {
         if (entry->path().extension() == ".icd") files.insert(entry->path());
     }
     std::vector<Driver> drivers;
-    for (const fs::path& file : files) drivers.push_back(registered_in(file));
+    std::ranges::transform(files, std::back_inserter(drivers), registered_in);
     return drivers;
 }
 

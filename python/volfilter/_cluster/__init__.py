@@ -12,9 +12,7 @@ from importlib.util import find_spec
 
 def require_dask() -> None:
     if missing := [name for name in ("dask", "distributed", "fsspec", "zarr") if not find_spec(name)]:
-        raise ImportError(
-            f'clusters need {", ".join(missing)}; install volfilter with pip install ".[cluster]"'
-        )
+        raise ImportError(f'clusters need {", ".join(missing)}; run pip install "volfilter[cluster]"')
 
 
 def main() -> int:

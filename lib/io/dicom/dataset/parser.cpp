@@ -6,6 +6,7 @@
 #include <dcmtk/config/osconfig.h>
 // The others need osconfig.h before them.
 #include <dcmtk/dcmdata/dcdatset.h>
+#include <dcmtk/dcmdata/dcdict.h>
 #include <dcmtk/dcmdata/dcistrma.h>
 #include <dcmtk/dcmdata/dcsequen.h>
 #include <dcmtk/dcmdata/dcspchrs.h>
@@ -20,7 +21,9 @@
 
 #include "io/common/meaning_key.hpp"
 #include "io/common/messages.hpp"
+#include "platform/child.hpp"
 #include "platform/file.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter::io::dicom {
 namespace {
@@ -39,6 +42,16 @@ constexpr std::array<std::string_view, 21> short_vrs{"AE", "AS", "AT", "CS", "DA
 E_TransferSyntax syntax_of(const Parser::Encoding& encoding) {
     if (encoding.big_endian) return encoding.explicit_vr ? EXS_BigEndianExplicit : EXS_BigEndianImplicit;
     return encoding.explicit_vr ? EXS_LittleEndianExplicit : EXS_LittleEndianImplicit;
+}
+
+/// A wheel carries DCMTK's dictionary beside this code, as the machine may have none. DCMTK reads the
+/// variable once.
+bool load_carried_dictionary() {
+    const std::vector<std::filesystem::path> folders = code_folders();
+    std::error_code error;
+    if (folders.empty() || !std::filesystem::exists(folders[0] / "dcmtk.dic", error)) return false;
+    const system::ScopedVariable variable("DCMDICTPATH", folders[0] / "dcmtk.dic");
+    return dcmDataDict.isDictionaryLoaded();
 }
 
 }  // namespace
@@ -132,7 +145,9 @@ class Parser::Stream final : public Produced, public DcmInputStream {
 public:
     template <class From>
     Stream(From from, std::string file_name)
-        : Produced{Producer(std::move(from))}, DcmInputStream(&producer), name(std::move(file_name)) {}
+        : Produced{Producer(std::move(from))}, DcmInputStream(&producer), name(std::move(file_name)) {
+        [[maybe_unused]] static const bool is_carried = load_carried_dictionary();
+    }
 
     DcmInputStreamFactory* newFactory() const override { return new NeverLoaded; }
     OFBool good() const override { return !too_deep && DcmInputStream::good(); }
