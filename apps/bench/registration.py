@@ -9,6 +9,7 @@ With --no-peers it needs only NumPy, SciPy and the two programs. VOLFILTER_DEVIC
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -48,11 +49,13 @@ class Row:
     measure: Measure
     bound: float
     """The worst accuracy that passes."""
+    most_roughness: float = math.inf
+    """A rougher field would buy Dice."""
 
 
 DEFORM = "moving.nii.gz register fixed.nii.gz --model deformable"
 ROWS = {
-    "brain-2mm": Row("Brain 2 mm, deformable", "brain_2mm", DEFORM, "greedy-deformable", DICE, 0.666),
+    "brain-2mm": Row("Brain 2 mm, deformable", "brain_2mm", DEFORM, "greedy-deformable", DICE, 0.666, 0.35),
     "brain-1mm": Row("Brain 1 mm, deformable", "brain_1mm", DEFORM, "greedy-deformable", DICE, 0.725),
     "affine": Row(
         "Brain 2 mm, affine", "brain_2mm", "moving.nii.gz register fixed.nii.gz", "greedy-affine", DICE, 0.485
@@ -70,8 +73,6 @@ ROWS = {
     "n4": Row("N4 at 1 mm", "bias_1mm", "t1.nii.gz n4 --mask labels.nii.gz", "SimpleITK-n4", VARIATION, 4.8),
 }
 SIDE_FILES = {"register": ["--save-transform", "{}/field.nii"], "motion-correct": ["--csv", "{}/motion.csv"]}
-MOST_ROUGHNESS = 0.35
-"""Of the brains' fields, where it would buy Dice."""
 
 # A child inherits the peak memory of the process that starts it, so a small one does that.
 STOPWATCH = """
@@ -137,7 +138,7 @@ def remarks_on(row: Row, found: Scores) -> str:
     passes = found.accuracy >= row.bound if row.measure.more_is_better else found.accuracy <= row.bound
     remarks = "" if passes else f" It misses {row.measure.form.format(row.bound)}."
     remarks += " It folds." if found.folds else ""
-    is_rough = row.measure is DICE and (found.roughness or 0) > MOST_ROUGHNESS
+    is_rough = (found.roughness or 0) > row.most_roughness
     return remarks + (" Its field is too rough." if is_rough else "")
 
 
