@@ -144,6 +144,13 @@ def test_spots_that_bleach_and_drift_over_half_the_field(correct, count):
     assert not columns(table, "angle").any() and not table["shift_z"].any()
 
 
+def test_hot_and_dead_pixels_do_not_hold_a_faint_sample_in_place(correct):
+    series = photographed(spots(DRIFT[:4] / 4, (128, 128, 1), 40))
+    x, y = np.random.default_rng(0).integers(0, 128, (2, 30))
+    series[x, y] = np.where(x % 3, 4000, 0)[:, None, None]
+    assert np.abs(drift_of(correct(series, MICRONS)) - DRIFT[:4] / 4).max() < 0.1
+
+
 def test_a_stage_that_jumps_and_a_coarser_grid(correct):
     jumps = np.array([[0, 0, 0], [150.5, -100.2, 0], [-120, 30.7, 0]])
     series = photographed(spots(jumps, (400, 360, 1), 100, sigma=2))
@@ -212,13 +219,14 @@ def test_other_spots_are_no_match(volfilter, tmp_path):
         ("motion-correct --by-channel 1", "no channel 1"),
         ("motion-correct --mask zeros.nii", "the mask is empty"),
         ("motion-correct --to zeros.nii", "the reference is blank"),
+        ("motion-correct --memory 1MiB", "or a coarser --resolution"),
         ("crop 20:24,20:24,0:4 motion-correct", "too few voxels"),
     ],
 )
 def test_refusals(volfilter, scans, tmp_path, words, message):
     save_nifti(tmp_path / "in.nii", *scans)
     save_nifti(tmp_path / "zeros.nii", np.zeros(scans[0].shape[:3], "uint8"), scans[1])
-    status = 1 if "zeros" in words or "crop" in words else 2
+    status = 1 if any(word in words for word in ("zeros", "crop", "memory")) else 2
     assert message in volfilter("in.nii", *words.split(), status=status).stderr
 
 

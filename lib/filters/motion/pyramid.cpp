@@ -35,9 +35,9 @@ struct FramesArgument {
 
 struct SmoothingArgument {
     FramesArgument from, to;
-    std::int32_t from_slot, to_slot, axis, stride, gap;
+    std::int32_t from_slot, to_slot, axis, across, stride, gap;
     std::array<float, 3> taps;
-    std::int32_t scales, subtracts;
+    std::int32_t subtracts;
 };
 
 struct LevelArgument {
@@ -200,9 +200,9 @@ void Pyramid::build(int slot, int count, bool is_mask) {
     const Extent& finest = levels_.all.front().extent;
     spares_[1].write_bytes(staged_->data(), floats_of(finest, count) * sizeof(float), staged_).get();
     std::ranges::fill(ranges_, Range{});
-    std::vector<Pass> passes;
+    std::vector<Pass> passes{{.axis = levels_.long_axes[0], .radius = 0, .across = levels_.long_axes[1]}};
     for (int axis = 0; axis < 3; ++axis) {
-        if (axis == 0 || levels_.radius[axis] > 0) passes.push_back({axis, levels_.radius[axis]});
+        if (levels_.radius[axis] > 0) passes.push_back({axis, levels_.radius[axis]});
     }
     smooth({spares_[1], finest}, {values_[0], finest, slot}, count, passes);
 
@@ -227,7 +227,7 @@ Grid Pyramid::grid_for(const Extent& extent, int count) const {
     return {round_up(voxel_count(extent), frameworks::group_width * frameworks::group_rows(target_)), count};
 }
 
-/// Staged frames are scaled on the way. Taps that have gaps find the shading, and the result is what is left.
+/// Taps that have gaps find the shading, and the result is what is left.
 void Pyramid::smooth(const Place& from, const Place& to, int count, const std::vector<Pass>& passes) {
     constexpr std::array<std::array<float, 3>, 3> taps{{{1, 0, 0}, {0.5, 0.25, 0}, {0.375, 0.25, 0.0625}}};
     const RawBuffer* source = &from.buffer;
@@ -243,10 +243,11 @@ void Pyramid::smooth(const Place& from, const Place& to, int count, const std::v
                                     i == 0 ? from.slot : 0,
                                     is_last ? to.slot : 0,
                                     pass.axis,
+                                    pass.across,
                                     pass.stride,
                                     pass.gap,
                                     taps.at(pass.radius),
-                                    i == 0 && source == &spares_[1] ? 1 : 0,
+
                                     is_last && pass.gap > 1 ? 1 : 0};
         smooth_(grid_for(after, count), *source, how.subtracts != 0 ? from.buffer : *source, scales_, *result,
                 how);

@@ -83,6 +83,8 @@ private:
         int radius;
         int stride = 1;
         int gap = 1;
+        /// If it is an axis, the pass removes spikes and scales the values, and does not smooth.
+        int across = -1;
     };
 
     void build(int slot, int count, bool is_mask);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "filters/geometry/grids.hpp"
 
 namespace volfilter::motion {
@@ -173,7 +174,15 @@ std::vector<Position> track(Graph& graph, const Tracking& tracking) {
         add(tracking.reference ? tracking.reference : tracking.series, Tracker::Role::reference);
     add(tracking.series, Tracker::Role::series);
     const auto tracker = std::make_shared<Tracker>(tracking, std::move(roles), graph.messages());
-    return graph.evaluate(graph.on_host(tracker, inputs)).positions();
+    try {
+        return graph.evaluate(graph.on_host(tracker, inputs)).positions();
+    } catch (const BudgetError& error) {
+        if (tracker->host_memory() < error.least() / 4) throw;
+        throw BudgetError(fmt::format("motion-correct holds a few whole frames; this job needs at least "
+                                      "--memory {}, or a coarser --resolution",
+                                      text::format_bytes(error.least())),
+                          error.least());
+    }
 }
 
 }  // namespace volfilter::motion
