@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "filters/geometry/grids.hpp"
 #include "frameworks/wide/terms.hpp"
@@ -127,6 +128,11 @@ Sides sides_of(Graph& graph, const Register& step, const Node& fixed, const Node
         const Vec3<double> own = whole_moving->info.geometry.spacing();
         sides.moving.values =
             coarsened(graph, whole_moving, {finest / own.x, finest / own.y, finest / own.z});
+    }
+    for (const Side* side : {&sides.fixed, &sides.moving}) {
+        // The kernels count in 32 bits.
+        if (voxel_count(side->values->info.extent) <= std::numeric_limits<std::int32_t>::max()) continue;
+        throw ArgumentError(fmt::format("it compares up to 2^31 voxels, and not {}; give a coarser --resolution, and the result still has full size", to_string(side->values->info.extent)), {.remedy = "resolution"});
     }
     sides.fixed.mask = mask_on(graph, step.mask, "--mask", whole_fixed, sides.fixed.values);
     sides.moving.mask = mask_on(graph, step.moving_mask, "--moving-mask", whole_moving, sides.moving.values);

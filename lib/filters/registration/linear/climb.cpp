@@ -1,6 +1,7 @@
 #include "filters/registration/linear/climb.hpp"
 
 #include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
 
 #include <algorithm>
 #include <cmath>
@@ -40,11 +41,14 @@ Map after(const Map& map, const Change& change, Model model) {
     return map * step;
 }
 
-/// Whether a map neither flattens nor blows up what it takes.
-bool is_sane(const Map& map) {
-    constexpr double most = 4;
-    return map.linear().determinant() > 0 && map.linear().norm() < most * std::sqrt(3) &&
-           map.linear().inverse().norm() < most * std::sqrt(3);
+/// Whether a map stretches no direction much more than another, and changes sizes within reason. Beyond that
+/// lie false fits, such as a whole scan pressed onto one edge of the other.
+bool is_sane(const Map& map, const Climb& how) {
+    Matrix3 squares = map.linear().transpose() * map.linear();
+    if (how.is_flat) squares(2, 2) = (squares(0, 0) + squares(1, 1)) / 2;
+    Eigen::SelfAdjointEigenSolver<Matrix3> solver;
+    const Point stretches = solver.computeDirect(squares, Eigen::EigenvaluesOnly).eigenvalues().cwiseSqrt();
+    return stretches[2] < how.most_uneven * stretches[0] && stretches[0] > 0.25 && stretches[2] < 4;
 }
 
 class Climber {
@@ -62,7 +66,7 @@ public:
         if (length > 0) step_ *= wanted / length;
         proposed_ = after(attempt_.map, step_, how_.model);
         has_arrived_ = !(length > 0 && wanted > how_.least_step * patches_.spacing()) ||
-                       (how_.model >= Model::affine && !is_sane(proposed_));
+                       (how_.model >= Model::affine && !is_sane(proposed_, how_));
         return has_arrived_ ? std::nullopt : std::optional(proposed_);
     }
 

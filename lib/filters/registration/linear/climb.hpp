@@ -21,6 +21,8 @@ struct Climb {
     /// In voxels of the patches: the length of the first step, and that of a step too short to take.
     double first_step;
     double least_step;
+    /// The most that it may stretch one direction against another.
+    double most_uneven;
 };
 
 /// Takes each attempt to the best fit that is near it. All of them share each launch.

@@ -63,15 +63,12 @@ Scan seen_from(const Map& world, Scan scan) {
     return scan;
 }
 
-Fit fit_at(Patches& patches, const Attempt& attempt) {
-    return {std::sqrt(attempt.agreement.square), std::sqrt(patches.by_chance(attempt.map).square),
-            std::min(attempt.agreement.overlap, 1.0)};
+Fit fit_from(const Agreement& found, const Agreement& chance) {
+    return {std::sqrt(found.square), std::sqrt(chance.square), std::min(found.overlap, 1.0)};
 }
 
 /// Whether chance could not have given such a fit, even after a search. Noise reaches 7 standard errors.
-bool is_significant(Patches& patches, const Attempt& attempt) {
-    const Agreement& found = attempt.agreement;
-    const Agreement chance = patches.by_chance(attempt.map);
+bool is_significant(const Patches& patches, const Agreement& found, const Agreement& chance) {
     const double excess = found.square - chance.square;
     const double deviation = std::sqrt(std::max(chance.fourth - chance.square * chance.square, 1e-6));
     const double errors = excess / deviation * std::sqrt(patches.independent() * found.overlap);
@@ -85,7 +82,7 @@ bool is_significant(Patches& patches, const Attempt& attempt) {
             "the best fit, with a correlation of {:.2f}, is no better than chance; check that both volumes "
             "show the same thing, and {}",
             fit.correlation,
-            has_searched ? "give a start with --initial if they do"
+            has_searched ? "if they do, give a start with --initial, or mask what only one of them shows"
                          : "that --initial leads from the fixed volume to the input"),
         {.step = "register", .remedy = "initial"});
 }
@@ -119,24 +116,35 @@ LinearFit find_linear(const Target& target, const Scan& fixed, const Scan& movin
             "register: the volumes do not overlap{}",
             initial ? " under --initial; without it, a start is searched for" : ", wherever they are put"));
     }
+    const auto refine = [&](int level, Metric by, double least_step) {
+        climb(levels[level], {freedom, own.is_flat(), by, 30, 0.2, least_step, 3}, found, messages);
+    };
     if (metric == Metric::automatic) {
-        const bool is_one_contrast = best.agreement.signed_square > 0.6 * best.agreement.square;
-        metric = is_one_contrast ? Metric::ncc : Metric::mi;
+        // Mutual information is a little more exact for two contrasts, unless it loses the fit.
+        const Agreement& before = start.attempt.agreement;
+        metric = before.signed_square > 0.6 * before.square ? Metric::ncc : Metric::mi;
+        if (metric == Metric::mi) refine(judging_level, metric, 0.02);
+        if (best.agreement.square < 0.8 * before.square) {
+            metric = Metric::ncc;
+            found.front() = start.attempt;
+        }
     }
 
-    bool is_real = is_significant(levels[judging_level], best);
+    bool is_real = false;
+    Fit fit;
     const int last = is_rough ? judging_level : std::max(levels.last(), judging_level + 1);
-    for (int level = judging_level; level <= last; ++level) {
-        if (levels[level].count() == 0) continue;
-        climb(levels[level], {freedom, own.is_flat(), metric, 30, 0.2, level == last ? 0.004 : 0.02}, found,
-              messages);
-        is_real = is_significant(levels[level], best) || is_real;
+    for (int level = judging_level; level <= last && levels[level].count() > 0; ++level) {
+        refine(level, metric, level == last ? 0.004 : 0.02);
+        const Agreement chance = levels[level].by_chance(best.map);
+        // Noise may drown the finest detail, so one level is enough.
+        is_real = is_real || is_significant(levels[level], best.agreement, chance);
+        fit = fit_from(best.agreement, chance);
     }
-    const Fit fit = fit_at(levels[last], best);
     if (!is_real || (start.is_doubtful && !start.is_near)) refuse_as_chance(fit, !initial);
     if (start.is_doubtful)
         messages.warn(
-            "register: the fit is weak, and others far from it are about as good; look at the result");
+            "register: the fit is weak, and others far from it are about as good; this one is the nearest to "
+            "where the headers put the volumes, so look at the result");
     return {to_affine(worlds.to_moving * (is_swapped ? best.map.inverse() : best.map) *
                       worlds.to_fixed.inverse()),
             metric, fit};
@@ -146,7 +154,8 @@ Fit fit_of(const Target& target, const Scan& fixed, const Scan& moving) {
     using namespace linear;
     const Scan own = flat_axis_last(fixed);
     Patches patches(target, own, flat_axis_last(moving), box_around(own, {{}, own.extent}), 2048);
-    return fit_at(patches, {Map::Identity(), patches.compare({Map::Identity()}, Metric::ncc).front()});
+    return fit_from(patches.compare({Map::Identity()}, Metric::ncc).front(),
+                    patches.by_chance(Map::Identity()));
 }
 
 std::size_t linear_bytes(const Extent& fixed, const Extent& moving) {

@@ -34,6 +34,11 @@ double merit_of(const Attempt& attempt) {
     return attempt.agreement.fourth * std::sqrt(attempt.agreement.overlap);
 }
 
+/// What the best fit of two unrelated objects typically has, as their outlines can be made to meet; and what
+/// only the same object reaches.
+constexpr double false_merit = 0.11;
+constexpr double sure_merit = 0.7;
+
 struct Effort {
     /// Turns about the centres of the contents: as they are, and with their sizes made equal.
     int turns;
@@ -110,13 +115,12 @@ void keep_best(std::vector<Attempt>& attempts, std::size_t fixed, std::size_t co
     attempts = std::move(kept);
 }
 
-Attempt most_likely(const std::vector<Attempt>& attempts, const Patches& patches) {
-    const auto is_good =
-        [best = merit_of(*std::ranges::max_element(attempts, {}, merit_of))](const Attempt& one) {
-            return merit_of(one) >= best - 0.1 * std::min(best, 1 - best) - 0.002 * best;
-        };
+/// Of the attempts that fit about as well as the best, the one that moves least.
+Attempt most_likely(const std::vector<Attempt>& attempts, const Patches& patches, double margin = 0.1) {
+    const double best = merit_of(*std::ranges::max_element(attempts, {}, merit_of));
+    const double good = best - margin * std::min(best, 1 - best) - 0.002 * best;
     const auto cost = [&](const Attempt& one) {
-        return is_good(one) ? patches.distance(one.map, Map::Identity()) : HUGE_VAL;
+        return merit_of(one) >= good ? patches.distance(one.map, Map::Identity()) : HUGE_VAL;
     };
     return *std::ranges::min_element(attempts, {}, cost);
 }
@@ -136,7 +140,8 @@ Start best_start(Levels& levels, const Subject& own, const Subject& other, Model
     const Model at_first = std::min(model, Model::rigid);
     std::vector<Attempt> attempts;
     const auto advance = [&](int level, Model freedom, int rounds) {
-        climb(levels[level], {freedom, own.is_flat(), Metric::ncc, rounds, 0.5, 0.05}, attempts, messages);
+        climb(levels[level], {freedom, own.is_flat(), Metric::ncc, rounds, 0.5, 0.05, 1.5}, attempts,
+              messages);
     };
     const auto narrow_down = [&](const Effort& effort) {
         advance(0, at_first, 8);
@@ -165,11 +170,11 @@ Start best_start(Levels& levels, const Subject& own, const Subject& other, Model
         narrow_down(effort);
         finalists.insert(finalists.end(), attempts.begin(), attempts.end());
         merits = rivals_of(finalists, judge, own.size);
-        if (merits[0] > 0.7 || merits[0] > std::max(1.6 * merits[1], 0.2)) break;
+        if (merits[0] > sure_merit || merits[0] > 1.6 * std::max(merits[1], false_merit)) break;
     }
-    const Attempt best = most_likely(finalists, judge);
-    return {best, merits[0] < 0.2 && merits[0] < 1.2 * merits[2],
-            judge.distance(best.map, finalists.front().map) < 0.1 * own.size};
+    const bool is_doubtful = merits[0] < 2 * false_merit && merits[0] < 1.25 * merits[2];
+    const Attempt best = most_likely(finalists, judge, is_doubtful ? 0.35 : 0.1);
+    return {best, is_doubtful, judge.distance(best.map, Map::Identity()) < 0.45 * own.size};
 }
 
 }  // namespace volfilter::registration::linear

@@ -12,7 +12,7 @@ struct Start {
     Attempt attempt;
     /// The fit is weak, and several others that lie far apart are about as good.
     bool is_doubtful = false;
-    /// Whether it is where a climb from the given places leads.
+    /// Whether it leaves the scans about where they lie.
     bool is_near = true;
 };
 
