@@ -70,7 +70,8 @@ def register(volfilter, tmp_path):
         save_nifti(tmp_path / "moving.nii", *moving)
         save_nifti(tmp_path / "fixed.nii", *(fixed or head()))
         words = ["register", "fixed.nii", *options, "--save-transform", "found.tfm"]
-        run.said = volfilter("moving.nii", *words, "-o", "out.nii", **how).stderr
+        done = volfilter("moving.nii", *words, "-o", "out.nii", **how)
+        run.said = done.stdout + done.stderr
         return None if how.get("status") else matrix_in(tmp_path / "found.tfm")
 
     return run

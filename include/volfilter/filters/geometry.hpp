@@ -11,6 +11,7 @@
 #include "volfilter/destination.hpp"
 #include "volfilter/interpolation.hpp"
 #include "volfilter/operand.hpp"
+#include "volfilter/run_options.hpp"
 
 #pragma GCC visibility push(default)
 namespace volfilter {
@@ -111,6 +112,9 @@ struct Transform {
     Border border = Border::constant;
     /// A point of the result goes through `matrix`, and then through each of these.
     std::vector<Matrix> then{};
+
+    /// As a pipeline of this one step.
+    Volume operator()(const Volume& input, const RunOptions& options = {}) const;
 
     static void declare(Declaration<Transform>& step);
     Node lower(Graph& graph, const Node& input) const;

@@ -1,5 +1,6 @@
 #include "filters/geometry/grids.hpp"
 #include "filters/transforms/chain.hpp"
+#include "volfilter/pipeline.hpp"
 
 namespace volfilter {
 
@@ -28,6 +29,10 @@ void Transform::declare(Declaration<Transform>& step) {
     step.option("like", &Transform::like, "The volume whose grid the result takes");
     step.option("inverse", &Transform::inverse, "Applies the inverse of them all");
     grids::declare_sampling(step);
+}
+
+Volume Transform::operator()(const Volume& input, const RunOptions& options) const {
+    return Pipeline(*this)(input, options);
 }
 
 Node Transform::lower(Graph& graph, const Node& input) const {
