@@ -23,8 +23,8 @@ elseif(NOT DEFINED CMAKE_UNITY_BUILD)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-# Under the build folder and under the prefix. lib/itk/module.cpp looks there.
-set(itk_module_folder libexec/volfilter)
+# Under the build folder and under the prefix. lib/platform/child.cpp looks there.
+set(helper_folder libexec/volfilter)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

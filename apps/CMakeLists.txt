@@ -1,3 +1,4 @@
+add_subdirectory(compile)
 if(VOLFILTER_ITK AND VOLFILTER_IO)
     add_subdirectory(itk)
 endif()

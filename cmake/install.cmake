@@ -10,8 +10,9 @@ install(DIRECTORY include/volfilter TYPE INCLUDE)
 install(DIRECTORY kernels DESTINATION ${CMAKE_INSTALL_DATADIR}/volfilter)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
+install(TARGETS volfilter_compile DESTINATION ${helper_folder})
 if(TARGET volfilter_itk_module)
-    install(TARGETS volfilter_itk_module DESTINATION ${itk_module_folder})
+    install(TARGETS volfilter_itk_module DESTINATION ${helper_folder})
 endif()
 
 # Archives bring their own dependencies along.
@@ -28,12 +29,10 @@ else()
     list(APPEND pc_modules fmt OpenCL)
     set(pc_libs ${archives} ${volfilter_libraries} stdc++ m pthread)
     list(TRANSFORM pc_libs PREPEND -l)
-    # An application that holds the archives finds the ITK module by its run path.
-    if(TARGET volfilter_itk_module)
-        file(RELATIVE_PATH libdir_to_module ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_PREFIX}/${itk_module_folder})
-        list(APPEND pc_libs "-Wl,-rpath,\${libdir}/${libdir_to_module}")
-        target_link_directories(volfilter_compute INTERFACE $<INSTALL_INTERFACE:${itk_module_folder}>)
-    endif()
+    # An application that holds the archives finds the helper programs by its run path.
+    file(RELATIVE_PATH libdir_to_helpers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_PREFIX}/${helper_folder})
+    list(APPEND pc_libs "-Wl,-rpath,\${libdir}/${libdir_to_helpers}")
+    target_link_directories(volfilter_compute INTERFACE $<INSTALL_INTERFACE:${helper_folder}>)
 endif()
 
 configure_file(cmake/volfilter-config.cmake.in package/volfilter-config.cmake @ONLY)

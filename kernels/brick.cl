@@ -12,8 +12,18 @@ typedef struct {
     int origin[3];
     int extent[3];
     int volume_extent[3];
-    int padding;
+    int holds_floats;
 } Brick;
+
+// With OR_FLOATS, a kernel that is compiled for one integer type also takes bricks of floats, at either end. That
+// is one program in place of four.
+#ifdef OR_FLOATS
+#define holds_other_type(brick) ((brick)->holds_floats != 0)
+#else
+#define holds_other_type(brick) false
+#endif
+// The address so many voxels further on in a brick.
+#define further(at, voxels, brick) ((at) + (voxels) * (long)(holds_other_type(brick) ? sizeof(float) / sizeof *(at) : 1))
 
 // Where voxels have several components, a row of the brick is one row of each in turn. The pitches pass them all.
 #ifndef INPUT_COMPONENTS

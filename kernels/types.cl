@@ -33,6 +33,24 @@ typedef OUTPUT Output;
 
 #define INLINE static inline __attribute__((always_inline))
 
+// For the bulk of a kernel's work. POCL makes three copies of a kernel with all that is inlined into it, and one of
+// a function like this. It must not ask for its work-item's place, or POCL inlines it after all.
+#ifdef CPU_SCHEDULE
+#define OUT_OF_LINE static __attribute__((noinline))
+#else
+#define OUT_OF_LINE INLINE
+#endif
+
+// Stands before a loop that is short, or seldom runs. A CPU's compiler would take long to unroll and vectorise it,
+// and gain nothing. The second is for one that is worth vectors, but no more.
+#if defined(CPU_SCHEDULE) && defined(__clang__)
+#define PLAIN_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#define ROLLED_LOOP _Pragma("clang loop interleave(disable) unroll(disable)")
+#else
+#define PLAIN_LOOP
+#define ROLLED_LOOP
+#endif
+
 // Begins a kernel whose work-groups have this size. Intel's CPU runtime would also build a form of it that runs many
 // work-items in one vector. For unrolled kernels that takes minutes, and work-groups of one never use it.
 #ifdef cl_intel_vec_len_hint

@@ -71,6 +71,6 @@
 // need not be valid. POCL's own prefetch does nothing.
 INLINE void fetch_ahead(global const void* start, int bytes) {
 #ifdef CLANG_VECTORS
-    for (int i = 0; i < bytes + 63; i += 64) __builtin_prefetch((const void*)((size_t)start + i));
+    PLAIN_LOOP for (int i = 0; i < bytes + 63; i += 64) __builtin_prefetch((const void*)((size_t)start + i));
 #endif
 }

@@ -1,11 +1,12 @@
 // Reading and writing a volfilter Texture, for any kernel: #include <volfilter.cl>
 //
 // These give a voxel's own value, 0 to 255 for uint8, whether the texture is CL_R or CL_A and whether its
-// texels are exact or normalized. Each uses the read function and the sampler that OpenCL allows for it.
+// texels are exact or normalized. Each uses the read function and the sampler that OpenCL allows for it. They are
+// static, so that the compiler spends no time on those that a kernel does not call.
 #pragma once
 
 // The work-item's position in a 3D grid.
-int3 vf_global_position(void) {
+static int3 vf_global_position(void) {
     return (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2));
 }
 
@@ -18,18 +19,18 @@ constant sampler_t vf_voxel_sampler = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_
 #define VF_CHANNEL(image, texel) (get_image_channel_order(image) == CLK_A ? (texel).w : (texel).x)
 
 // What a float texel is multiplied by to give the voxel; 0 for integer texels.
-float vf_texel_scale(int channel_type) {
+static float vf_texel_scale(int channel_type) {
     if (channel_type == CLK_UNORM_INT8) return 255.0f;
     if (channel_type == CLK_UNORM_INT16) return 65535.0f;
     return channel_type == CLK_FLOAT ? 1.0f : 0.0f;
 }
 
-bool vf_is_signed(int channel_type) {
+static bool vf_is_signed(int channel_type) {
     return channel_type == CLK_SIGNED_INT8 || channel_type == CLK_SIGNED_INT16 || channel_type == CLK_SIGNED_INT32;
 }
 
 // A voxel of an integer texture, exactly. Outside the texture, the nearest voxel.
-long vf_read_integer(read_only image3d_t image, int3 position) {
+static long vf_read_integer(read_only image3d_t image, int3 position) {
     const int type = get_image_channel_data_type(image);
     const int4 at = (int4)(position, 0);
     const float scale = vf_texel_scale(type);
@@ -47,14 +48,14 @@ long vf_read_integer(read_only image3d_t image, int3 position) {
 }
 
 // A voxel of any texture. Exact for all but 32-bit integers above 2^24.
-float vf_read(read_only image3d_t image, int3 position) {
+static float vf_read(read_only image3d_t image, int3 position) {
     if (get_image_channel_data_type(image) != CLK_FLOAT) return (float)vf_read_integer(image, position);
     const float4 texel = read_imagef(image, vf_voxel_sampler, (int4)(position, 0));
     return VF_CHANNEL(image, texel);
 }
 
 // The texture at a point, through a Sampler from the host. GPUs weigh neighbours in steps of 1/256.
-float vf_sample(read_only image3d_t image, sampler_t sampler, float3 point) {
+static float vf_sample(read_only image3d_t image, sampler_t sampler, float3 point) {
     const int type = get_image_channel_data_type(image);
     const float4 at = (float4)(point, 0.0f);
     const float scale = vf_texel_scale(type);
@@ -74,7 +75,7 @@ float vf_sample(read_only image3d_t image, sampler_t sampler, float3 point) {
 #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
 
 // Writes a voxel, rounded to nearest and saturated. Only on devices with 3D image writes.
-void vf_write(write_only image3d_t image, int3 position, float value) {
+static void vf_write(write_only image3d_t image, int3 position, float value) {
     const int type = get_image_channel_data_type(image);
     const int4 at = (int4)(position, 0);
     const float scale = vf_texel_scale(type);

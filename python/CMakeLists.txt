@@ -44,5 +44,5 @@ add_custom_command(
     COMMENT "Writing a Python function for each step")
 add_custom_target(volfilter_python_steps ALL DEPENDS ${generated})
 
-install(TARGETS _core DESTINATION volfilter)
+install(TARGETS _core volfilter_compile DESTINATION volfilter)
 install(FILES ${generated} DESTINATION volfilter)

@@ -35,12 +35,8 @@ if(ITK_VERSION VERSION_LESS 5.3)  # also with GCC, as clang-tidy takes these opt
     target_compile_options(volfilter_itk_module PRIVATE "SHELL:-include ${PROJECT_SOURCE_DIR}/scripts/itk_for_clang.inc")
 endif()
 set_target_properties(volfilter_itk_module PROPERTIES
-    OUTPUT_NAME volfilter-itk RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/${itk_module_folder}>
+    OUTPUT_NAME volfilter-itk RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/${helper_folder}>
     # Otherwise its run path in the build tree has an empty entry, which stands for the user's current folder.
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_dependencies(volfilter volfilter_itk_module)
-if(NOT PROJECT_IS_TOP_LEVEL AND NOT BUILD_SHARED_LIBS)
-    # This puts the folder into the application's run path, where the library looks.
-    target_link_directories(volfilter_compute INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/${itk_module_folder}>)
-endif()

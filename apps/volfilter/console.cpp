@@ -12,6 +12,7 @@ namespace volfilter::command {
 namespace {
 
 std::string time_left(const Progress& progress) {
+    if (progress.compiling) return "compiling kernels, on first use";
     if (!progress.remaining) return {};
     const auto seconds = static_cast<long>(std::ceil(progress.remaining->count()));
     if (seconds < 100) return fmt::format("{} s left", seconds);

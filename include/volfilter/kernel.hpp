@@ -81,6 +81,9 @@ struct KernelSource {
     bool checks_structs = true;
     /// These need none: the compiler checks them, and the build fails if a size differs.
     std::vector<KernelStruct> structs{};
+    /// POCL compiles a kernel again for each work-group size that it is launched with, to run neighbouring
+    /// work-items in one vector. This spares a kernel that has vectors of its own that wait.
+    bool compiles_once = false;
 
     static KernelSource from_file(const std::string& path, std::string options = {});
 };
@@ -121,6 +124,11 @@ public:
     Future<void> launch(const Grid& grid, const detail::Argument* arguments, std::size_t count) const;
 
 private:
+    friend struct Launch;
+    /// With none that is compiled, it launches nothing.
+    Kernel(Device device, std::shared_ptr<detail::CompiledKernel> compiled)
+        : device_(std::move(device)), compiled_(std::move(compiled)) {}
+
     Device device_;
     std::shared_ptr<detail::CompiledKernel> compiled_;
 };

@@ -25,6 +25,8 @@ struct Progress {
     double fraction = 0;  ///< 0 to 1; it never goes down, and a run that succeeds ends on 1
     std::chrono::duration<double> elapsed{};
     std::optional<std::chrono::duration<double>> remaining{};  ///< empty until there is a basis for it
+    /// The run waits for the driver's compiler, as it does once for each new kind of kernel.
+    bool compiling = false;
 };
 
 /// The callbacks are called one at a time, on the calling thread or one of the library's. If one throws,

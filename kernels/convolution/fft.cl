@@ -4,9 +4,6 @@
 #pragma once
 #include <frameworks/floats.cl>
 
-// POCL 7.1 miscompiles the loops over lines if they are inlined into a work-group of one item.
-#define OUT_OF_LINE static __attribute__((noinline))
-
 // The roots of unity of some multiple of every length.
 typedef struct {
     global const float2* restrict at;
@@ -71,6 +68,7 @@ INLINE void sweep(Floats* real, Floats* imaginary, int count, int length, int ra
     }
 }
 
+// POCL 7.1 miscompiles the loops over lines if they are inlined into a work-group of one item.
 OUT_OF_LINE void forward(Floats* real, Floats* imaginary, int count, Roots roots) {
     int length = count % 3 == 0 ? count / 3 : count;
     if (length < count) sweep(real, imaginary, count, count, 3, false, roots);

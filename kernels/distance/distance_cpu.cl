@@ -55,6 +55,21 @@ INLINE void sweep_lines(global const float* sites, global float* results, int le
     }
 }
 
+OUT_OF_LINE void sweep_strip(Strip strip, Sweep sweep, global float* sites, global float* results, global int* stack) {
+    if (strip.width == 32) {  // a constant width lets the compiler use whole vectors
+        stage_strip(&strip, &sweep, 32, sites);
+    } else {
+        stage_strip(&strip, &sweep, strip.width, sites);
+    }
+    for (int lane = 0; lane < strip.width; lane += LANES)
+        sweep_lines(sites + lane, results + lane, strip.length, sweep.weight, stack);
+    if (strip.width == 32) {
+        write_strip(&strip, &sweep, 32, results);
+    } else {
+        write_strip(&strip, &sweep, strip.width, results);
+    }
+}
+
 // Each worker has `floats_each` of the scratch: the sites between two margins, the results, and a stack.
 WORD_KERNEL void sweep_strips(global const INPUT* restrict input, Brick in, global float* restrict output, Brick out,
                               int3 start, int3 extent, Sweep sweep, global float* restrict scratch, long floats_each) {
@@ -62,22 +77,11 @@ WORD_KERNEL void sweep_strips(global const INPUT* restrict input, Brick in, glob
     global float* sites = scratch + get_global_id(0) * floats_each + 32 * REACH;
     global float* results = sites + 32 * (length + REACH);
     global int* stack = (global int*)(results + 32 * length);
-    for (int i = 0; i < 32 * REACH; ++i) sites[-1 - i] = sites[32 * length + i] = INFINITY;
+    ROLLED_LOOP for (int i = 0; i < 32 * REACH; ++i) sites[-1 - i] = sites[32 * length + i] = INFINITY;
 
     const Share share = own_share(strips_in(extent));
     for (int number = share.begin; number < share.end; ++number) {
         const Strip strip = strip_of(number, input, &in, output, &out, start, extent);
-        if (strip.width == 32) {  // a constant width lets the compiler use whole vectors
-            stage_strip(&strip, &sweep, 32, sites);
-        } else {
-            stage_strip(&strip, &sweep, strip.width, sites);
-        }
-        for (int lane = 0; lane < strip.width; lane += LANES)
-            sweep_lines(sites + lane, results + lane, strip.length, sweep.weight, stack);
-        if (strip.width == 32) {
-            write_strip(&strip, &sweep, 32, results);
-        } else {
-            write_strip(&strip, &sweep, strip.width, results);
-        }
+        sweep_strip(strip, sweep, sites, results, stack);
     }
 }

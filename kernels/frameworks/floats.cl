@@ -46,12 +46,21 @@ INLINE void write_floats(Floats values, int count, global Output* to, Ints* writ
         float lane[LANES];
     } lanes = {values};
     uint bits = 0;
-#pragma nounroll
-    for (int i = 0; i < lesser(count, LANES); ++i) {
+    ROLLED_LOOP for (int i = 0; i < lesser(count, LANES); ++i) {
         to[i] = to_output(lanes.lane[i]);
         bits |= bits_of(to[i]);
     }
     *written |= (int)bits;
+}
+
+// The same into a brick that `holds_other_type`.
+INLINE void write_as_floats(Floats values, int count, global float* to) {
+    if (count >= LANES) return store_Floats(values, to);
+    const union {
+        Floats all;
+        float lane[LANES];
+    } lanes = {values};
+    PLAIN_LOOP for (int i = 0; i < count; ++i) to[i] = lanes.lane[i];
 }
 
 INLINE void raise_flags_for(Ints written, global uint* flags) {
@@ -71,6 +80,10 @@ INLINE void write_floats(Floats value, int count, global Output* to, Ints* writt
     const Output result = to_output(value);
     to[own_lane()] = result;
     *written |= bits_of(result);
+}
+
+INLINE void write_as_floats(Floats value, int count, global float* to) {
+    if (own_lane() < count) to[own_lane()] = value;
 }
 
 INLINE void raise_flags_for(Ints written, global uint* flags) {

@@ -101,11 +101,8 @@ INLINE bool copy_row(global const Input* input, const Brick* in, const Rearrange
     return true;
 }
 
-KERNEL(1, 1, 1) void rearrange(
-    global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
-    int3 tile, Rearrangement how) {
-    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
-    const int3 end = min(first + tile, start + extent);
+OUT_OF_LINE void copy_tile(global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out, int3 first,
+                           int3 end, Rearrangement how) {
     const int width = end.x - first.x;
     output += offset_of(&out, first.x, first.y, first.z);
     Output block[BLOCK * BLOCK];
@@ -142,6 +139,13 @@ KERNEL(1, 1, 1) void rearrange(
             for (long x = 0; x < width; ++x) output[i * along_pitch + x] = block[x * BLOCK + i];
         }
     }
+}
+
+KERNEL(1, 1, 1) void rearrange(
+    global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
+    int3 tile, Rearrangement how) {
+    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
+    copy_tile(input, in, output, out, first, min(first + tile, start + extent), how);
 }
 
 #else

@@ -31,7 +31,7 @@ INLINE void weigh_along(global const float* line, global const float* restrict t
     Floats sums[SETS][ALONG];
 #pragma unroll
     for (int i = 0; i < SETS * ALONG; ++i) sums[i / ALONG][i % ALONG] = 0.0f;
-    for (int tap = 0; tap < count; ++tap) {
+    PLAIN_LOOP for (int tap = 0; tap < count; ++tap) {
 #pragma unroll
         for (int i = 0; i < ALONG; ++i) {
             const Floats values = load_Floats(line + tap + i * LANES);
@@ -78,7 +78,7 @@ INLINE void weigh_across(Cursor cursor, global const float* restrict taps, int c
 #pragma unroll
     for (int step = 0; step < RUN - 1; ++step) take_row(&cursor, taps + step, 0, step, sums);
     // Counts are odd. Two steps at a time share most of their taps.
-    for (int step = RUN - 1; step < count; step += 2) {
+    PLAIN_LOOP for (int step = RUN - 1; step < count; step += 2) {
         take_row(&cursor, taps + step, 0, RUN - 1, sums);
         take_row(&cursor, taps + step + 1, 0, RUN - 1, sums);
     }
@@ -104,6 +104,43 @@ INLINE void weigh_rows(const Tile* tile, int3 size, global const float* rows, gl
     }
 }
 
+// Vector `i` of a block, of which `count` voxels lie within the row.
+INLINE void write_vector(Floats values, int i, int count, global Output* block, const Brick* out, Ints* written) {
+    global Output* to = further(block, i / WIDE * out->slice_pitch + i % WIDE * LANES, out);
+    if (holds_other_type(out)) return write_as_floats(values, count, (global float*)to);
+    write_floats(values, count, to, written);
+}
+
+INLINE Floats combined(Floats sums[TERMS][RUN * WIDE], int i, float8 parameters) {
+    Floats terms[TERMS];
+#pragma unroll
+    for (int term = 0; term < TERMS; ++term) terms[term] = sums[term][i];
+    return combine(terms, parameters);
+}
+
+// Writes `depth` slices of a block, from a row that has `width` voxels left. Only whole blocks are worth unrolling.
+INLINE void write_block(Floats sums[TERMS][RUN * WIDE], int width, int depth, float8 parameters, global Output* to,
+                        const Brick* out, Ints* written) {
+#if TERMS <= 3
+    Floats results[RUN * WIDE];
+#pragma unroll
+    for (int i = 0; i < RUN * WIDE; ++i) results[i] = combined(sums, i, parameters);
+    if (depth == RUN && width >= WIDE * LANES && !holds_other_type(out)) {
+#pragma unroll
+        for (int i = 0; i < RUN * WIDE; ++i) write_vector(results[i], i, LANES, to, out, written);
+        return;
+    }
+    // Only this copy is indexed at run time, so the results may stay in registers.
+    Floats kept[RUN * WIDE];
+#pragma unroll
+    for (int i = 0; i < RUN * WIDE; ++i) kept[i] = results[i];
+    PLAIN_LOOP for (int i = 0; i < depth * WIDE; ++i) write_vector(kept[i], i, width - i % WIDE * LANES, to, out, written);
+#else
+    PLAIN_LOOP for (int i = 0; i < depth * WIDE; ++i)
+        write_vector(combined(sums, i, parameters), i, width - i % WIDE * LANES, to, out, written);
+#endif
+}
+
 // Filters the rings along z, from their slice `oldest`, and writes `size.z` slices of the output.
 INLINE void weigh_rings(const Tile* tile, int3 size, global const float* rings, int oldest, global const float* restrict taps,
                         int count, float8 parameters, global Output* to, const Brick* out, Ints* written) {
@@ -115,18 +152,47 @@ INLINE void weigh_rings(const Tile* tile, int3 size, global const float* rings, 
                 const Cursor cursor = {ring + oldest * tile->slice_pitch, tile->slice_pitch, ring, ring + tile->term_pitch};
                 weigh_across(cursor, taps + sets_of[term][2] * count, count, sums[term]);
             }
-#if TERMS <= 3
-#pragma unroll
-#endif
-            for (int i = 0; i < RUN * WIDE; ++i) {
-                const int column = x + i % WIDE * LANES;
-                if (i / WIDE >= size.z) continue;
-                Floats terms[TERMS];
-#pragma unroll
-                for (int term = 0; term < TERMS; ++term) terms[term] = sums[term][i];
-                write_floats(combine(terms, parameters), size.x - column,
-                             to + i / WIDE * out->slice_pitch + y * out->row_pitch + column, written);
+            write_block(sums, size.x - x, size.z, parameters, further(to, y * out->row_pitch + x, out), out, written);
+        }
+    }
+}
+
+// The outputs from `first` on. `lines` is the start of the worker's scratch.
+OUT_OF_LINE void filter_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 first, int3 size,
+                             global const float* restrict taps, int3 radius, int border, float fill, global float* lines,
+                             Tile tile, float8 parameters, Ints* restrict written) {
+    global float* rows = lines + tile.rows_offset;
+    global float* rings = lines + tile.ring_offset;
+    const int3 count = 2 * radius + 1;
+    const int ring_size = 2 * radius.z + RUN;
+    const int3 staged = size + 2 * radius;
+
+    for (int z = 0; z < staged.z; ++z) {
+        for (int top = 0; top < staged.y; top += tile.lines) {
+            const int bottom = lesser(top + tile.lines, staged.y);
+            for (int y = top + own_row(); y < bottom; y += WORKER_ROWS) {
+                stage_row(input, &in, first.x - radius.x, staged.x, first.y - radius.y + y, first.z - radius.z + z, border,
+                          fill, lines + (long)(y - top) * tile.line_pitch);
             }
+            sync_worker();
+            // POCL 3.1 miscompiles a barrier between two loops that the same work-items skip.
+            for (int round = top; round < bottom; round += WORKER_ROWS) {
+                const int y = round + own_row();
+                for (int x = 0; x < size.x && y < bottom; x += ALONG * LANES) {
+                    weigh_along(lines + (long)(y - top) * tile.line_pitch + x, taps, count.x,
+                                rows + (long)y * tile.row_pitch + x, tile.set_pitch);
+                }
+            }
+            sync_worker();
+        }
+        weigh_rows(&tile, size, rows, taps + SETS * count.x, count.y, rings + z % ring_size * tile.slice_pitch);
+        sync_worker();
+
+        const int ready = z - 2 * radius.z;  // the last output slice that the rings hold all of
+        if (ready >= 0 && (ready % RUN == RUN - 1 || ready == size.z - 1)) {
+            const int done = ready - ready % RUN;
+            weigh_rings(&tile, (int3)(size.xy, ready - done + 1), rings, done % ring_size, taps + SETS * (count.x + count.y),
+                        count.z, parameters, further(output, offset_of(&out, first.x, first.y, first.z + done), &out), &out, written);
         }
     }
 }
@@ -135,52 +201,18 @@ WORKER_KERNEL void separable(INPUT_MEMORY input, Brick in, global OUTPUT* restri
                              int3 extent, global const float* restrict taps, int3 radius, int border, float fill,
                              global uint* flags, global float* scratch, Tile tile, float8 parameters) {
     global float* lines = scratch + get_group_id(0) * tile.worker_pitch;
-    global float* rows = lines + tile.rows_offset;
-    global float* rings = lines + tile.ring_offset;
-    const int3 count = 2 * radius + 1;
-    const int ring_size = 2 * radius.z + RUN;
     const int3 whole = (int3)(tile.width, tile.height, tile.depth);
     const int tiles = ceil_div(extent.x, whole.x) * ceil_div(extent.y, whole.y) * ceil_div(extent.z, whole.z);
 
 #ifdef CPU_SCHEDULE
     // Vectors run past the end of a line. What they find there must not be a denormal, which is slow.
-    for (long i = 0; i < tile.rows_offset; ++i) lines[i] = 0.0f;
+    ROLLED_LOOP for (long i = 0; i < tile.rows_offset; ++i) lines[i] = 0.0f;
 #endif
     Ints written = 0;
     for (int number = get_group_id(0); number < tiles; number += get_num_groups(0)) {
         const int3 skip = offset_of_tile(number, whole, extent);
         const int3 size = clipped(whole, extent - skip);
-        const int3 first = start + skip;
-        const int3 staged = size + 2 * radius;
-
-        for (int z = 0; z < staged.z; ++z) {
-            for (int top = 0; top < staged.y; top += tile.lines) {
-                const int bottom = lesser(top + tile.lines, staged.y);
-                for (int y = top + own_row(); y < bottom; y += WORKER_ROWS) {
-                    stage_row(input, &in, first.x - radius.x, staged.x, first.y - radius.y + y, first.z - radius.z + z, border,
-                              fill, lines + (long)(y - top) * tile.line_pitch);
-                }
-                sync_worker();
-                // POCL 3.1 miscompiles a barrier between two loops that the same work-items skip.
-                for (int round = top; round < bottom; round += WORKER_ROWS) {
-                    const int y = round + own_row();
-                    for (int x = 0; x < size.x && y < bottom; x += ALONG * LANES) {
-                        weigh_along(lines + (long)(y - top) * tile.line_pitch + x, taps, count.x,
-                                    rows + (long)y * tile.row_pitch + x, tile.set_pitch);
-                    }
-                }
-                sync_worker();
-            }
-            weigh_rows(&tile, size, rows, taps + SETS * count.x, count.y, rings + z % ring_size * tile.slice_pitch);
-            sync_worker();
-
-            const int ready = z - 2 * radius.z;  // the last output slice that the rings hold all of
-            if (ready >= 0 && (ready % RUN == RUN - 1 || ready == size.z - 1)) {
-                const int done = ready - ready % RUN;
-                weigh_rings(&tile, (int3)(size.xy, ready - done + 1), rings, done % ring_size, taps + SETS * (count.x + count.y),
-                            count.z, parameters, output + offset_of(&out, first.x, first.y, first.z + done), &out, &written);
-            }
-        }
+        filter_tile(input, in, output, out, start + skip, size, taps, radius, border, fill, lines, tile, parameters, &written);
     }
     raise_flags_for(written, flags);
 }

@@ -9,14 +9,28 @@
 
 #ifdef CPU_SCHEDULE
 
+INLINE Staged stage_at(global const Input* row, int x, const Brick* brick) {
+    return holds_other_type(brick) ? (Staged)((global const float*)row)[x] : stage_one(row[x]);
+}
+
+INLINE void stage_vector_at(global const Input* row, int x, const Brick* brick, global Staged* to) {
+#ifdef OR_FLOATS
+    if (holds_other_type(brick)) return store_Floats(load_Floats((global const float*)row + x), to + x);
+#endif
+    stage_vector(row + x, to + x);
+}
+
+INLINE void stage_alike(Staged value, int count, global Staged* restrict to) {
+    ROLLED_LOOP for (int i = 0; i < count; ++i) to[i] = value;
+}
+
 INLINE void stage_beyond(global const Input* restrict row, const Brick* brick, int first, int count, int border,
                          Staged fill, global Staged* restrict to) {
     if (count <= 0) return;
     if (border == BORDER_NEAREST || border == BORDER_CONSTANT) {
-        const Staged value = border == BORDER_CONSTANT ? fill : stage_one(row[index_of(brick, 0, first, BORDER_NEAREST)]);
-        for (int i = 0; i < count; ++i) to[i] = value;
+        stage_alike(border == BORDER_CONSTANT ? fill : stage_at(row, index_of(brick, 0, first, BORDER_NEAREST), brick), count, to);
     } else {
-        for (int i = 0; i < count; ++i) to[i] = stage_one(row[index_of(brick, 0, first + i, border)]);
+        PLAIN_LOOP for (int i = 0; i < count; ++i) to[i] = stage_at(row, index_of(brick, 0, first + i, border), brick);
     }
 }
 
@@ -25,27 +39,32 @@ INLINE void stage_row(global const Input* restrict input, const Brick* brick, in
                       int border, Staged fill, global Staged* restrict to) {
     const int row_index = index_of(brick, 1, y, border);
     const int slice_index = index_of(brick, 2, z, border);
-    if ((row_index | slice_index) < 0) {
-        for (int i = 0; i < count; ++i) to[i] = fill;
-        return;
-    }
-    global const Input* row = input + row_index * brick->row_pitch + slice_index * brick->slice_pitch;
+    if ((row_index | slice_index) < 0) return stage_alike(fill, count, to);
+    global const Input* row = further(input, row_index * brick->row_pitch + slice_index * brick->slice_pitch, brick);
 
     const int before = greater(-x, 0);
     const int inside = lesser(x + count, brick->volume_extent[0]) - (x + before);
-    global const Input* from = row + index_within(brick, 0, x + before);
-    fetch_ahead(from + 6 * brick->row_pitch, lesser(inside * (int)sizeof(Input), 2048));
+    global const Input* from = further(row, index_within(brick, 0, x + before), brick);
+    fetch_ahead(further(from, 6 * brick->row_pitch, brick),
+                lesser((int)(further(from, inside, brick) - from) * (int)sizeof(Input), 2048));
     if (inside >= LANES) {
-        for (int i = 0; i < inside - LANES; i += LANES) stage_vector(from + i, to + before + i);
-        stage_vector(from + inside - LANES, to + before + inside - LANES);  // may overlap the one before
+        PLAIN_LOOP for (int i = 0; i < inside - LANES; i += LANES) stage_vector_at(from, i, brick, to + before);
+        stage_vector_at(from, inside - LANES, brick, to + before);  // may overlap the one before
     } else {
-        for (int i = 0; i < inside; ++i) to[before + i] = stage_one(from[i]);
+        ROLLED_LOOP for (int i = 0; i < inside; ++i) to[before + i] = stage_at(from, i, brick);
     }
     stage_beyond(row, brick, x, before, border, fill, to);
     stage_beyond(row, brick, x + before + inside, count - before - inside, border, fill, to + before + inside);
 }
 
 #else
+
+INLINE Staged stage_at(INPUT_MEMORY input, const Brick* brick, int x, int y, int z) {
+#ifdef OR_FLOATS
+    if (holds_other_type(brick)) return ((global const float*)input + z * brick->slice_pitch)[y * (int)brick->row_pitch + x];
+#endif
+    return stage_one(read_input(input, brick, x, y, z));
+}
 
 INLINE void stage_row(INPUT_MEMORY input, const Brick* brick, int x, int count, int y, int z, int border, Staged fill,
                       TILE_SPACE Staged* to) {
@@ -54,7 +73,7 @@ INLINE void stage_row(INPUT_MEMORY input, const Brick* brick, int x, int count, 
 #pragma unroll 2
     for (int i = own_lane(); i < count; i += LANES) {
         const int column = index_of(brick, 0, x + i, border);
-        to[i] = (column | row | slice) < 0 ? fill : stage_one(read_input(input, brick, column, row, slice));
+        to[i] = (column | row | slice) < 0 ? fill : stage_at(input, brick, column, row, slice);
     }
 }
 

@@ -80,9 +80,9 @@ INLINE void write_batch(const Batch* batch, int3 left, const Brick* out, long pi
         Batch all;
         float lanes[OUTPUT_COMPONENTS][BATCH_DEPTH][BATCH_ROWS][LANES];
     } copy = {*batch};
-    for (int z = 0; z < lesser(BATCH_DEPTH, left.z); ++z) {
-        for (int row = 0; row < lesser(BATCH_ROWS, left.y) * OUTPUT_COMPONENTS; ++row) {
-            for (int x = 0; x < lesser(LANES, left.x); ++x) {
+    PLAIN_LOOP for (int z = 0; z < lesser(BATCH_DEPTH, left.z); ++z) {
+        PLAIN_LOOP for (int row = 0; row < lesser(BATCH_ROWS, left.y) * OUTPUT_COMPONENTS; ++row) {
+            ROLLED_LOOP for (int x = 0; x < lesser(LANES, left.x); ++x) {
                 to[z * out->slice_pitch + row * pitch + x] =
                     to_output(copy.lanes[row % OUTPUT_COMPONENTS][z][row / OUTPUT_COMPONENTS][x]);
             }
@@ -126,6 +126,38 @@ INLINE void do_batch(Around around, int3 reach, int3 corner, const Parameters* p
 
 #ifdef CPU_SCHEDULE
 
+// The tile that begins `skip` after the launch's first voxel, which `output` points to.
+OUT_OF_LINE void do_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 skip,
+                         int3 extent, int3 reach, int border, float fill, Parameters parameters,
+                         global const Tap* restrict taps, global uint* flags, Tile tile, global float* restrict staged) {
+    const int3 first = start + skip;
+    const int width = lesser(tile.width, extent.x - skip.x);
+    const int height = lesser(tile.height, extent.y - skip.y);
+    const int depth = lesser(tile.depth, extent.z - skip.z);
+
+    // Batches are filtered as soon as their halo is staged, while that is still in the cache.
+    int slice = 0;
+    for (int z = 0; z < depth; z += BATCH_DEPTH) {
+        for (; slice < lesser(z + BATCH_DEPTH, depth) + 2 * reach.z; ++slice) {
+            for (int i = 0; i < (height + 2 * reach.y) * INPUT_COMPONENTS; ++i) {
+                const int y = i / INPUT_COMPONENTS;
+                const int component = i % INPUT_COMPONENTS;
+                stage_row(input + component * (in.row_pitch / INPUT_COMPONENTS), &in, first.x - reach.x,
+                          width + 2 * reach.x, first.y - reach.y + y, first.z - reach.z + slice, border,
+                          component == 0 ? fill : 0.0f,
+                          staged + component * tile.component_pitch + slice * tile.slice_pitch +
+                              y * tile.row_pitch);
+            }
+        }
+        for (int y = 0; y < height; y += BATCH_ROWS) {
+            for (int x = 0; x < width; x += LANES) {
+                do_batch(around_voxel(staged, &tile, reach + (int3)(x, y, z)), reach,
+                         skip + (int3)(x, y, z), &parameters, taps, flags, output, &out, extent);
+            }
+        }
+    }
+}
+
 KERNEL(1, 1, 1)
 void stencil(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
              int3 reach, int border, float fill, Parameters parameters, global const Tap* restrict taps,
@@ -137,32 +169,7 @@ void stencil(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick
     for (int number = get_global_id(0); number < counts.x * counts.y * counts.z;
          number += get_global_size(0)) {
         const int3 skip = tile_offset(number, &tile, counts);
-        const int3 first = start + skip;
-        const int width = lesser(tile.width, extent.x - skip.x);
-        const int height = lesser(tile.height, extent.y - skip.y);
-        const int depth = lesser(tile.depth, extent.z - skip.z);
-
-        // Batches are filtered as soon as their halo is staged, while that is still in the cache.
-        int slice = 0;
-        for (int z = 0; z < depth; z += BATCH_DEPTH) {
-            for (; slice < lesser(z + BATCH_DEPTH, depth) + 2 * reach.z; ++slice) {
-                for (int i = 0; i < (height + 2 * reach.y) * INPUT_COMPONENTS; ++i) {
-                    const int y = i / INPUT_COMPONENTS;
-                    const int component = i % INPUT_COMPONENTS;
-                    stage_row(input + component * (in.row_pitch / INPUT_COMPONENTS), &in, first.x - reach.x,
-                              width + 2 * reach.x, first.y - reach.y + y, first.z - reach.z + slice, border,
-                              component == 0 ? fill : 0.0f,
-                              staged + component * tile.component_pitch + slice * tile.slice_pitch +
-                                  y * tile.row_pitch);
-                }
-            }
-            for (int y = 0; y < height; y += BATCH_ROWS) {
-                for (int x = 0; x < width; x += LANES) {
-                    do_batch(around_voxel(staged, &tile, reach + (int3)(x, y, z)), reach,
-                             skip + (int3)(x, y, z), &parameters, taps, flags, output, &out, extent);
-                }
-            }
-        }
+        do_tile(input, in, output, out, start, skip, extent, reach, border, fill, parameters, taps, flags, tile, staged);
     }
 }
 

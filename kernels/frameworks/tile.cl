@@ -8,6 +8,21 @@
 // and then includes this. The tile and its halo lie packed in the first of the worker's buffers.
 #include <frameworks/staging.cl>
 
+OUT_OF_LINE void do_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 first, int3 size,
+                         int3 reach, int border, FILL fill, global const Entry* restrict table, int entries, uint rank,
+                         long buffer_pitch, TILE_SPACE STAGED* memory, Written* restrict written) {
+    const int3 staged = size + 2 * reach;
+    const Tile tile = {size, reach, staged.x, (long)staged.x * staged.y, buffer_pitch,
+                       output + offset_of(&out, first.x, first.y, first.z), out.row_pitch, out.slice_pitch};
+    for (Row row = first_row(staged); row.z < staged.z; row = next_row(row, staged)) {
+        stage_row(input, &in, first.x - reach.x, staged.x, first.y - reach.y + row.y, first.z - reach.z + row.z, border,
+                  STAGED_FILL(fill), memory + staged_row(&tile, row));
+    }
+    sync_worker();
+    filter_tile(&tile, memory, table, entries, rank, written);
+    sync_worker();
+}
+
 WORKER_KERNEL void tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
                         int3 reach, int border, FILL fill, global const Entry* restrict table, int entries, uint rank,
                         global uint* flags, int3 whole, long buffer_pitch, long worker_pitch, TILE_SPACE STAGED* memory) {
@@ -17,17 +32,8 @@ WORKER_KERNEL void tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict ou
     for (int number = get_group_id(0); number < tiles; number += get_num_groups(0)) {
         const int3 skip = offset_of_tile(number, whole, extent);
         const int3 size = clipped(whole, extent - skip);
-        const int3 first = start + skip;
-        const int3 staged = size + 2 * reach;
-        const Tile tile = {size, reach, staged.x, (long)staged.x * staged.y, buffer_pitch,
-                           output + offset_of(&out, first.x, first.y, first.z), out.row_pitch, out.slice_pitch};
-        for (Row row = first_row(staged); row.z < staged.z; row = next_row(row, staged)) {
-            stage_row(input, &in, first.x - reach.x, staged.x, first.y - reach.y + row.y, first.z - reach.z + row.z, border,
-                      STAGED_FILL(fill), memory + staged_row(&tile, row));
-        }
-        sync_worker();
-        filter_tile(&tile, memory, table, entries, rank, &written);
-        sync_worker();
+        do_tile(input, in, output, out, start + skip, size, reach, border, fill, table, entries, rank, buffer_pitch, memory,
+                &written);
     }
     raise_flags_for(written, flags);
 }

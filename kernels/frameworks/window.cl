@@ -41,6 +41,27 @@ INLINE void stage_vector(global const Input* from, global Key* to) {
 
 #include <frameworks/staging.cl>
 
+OUT_OF_LINE void filter_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 first, int3 size,
+                             int3 reach, int border, INPUT fill, global const Run* restrict runs, int run_count, uint rank,
+                             Tile tile, global Key* restrict keys) {
+    // Each slice is filtered as soon as its halo is staged, while that is still in the cache.
+    for (int z = 0; z < size.z + 2 * reach.z; ++z) {
+        for (int y = 0; y < size.y + 2 * reach.y; ++y) {
+            stage_row(input, &in, first.x - reach.x, size.x + 2 * reach.x, first.y - reach.y + y, first.z - reach.z + z,
+                      border, key_of(fill), keys + z * tile.slice_pitch + y * tile.row_pitch);
+            if (z >= 2 * reach.z && y < size.y) {
+                fetch_ahead(output + offset_of(&out, first.x, first.y + y, first.z + z - 2 * reach.z), size.x * sizeof(Output));
+            }
+        }
+        const int ready = z - 2 * reach.z;
+        for (int next = 0; ready >= 0 && next < size.x; next += LANES) {
+            const int x = greater(lesser(next, size.x - LANES), 0);  // a whole last vector, over the one before
+            const Column column = {output + offset_of(&out, first.x + x, first.y, first.z + ready), out.row_pitch, size.x - x};
+            filter_column(window_at(keys, &tile, reach + (int3)(x, 0, ready)), size.y, column, runs, run_count, rank);
+        }
+    }
+}
+
 KERNEL(1, 1, 1) void window(
     INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
     int border, INPUT fill, global const Run* restrict runs, int run_count, uint rank, Tile tile,
@@ -49,27 +70,9 @@ KERNEL(1, 1, 1) void window(
     for (int number = get_global_id(0);; number += get_global_size(0)) {
         const int3 skip = tile_offset(number, &tile, extent);
         if (skip.z >= extent.z) break;
-        const int3 first = start + skip;
-        const int width = lesser(tile.width, extent.x - skip.x);
-        const int height = lesser(tile.height, extent.y - skip.y);
-        const int depth = lesser(tile.depth, extent.z - skip.z);
-
-        // Each slice is filtered as soon as its halo is staged, while that is still in the cache.
-        for (int z = 0; z < depth + 2 * reach.z; ++z) {
-            for (int y = 0; y < height + 2 * reach.y; ++y) {
-                stage_row(input, &in, first.x - reach.x, width + 2 * reach.x, first.y - reach.y + y, first.z - reach.z + z,
-                          border, key_of(fill), keys + z * tile.slice_pitch + y * tile.row_pitch);
-                if (z >= 2 * reach.z && y < height) {
-                    fetch_ahead(output + offset_of(&out, first.x, first.y + y, first.z + z - 2 * reach.z), width * sizeof(Output));
-                }
-            }
-            const int ready = z - 2 * reach.z;
-            for (int next = 0; ready >= 0 && next < width; next += LANES) {
-                const int x = greater(lesser(next, width - LANES), 0);  // a whole last vector, over the one before
-                const Column column = {output + offset_of(&out, first.x + x, first.y, first.z + ready), out.row_pitch, width - x};
-                filter_column(window_at(keys, &tile, reach + (int3)(x, 0, ready)), height, column, runs, run_count, rank);
-            }
-        }
+        const int3 size = (int3)(lesser(tile.width, extent.x - skip.x), lesser(tile.height, extent.y - skip.y),
+                                 lesser(tile.depth, extent.z - skip.z));
+        filter_tile(input, in, output, out, start + skip, size, reach, border, fill, runs, run_count, rank, tile, keys);
     }
 }
 

@@ -101,7 +101,7 @@ INLINE void write_keys(Column column, int row, Keys keys) {
     if (column.lanes >= LANES) {
         store_Keys(KEY_TO_BITS(keys), (global Key*)to);
     } else {
-        for (int i = 0; i < column.lanes; ++i) ((global Key*)to)[i] = bits.lane[i];
+        ROLLED_LOOP for (int i = 0; i < column.lanes; ++i) ((global Key*)to)[i] = bits.lane[i];
     }
 #else
     *to = value_of((Key)keys);

@@ -74,7 +74,7 @@ INLINE void set_worker_total(uint counted, global uint* totals, local uint* sums
 // In the second, it goes on from what the workers before it have counted.
 INLINE uint total_of_earlier_workers(global const uint* totals, local uint* sums) {
     uint sum = 0;
-    for (int i = own_item(); i < (int)get_group_id(0); i += WORKER_SIZE) sum += totals[WORKER_TOTALS + i];
+    PLAIN_LOOP for (int i = own_item(); i < (int)get_group_id(0); i += WORKER_SIZE) sum += totals[WORKER_TOTALS + i];
     return sums_in_worker(sum, sums).y;
 }
 

@@ -28,7 +28,7 @@ INLINE void paint_word(global const uint* restrict scratch, const Cell* cell, co
     values[0] = word.members & ~word.starts & 1 ? value_of_run(scratch, cell, how, word.before - 1) : 0;
     values[1] = 0;
     const int starts = popcount(word.starts);
-    for (int i = 0; i < starts; ++i) values[i + 1] = value_of_run(scratch, cell, how, word.before + i);
+    PLAIN_LOOP for (int i = 0; i < starts; ++i) values[i + 1] = value_of_run(scratch, cell, how, word.before + i);
 
     if (starts <= 1 && end - begin == 32) {
         const uint earlier = word.starts - 1;

@@ -1,5 +1,5 @@
-// What the host needs to know of a cell's objects to join them to those of other cells, and to judge them. Each kernel
-// leaves its result at the start of the scratch.
+// What the host needs to know of a cell's objects to judge them. Each kernel leaves its result at the start of the
+// scratch.
 #include <objects/cell.cl>
 
 // `CellObject` in cell.hpp.
@@ -20,29 +20,6 @@ WORD_KERNEL void find_firsts(Cell cell, global uint* scratch) {
             const uint parent = scratch[cell.parents + run++];
             const uint first = (at.z * box.y + at.y) * box.x + at.x + lowest_bit(starts);
             if (parent & NUMBERED) objects[parent & ~NUMBERED] = (CellObject){first, 0};
-        }
-    }
-}
-
-// `CellRun` in cell.hpp.
-typedef struct {
-    uint first;  // its first voxel, counted through the box
-    uint object;
-} CellRun;
-
-WORD_KERNEL void count_runs(Cell cell, global uint* scratch) {
-    if (is_last_of_all()) scratch[0] = scratch[cell.totals + RUN_TOTAL];
-}
-
-WORD_KERNEL void list_runs(Cell cell, global uint* scratch) {
-    const int3 box = box_of(&cell);
-    global CellRun* runs = (global CellRun*)scratch;
-    FOR_OWN_WORDS(at, box) {
-        const Word word = word_at(scratch, &cell, at.word);
-        uint run = word.before;
-        for (uint starts = word.starts; starts != 0; starts &= starts - 1, ++run) {
-            const uint first = (at.z * box.y + at.y) * box.x + at.x + lowest_bit(starts);
-            runs[run] = (CellRun){first, object_of(scratch + cell.parents, run)};
         }
     }
 }
@@ -84,19 +61,4 @@ WORD_KERNEL void add_sizes(int3 halo, int3 low, int3 high, Cell cell, global uin
         }
     }
     add_to_object(objects + held, voxels, touches);
-}
-
-// For each voxel of a flat part of the box, 0 or its object's number plus 1. They go into the scratch from `first` on.
-WORD_KERNEL void copy_face(int3 start, int3 extent, uint first, Cell cell, global uint* scratch) {
-    const int3 box = box_of(&cell);
-    FOR_OWN_WORDS(at, extent) {
-        const int x = start.x + at.x;
-        const int row = (start.z + at.z) * box.y + start.y + at.y;
-        const Word word = word_at(scratch, &cell, row * words_in_row(box) + (x >> 5));
-        global uint* to = scratch + first + (at.z * extent.y + at.y) * extent.x + at.x;
-        for (int i = 0; i < lesser(extent.x - at.x, 32); ++i) {
-            const int bit = (x & 31) + i;
-            to[i] = word.members >> bit & 1 ? object_of(scratch + cell.parents, run_at(word, bit)) + 1 : 0;
-        }
-    }
 }

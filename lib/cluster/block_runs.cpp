@@ -52,6 +52,7 @@ public:
     void on_flags(std::uint32_t flags, Messages& messages) const override {
         inner_.on_flags(flags, messages);
     }
+    void rehearse(const Launch& launch) const override { inner_.rehearse(launch); }
     Partial run(const Launch& launch) const override { return inner_.run(launch); }
     void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override {
         sum.add(time, channel, partial);

@@ -9,6 +9,7 @@
 #include <optional>
 #include <thread>
 
+#include "core/cancelling.hpp"
 #include "device/programs/disk_cache.hpp"
 #include "platform/system.hpp"
 #include "platform/workshop.hpp"
@@ -42,9 +43,10 @@ bool is_usable(const fs::path& folder) {
 }
 
 /// Leaves it empty if there is no place for one.
-void make_temporary(std::optional<Workshop>& temporary) {
-    for (const fs::path& folder :
-         {system::scratch_folder(), fs::path("/var/tmp"), fs::path("/tmp"), fs::path("/dev/shm")}) {
+void make_temporary(std::optional<Workshop>& temporary,
+                    const fs::path& preferred = system::scratch_folder()) {
+    for (const fs::path& folder : {preferred, system::scratch_folder(), fs::path("/var/tmp"),
+                                   fs::path("/tmp"), fs::path("/dev/shm")}) {
         Workshop::clear_dead(folder);
         if (!is_usable(folder)) continue;
         try {
@@ -99,6 +101,22 @@ void start_with_usable_cache(const std::function<void()>& start) {
     });
 }
 
+void use_temporary_cache(const fs::path& preferred) {
+    Cache& cache = system::per_process<Cache>();
+    const std::lock_guard lock(cache.mutex);
+    std::error_code ignored;
+    fs::create_directories(preferred, ignored);
+    make_temporary(cache.temporary, preferred);
+}
+
+void hide_bitcode(const DeviceInfo& device, std::string& binary) {
+    // The versions that are known to do without it. It is the first file, after a short header.
+    const bool is_known = device.driver.find_first_of("34567") == 0 && device.driver.find('.') == 1;
+    constexpr std::string_view name = "/program.bc";
+    const std::size_t place = std::string_view(binary).substr(0, 256).find(name);
+    if (drives(device) && is_known && place != std::string::npos) binary[place + 1] = '_';
+}
+
 Building::Building(const DeviceInfo& device, std::string_view program_key) {
     if (!drives(device)) return;
     const std::optional<fs::path> folder = folder_with_room();
@@ -111,8 +129,10 @@ Building::Building(const DeviceInfo& device, std::string_view program_key) {
     // Its holder may have been suspended.
     const auto limit = Cache::Clock::now() + std::chrono::minutes(1);
     while (fcntl(lock_.descriptor(), F_OFD_SETLK, &one) != 0 && errno == EAGAIN &&
-           Cache::Clock::now() < limit)
+           Cache::Clock::now() < limit) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        CancelScope::poll();
+    }
 }
 
 /// Closing is not enough, as a child that was forked meanwhile has the file open too.

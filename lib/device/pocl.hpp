@@ -16,6 +16,17 @@ bool drives(const DeviceInfo& device);
 /// and its compiler ends the process if that disk is full. It is then given a temporary folder.
 void start_with_usable_cache(const std::function<void()>& start);
 
+/// For a process that only compiles, before it starts OpenCL: gives POCL a temporary folder whatever its own
+/// is like, within `preferred` if that will do.
+void use_temporary_cache(const std::filesystem::path& preferred);
+
+/// Makes a binary from such a process one that is compiled once and for all, and loads sooner.
+///
+/// POCL compiles each kernel for any work-group size when a binary is asked for. It compiles it once more for
+/// each size that is launched, if it finds the program's bitcode in its cache folder, where it unpacks a
+/// binary's files (pocl_check_kernel_disk_cache). So this gives that file another name.
+void hide_bitcode(const DeviceInfo& device, std::string& binary);
+
 /// To be held while a program is built, from source or from a binary. For other drivers it does nothing.
 ///
 /// POCL up to 5.0 replaces a file of its cache by removing it first (pocl_write_file), so that another

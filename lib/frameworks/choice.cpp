@@ -23,6 +23,13 @@ public:
         return most;
     }
     void run(const Launch& launch) const override { on(launch.target, &launch).run(launch); }
+    void rehearse(const Launch& launch) const override { on(launch.target, &launch).rehearse(launch); }
+    const MapStage* stand_in(const Target& target) const override {
+        const auto is_better = [&](const Candidate& other) {
+            return suits(other, target) && other.stage->cost(target) < first_.cost(target);
+        };
+        return std::ranges::any_of(candidates_, is_better) ? &first_ : nullptr;
+    }
 
     Region needs(std::size_t input, const Region& output) const override {
         return first_.needs(input, output);

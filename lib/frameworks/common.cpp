@@ -20,6 +20,7 @@ std::int64_t group_rows(const Target& target) {
 KernelSource embedded(std::string_view file, std::string options, std::vector<KernelStruct> structs) {
     KernelSource source{fmt::format("#include <{}>", file), std::string(file), std::move(options)};
     source.structs = std::move(structs);
+    source.compiles_once = true;
     return source;
 }
 
@@ -31,6 +32,7 @@ Kernel kernel_for(const Launch& launch, KernelSource source, const std::string& 
         launch.target.device.info().rounds_division ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
     source.options = fmt::format("-DGROUP_ROWS={} {} {}", rows, rounding, source.options);
     source.structs.push_back(kernel_struct<Brick::Shape>("Brick"));
+    source.compiles_once = true;
     return launch.kernel(std::move(source), name);
 }
 

@@ -18,6 +18,7 @@ public:
     int output_components() const override { return given_; }
     bool raises_flags() const override { return false; }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Kernel copy = built_in(launch, "frameworks/components.cl", "copy_component");
         for (int i = 0; i < given_; ++i) {

@@ -29,6 +29,7 @@ public:
         return region;
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs.front();
         built_in(launch, "frameworks/shift.cl", "shifted")(

@@ -53,6 +53,7 @@ public:
         return region;
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs[0];
         const Index pitch{1, in.shape.row_pitch, in.shape.slice_pitch};

@@ -58,6 +58,7 @@ public:
         return input == 0 ? points_.needs(output) : output;
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const bool on_cpu = launch.target.uses_cpu_schedule() && !needs_textures();
         const Extent tile = on_cpu ? method_.cpu_tile : Extent{1, 1, column_depth};

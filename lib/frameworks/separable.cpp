@@ -78,6 +78,7 @@ Node separable(Graph& graph, const Node& input, const Value<SeparableTaps>& taps
     graph.rely_on(graph.derive(lengths_of, groups));
     const std::vector<float> fills = graph.rely_on(
         graph.derive([fill](const std::vector<SeparableTaps>& all) { return fills_of(all, fill); }, groups));
+    const PixelType shared_type = is_integer(output.type) ? output.type : input->info.type;
     Node node = input;
     for (std::size_t i = 0; i < groups.peek().size(); ++i) {
         const bool last = i + 1 == groups.peek().size();
@@ -86,9 +87,10 @@ Node separable(Graph& graph, const Node& input, const Value<SeparableTaps>& taps
         const auto parameters = [factor = last ? scale : 1](std::int64_t) {
             return std::array<float, 8>{factor};
         };
-        node = graph.map(separable_stage({embedded(plain_separable_file), own, 1, parameters}, border,
-                                         fills[i], output.extent, last ? smoothed_mask_warning : ""),
-                         {node}, last ? output : with_values(output, PixelType::float32));
+        node =
+            graph.map(separable_stage({embedded(plain_separable_file), own, 1, parameters}, border, fills[i],
+                                      output.extent, last ? smoothed_mask_warning : "", shared_type),
+                      {node}, last ? output : with_values(output, PixelType::float32));
     }
     return node;
 }

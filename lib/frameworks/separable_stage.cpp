@@ -156,7 +156,8 @@ private:
 /// A worker keeps a ring of filtered slices. That is for a CPU's cache, but it serves any filter anywhere.
 class RingStage final : public SeparableStage {
 public:
-    using SeparableStage::SeparableStage;
+    RingStage(std::shared_ptr<const Filter> filter, PixelType shared_type)
+        : SeparableStage(std::move(filter)), shared_type_(shared_type) {}
 
     double cost(const Target& target) const override {
         return SeparableStage::cost(target) * (target.uses_cpu_schedule() ? 1 : 2);
@@ -165,6 +166,7 @@ public:
         return RingTile(target, extent, reach(), bank()).workers(target, extent).scratch();
     }
 
+    void rehearse(const Launch& launch) const override { kernel_of(launch); }
     void run(const Launch& launch) const override {
         RingTile tile(launch.target, launch.region.extent, reach(), bank());
         const Workers workers = tile.workers(launch.target, launch.region.extent);
@@ -172,11 +174,28 @@ public:
         tile.width = static_cast<std::int32_t>(even.x);
         tile.height = static_cast<std::int32_t>(round_up(even.y, 4));
         tile.depth = static_cast<std::int32_t>(even.z);
+        enqueue(launch, kernel_of(launch), workers.grid(), launch.table, to_int3(reach()), launch.scratch,
+                tile, bank().parameters(launch.channel));
+    }
+
+private:
+    Kernel kernel_of(const Launch& launch) const {
         KernelSource source = bank().source;
         source.structs.push_back(kernel_struct<RingTile>("Tile"));
-        enqueue(launch, kernel_for(launch, std::move(source), "separable"), workers.grid(), launch.table,
-                to_int3(reach()), launch.scratch, tile, bank().parameters(launch.channel));
+        const auto can_share = [&](const Brick& brick) {
+            return !brick.memory.is_texture() &&
+                   (brick.type == shared_type_ || brick.type == PixelType::float32);
+        };
+        if (shared_type_ == PixelType::float32 || !can_share(launch.inputs.front()) ||
+            !can_share(*launch.output))
+            return kernel_for(launch, std::move(source), "separable");
+        std::vector<Brick> typed{launch.inputs.front()};
+        typed.front().type = shared_type_;
+        source.options += " -DOR_FLOATS";
+        return kernel_for(launch.with(typed, typed.data()), std::move(source), "separable");
     }
+
+    PixelType shared_type_;
 };
 
 class MarchingTapsStage final : public SeparableStage {
@@ -184,6 +203,7 @@ public:
     MarchingTapsStage(std::shared_ptr<const Filter> filter, March march)
         : SeparableStage(std::move(filter)), march_(std::move(march)) {}
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         MarchingTaps padded{bank().parameters(launch.channel), {}, to_int3(reach())};
         for (int axis = 0; axis < 3; ++axis) {
@@ -205,6 +225,7 @@ class LineStage final : public SeparableStage {
 public:
     using SeparableStage::SeparableStage;
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const int axis = reach().x > 0 ? 0 : reach().y > 0 ? 1 : 2;
         Extent items = launch.region.extent;
@@ -219,12 +240,13 @@ public:
 }  // namespace
 
 std::shared_ptr<const MapStage> separable_stage(SeparableBank bank, Border border, double fill,
-                                                const Extent& volume, std::string mask_warning) {
+                                                const Extent& volume, std::string mask_warning,
+                                                PixelType shared_type) {
     const std::optional<March> march = march_for(bank, border, fill);
     const bool is_plain = bank.source.file_name == plain_separable_file;
     const auto filter = std::make_shared<const SeparableStage::Filter>(SeparableStage::Filter{
         std::move(bank), border, static_cast<float>(fill), volume, std::move(mask_warning)});
-    std::vector<Candidate> kernels{{std::make_shared<RingStage>(filter)}};
+    std::vector<Candidate> kernels{{std::make_shared<RingStage>(filter, shared_type)}};
     if (march) {
         kernels.push_back(
             {std::make_shared<MarchingTapsStage>(filter, *march), std::bind_front(&March::suits, *march)});

@@ -46,6 +46,9 @@ public:
         return Extent{16, stencil_.cpu_batch.rows, stencil_.cpu_batch.depth};
     }
 
+    void rehearse(const Launch& launch) const override {
+        kernel_of(launch, shares_for(launch.target, launch.region.extent));
+    }
     void run(const Launch& launch) const override {
         const Shares shares = shares_for(launch.target, launch.region.extent);
         std::vector<std::max_align_t> parameters(parameters_.bytes / sizeof(std::max_align_t) + 1);

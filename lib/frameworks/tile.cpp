@@ -30,6 +30,7 @@ public:
         return workers(target, extent, space_for(target, extent)).scratch();
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Space space = space_for(launch.target, launch.region.extent);
         if (space.is_local) {

@@ -59,6 +59,7 @@ public:
         return to_table(numbers);
     }
 
+    void rehearse(const Launch& launch) const override { kernel_of(launch); }
     void run(const Launch& launch) const override {
         std::vector<Brick> bricks = launch.inputs;
         bricks.push_back(*launch.output);
@@ -94,17 +95,8 @@ public:
         detail::append(next, launch.channel);
         detail::append(next, launch.flags);
 
-        std::call_once(written_, [this] { source_ = formula.source(); });
-        std::string options = fmt::format("-DGROUP_ROWS={}", rows);
-        if (target.device.info().rounds_division)
-            options += " -DROUNDS_DIVISION -cl-fp32-correctly-rounded-divide-sqrt";
-        KernelSource source{source_, "expression", options, true, {kernel_struct<Place>("Place")}};
-        if (takes_numbers_by_value()) {
-            source.options += " -DNUMBERS_BY_VALUE";
-            source.structs.push_back({"Numbers", by_value.count});
-        }
-        launch.kernel(std::move(source), "voxelwise")
-            .launch({on_cpu ? 1 : group_width, groups * rows}, arguments.data(), arguments.size());
+        kernel_of(launch).launch({on_cpu ? 1 : group_width, groups * rows}, arguments.data(),
+                                 arguments.size());
     }
 
     void on_flags(std::uint32_t flags, Messages& messages) const override {
@@ -121,6 +113,21 @@ public:
 private:
     /// Where they fit the 1,024 bytes that OpenCL promises for arguments.
     bool takes_numbers_by_value() const { return formula.number_count() <= 48 && formula.inputs.size() <= 8; }
+
+    Kernel kernel_of(const Launch& launch) const {
+        const Target& target = launch.target;
+        std::call_once(written_, [this] { source_ = formula.source(); });
+        std::string options =
+            fmt::format("-DGROUP_ROWS={}", target.uses_cpu_schedule() ? 1 : group_rows(target));
+        if (target.device.info().rounds_division)
+            options += " -DROUNDS_DIVISION -cl-fp32-correctly-rounded-divide-sqrt";
+        KernelSource source{source_, "expression", options, true, {kernel_struct<Place>("Place")}, true};
+        if (takes_numbers_by_value()) {
+            source.options += " -DNUMBERS_BY_VALUE";
+            source.structs.push_back({"Numbers", (formula.number_count() + 1) * sizeof(std::int64_t)});
+        }
+        return launch.kernel(std::move(source), "voxelwise");
+    }
 
     mutable std::once_flag written_;
     mutable std::string source_;

@@ -53,6 +53,7 @@ public:
         return fits_local_memory(target) ? 0 : bytes_of(gpu_tile(target)) * gpu_workers(target, extent);
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Target& target = launch.target;
         const Extent& extent = launch.region.extent;

@@ -28,9 +28,7 @@ Kernel mask_kernel(const Launch& launch, std::string_view file, const std::strin
     inputs.front().type = size_of(type) == 1   ? PixelType::uint8
                           : size_of(type) == 2 ? PixelType::uint16
                                                : PixelType::uint32;
-    const Launch plain{launch.target, launch.region,  launch.time,  launch.channel, inputs,
-                       nullptr,       launch.scratch, launch.table, launch.flags};
-    return built_in(plain, file, name, options, std::move(structs));
+    return built_in(launch.with(inputs, nullptr), file, name, options, std::move(structs));
 }
 
 }  // namespace volfilter::frameworks

@@ -80,4 +80,7 @@ public:
     virtual void narrow_to(const Region& lines, std::vector<std::byte>& state) = 0;
 };
 
+/// What `Launch::kernel` throws to the engine when it gives up.
+struct NotCompiled : std::exception {};
+
 }  // namespace volfilter

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "device/context.hpp"
 #include "device/transfer.hpp"
+#include "graph/hooks.hpp"
 
 namespace volfilter {
 namespace {
@@ -40,7 +42,16 @@ Kernel Launch::kernel(KernelSource source, const std::string& name) const {
         source.options +=
             fmt::format(" -DOUTPUT_TEXTURE -DOUTPUT_NORMALIZED={:d}", texture.texels() == Texels::normalized);
     }
-    return {source, name, target.device};
+    detail::Programs& programs = detail::context_of(target.device).programs;
+    if (compiling == Compiling::waits) return {source, name, target.device};
+    if (is_rehearsal()) {
+        programs.request(target.device, source,
+                         compiling == Compiling::ahead ? detail::Urgency::soon : detail::Urgency::perhaps);
+        return {target.device, nullptr};
+    }
+    auto compiled = programs.get_if_compiled(target.device, source, name);
+    if (!compiled) throw NotCompiled();
+    return {target.device, std::move(compiled)};
 }
 
 }  // namespace volfilter

@@ -12,18 +12,6 @@
 namespace volfilter::itk_module {
 namespace {
 
-/// Where the module may be, if the library's code or one of the program's libraries lies in `folder`.
-std::vector<std::filesystem::path> places_near(const std::filesystem::path& folder) {
-    std::vector<std::filesystem::path> places{folder, folder / "libexec/volfilter"};
-    // Only within a prefix: above any other folder may lie one that everyone can write to.
-    for (const std::filesystem::path& within : {folder, folder.parent_path()}) {
-        const std::string name = within.filename();
-        if (name == "lib" || name == "lib64" || (name == "bin" && within == folder))
-            places.push_back(within.parent_path() / "libexec/volfilter");
-    }
-    return places;
-}
-
 std::filesystem::path find_program(const std::string& failure) {
     std::error_code error;
     if (const std::optional<std::string> named = system::environment("VOLFILTER_ITK_MODULE")) {
@@ -32,12 +20,7 @@ std::filesystem::path find_program(const std::string& failure) {
             fmt::format("{}: it needs the ITK module, and VOLFILTER_ITK_MODULE names {}, which is no file",
                         failure, *named));
     }
-    for (const std::filesystem::path& folder : code_folders()) {
-        for (const std::filesystem::path& place : places_near(folder)) {
-            if (std::filesystem::is_regular_file(place / "volfilter-itk", error))
-                return place / "volfilter-itk";
-        }
-    }
+    if (const auto found = find_helper("volfilter-itk")) return *found;
     throw FileError(fmt::format(
         "{}: it needs the ITK module, volfilter-itk, which is missing; install ITK 5.2 or later (in Debian, "
         "libinsighttoolkit5-dev) and build volfilter again, or name the module in VOLFILTER_ITK_MODULE",

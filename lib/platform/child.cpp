@@ -18,6 +18,28 @@
 #include "platform/system.hpp"
 
 namespace volfilter {
+namespace {
+
+/// Where a helper may be, if the library's code or one of the program's libraries lies in `folder`.
+std::vector<std::filesystem::path> places_near(const std::filesystem::path& folder) {
+    std::vector<std::filesystem::path> places{folder, folder / "libexec/volfilter"};
+    // Only within a prefix: above any other folder may lie one that everyone can write to.
+    for (const std::filesystem::path& within : {folder, folder.parent_path()}) {
+        const std::string name = within.filename();
+        if (name == "lib" || name == "lib64" || (name == "bin" && within == folder))
+            places.push_back(within.parent_path() / "libexec/volfilter");
+    }
+    return places;
+}
+
+}  // namespace
+
+Connection Connection::to_parent() {
+    Connection parent;
+    parent.socket_ = File(3, {});
+    fcntl(3, F_SETFD, FD_CLOEXEC);
+    return parent;
+}
 
 Child::Child(const std::filesystem::path& program, const std::vector<std::string>& arguments)
     : fork_depth_(system::fork_depth()) {
@@ -30,7 +52,7 @@ Child::Child(const std::filesystem::path& program, const std::vector<std::string
     };
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to("start", program);
-    connection_ = File(ends[0], program);
+    socket_ = File(ends[0], program);
     const File theirs = raised(ends[1]);
     errors_ = raised(memfd_create("errors", MFD_CLOEXEC));
 
@@ -64,27 +86,27 @@ bool Child::is_ours() const {
     return fork_depth_ == system::fork_depth();
 }
 
-void Child::await(short event) const {
-    pollfd wanted{connection_.descriptor(), event, 0};
+void Connection::await(short event) const {
+    pollfd wanted{socket_.descriptor(), event, 0};
     CancelScope::poll();
     while (poll(&wanted, 1, 50) <= 0) CancelScope::poll();
 }
 
-bool Child::send(std::span<const std::byte> bytes) {
+bool Connection::send(std::span<const std::byte> bytes) {
     while (!bytes.empty()) {
         await(POLLOUT);
         const ssize_t count =
-            ::send(connection_.descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+            ::send(socket_.descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
         if (count < 0 && errno != EINTR && errno != EAGAIN) return false;
         if (count > 0) bytes = bytes.subspan(count);
     }
     return true;
 }
 
-bool Child::receive(std::span<std::byte> into) {
+bool Connection::receive(std::span<std::byte> into) {
     while (!into.empty()) {
         await(POLLIN);
-        const ssize_t count = recv(connection_.descriptor(), into.data(), into.size(), MSG_DONTWAIT);
+        const ssize_t count = recv(socket_.descriptor(), into.data(), into.size(), MSG_DONTWAIT);
         if (count == 0 || (count < 0 && errno != EINTR && errno != EAGAIN)) return false;
         if (count > 0) into = into.subspan(count);
     }
@@ -104,6 +126,13 @@ Child::End Child::end() {
     std::string printed(400, '\0');
     printed.resize(std::max<ssize_t>(pread(errors_.descriptor(), printed.data(), printed.size(), 0), 0));
     return {WIFSIGNALED(status) ? WTERMSIG(status) : 0, printed};
+}
+
+void Child::dismiss() {
+    shutdown(socket_.descriptor(), SHUT_RDWR);  // a forked copy of this process may hold the socket too
+    while (process_ != 0 && waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+    process_ = 0;
 }
 
 std::vector<std::filesystem::path> code_folders() {
@@ -127,6 +156,16 @@ std::vector<std::filesystem::path> code_folders() {
         if (entry.dls_name[0] == '/') folders.emplace_back(entry.dls_name);
     }
     return folders;
+}
+
+std::optional<std::filesystem::path> find_helper(const std::string& name) {
+    std::error_code error;
+    for (const std::filesystem::path& folder : code_folders()) {
+        for (const std::filesystem::path& place : places_near(folder)) {
+            if (std::filesystem::is_regular_file(place / name, error)) return place / name;
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace volfilter

@@ -141,6 +141,10 @@ bool has_room_to_spare(const std::filesystem::path& folder, std::uint64_t bytes)
     return !error && access(folder.c_str(), W_OK) == 0 && bytes <= available / 2;
 }
 
+bool is_read_only(const std::filesystem::path& folder) {
+    return access(folder.c_str(), W_OK) != 0 && (errno == EACCES || errno == EROFS || errno == EPERM);
+}
+
 bool can_hold_code(std::filesystem::path folder, std::size_t bytes) {
     std::error_code ignored;
     folder = std::filesystem::absolute(folder, ignored);

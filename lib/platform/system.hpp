@@ -38,6 +38,9 @@ std::filesystem::path scratch_folder(const std::string& chosen = {});
 /// Whether the disk of a scratch folder could take so many bytes and still be at least half as free.
 bool has_room_to_spare(const std::filesystem::path& folder, std::uint64_t bytes);
 
+/// Whether a folder exists, and this process may not write in it.
+bool is_read_only(const std::filesystem::path& folder);
+
 /// Whether so many bytes can be written in a folder, which need not exist yet, and then loaded as a library.
 bool can_hold_code(std::filesystem::path folder, std::size_t bytes);
 

@@ -2,10 +2,20 @@
 
 #include <map>
 
+#include "device/trial.hpp"
 #include "graph/cyclic.hpp"
 #include "plan/estimate.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter {
+namespace {
+
+/// A trial of a device, a test and a benchmark all want the very kernels that later runs will use.
+bool uses_stand_ins(const Device& device) {
+    return !detail::is_on_trial(device) && system::environment("VOLFILTER_STAND_INS") != "off";
+}
+
+}  // namespace
 
 using transfer::Voxels;
 
@@ -69,7 +79,8 @@ private:
         return {voxels.memory,
                 voxels.type,
                 {voxels.row_pitch * components, voxels.slice_pitch, to_int3(placed.region.start),
-                 to_int3(placed.region.extent), to_int3(pass_.nodes[node].info.extent)},
+                 to_int3(placed.region.extent), to_int3(pass_.nodes[node].info.extent),
+                 voxels.type == PixelType::float32},
                 components};
     }
 
@@ -88,7 +99,47 @@ private:
         const Brick output = brick_of(index, placed_[index]->voxels.is_texture());
         for (const cyclic::Piece& piece : cyclic::pieces(regions_[index], node.info.extent)) {
             for_each_launch(*node.stage, index, node.inputs, piece.region, placement.launch, &output,
-                            [&](const Launch& launch) { node.stage->run(launch); });
+                            [&](const Launch& launch) { run_stage(*node.stage, launch); });
+        }
+    }
+
+    static bool ran_at_once(const MapStage& stage, Launch launch) {
+        launch.compiling = Launch::Compiling::gives_up;
+        try {
+            stage.run(launch);
+        } catch (const NotCompiled&) {
+            return false;
+        }
+        return true;
+    }
+
+    void run_stage(const MapStage& stage, const Launch& launch) {
+        const MapStage* general = stage.stand_in(launch.target);
+        if (general != nullptr && (ran_at_once(stage, launch) || stood_in(*general, launch))) return;
+        stage.run(launch);
+    }
+
+    /// False if waiting for the compiler is the better choice, or the only one.
+    bool stood_in(const MapStage& general, const Launch& launch) {
+        constexpr double seconds_to_compile = 0.5;
+        const double seconds = seconds_of(general, launch.region);
+        const std::size_t bytes = general.scratch(launch.target, launch.region.extent);
+        const bool needs_more = bytes > launch.scratch.bytes();
+        if (!uses_stand_ins(launch.target.device) || seconds > seconds_to_compile ||
+            (needs_more && bytes > std::min(device_run_.spare_, launch.target.device.info().max_allocation)))
+            return false;
+        try {
+            const RawBuffer scratch =
+                needs_more ? transfer::working_buffer(launch.target.device, bytes) : launch.scratch;
+            const bool ran =
+                ran_at_once(general, {launch.target, launch.region, launch.time, launch.channel,
+                                      launch.inputs, launch.output, scratch, launch.table, launch.flags});
+            // The next launch may then find its own program, and this scratch may go.
+            if (ran) transfer::fence(launch.target.device).get();
+            return ran;
+        } catch (const DeviceError& error) {
+            if (!needs_more || !transfer::is_out_of_memory(error)) throw;
+            return false;
         }
     }
 
@@ -140,10 +191,11 @@ private:
     std::optional<Future<void>> fence_;
 };
 
-DeviceRun::DeviceRun(const Pass& pass, const Target& target, const Placement& placement)
+DeviceRun::DeviceRun(const Pass& pass, const Target& target, const Placement& placement, std::size_t spare)
     : target(target),
       placement(placement),
       pass_(pass),
+      spare_(spare),
       scratch_(transfer::working_buffer(target.device, placement.scratch_bytes)),
       small_buffers_(target.device) {
     const detail::CommandLog::Scope logging(log_);

@@ -25,8 +25,9 @@ public:
     using Pulse = std::function<void(double share)>;
     using Merge = std::function<void(const Reduction::Partial&)>;
 
-    /// Allocates all that it will need, and loads the tables.
-    DeviceRun(const Pass& pass, const Target& target, const Placement& placement);
+    /// Allocates all that it will need, and loads the tables. Only a stand-in takes more, up to `spare`
+    /// bytes.
+    DeviceRun(const Pass& pass, const Target& target, const Placement& placement, std::size_t spare);
 
     /// Before each further run of the pass, whose stages or values may be others by then.
     void reload();
@@ -64,6 +65,7 @@ private:
     void load(std::size_t place, const Stage& stage);
 
     const Pass& pass_;
+    std::size_t spare_;
     std::shared_ptr<detail::CommandLog> log_ = std::make_shared<detail::CommandLog>();
     std::vector<Memory> slots_;
     RawBuffer scratch_;

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "platform/recycling.hpp"
+#include "run/rehearsal.hpp"
 #include "run/resources.hpp"
 
 namespace volfilter {
@@ -64,7 +65,9 @@ bool copy_on_device(const Pass& pass) {
 }  // namespace
 
 GraphRun::GraphRun(Schedule schedule, Resources resources, std::filesystem::path scratch)
-    : schedule_(std::move(schedule)), resources_(std::move(resources)), scratch_(std::move(scratch)) {}
+    : schedule_(std::move(schedule)), resources_(std::move(resources)), scratch_(std::move(scratch)) {
+    rehearse(schedule_, resources_.targets);
+}
 
 Agenda GraphRun::agenda() const {
     Agenda agenda;
@@ -204,7 +207,11 @@ PassRun& GraphRun::ready(const PlannedPass& planned) {
         if (uses_textures(plan.placements[i]) || into_texture)
             require_sound(resources_.targets[i].device, true);
     }
-    return pass_runs_.try_emplace(&planned, pass, plan, resources_.targets).first->second;
+    // Passes that keep their memory may hold all of the budget between them.
+    const std::size_t taken =
+        is_kept() || !loops_.empty() ? memory_of(0, schedule_.tasks.size()) : plan.memory + stored_bytes;
+    const std::size_t spare = (schedule_.memory - std::min(taken, schedule_.memory)) / 2;
+    return pass_runs_.try_emplace(&planned, pass, plan, resources_.targets, spare).first->second;
 }
 
 PlannedPasses GraphRun::run_pass(const PlannedPass& planned, Monitor& monitor) {

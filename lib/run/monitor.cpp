@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/programs/compile_queue.hpp"
 #include "platform/threads.hpp"
 
 namespace volfilter {
@@ -59,16 +60,21 @@ void Monitor::complete() {
 void Monitor::check() {
     const std::lock_guard lock(mutex_);
     if (exiting() || (options_.should_cancel && options_.should_cancel())) throw Cancelled();
+    // A thread that waits for the compiler comes here every few milliseconds.
+    const bool compiling = detail::CompilerWait::is_on_this_thread();
+    if ((compiling || sent_compiling_) && Clock::now() - sent_at_ >= std::chrono::milliseconds(100))
+        send(sent_fraction_, compiling);
 }
 
-void Monitor::send(double fraction) {
+void Monitor::send(double fraction, bool compiling) {
+    sent_compiling_ = compiling;
     sent_fraction_ = fraction;
     sent_at_ = Clock::now();
     if (!options_.on_progress) return;
-    Progress progress{fraction, sent_at_ - start_};
+    Progress progress{fraction, sent_at_ - start_, std::nullopt, compiling};
     if (fraction == 1) {
         progress.remaining.emplace(0);
-    } else if (first_advance_ && done_ > first_advance_->second) {
+    } else if (!compiling && first_advance_ && done_ > first_advance_->second) {
         const auto [since, done_then] = *first_advance_;
         progress.remaining = (sent_at_ - since) * (std::max(total_ - done_, 0.0) / (done_ - done_then));
     }

@@ -37,7 +37,7 @@ public:
     bool covers_all() const override { return !options_.region; }
 
 private:
-    void send(double fraction);
+    void send(double fraction, bool compiling = false);
 
     const RunOptions& options_;
     std::recursive_mutex mutex_;  // a callback may read a file, which asks whether to stop
@@ -50,6 +50,7 @@ private:
     std::optional<std::pair<Clock::time_point, double>> first_advance_;
     double sent_fraction_ = 0;
     Clock::time_point sent_at_{};
+    bool sent_compiling_ = false;
 };
 
 }  // namespace volfilter

@@ -27,13 +27,14 @@ void try_room_for_loans(const Pass& pass, const Plan& plan, const DeviceRun& dev
 
 }  // namespace
 
-PassRun::PassRun(const Pass& pass, const Plan& plan, const std::vector<Target>& targets)
+PassRun::PassRun(const Pass& pass, const Plan& plan, const std::vector<Target>& targets, std::size_t spare)
     : pass_(pass), plan_(plan), ordered_sink_(pass.sink && pass.sink_layout.access != Access::random) {
     crews_.resize(std::max<std::size_t>(plan.placements.size(), 1));
     for (std::size_t i = 0; i < crews_.size(); ++i) {
         Crew& crew = crews_[i];
         if (!pass.is_copy()) {
-            crew.device_run = &device_runs_.emplace_back(pass, targets[i], plan.placements[i]);
+            crew.device_run =
+                &device_runs_.emplace_back(pass, targets[i], plan.placements[i], spare / crews_.size());
             const Phases phases =
                 estimate_phases(pass, plan.survey, plan.bricks.tile, &targets[i], &plan.placements[i]);
             crew.seconds_per_brick = std::max({phases.upload, phases.compute, phases.download});

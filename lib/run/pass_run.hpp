@@ -18,8 +18,8 @@ public:
     /// Bricks by their numbers, which count through the frames, in ascending order.
     using Bricks = std::vector<std::int64_t>;
 
-    /// Allocates all memory, and touches neither source nor sink.
-    PassRun(const Pass& pass, const Plan& plan, const std::vector<Target>& targets);
+    /// Allocates all memory, and touches neither source nor sink. Stand-ins may take `spare` bytes more.
+    PassRun(const Pass& pass, const Plan& plan, const std::vector<Target>& targets, std::size_t spare);
 
     /// It may be called again, unless it has thrown.
     void run(Monitor& monitor);

@@ -21,7 +21,8 @@ struct Candidate {
 /// A stage that gives each launch to the cheapest candidate that can do it, and to the first of equals.
 ///
 /// All must give the same bits. The first does any launch on any target, and speaks for all of them: for what
-/// they read, their table and their flags.
+/// they read, their table and their flags. It stands in while another is compiled, so it should have one
+/// program for all parameters.
 std::shared_ptr<const MapStage> cheapest_of(std::vector<Candidate> candidates);
 
 }  // namespace volfilter::frameworks

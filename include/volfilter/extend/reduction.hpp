@@ -17,6 +17,14 @@ namespace untyped {
 void require_reducible(const Launch& launch, std::size_t words, bool masked);
 }  // namespace untyped
 
+/// The kernel that `run_reduction` launches, which is all that a rehearsal has to ask for.
+template <class Parameters>
+Kernel reduction_kernel(const Launch& launch, KernelSource source, bool masked = false) {
+    if (masked) source.options += " -DMASKED";
+    source.structs.push_back(kernel_struct<Parameters>("Parameters"));
+    return kernel_for(launch, std::move(source), "reduction");
+}
+
 /// Runs a kernel that includes <frameworks/reduction.cl>, and returns the first `words` of its result.
 /// The stage's scratch must hold them. If `masked`, the input after the first is a mask of 8 bits.
 template <class Parameters>
@@ -33,9 +41,7 @@ std::vector<std::uint32_t> run_reduction(const Launch& launch, KernelSource sour
     const Brick& in = launch.inputs.front();
     const Brick& second = launch.inputs.back();
     const Brick& mask = launch.inputs[masked ? 1 : 0];
-    if (masked) source.options += " -DMASKED";
-    source.structs.push_back(kernel_struct<Parameters>("Parameters"));
-    const Kernel kernel = kernel_for(launch, std::move(source), "reduction");
+    const Kernel kernel = reduction_kernel<Parameters>(launch, std::move(source), masked);
     const Future<void> cleared = launch.scratch.zero();
     const Future<void> counted =
         kernel(grid, in.memory, in.shape, second.memory, second.shape, mask.memory, mask.shape,

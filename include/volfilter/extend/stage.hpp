@@ -39,7 +39,7 @@ struct Brick {
         Int3 origin;
         Int3 extent;
         Int3 volume_extent;
-        std::int32_t padding = 0;
+        std::int32_t holds_floats = 0;
     };
 
     Memory memory;
@@ -51,6 +51,14 @@ struct Brick {
 
 /// One short piece of work that a stage is asked to enqueue.
 struct Launch {
+    /// What `kernel` does about a program that has not been compiled.
+    enum class Compiling {
+        waits,
+        gives_up,    ///< it throws, and the engine gives the launch to the stage's `stand_in`
+        ahead,       ///< a rehearsal: the program is compiled meanwhile, and the kernel launches nothing
+        at_leisure,  ///< the same, for a program that may never be needed
+    };
+
     const Target& target;
     /// The voxels to compute, or to reduce, in the volume's coordinates. It lies within the volume.
     Region region;
@@ -67,7 +75,13 @@ struct Launch {
     const RawBuffer& flags;
     /// Merges a partial value at once, for a reduction that finds more than it may hold. Null for a map.
     const std::function<void(const std::vector<std::uint64_t>&)>* merge = nullptr;
+    Compiling compiling = Compiling::waits;
 
+    bool is_rehearsal() const { return compiling >= Compiling::ahead; }
+    /// The same with other bricks, whose types then choose the program.
+    Launch with(const std::vector<Brick>& others, const Brick* into) const {
+        return {target, region, time, channel, others, into, scratch, table, flags, merge, compiling};
+    }
     /// Builds `source` with the macros that `<brick.cl>` needs for this launch's types, path and schedule.
     Kernel kernel(KernelSource source, const std::string& name) const;
 };
@@ -121,6 +135,10 @@ public:
     virtual std::vector<AnyValue> values() const { return {}; }
     /// The components that each voxel of an input must have.
     virtual int components(std::size_t /*input*/) const { return 1; }
+    /// Asks `Launch::kernel` for the kernels that it will launch, so that all programs of a run are compiled
+    /// side by side. The launch has types and shapes, but no voxels, and values may not be known yet. A stage
+    /// that reads no value and does nothing but launch those kernels can simply run.
+    virtual void rehearse(const Launch& /*launch*/) const {}
 };
 
 /// Computes a brick of a volume from bricks of others.
@@ -131,6 +149,9 @@ public:
     virtual bool writes_textures() const { return false; }
     /// Those of each voxel that it writes.
     virtual int output_components() const { return 1; }
+    /// A slower stage that gives the same bits from the same table, with one program for all parameters. It
+    /// serves while this one's is compiled.
+    virtual const MapStage* stand_in(const Target& /*target*/) const { return nullptr; }
 };
 
 /// Finds a value in volumes, which it is given piece by piece. Once finished, it is that value.

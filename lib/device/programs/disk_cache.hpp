@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,10 +14,18 @@ struct Entry {
     std::string body;     ///< any bytes
 };
 
-/// `key` holds everything that the entry depends on.
+/// `key` holds everything that the entry depends on. A VOLFILTER_CACHE that cannot be written, as in an
+/// image, is looked in first, and the user's own folder takes what it lacks.
 std::optional<Entry> load(std::string_view key);
+/// Drops the entries that were used longest ago, if the folder has passed VOLFILTER_CACHE_SIZE.
 void store(std::string_view key, const Entry& entry);
 
+/// `store` in two parts, so that another process can do the second.
+std::filesystem::path file_for(std::string_view key);
+void store_at(const std::filesystem::path& file, const Entry& entry);
+
+/// Where new entries go. Empty if the cache is off.
+std::optional<std::filesystem::path> folder();
 bool enabled();
 
 /// 32 hexadecimal digits.

@@ -223,6 +223,7 @@ Kernel::Kernel(const KernelSource& source, const std::string& name, const Device
     : device_(device), compiled_(detail::context_of(device).programs.get(device, source, name)) {}
 
 std::size_t Kernel::max_group_size() const {
+    if (!compiled_) return device_.info().max_group_size;
     return std::min(compiled_->max_group_size, device_.info().max_group_size);
 }
 
@@ -231,6 +232,7 @@ _cl_kernel* Kernel::native() const {
 }
 
 Future<void> Kernel::launch(const Grid& grid, const Argument* arguments, std::size_t count) const {
+    if (!compiled_) return detail::finished_future();
     detail::CompiledKernel& kernel = *compiled_;
     if (count != kernel.signature.size()) {
         std::string declared;

@@ -2,126 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <condition_variable>
+#include <map>
 
-#include "core/text.hpp"
+#include "core/cancelling.hpp"
 #include "device/context.hpp"
 #include "device/pocl.hpp"
-#include "device/programs/disk_cache.hpp"
+#include "device/programs/compiler_process.hpp"
 #include "device/programs/includes.hpp"
 
 namespace volfilter::detail {
 namespace {
 
-/// Null if the driver will not have it any more.
-cl::Program from_binary(Context& context, const std::string& binary, const std::string& options) {
-    cl_int code = CL_SUCCESS;
-    const cl::Program program(context.handle(), {context.device()}, {{binary.begin(), binary.end()}}, nullptr,
-                              &code);
-    const bool works = code == CL_SUCCESS && program.build({context.device()}, options.c_str()) == CL_SUCCESS;
-    return works ? program : cl::Program();
-}
-
-cl::Program compile(Context& context, const std::string& text, const std::string& options,
-                    const std::string& file_name) {
-    auto program = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
-    const cl_int code = program.build({context.device()}, (options + " -cl-kernel-arg-info").c_str());
-    if (code == CL_SUCCESS) return program;
-    const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context.device());
-    // NVIDIA's assembler cannot describe the arguments of a kernel that has none.
-    if (log.find("ptxas") != std::string::npos &&
-        program.build({context.device()}, options.c_str()) == CL_SUCCESS) {
-        return program;
-    }
-    throw BuildError(device_error(code, "clBuildProgram", file_name).what(), code, with_own_lines(log, text));
-}
-
-/// No call tells the size of a struct, but one tells the work-group size that a kernel asks for. A size stays
-/// 0 where the driver will not have such a kernel. The structs are given by their types' full names.
-void measure_structs(Context& context, std::string text, const std::string& options,
-                     const std::vector<std::pair<std::string, KernelParameter*>>& structs) {
-    for (std::size_t i = 0; i < structs.size(); ++i) {
-        text += fmt::format(
-            "\nkernel __attribute__((reqd_work_group_size(sizeof({}), 1, 1))) void vf_size_of_{}(int unused) "
-            "{{}}",
-            structs[i].first, i);
-    }
-    const auto probe = make<cl::Program>("clCreateProgramWithSource", context.handle(), text, false);
-    if (probe.build({context.device()}, options.c_str()) != CL_SUCCESS) return;
-    for (std::size_t i = 0; i < structs.size(); ++i) {
-        const cl::Kernel sized(probe, fmt::format("vf_size_of_{}", i).c_str());
-        if (sized() != nullptr)
-            structs[i].second->type.size =
-                sized.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(context.device())[0];
-    }
-}
-
-Signatures signatures_in(Context& context, const cl::Program& program, const std::string& text,
-                         const std::string& options, const KernelSource& source) {
-    Signatures signatures;
-    std::vector<std::pair<std::string, KernelParameter*>> structs;
-    const std::string names = query<CL_PROGRAM_KERNEL_NAMES>(program, "clGetProgramInfo");
-    for (const std::string_view word : text::split(names, ';')) {
-        const std::string name(word);
-        if (name.empty()) continue;
-        const auto kernel = make<cl::Kernel>("clCreateKernel", program, name.c_str());
-        Signature& signature = signatures[name] = signature_of(kernel, text);
-        for (cl_uint i = 0; source.checks_structs && i < signature.size(); ++i) {
-            if (!signature[i].is_struct()) continue;
-            const auto stated =
-                std::ranges::find(source.structs, signature[i].type_name, &KernelStruct::name);
-            if (stated != source.structs.end()) {
-                signature[i].type.size = stated->bytes;
-                continue;
-            }
-            structs.emplace_back(kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(i), &signature[i]);
-            std::erase(structs.back().first, '*');
-        }
-    }
-    if (!structs.empty()) measure_structs(context, text, options, structs);
-    return signatures;
-}
-
-/// Empty if the driver gives none. A program of an application's context may have several devices.
-std::string binary_of(const cl::Program& program) {
-    cl_int code = CL_SUCCESS;
-    for (const auto& binary : program.getInfo<CL_PROGRAM_BINARIES>(&code)) {
-        if (code == CL_SUCCESS && !binary.empty()) return {binary.begin(), binary.end()};
-    }
-    return {};
-}
-
-void build(CompiledProgram& into, const Device& device, const KernelSource& source,
-           const std::string& own_key) {
-    Context& context = context_of(device);
-    ExpandedSource expanded = expand_includes(source);
-    // OpenCL C 1.2 has no static_assert, and the name of this array is all that a log shows.
-    for (const auto& [name, bytes] : source.structs) {
-        expanded.text += fmt::format(
-            "\ntypedef char {0}_must_have_the_hosts_{1}_bytes[sizeof({0}) == {1} ? 1 : -1];", name, bytes);
-    }
-    // POCL prints the number of warnings to standard error, and nobody reads the log of a build that works.
-    const bool strict = source.options.find("-Werror") != std::string::npos;
-    std::string options = source.options + (strict ? "" : " -w");
-    if (pocl::drives(device.info())) options += pocl::distinguishing_options(context.number(), own_key);
-    const pocl::Building building(device.info(), options);
-    const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", device.info().name, device.info().version,
-                                        device.info().driver, options, source.checks_structs, expanded.text);
-    const bool cached = expanded.complete && disk_cache::enabled();
-
-    if (const auto entry = cached ? disk_cache::load(key) : std::nullopt) {
-        into.signatures = signatures_from_text(entry->summary);
-        into.handle = from_binary(context, entry->body, options);
-        if (into.handle() != nullptr) return;
-    }
-    const cl::Program program = compile(context, expanded.text, options, source.file_name);
-    into.signatures = signatures_in(context, program, expanded.text, options, source);
-    if (const std::string binary = cached ? binary_of(program) : ""; !binary.empty())
-        disk_cache::store(key, {to_text(into.signatures), binary});
-    into.handle = program;
-}
-
-std::shared_ptr<CompiledKernel> kernel_in(const CompiledProgram& program, const cl::Device& device,
+std::shared_ptr<CompiledKernel> kernel_in(const BuiltProgram& program, const cl::Device& device,
                                           const std::string& name, const std::string& file_name) {
     const auto signature = program.signatures.find(name);
     if (signature == program.signatures.end()) {
@@ -145,21 +38,165 @@ std::shared_ptr<CompiledKernel> kernel_in(const CompiledProgram& program, const 
 
 }  // namespace
 
-std::shared_ptr<CompiledKernel> Programs::get(const Device& device, const KernelSource& source,
-                                              const std::string& name) {
+/// A source on its way to being built. Any thread may load it from the cache, and only the queue's compile
+/// it.
+class Program : public std::enable_shared_from_this<Program> {
+public:
+    Program(const Device& device, KernelSource source, std::string identity)
+        : context_(device.state().context),
+          device_(device.info()),
+          source_(std::move(source)),
+          identity_(std::move(identity)) {}
+
+    /// Null if it is not `patient`, and would have to wait.
+    std::shared_ptr<CompiledKernel> kernel(Context& context, const std::string& name, bool patient) {
+        std::unique_lock lock(mutex_);
+        if (!is_built() && !is_compiling_) built_ = from_cache(context);
+        if (!is_built() && !patient && !failure_) {
+            enqueue(Urgency::perhaps);
+            return nullptr;
+        }
+        if (!is_built()) await(lock);
+        if (const auto known = kernels_.find(name); known != kernels_.end()) return known->second;
+        return kernels_[name] = kernel_in(built_, context.device(), name, source_.file_name);
+    }
+
+    void request(Urgency urgency) {
+        const std::lock_guard lock(mutex_);
+        if (!is_built() && !failure_) enqueue(urgency);
+    }
+
+private:
+    bool is_built() const { return built_.handle() != nullptr; }
+
+    /// A task that finds the work done, as a more pressing one has overtaken it, does nothing.
+    void enqueue(Urgency urgency) {
+        if (is_compiling_ || (queued_ && *queued_ <= urgency)) return;
+        compile_queue::post(urgency, std::bind_front(&Program::build, shared_from_this()));
+        queued_ = urgency;
+    }
+
+    /// A failure is told once. The next to ask tries again, as a full disk may have room by then.
+    void await(std::unique_lock<std::mutex>& lock) {
+        const CompilerWait waiting;
+        while (!is_built()) {
+            if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+            enqueue(Urgency::now);
+            changed_.wait_for(lock, std::chrono::milliseconds(20));
+            lock.unlock();
+            CancelScope::poll();
+            if (compile_queue::has_ended()) throw Cancelled();
+            lock.lock();
+        }
+    }
+
+    const Recipe& recipe(Context& context) {
+        if (!recipe_) recipe_ = recipe_for(context, device_, source_, identity_);
+        return *recipe_;
+    }
+
+    std::optional<disk_cache::Entry> cached(Context& context) {
+        const std::string& key = recipe(context).key;
+        return key.empty() ? std::nullopt : disk_cache::load(key);
+    }
+
+    BuiltProgram from_cache(Context& context) {
+        const std::optional<disk_cache::Entry> entry = cached(context);
+        if (!entry) return {};
+        const std::string& options = recipe(context).source.options;
+        const pocl::Building building(device_, options);
+        return from_entry(context, *entry, options);
+    }
+
+    BuiltProgram made(Context& context, CompilerProcess& process) {
+        const Recipe& own = recipe(context);
+        const pocl::Building building(device_, own.source.options);
+        // Another process may have compiled it by now.
+        if (const auto entry = cached(context)) {
+            BuiltProgram loaded = from_entry(context, *entry, own.source.options);
+            if (loaded.handle() != nullptr) return loaded;
+        }
+        if (const auto entry =
+                CompilerProcess::takes(device_, own) ? process.compile(device_, own) : std::nullopt) {
+            BuiltProgram loaded = from_entry(context, *entry, own.source.options);
+            if (loaded.handle() != nullptr) return loaded;
+        }
+        BuiltProgram compiled = compile(context, own.source);
+        if (const auto entry = own.key.empty() ? disk_cache::Entry{} : entry_of(compiled);
+            !entry.body.empty())
+            disk_cache::store(own.key, entry);
+        return compiled;
+    }
+
+    void build(CompilerProcess& process) noexcept {
+        const std::shared_ptr<Context> context = context_.lock();
+        std::unique_lock lock(mutex_);
+        if (!context || !queued_ || is_built()) return;
+        queued_.reset();
+        is_compiling_ = true;
+        lock.unlock();
+        BuiltProgram result;
+        std::exception_ptr failure;
+        try {
+            result = made(*context, process);
+        } catch (...) {
+            failure = std::current_exception();
+        }
+        lock.lock();
+        built_ = std::move(result);
+        failure_ = std::move(failure);
+        is_compiling_ = false;
+        changed_.notify_all();
+    }
+
+    const std::weak_ptr<Context> context_;
+    const DeviceInfo device_;
+    const KernelSource source_;
+    const std::string identity_;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    /// The compiling thread's alone, while there is one.
+    std::optional<Recipe> recipe_;
+    std::optional<Urgency> queued_;
+    bool is_compiling_ = false;
+    std::exception_ptr failure_;
+    BuiltProgram built_;
+    std::map<std::string, std::shared_ptr<CompiledKernel>> kernels_;
+};
+
+std::shared_ptr<Program> Programs::find(const Device& device, const KernelSource& source) {
     // Embedded files never change, so only text that includes others from disk is expanded for the key.
     const bool reads_files = source.text.find('"') != std::string::npos;
-    std::string key = fmt::format("{}\n{}\n{}\n{}", source.checks_structs, source.options, source.file_name,
-                                  reads_files ? expand_includes(source).text : source.text);
+    std::string key =
+        fmt::format("{:d}{:d}\n{}\n{}\n{}", source.checks_structs, source.compiles_once, source.options,
+                    source.file_name, reads_files ? expand_includes(source).text : source.text);
     for (const KernelStruct& one : source.structs) key += one.name + std::to_string(one.bytes);
-    std::unique_lock lock(mutex_);
-    CompiledProgram& program = programs_[key];
-    lock.unlock();
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Program>& program = programs_[key];
+    if (!program) program = std::make_shared<Program>(device, source, key);
+    return program;
+}
 
-    const std::lock_guard building(program.mutex);
-    if (program.handle() == nullptr) build(program, device, source, key);
-    if (const auto known = program.kernels.find(name); known != program.kernels.end()) return known->second;
-    return program.kernels[name] = kernel_in(program, context_of(device).device(), name, source.file_name);
+std::shared_ptr<CompiledKernel> Programs::get(const Device& device, const KernelSource& source,
+                                              const std::string& name) {
+    return find(device, source)->kernel(context_of(device), name, true);
+}
+
+std::shared_ptr<CompiledKernel> Programs::get_if_compiled(const Device& device, const KernelSource& source,
+                                                          const std::string& name) {
+    return find(device, source)->kernel(context_of(device), name, false);
+}
+
+void Programs::request(const Device& device, const KernelSource& source, Urgency urgency) {
+    find(device, source)->request(urgency);
+}
+
+bool Programs::is_new(std::size_t hash_of_chain) {
+    constexpr std::size_t most_chains = 4096;
+    const std::lock_guard lock(mutex_);
+    if (chains_.size() == most_chains) chains_.clear();
+    return chains_.insert(hash_of_chain).second;
 }
 
 }  // namespace volfilter::detail

@@ -99,6 +99,7 @@ public:
     }
     std::vector<std::byte> table() const override { return to_table(values_); }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const std::int64_t rows = frameworks::group_rows(launch.target);
         KernelSource source = source_;

@@ -25,6 +25,7 @@ public:
         return {{0, output.start.y, output.start.z}, {width_, output.extent.y, output.extent.z}};
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs.front();
         const Brick& out = *launch.output;
@@ -74,6 +75,7 @@ public:
         return sizeof(float) * (spans + workers(target, extent) * floats_each(target));
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         run_for(1, launch);
         if (is_signed_) run_for(-1, launch);

@@ -37,18 +37,21 @@ public:
         return tiles.first_worker + workers(target, extent) * tiles.worker_bytes;
     }
 
+    Kernel kernel_of(const Launch& launch, const char* name) const {
+        return frameworks::built_in(launch, "growing/reconstruct.cl", name,
+                                    fmt::format("-DMOST_AXES={} -DGPU_DEPTH={}", most_axes_, gpu_depth),
+                                    {kernel_struct<Tiles>("Tiles")});
+    }
+
+    void rehearse(const Launch& launch) const override { kernel_of(launch, "begin"); }
     void run(const Launch& launch) const override {
         const Target& target = launch.target;
         const Extent& extent = launch.region.extent;
         const Tiles tiles = tiles_of(target, extent);
         const auto enqueue = [&](const char* name, const Grid& grid, const auto&... more) {
-            const Kernel kernel =
-                frameworks::built_in(launch, "growing/reconstruct.cl", name,
-                                     fmt::format("-DMOST_AXES={} -DGPU_DEPTH={}", most_axes_, gpu_depth),
-                                     {kernel_struct<Tiles>("Tiles")});
-            kernel(grid, launch.inputs[0].memory, launch.inputs[0].shape, launch.output->memory,
-                   launch.output->shape, to_int3(launch.region.start), to_int3(extent), tiles, launch.scratch,
-                   more...);
+            kernel_of(launch, name)(grid, launch.inputs[0].memory, launch.inputs[0].shape,
+                                    launch.output->memory, launch.output->shape, to_int3(launch.region.start),
+                                    to_int3(extent), tiles, launch.scratch, more...);
         };
         enqueue("begin", frameworks::row_grid(target, extent));
 

@@ -56,6 +56,9 @@ public:
                sizeof(std::uint64_t) * slot_words() * (tallies_in_a_partial + (1 << least_slot_bits));
     }
 
+    void rehearse(const Launch& launch) const override {
+        if (!table_.on_host) run(launch);
+    }
     /// A partial value is labels, each followed by its tally.
     Partial run(const Launch& launch) const override {
         if (table_.on_host) return gather_on_host(launch);
@@ -63,9 +66,7 @@ public:
         for (std::size_t i = 0; i < table_.labelled.size(); ++i) {
             std::vector<Brick> inputs = launch.inputs;
             std::swap(inputs.front(), inputs[table_.labelled[i]]);
-            gather({launch.target, launch.region, launch.time, launch.channel, inputs, nullptr,
-                    launch.scratch, launch.table, launch.flags, launch.merge},
-                   static_cast<int>(i), partial);
+            gather(launch.with(inputs, nullptr), static_cast<int>(i), partial);
         }
         return partial;
     }
@@ -137,6 +138,7 @@ private:
         const Sizes sizes = sizes_of(launch.target, launch.region.extent);
         const Grid grid(sizes.width, sizes.rows);
         const Kernel tally = frameworks::built_in(launch, table_.file, "tally_labels", table_.options);
+        if (launch.is_rehearsal()) return;
         const Brick& labels = launch.inputs.front();
         const Brick& second = launch.inputs.back();
         const std::size_t most_slots = (sizes.first_cursor - header_words) / slot_words() / sizes.tables;

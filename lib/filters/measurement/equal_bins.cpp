@@ -106,6 +106,11 @@ public:
         return to_table(ranks);
     }
 
+    void rehearse(const Launch& launch) const override {
+        if (is_native(type_))
+            frameworks::reduction_kernel<Parameters>(
+                launch, frameworks::embedded("measurement/equal_bins.cl"), selection_.mask != nullptr);
+    }
     Partial run(const Launch& launch) const override {
         if (!is_native(type_)) return run_on_host(launch);
         const Parameters parameters = parameters_of(selection_.group_of(launch.time, launch.channel));

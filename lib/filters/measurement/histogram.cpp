@@ -40,6 +40,11 @@ public:
         return 2 * sizeof(std::uint32_t);
     }
 
+    void rehearse(const Launch& launch) const override {
+        if (is_native(selection_.input->info.type))
+            frameworks::reduction_kernel<int>(launch, frameworks::embedded("measurement/range.cl"),
+                                              selection_.mask != nullptr);
+    }
     Partial run(const Launch& launch) const override {
         if (!is_native(selection_.input->info.type)) return run_on_host(launch);
         const std::vector<std::uint32_t> words = frameworks::run_reduction(
@@ -131,6 +136,10 @@ public:
         return to_table(all);
     }
 
+    void rehearse(const Launch& launch) const override {
+        if (is_native(type_))
+            frameworks::reduction_kernel<Bins>(launch, frameworks::embedded("measurement/histogram.cl"));
+    }
     Partial run(const Launch& launch) const override {
         const Bins bins = bins_of(launch.channel);
         if (!is_native(type_)) return run_on_host(launch, bins);

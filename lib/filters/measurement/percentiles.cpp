@@ -79,20 +79,26 @@ public:
     }
     std::size_t host_memory() const override { return search_->bytes_for(most_prefixes() << bits()); }
 
+    KernelSource source() const {
+        const PixelType type = search_->type();
+        return frameworks::embedded(
+            "measurement/digits.cl",
+            is_native(type) ? "" : "-DWIDE_TYPE=" + std::to_string(frameworks::wide::number_of(type)));
+    }
+
+    void rehearse(const Launch& launch) const override {
+        frameworks::reduction_kernel<Digits>(launch, source(), search_->selection.mask != nullptr);
+    }
     Partial run(const Launch& launch) const override {
         const std::vector<std::uint64_t>& prefixes = group_of(launch.time, launch.channel).prefixes;
-        const PixelType type = search_->type();
-        const std::string options =
-            is_native(type) ? "" : "-DWIDE_TYPE=" + std::to_string(frameworks::wide::number_of(type));
         Partial partial;
         for (std::size_t first = 0; first < prefixes.size(); first += prefixes_per_launch) {
             const std::size_t count = std::min(prefixes.size() - first, prefixes_per_launch);
             Digits digits{{}, static_cast<std::uint32_t>(count << bits()), bits(), shift()};
             digits.prefixes.fill(UINT64_MAX);
             std::copy_n(&prefixes[first], count, digits.prefixes.begin());
-            const Partial counts =
-                frameworks::count_in_bins(launch, frameworks::embedded("measurement/digits.cl", options),
-                                          digits, digits.bins, search_->selection.mask != nullptr);
+            const Partial counts = frameworks::count_in_bins(launch, source(), digits, digits.bins,
+                                                             search_->selection.mask != nullptr);
             partial.insert(partial.end(), counts.begin(), counts.end());
         }
         return partial;
@@ -223,6 +229,10 @@ public:
     }
     std::size_t host_memory() const override { return first_->host_memory() + second_->host_memory(); }
 
+    void rehearse(const Launch& launch) const override {
+        first_->rehearse(launch);
+        second_->rehearse(launch);
+    }
     /// One partial value after the other, and last the length of the first.
     Partial run(const Launch& launch) const override {
         Partial both = first_->run(launch);

@@ -40,6 +40,11 @@ public:
                (program_.on_host ? frameworks::wide::memory_to_fold(words()) : 0);
     }
 
+    void rehearse(const Launch& launch) const override {
+        if (!program_.on_host)
+            frameworks::reduction_kernel<int>(launch, frameworks::embedded(program_.file, program_.options),
+                                              selection_.mask != nullptr);
+    }
     Partial run(const Launch& launch) const override {
         if (program_.on_host)
             return frameworks::wide::fold_rows(launch, words(), program_.on_host,

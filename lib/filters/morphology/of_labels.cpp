@@ -68,14 +68,13 @@ public:
         return with_halo(output, parts_.halos[input], border_, volume_);
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs.front();
         // With the types of the first input alone, all the kernels are one program.
         const std::vector<Brick> typed{in};
-        const Launch plain{launch.target, launch.region,  launch.time,  launch.channel, typed,
-                           nullptr,       launch.scratch, launch.table, launch.flags};
         const Kernel kernel = frameworks::built_in(
-            plain, "morphology/labels.cl", parts_.kernel, "",
+            launch.with(typed, nullptr), "morphology/labels.cl", parts_.kernel, "",
             {kernel_struct<NearRow>("NearRow"), kernel_struct<frameworks::Window::Row>("Row")});
         const auto enqueue = [&](const auto&... more) {
             visit_type(in.type, [&]<class T>(T) {

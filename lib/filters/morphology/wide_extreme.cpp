@@ -43,6 +43,7 @@ public:
     double cost(const Target& /*target*/) const override { return 8 * static_cast<double>(taps_in(rows_)); }
     std::vector<std::byte> table() const override { return to_table(rows_); }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs.front();
         const Brick& out = *launch.output;

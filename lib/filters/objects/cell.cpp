@@ -49,15 +49,15 @@ CellLabeller::CellLabeller(const Launch& launch, const Region& cell, const Conne
     const Brick& in = launch.inputs.front();
     const Int3 start = to_int3(box_.start);
     const std::size_t value_bytes = parts_values(connection.members) ? size_of(in.type) : 0;
-    kernel("objects/runs.cl", "find_runs", in.type)(
+    kernel(launch_, "objects/runs.cl", "find_runs", in.type)(
         grid_, in.memory, in.shape, start, frameworks::magnitude_bits(in.type),
         static_cast<int>(connection.members), static_cast<int>(watches_values), arrays_, launch.scratch,
         launch.flags);
-    kernel("objects/join.cl", "number_runs")(grid_, arrays_, launch.scratch);
-    kernel("objects/join.cl", "join_runs")(grid_, in.memory, in.shape, start, value_bytes,
-                                           connection.connectivity, arrays_, launch.scratch);
-    kernel("objects/join.cl", "find_roots")(grid_, arrays_, launch.scratch);
-    kernel("objects/join.cl", "number_roots")(grid_, arrays_, launch.scratch);
+    kernel(launch_, "objects/join.cl", "number_runs")(grid_, arrays_, launch.scratch);
+    kernel(launch_, "objects/join.cl", "join_runs")(grid_, in.memory, in.shape, start, value_bytes,
+                                                    connection.connectivity, arrays_, launch.scratch);
+    kernel(launch_, "objects/join.cl", "find_roots")(grid_, arrays_, launch.scratch);
+    kernel(launch_, "objects/join.cl", "number_roots")(grid_, arrays_, launch.scratch);
 }
 
 std::uint32_t CellLabeller::count() const {
@@ -67,7 +67,7 @@ std::uint32_t CellLabeller::count() const {
 }
 
 void CellLabeller::read_objects(std::uint32_t count, const std::optional<Axes>& border, void* into) const {
-    kernel("objects/survey.cl", "find_firsts")(grid_, arrays_, launch_.scratch);
+    kernel(launch_, "objects/survey.cl", "find_firsts")(grid_, arrays_, launch_.scratch);
     if (border) {
         const Int3& volume = launch_.inputs.front().shape.volume_extent;
         Index low{-1, -1, -1};
@@ -77,24 +77,24 @@ void CellLabeller::read_objects(std::uint32_t count, const std::optional<Axes>& 
             if (box_.start[axis] == 0) low[axis] = 0;
             if (box_.end()[axis] == volume[axis]) high[axis] = box_.extent[axis] - 1;
         }
-        kernel("objects/survey.cl", "add_sizes")(grid_, to_int3(cell_.start - box_.start), to_int3(low),
-                                                 to_int3(high), arrays_, launch_.scratch);
+        kernel(launch_, "objects/survey.cl", "add_sizes")(
+            grid_, to_int3(cell_.start - box_.start), to_int3(low), to_int3(high), arrays_, launch_.scratch);
     }
     launch_.scratch.read_bytes(into, count * sizeof(CellObject), nullptr).get();
 }
 
 std::vector<CellRun> CellLabeller::read_runs() const {
-    kernel("objects/survey.cl", "count_runs")(grid_, arrays_, launch_.scratch);
+    kernel(launch_, "objects/list_runs.cl", "count_runs")(grid_, arrays_, launch_.scratch);
     std::vector<CellRun> runs(count());
-    kernel("objects/survey.cl", "list_runs")(grid_, arrays_, launch_.scratch);
+    kernel(launch_, "objects/list_runs.cl", "list_runs")(grid_, arrays_, launch_.scratch);
     launch_.scratch.read_bytes(runs.data(), runs.size() * sizeof(CellRun), nullptr).get();
     return runs;
 }
 
 std::vector<std::uint32_t> CellLabeller::read_voxels(std::uint32_t count) const {
     const Brick& in = launch_.inputs.front();
-    kernel("objects/runs.cl", "list_voxels", in.type)(grid_, in.memory, in.shape, to_int3(box_.start),
-                                                      arrays_, launch_.scratch);
+    kernel(launch_, "objects/list_voxels.cl", "list_voxels", in.type)(grid_, in.memory, in.shape,
+                                                               to_int3(box_.start), arrays_, launch_.scratch);
     std::vector<std::uint32_t> voxels(count);
     launch_.scratch.read_bytes(voxels.data(), voxels.size() * sizeof(std::uint32_t), nullptr).get();
     return voxels;
@@ -104,9 +104,9 @@ std::vector<std::uint32_t> CellLabeller::read_faces(const std::vector<Region>& f
     std::int64_t voxels = 0;
     for (const Region& face : faces) {
         if (face.empty()) continue;
-        kernel("objects/survey.cl", "copy_face")(frameworks::word_grid(launch_.target, face.extent),
-                                                 to_int3(face.start - box_.start), to_int3(face.extent),
-                                                 voxels, arrays_, launch_.scratch);
+        kernel(launch_, "objects/faces.cl", "copy_face")(
+            frameworks::word_grid(launch_.target, face.extent), to_int3(face.start - box_.start),
+            to_int3(face.extent), voxels, arrays_, launch_.scratch);
         voxels += voxel_count(face.extent);
     }
     std::vector<std::uint32_t> numbers(voxels);
@@ -114,8 +114,27 @@ std::vector<std::uint32_t> CellLabeller::read_faces(const std::vector<Region>& f
     return numbers;
 }
 
-Kernel CellLabeller::kernel(std::string_view file, const std::string& name, PixelType type) const {
-    return frameworks::mask_kernel(launch_, file, name, type, {}, {kernel_struct<Arrays>("Cell")});
+Kernel CellLabeller::kernel(const Launch& launch, std::string_view file, const std::string& name,
+                            PixelType type) {
+    return frameworks::mask_kernel(launch, file, name, type, {}, {kernel_struct<Arrays>("Cell")});
+}
+
+Kernel CellLabeller::paint_kernel(const Launch& launch, Gives gives) {
+    return frameworks::mask_kernel(launch, "objects/paint.cl", "paint", launch.output->type,
+                                   gives == Gives::input ? "-DKEEPS_INPUT=1" : "-DKEEPS_INPUT=0",
+                                   {kernel_struct<Arrays>("Cell"), kernel_struct<Painting>("Painting")});
+}
+
+void CellLabeller::rehearse(const Launch& launch, std::optional<Gives> painting) {
+    kernel(launch, "objects/runs.cl", "find_runs", launch.inputs.front().type);
+    kernel(launch, "objects/join.cl", "join_runs");
+    if (painting) {
+        paint_kernel(launch, *painting);
+        return;
+    }
+    kernel(launch, "objects/survey.cl", "find_firsts");
+    if (to_int3(launch.region.extent) != launch.inputs.front().shape.volume_extent)
+        kernel(launch, "objects/faces.cl", "copy_face");
 }
 
 void CellLabeller::paint(Gives gives, const std::vector<std::uint32_t>& values) const {
@@ -123,15 +142,10 @@ void CellLabeller::paint(Gives gives, const std::vector<std::uint32_t>& values) 
     launch_.scratch.write_bytes(values.data(), values.size() * sizeof(std::uint32_t), nullptr).get();
     const Brick& in = launch_.inputs.front();
     const Brick& out = *launch_.output;
-    const struct {
-        std::uint32_t has_values;
-        std::uint32_t background;
-    } how{!values.empty(), gives == Gives::mask};
-    const char* options = gives == Gives::input ? "-DKEEPS_INPUT=1" : "-DKEEPS_INPUT=0";
-    frameworks::mask_kernel(launch_, "objects/paint.cl", "paint", out.type, options,
-                            {kernel_struct<Arrays>("Cell"), {"Painting", sizeof how}})(
-        frameworks::row_grid(launch_.target, cell_.extent), in.memory, in.shape, out.memory, out.shape,
-        to_int3(cell_.start), to_int3(cell_.start - box_.start), how, arrays_, launch_.scratch);
+    const Painting how{!values.empty(), gives == Gives::mask};
+    paint_kernel(launch_, gives)(frameworks::row_grid(launch_.target, cell_.extent), in.memory, in.shape,
+                                 out.memory, out.shape, to_int3(cell_.start),
+                                 to_int3(cell_.start - box_.start), how, arrays_, launch_.scratch);
 }
 
 }  // namespace volfilter::objects

@@ -67,6 +67,9 @@ public:
     static std::int64_t scratch_words(const Extent& box, Members members, bool exchanges);
     static std::size_t scratch(const Target& target, const Extent& box, Members members, bool exchanges);
 
+    /// Asks for the programs that find objects, and for those that describe or paint them.
+    static void rehearse(const Launch& launch, std::optional<Gives> painting);
+
     /// `exchanges` is false if it will only paint the objects' own numbers. With `watches_values`, the
     /// stage's flag is raised if neighbours along x are joined whose values differ.
     CellLabeller(const Launch& launch, const Region& cell, const Connection& connection, bool exchanges,
@@ -95,7 +98,15 @@ private:
         std::uint32_t parents;
     };
 
-    Kernel kernel(std::string_view file, const std::string& name, PixelType type = PixelType::uint8) const;
+    /// `Painting` in paint.cl.
+    struct Painting {
+        std::uint32_t has_values;
+        std::uint32_t background;
+    };
+
+    static Kernel kernel(const Launch& launch, std::string_view file, const std::string& name,
+                         PixelType type = PixelType::uint8);
+    static Kernel paint_kernel(const Launch& launch, Gives gives);
 
     const Launch& launch_;
     Region cell_;

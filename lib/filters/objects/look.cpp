@@ -11,6 +11,12 @@ namespace {
 /// The order of `Seen` in look.cl, which says what they are.
 enum Seen { seen_pairs, seen_changes, seen_singles, seen_ones, seen_zeros, seen_fractions, seen_words };
 
+Kernel look_kernel(const Launch& launch) {
+    const PixelType type = launch.inputs.front().type;
+    return frameworks::mask_kernel(launch, "objects/look.cl", "look", type,
+                                   type == PixelType::float32 ? "-DARE_FLOATS" : "");
+}
+
 }  // namespace
 
 bool Look::is_of_labels(std::int64_t time, std::int64_t channel) const {
@@ -32,6 +38,10 @@ std::size_t Look::scratch(const Target& /*target*/, const Extent& /*extent*/) co
     return seen_words * sizeof(std::uint32_t);
 }
 
+void Look::rehearse(const Launch& launch) const {
+    look_kernel(launch);
+}
+
 Reduction::Partial Look::run(const Launch& launch) const {
     const Target& target = launch.target;
     const Brick& in = launch.inputs.front();
@@ -39,11 +49,9 @@ Reduction::Partial Look::run(const Launch& launch) const {
     const Grid grid = target.uses_cpu_schedule()
                           ? Grid(1, groups)
                           : Grid(frameworks::group_width, groups * frameworks::group_rows(target));
-    const char* options = in.type == PixelType::float32 ? "-DARE_FLOATS" : "";
     launch.scratch.zero().get();
-    frameworks::mask_kernel(launch, "objects/look.cl", "look", in.type, options)(
-        grid, in.memory, in.shape, to_int3(launch.region.start), to_int3(launch.region.extent),
-        launch.scratch);
+    look_kernel(launch)(grid, in.memory, in.shape, to_int3(launch.region.start),
+                        to_int3(launch.region.extent), launch.scratch);
     std::array<std::uint32_t, seen_words> seen{};
     launch.scratch.read_bytes(seen.data(), sizeof seen, nullptr).get();
     return {seen.begin(), seen.end()};

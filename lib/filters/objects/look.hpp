@@ -18,6 +18,7 @@ public:
     bool raises_flags() const override { return false; }
     Region needs(std::size_t input, const Region& output) const override;
     std::size_t scratch(const Target& target, const Extent& extent) const override;
+    void rehearse(const Launch& launch) const override;
     Partial run(const Launch& launch) const override;
     void merge(std::int64_t time, std::int64_t channel, const Partial& partial) override;
 

@@ -155,6 +155,7 @@ public:
     std::size_t take_room(const Room& room) override { return cells().take_room(room); }
     bool reports() const override { return false; }
     std::vector<AnyValue> values() const override { return {cells().look}; }
+    void rehearse(const Launch& launch) const override { CellLabeller::rehearse(launch, std::nullopt); }
     Partial run(const Launch& launch) const override {
         const Treatment& treatment = cells().treatment;
         const CellLabeller labeller = cells().label(launch, launch.region, false);
@@ -196,6 +197,9 @@ public:
         return {cells().exchanges() ? objects_ : AnyValue(), cells().look};
     }
 
+    void rehearse(const Launch& launch) const override {
+        CellLabeller::rehearse(launch, cells().treatment.gives);
+    }
     void run(const Launch& launch) const override {
         const Treatment& treatment = cells().treatment;
         const Tiling own{launch.region, grain()};

@@ -33,6 +33,7 @@ public:
         return input;
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs.front();
         const Brick& out = *launch.output;

@@ -90,21 +90,23 @@ Node rank_filter(Graph& graph, const Node& input, const frameworks::Window& wind
     if (window.size == 1) return input;
 
     const double passes = 8.0 * static_cast<double>(size_of(info.type)) + 1;
-    frameworks::WindowKernel kernel{"rank/select.cl", "", 2 * passes * window.listed, rank};
+    std::vector<frameworks::Candidate> kernels;
+    const auto offer_window = [&](frameworks::WindowKernel kernel) {
+        kernels.push_back({frameworks::window_stage(info, window, fill, std::move(kernel))});
+    };
+    offer_window({"rank/select.cl", "", 2 * passes * window.listed, rank});
     const Extent sides = window.reach + window.reach + Extent{1, 1, 1};
     const bool is_box = window.is_even_box && window.listed == voxel_count(sides);
     if (is_box && window.weight == 1 && sides.y >= 3 && sides.x * sides.y <= 255)
-        kernel = {"rank/select.cl", "-DBOX", passes * window.listed, rank};
+        offer_window({"rank/select.cl", "-DBOX", passes * window.listed, rank});
     const bool box_median = is_box && rank == window.size / 2;
     const bool of_27 = box_median && sides == Extent{3, 3, 3};
     const bool of_9 = box_median && sides == Extent{3, 3, 1};
     if (of_27) {
-        kernel = {"rank/median_small.cl", "", 120, 0};
+        offer_window({"rank/median_small.cl", "", 120, 0});
     } else if (of_9) {
-        kernel = {"rank/median_small.cl", "-DFLAT", 20, 0};
+        offer_window({"rank/median_small.cl", "-DFLAT", 20, 0});
     }
-    std::vector<frameworks::Candidate> kernels{
-        {frameworks::window_stage(info, window, fill, std::move(kernel))}};
     const auto offer = [&](frameworks::TileKernel other) {
         kernels.push_back({frameworks::tile_stage(info, window.reach, window.border, fill, std::move(other)),
                            &Target::uses_cpu_schedule});

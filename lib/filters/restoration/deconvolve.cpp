@@ -26,6 +26,7 @@ public:
 
     std::vector<AnyValue> values() const override { return checks_; }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& first = launch.inputs.front();
         const Brick& second = launch.inputs.back();
