@@ -58,7 +58,7 @@ function(volfilter_internal_target target)
     set(objects_folders objects distance)
     set(flat_folders flat metaimage mgh mrc nifti nrrd raw vtk)
     set(small_folders convolution custom derivatives filters growing morphology projection rank restoration segmentation
-                      smoothing vetting c chunked common io itk png)
+                      smoothing vetting preparing c chunked common io itk png)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")

@@ -9,7 +9,7 @@ add_custom_command(
     DEPENDS ${kernels} ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake
     COMMENT "Embedding the kernels")
 
-set(folders core platform device graph stores plan run cluster itk frameworks meaning filters vetting)
+set(folders core platform device graph stores plan run cluster itk frameworks meaning filters vetting preparing)
 list(TRANSFORM folders APPEND /*.cpp OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 add_library(volfilter_compute STATIC ${sources} ${embedded})

@@ -22,6 +22,7 @@ BELOW = {
     "meaning": BASE | {"device", "graph", "frameworks"},
     "filters": BASE | {"device", "graph", "itk", "frameworks", "meaning"},
     "vetting": BASE | {"device", "graph", "filters"},
+    "preparing": ENGINE | {"frameworks", "filters"},
     "io": BASE | {"device", "graph", "stores", "itk", "meaning"},
 }
 """What each layer may include beside itself. Bindings, apps and tests may include any."""
@@ -30,7 +31,8 @@ PUBLIC = {
     "device": "buffer detail device future kernel memory opencl sampler texture",
     "graph": "destination on_device operand outline pipeline results run_options sink source step",
     "frameworks": "extend",
-    "filters": "compute filters",
+    "filters": "filters",
+    "preparing": "compute prepare",
     "io": "catalogue io preview save",
 }
 """The layer of each header or folder in include/volfilter. The rest are bindings."""

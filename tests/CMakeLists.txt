@@ -6,9 +6,11 @@ target_link_libraries(test_main PUBLIC doctest::doctest)
 target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
-# One program from the .cpp files of a folder, and one CTest test for each file. POCL compiles a kernel a second
-# time for the program cache, so that is off here; the examples and the command's tests cover it. The tests are
-# themselves the check of a driver, so they skip the known answers.
+# The tests are themselves the check of a driver, so they skip the known answers. Each is meant for one kernel, so none
+# may stand in for it.
+set(test_environment VOLFILTER_CACHE=${PROJECT_BINARY_DIR}/cache VOLFILTER_CHECK=off VOLFILTER_STAND_INS=off)
+
+# One program from the .cpp files of a folder, and one CTest test for each file.
 function(volfilter_test_folder folder library)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
     list(FILTER sources INCLUDE REGEX "${VOLFILTER_TEST_FILES}")
@@ -18,12 +20,13 @@ function(volfilter_test_folder folder library)
     add_executable(test_${folder} ${sources})
     target_link_libraries(test_${folder} PRIVATE test_main ${library})
     volfilter_internal_target(test_${folder})
+    add_dependencies(test_${folder} volfilter_compile)
     target_compile_options(test_${folder} PRIVATE -O0)  # tests take longer to optimise than to run
     foreach(source IN LISTS sources)
         cmake_path(GET source STEM name)
         add_test(NAME ${folder}.${name} COMMAND test_${folder} --source-file=*/${name}.cpp)
         set_tests_properties(${folder}.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "
-                                                          ENVIRONMENT "VOLFILTER_CACHE=off;VOLFILTER_CHECK=off")
+                                                          ENVIRONMENT "${test_environment}")
     endforeach()
 endfunction()
 
@@ -55,7 +58,7 @@ volfilter_test_folder(unit test_support)
 if(TARGET test_unit AND "/loans.cpp" MATCHES "${VOLFILTER_TEST_FILES}")
     add_test(NAME unit.loans_of_a_clinging_driver COMMAND test_unit --source-file=*/loans.cpp)
     set_tests_properties(unit.loans_of_a_clinging_driver PROPERTIES
-                         ENVIRONMENT "VOLFILTER_CACHE=off;VOLFILTER_CHECK=off;VOLFILTER_TEST_DISGUISE=clings")
+                         ENVIRONMENT "${test_environment};VOLFILTER_TEST_DISGUISE=clings")
 endif()
 if(VOLFILTER_IO)
     volfilter_test_folder(io volfilter)

@@ -16,6 +16,7 @@ constexpr const char* usage = R"(Filters 3D volumes of any size on an OpenCL dev
   volfilter info INPUT [--json]     size, type, spacing, orientation
   volfilter devices [--json]        devices and their limits
   volfilter devices --check         tries each device on known answers
+  volfilter prepare [STEP...]       compiles ahead; --types uint8,int16 names the types
   volfilter list [--json]           every step
   volfilter help STEP               parameters, definition, an example
 

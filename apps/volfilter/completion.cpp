@@ -49,7 +49,8 @@ public:
     Words candidates(const std::string& typed) const {
         if (!awaited_.empty()) return choices_in(awaited_.front());
         if (typed.starts_with('-')) return option_names();
-        if (first_.empty()) return names_a_file(typed) ? Words{} : Words{"info", "devices", "list", "help"};
+        if (first_.empty())
+            return names_a_file(typed) ? Words{} : Words{"info", "devices", "list", "help", "prepare"};
         Words names;
         if (is_query() || (first_ == "help" && step_ != nullptr)) return names;
         for (const StepInfo* step : catalogue_.steps) names.push_back(step->name);
@@ -80,7 +81,7 @@ private:
             if (step->name != text::lower(word)) continue;
             step_ = step;
             for (const Parameter& parameter : step->parameters) {
-                if (parameter.role == Parameter::Role::argument && first_ != "help")
+                if (parameter.role == Parameter::Role::argument && first_ != "help" && first_ != "prepare")
                     awaited_.push_back(parameter.type);
             }
         }
@@ -98,6 +99,7 @@ private:
         Words names;
         if (is_query()) names.emplace_back("--json");
         if (first_ == "devices") names.emplace_back("--check");
+        if (first_ == "prepare") names.emplace_back("--types");
         for (std::size_t i = 0; step_ != nullptr && i < step_->parameters.size(); ++i) {
             const Parameter& parameter = step_->parameters[i];
             if (parameter.role == Parameter::Role::option) names.push_back("--" + parameter.name);

@@ -8,6 +8,7 @@
 #include "info.hpp"
 #include "interrupts.hpp"
 #include "man_page.hpp"
+#include "prepare.hpp"
 #include "run.hpp"
 #include "steps.hpp"
 #include "trials.hpp"
@@ -53,6 +54,8 @@ void dispatch(CommandLine line) {
         heed_interrupts();
         try_devices_apart(console);
         print_devices(as_json, checks);
+    } else if (first == "prepare") {
+        prepare_cache(std::move(line));
     } else {
         run_steps(std::move(line));
     }

@@ -18,6 +18,8 @@ volfilter \- filter 3D volumes of any size on an OpenCL device
 \fBvolfilter\fR INPUT [STEP [ARGUMENTS]]... [\fB\-o\fR OUTPUT] [OPTIONS]
 \fBvolfilter info\fR INPUT [\fB\-\-json\fR]
 \fBvolfilter devices\fR [\fB\-\-check\fR] [\fB\-\-json\fR]
+.br
+\fBvolfilter prepare\fR [\fISTEP\fR...] [\fB\-\-types\fR \fILIST\fR]
 \fBvolfilter list\fR [\fB\-\-json\fR]
 \fBvolfilter help\fR STEP
 .fi
@@ -40,6 +42,9 @@ The default for \fB\-\-device\fR
 .TP
 .B VOLFILTER_CACHE
 The folder for compiled programs, or \fBoff\fR. By default it is \fIvolfilter\fR in the user's cache folder.
+.TP
+.B VOLFILTER_CACHE_SIZE
+The most that this folder holds. By default it is 256MiB.
 .TP
 .B TMPDIR
 The default for \fB\-\-scratch\fR

@@ -27,7 +27,7 @@ void require_input_first(const std::string& word, const Catalogue& steps) {
         if (step->name == word)
             throw ArgumentError(fmt::format("the input comes first: volfilter INPUT {} ...", word));
     }
-    const std::string nearest = text::suggestion(word, {"info", "devices", "list", "help"});
+    const std::string nearest = text::suggestion(word, {"info", "devices", "list", "help", "prepare"});
     if (!nearest.empty() && word.find_first_of("./") == std::string::npos) {
         throw ArgumentError(fmt::format("there is no file '{}'{}", word, nearest));
     }

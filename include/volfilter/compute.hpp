@@ -6,4 +6,5 @@
 #include "volfilter/kernel.hpp"
 #include "volfilter/on_device.hpp"
 #include "volfilter/pipeline.hpp"
+#include "volfilter/prepare.hpp"
 #include "volfilter/version.hpp"

@@ -112,6 +112,8 @@ volfilter_status volfilter_options_name_transform(volfilter_options* options, co
  * pipeline lives that was parsed with them. A NULL callback removes the earlier one. */
 volfilter_status volfilter_options_on_progress(volfilter_options* options,
                                                volfilter_progress_callback callback, void* context);
+/* Within a progress callback: non-zero if the run waits for the driver's compiler. */
+int volfilter_progress_is_compiling(void);
 /* Asked between launches. Once it returns non-zero, the run ends as cancelled and leaves no output. */
 volfilter_status volfilter_options_set_cancel_check(volfilter_options* options,
                                                     volfilter_cancel_callback callback, void* context);
@@ -204,6 +206,11 @@ volfilter_status volfilter_write(const volfilter_volume* volume, const char* pat
 volfilter_status volfilter_pipeline_parse(const char* const* words, size_t count,
                                           const volfilter_options* options, volfilter_pipeline** pipeline);
 void volfilter_pipeline_free(volfilter_pipeline* pipeline);
+
+/* Compiles now what first runs would wait for. The words are those of `volfilter prepare`: the names of
+ * steps, a pipeline, or none for the common steps. No types means uint8, int16, uint16 and float32. */
+volfilter_status volfilter_prepare(const char* const* words, size_t count, const volfilter_type* types,
+                                   size_t type_count, const volfilter_options* options);
 
 volfilter_status volfilter_run(const volfilter_pipeline* pipeline, const volfilter_volume* input,
                                const volfilter_options* options, volfilter_volume** result);

@@ -7,6 +7,8 @@
 namespace volfilter::c {
 namespace {
 
+thread_local bool reports_compiling = false;
+
 bool flag_from(std::string_view word) {
     return detail::read_choice(word, "false|true") == 1;
 }
@@ -143,9 +145,17 @@ volfilter_status volfilter_options_on_progress(volfilter_options* options,
                                                volfilter_progress_callback callback, void* context) {
     return c::changed(options, [&](auto& to) {
         to.run.on_progress = nullptr;
-        if (callback != nullptr)
-            to.run.on_progress = [=](const Progress& progress) { callback(progress.fraction, context); };
+        if (callback == nullptr) return;
+        to.run.on_progress = [=](const Progress& progress) {
+            c::reports_compiling = progress.compiling;
+            callback(progress.fraction, context);
+            c::reports_compiling = false;
+        };
     });
+}
+
+int volfilter_progress_is_compiling(void) {
+    return c::reports_compiling ? 1 : 0;
 }
 
 volfilter_status volfilter_options_set_cancel_check(volfilter_options* options,

@@ -4,6 +4,7 @@
 #include "c/handles.hpp"
 #include "filters/transforms/found.hpp"
 #include "platform/threads.hpp"
+#include "preparing/words.hpp"
 #include "volfilter/catalogue.hpp"
 #include "volfilter/filters/names.hpp"
 #include "volfilter/pipeline.hpp"
@@ -27,6 +28,12 @@ struct Run {
     }
 };
 
+std::vector<std::string> words_of(const char* const* words, size_t count) {
+    std::vector<std::string> all;
+    for (size_t i = 0; i < count; ++i) all.emplace_back(given(given(words, "words")[i], "words[i]"));
+    return all;
+}
+
 }  // namespace
 
 Pipeline with_names(const volfilter_pipeline* steps, const volfilter_options& options) {
@@ -47,21 +54,28 @@ using namespace volfilter;
 volfilter_status volfilter_pipeline_parse(const char* const* words, size_t count,
                                           const volfilter_options* options, volfilter_pipeline** pipeline) {
     return c::made(pipeline, "pipeline", [&] {
-        std::vector<std::string> all;
-        for (size_t i = 0; i < count; ++i)
-            all.emplace_back(c::given(c::given(words, "words")[i], "words[i]"));
         Catalogue steps = catalogue(c::or_defaults(options).read);
         steps.compress = c::or_defaults(options).write.compress;
         steps.strip_metadata = c::or_defaults(options).write.strip_metadata;
         steps.pyramid = c::or_defaults(options).write.pyramid;
         steps.zarr_version = c::or_defaults(options).write.zarr_version;
         steps.dicom_reference = c::or_defaults(options).write.dicom_reference;
-        return Pipeline::parse(all, steps);
+        return Pipeline::parse(c::words_of(words, count), steps);
     });
 }
 
 void volfilter_pipeline_free(volfilter_pipeline* pipeline) {
     delete pipeline;
+}
+
+volfilter_status volfilter_prepare(const char* const* words, size_t count, const volfilter_type* types,
+                                   size_t type_count, const volfilter_options* options) {
+    return c::guarded([&] {
+        std::vector<PixelType> all;
+        for (size_t i = 0; i < type_count; ++i) all.push_back(c::pixel_type(c::given(types, "types")[i]));
+        const volfilter_options& own = c::or_defaults(options);
+        preparing::prepare_words(c::words_of(words, count), catalogue(own.read), all, own.run);
+    });
 }
 
 volfilter_status volfilter_run(const volfilter_pipeline* pipeline, const volfilter_volume* input,

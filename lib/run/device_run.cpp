@@ -2,20 +2,11 @@
 
 #include <map>
 
-#include "device/trial.hpp"
 #include "graph/cyclic.hpp"
 #include "plan/estimate.hpp"
-#include "platform/system.hpp"
+#include "run/rehearsal.hpp"
 
 namespace volfilter {
-namespace {
-
-/// A trial of a device, a test and a benchmark all want the very kernels that later runs will use.
-bool uses_stand_ins(const Device& device) {
-    return !detail::is_on_trial(device) && system::environment("VOLFILTER_STAND_INS") != "off";
-}
-
-}  // namespace
 
 using transfer::Voxels;
 

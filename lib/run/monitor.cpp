@@ -62,8 +62,9 @@ void Monitor::check() {
     if (exiting() || (options_.should_cancel && options_.should_cancel())) throw Cancelled();
     // A thread that waits for the compiler comes here every few milliseconds.
     const bool compiling = detail::CompilerWait::is_on_this_thread();
-    if ((compiling || sent_compiling_) && Clock::now() - sent_at_ >= std::chrono::milliseconds(100))
-        send(sent_fraction_, compiling);
+    const bool is_due =
+        (compiling || sent_compiling_) && Clock::now() - sent_at_ >= std::chrono::milliseconds(100);
+    if (is_due || (compiling && !sent_compiling_)) send(sent_fraction_, compiling);
 }
 
 void Monitor::send(double fraction, bool compiling) {

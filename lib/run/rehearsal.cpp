@@ -2,6 +2,8 @@
 
 #include "device/context.hpp"
 #include "device/transfer.hpp"
+#include "device/trial.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter {
 namespace {
@@ -27,7 +29,8 @@ public:
             Launch launch = launch_of(placed.launch, inputs, &output);
             attempt(*stage, launch);
             launch.compiling = Launch::Compiling::at_leisure;
-            if (const MapStage* general = stage->stand_in(target_)) attempt(*general, launch);
+            const MapStage* general = stage->stand_in(target_);
+            if (general != nullptr && uses_stand_ins(target_.device)) attempt(*general, launch);
         }
         if (const Reduction* reduction = pass_.reduction.get())
             attempt(*reduction,
@@ -104,6 +107,10 @@ std::size_t hash_of(const Pass& pass, const Target& target) {
 }
 
 }  // namespace
+
+bool uses_stand_ins(const Device& device) {
+    return !detail::is_on_trial(device) && system::environment("VOLFILTER_STAND_INS") != "off";
+}
 
 void rehearse(const Schedule& schedule, const std::vector<Target>& targets) {
     for (std::size_t i = 0; i < targets.size(); ++i) {

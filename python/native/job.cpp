@@ -5,6 +5,8 @@
 #include "files.hpp"
 #include "filters/transforms/found.hpp"
 #include "filters/transforms/output.hpp"
+#include "preparing/words.hpp"
+#include "run/background.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/outline.hpp"
 
@@ -158,7 +160,22 @@ RunOptions Job::listening(RunOptions options, bool logs) const {
 }
 
 void Job::start(RunOptions options, bool logs) {
-    future_ = Pipeline(steps_).run_async(source_, sink_, listening(std::move(options), logs));
+    attend(Pipeline(steps_).run_async(source_, sink_, listening(std::move(options), logs)));
+}
+
+void Job::start_preparing(const std::vector<std::string>& words, const std::vector<std::string>& type_names,
+                          RunOptions options) {
+    std::vector<PixelType> types(type_names.size());
+    std::ranges::transform(type_names, types.begin(), parse_pixel_type);
+    const auto work = [own = steps_, words, types, steps = catalogue()](const RunOptions& with) {
+        own.empty() ? preparing::prepare_words(words, steps, types, with)
+                    : prepare(Pipeline(own), types, with);
+    };
+    attend(in_background<void>(listening(std::move(options), false), work));
+}
+
+void Job::attend(Future<void> future) {
+    future_ = std::move(future);
     future_->completion()->on_finish([mailbox = mailbox_](const std::exception_ptr& /*failure*/) {
         std::unique_lock lock(mailbox->mutex);
         mailbox->has_ended = true;

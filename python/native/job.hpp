@@ -80,6 +80,10 @@ public:
     /// For all files that it opens or creates from now on.
     void set_scratch(std::string folder) { read_options_.scratch = std::move(folder); }
     void start(RunOptions options, bool logs);
+    /// In place of a run: compiles ahead for its steps or, if it has none, for words as `volfilter prepare`
+    /// takes them.
+    void start_preparing(const std::vector<std::string>& words, const std::vector<std::string>& type_names,
+                         RunOptions options);
     /// Whether the run has ended, or was never started.
     bool wait(double seconds) const;
     void cancel() const {
@@ -104,6 +108,7 @@ private:
     MessageHandler collector(std::vector<std::string> News::*list) const;
     /// The options, with all that a run has to say going to the news.
     RunOptions listening(RunOptions options, bool logs) const;
+    void attend(Future<void> future);
     Catalogue catalogue() const;
     std::shared_ptr<HeldSource> hold(VolumeInfo info) {
         return held_.emplace_back(std::make_shared<HeldSource>(std::move(info)));

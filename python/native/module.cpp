@@ -193,7 +193,7 @@ nb::tuple take_news(Job& job) {
     }
     nb::object progress = nb::none();
     if (const auto& now = news.progress) {
-        progress = nb::make_tuple(now->fraction, now->elapsed.count(),
+        progress = nb::make_tuple(now->compiling, now->fraction, now->elapsed.count(),
                                   now->remaining ? std::optional(now->remaining->count()) : std::nullopt);
     }
     return nb::make_tuple(news.warnings, news.log, reports, progress);
@@ -237,6 +237,7 @@ void bind_jobs(nb::module_& module) {
         .def("set_output", &Job::set_output)
         .def("create_output", &Job::create_output, WithoutGil())
         .def("start", &Job::start, WithoutGil())
+        .def("start_preparing", &Job::start_preparing, WithoutGil())
         .def("wait", &Job::wait, WithoutGil())
         .def("cancel", &Job::cancel)
         .def("take_news", &take_news)

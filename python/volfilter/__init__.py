@@ -27,6 +27,7 @@ from ._io import read, write
 from ._meaning import Gradient
 from ._options import Progress, Report
 from ._pipeline import Pipeline
+from ._prepare import prepare
 from ._series import Series, list_series
 from ._steps import *  # noqa: F403
 from ._transform import Transform
@@ -56,6 +57,7 @@ __all__ = [
     "VolumeWarning",
     "devices",
     "list_series",
+    "prepare",
     "read",
     "submit",
     "write",

@@ -1,6 +1,7 @@
 """Starts a native job, and attends to it from the calling thread until it ends."""
 
 import logging
+import sys
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -22,6 +23,25 @@ _PATIENCE = 0.05
 """Seconds between looks at Ctrl-C, a future's stop request and the job's news."""
 _GRACE = 0.5
 """Seconds that a job gets to stop after Ctrl-C."""
+_SILENCE = 0.9
+"""Seconds that a run may wait for the compiler before a terminal is told."""
+
+
+class _Notice:
+    """A line that tells a terminal why a run stands still, and leaves no trace."""
+
+    def __init__(self) -> None:
+        self._is_shown = False
+
+    def show(self) -> None:
+        if not self._is_shown and sys.stderr is not None and sys.stderr.isatty():
+            print("volfilter: compiling kernels, on first use", end="", file=sys.stderr, flush=True)
+            self._is_shown = True
+
+    def erase(self) -> None:
+        if self._is_shown:
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+            self._is_shown = False
 
 
 class Attendant:
@@ -31,6 +51,7 @@ class Attendant:
         self._on_progress = _callback(options.get("on_progress"), "on_progress")
         self._on_report = _callback(options.get("on_report"), "on_report")
         self._continues = False
+        self._notice = _Notice()
         self.reports: list[Report] = []
 
     def found(self) -> dict[str, Any]:
@@ -43,11 +64,16 @@ class Attendant:
         return self.reports[-1].value if is_one else SimpleNamespace(**self.found())
 
     def run(self, writes_to_caller: bool) -> _core.Voxels:
+        logs = _logger.isEnabledFor(logging.DEBUG)
+        self.attend(lambda options: self._job.start(options, logs), writes_to_caller)
+        return self._job.result()
+
+    def attend(self, start: Callable[[_core.RunOptions], None], writes_to_caller: bool = False) -> None:
         job, stop = self._job, stop_request.get()
         if stop is not None and stop.is_set():
             raise CancelledError
         try:
-            job.start(run_options(self._options), _logger.isEnabledFor(logging.DEBUG))
+            start(run_options(self._options))
             while not job.wait(_PATIENCE):
                 if stop is not None and stop.is_set():
                     job.cancel()
@@ -60,11 +86,13 @@ class Attendant:
             while not job.wait(_GRACE) and not may_leave:
                 pass
             raise
-        self.pass_on_news()
-        return job.result()
+        else:
+            self.pass_on_news()
+        finally:
+            self._notice.erase()
 
     def pass_on_news(self) -> None:
-        messages, log, parts, progress = self._job.take_news()
+        messages, log, parts, news = self._job.take_news()
         for line in log:
             _logger.debug("%s", line)
         for message in messages:
@@ -87,8 +115,16 @@ class Attendant:
             self._continues = continues
             if self._on_report and not continues:
                 self._on_report(self.reports[-1])
-        if self._on_progress and progress:
-            self._on_progress(Progress(*progress))
+        if news is None:
+            return
+        progress = Progress(*news[1:])
+        progress.compiling = news[0]
+        if self._on_progress:
+            self._on_progress(progress)
+        elif progress.compiling and progress.elapsed > _SILENCE:
+            self._notice.show()
+        else:
+            self._notice.erase()
 
 
 def scratch_of(options: Options) -> str:

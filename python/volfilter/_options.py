@@ -12,12 +12,19 @@ from ._meaning import Content
 from ._transform import Transform
 
 
-class Progress(NamedTuple):
+class _Progress(NamedTuple):
     fraction: float
     """From 0 to 1. A run that succeeds ends on 1."""
     elapsed: float
     """Seconds, as is the next."""
     remaining: float | None
+
+
+class Progress(_Progress):
+    """How far a run has come."""
+
+    compiling = False
+    """Whether it waits for the driver's compiler, as it does once for each new kind of kernel."""
 
 
 class _Table(NamedTuple):

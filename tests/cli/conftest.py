@@ -10,9 +10,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = os.environ.get("VOLFILTER_COMMAND", str(ROOT / "build/bin/volfilter"))
-# POCL compiles a kernel a second time for the program cache. Tests of the cache name their own.
-os.environ.setdefault("VOLFILTER_CACHE", "off")
-# The tests are themselves the check of a driver. With no cache, each process would try the known answers.
+os.environ.setdefault("VOLFILTER_CACHE", str(ROOT / "build/cache"))
+# A test is meant for one kernel, so none may stand in for it.
+os.environ.setdefault("VOLFILTER_STAND_INS", "off")
+# The tests are themselves the check of a driver.
 os.environ.setdefault("VOLFILTER_CHECK", "off")
 
 # The layer in front of the driver and the file system: tests/driver.

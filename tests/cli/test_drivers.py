@@ -132,7 +132,7 @@ def test_processes_take_turns_at_building_a_program_of_pocl(tmp_path, on_pocl):
     runs = [subprocess.Popen(line, cwd=tmp_path, env=os.environ | env) for line in lines]
     assert [run.wait() for run in runs] == [0] * 4
     builds = re.findall("^built with (.*)", (tmp_path / "log").read_text(), re.MULTILINE)
-    assert sorted("-cl-kernel-arg-info" in options for options in builds) == [False, False, False, True]
+    assert sum("-cl-kernel-arg-info" in options for options in builds) == 1
 
 
 @pytest.mark.parametrize("mount", ["size=40k", "ro", "noexec"])

@@ -102,6 +102,21 @@ TEST_CASE("C: failures are statuses, with a message for the thread") {
     CHECK(ramp.releases == 1);
 }
 
+TEST_CASE("C: programs are compiled ahead") {
+    const std::array words{"flip", "x"};
+    const volfilter_type type = VOLFILTER_FLOAT32;
+    HeldOptions options;
+    double progress = 0;
+    CHECK_OK(volfilter_options_new(options.fresh()));
+    CHECK_OK(volfilter_options_on_progress(
+        options, [](double fraction, void* to) { *static_cast<double*>(to) = volfilter_progress_is_compiling() != 0 ? -1 : fraction; }, &progress));
+    CHECK_OK(volfilter_prepare(words.data(), 2, &type, 1, options));
+    CHECK(progress == 1);
+    CHECK_OK(volfilter_prepare(words.data(), 1, &type, 1, nullptr));
+    CHECK(volfilter_prepare(words.data() + 1, 1, nullptr, 0, nullptr) != VOLFILTER_OK);
+    CHECK(volfilter_prepare(words.data(), 1, nullptr, 1, nullptr) != VOLFILTER_OK);
+}
+
 TEST_CASE("C: runs read and write the caller's memory, and take regions and named volumes") {
     Ramp ramp;
     CHECK(volfilter_volume_data(ramp.volume) == ramp.values.data());

@@ -14,9 +14,10 @@ ROOT = Path(__file__).resolve().parents[2]
 PHANTOM = ROOT / "data/phantom.nii.gz"
 # The one that was installed with the package, or else that of a build folder on the path.
 COMMAND = Path(shutil.which("volfilter", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}"))
-# POCL compiles a kernel a second time for the program cache.
-os.environ.setdefault("VOLFILTER_CACHE", "off")
-# The tests are themselves the check of a driver. With no cache, each process would try the known answers.
+os.environ.setdefault("VOLFILTER_CACHE", str(ROOT / "build/cache"))
+# A test is meant for one kernel, so none may stand in for it.
+os.environ.setdefault("VOLFILTER_STAND_INS", "off")
+# The tests are themselves the check of a driver.
 os.environ.setdefault("VOLFILTER_CHECK", "off")
 
 

@@ -1,6 +1,7 @@
 // Typical jobs, with each OpenCL call and each command failing in turn.
 
 #include "driver/faults.hpp"
+#include "device/programs/compile_queue.hpp"
 
 #include <doctest/doctest.h>
 #include <malloc.h>
@@ -40,6 +41,7 @@ test::Values outcome_of(const vf::Pipeline& pipeline, const vf::Volume& input, v
 
 /// Objects that a library's thread or a driver's is about to let go are waited for.
 std::int64_t settled_handles(std::int64_t expected) {
+    vf::detail::compile_queue::finish();
     for (int wait = 0;; ++wait) {
         vf::transfer::trim_spares(vf::Device::get_default(), 0);
         if (test::driver::handles() <= expected || wait == 200) return test::driver::handles();
@@ -202,7 +204,7 @@ TEST_CASE("many small jobs from eight threads leave memory, handles and threads 
     const std::int64_t grown = std::min({growth_of_a_round(), growth_of_a_round(), growth_of_a_round()});
     CHECK(wrong == 0);
     CHECK(settled_handles(handles) <= handles);
-    CHECK(entries_in("/proc/self/fd") == files);
+    CHECK(entries_in("/proc/self/fd") <= files);          // an idle compiler's are closed after a while
     CHECK(entries_in("/proc/self/task") <= threads + 8);  // a pool grows to its busiest moment
     // The least that malloc hands out is 32 bytes.
     MESSAGE(jobs, " jobs: the heap grew by ", grown, " bytes, and threads by ",
