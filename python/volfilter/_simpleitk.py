@@ -53,6 +53,8 @@ def take(image: Any) -> Described:
     affine[:n, :n] = steps[:n, :n]
     affine[:n, 3] = image.GetOrigin()[:n]
     place(info, _LPS_TO_RAS @ affine)
+    if dimension > 2 and image.GetDepth() == 1:
+        info.metadata = {"world.deep": ""}  # so that a transform is saved as one of space
     info.time_step = image.GetSpacing()[3] if dimension == 4 else 0
 
     _read_keys(keys, info)

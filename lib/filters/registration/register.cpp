@@ -10,6 +10,7 @@
 #include "filters/transforms/chain.hpp"
 #include "filters/transforms/found.hpp"
 #include "filters/transforms/output.hpp"
+#include "filters/voxelwise/naming.hpp"
 #include "graph/work.hpp"
 #include "volfilter/extend/common.hpp"
 #include "volfilter/pipeline.hpp"
@@ -49,7 +50,7 @@ void require_sound(const Register& step, const VolumeInfo& input) {
     for (const auto* file : {&step.save_transform, &step.save_inverse}) {
         if (*file) transforms::require_holds(**file, step.model != Model::deformable);
     }
-    if (step.name) transforms::require_name(*step.name);
+    if (step.name) require_name(*step.name);
     if (step.convention && !step.initial) throw ArgumentError("--convention has no effect without --initial");
     frameworks::require_fill(step.border, grids::fill_for(step.fill, step.border, input), input.type, false);
 }

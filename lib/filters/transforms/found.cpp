@@ -8,6 +8,7 @@
 #include "filters/geometry/grids.hpp"
 #include "filters/transforms/field_survey.hpp"
 #include "filters/transforms/mapping.hpp"
+#include "filters/voxelwise/naming.hpp"
 #include "graph/work.hpp"
 #include "platform/threads.hpp"
 
@@ -41,7 +42,8 @@ Found::Field before_linear(Volume field, const Affine& back_in_ras) {
                 float* to = row(axis);
                 for (int x = 0; x < width; ++x)
                     to[x] = static_cast<float>(first + step * x + by[0] * l[x] + by[1] * p[x] + by[2] * s[x]);
-                widen_bounds({to, static_cast<std::size_t>(width)}, of_slices[z].least[axis], of_slices[z].most[axis]);
+                widen_bounds({to, static_cast<std::size_t>(width)}, of_slices[z].least[axis],
+                             of_slices[z].most[axis]);
             }
         }
     });

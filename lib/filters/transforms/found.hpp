@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "filters/voxelwise/naming.hpp"
 #include "volfilter/filters/geometry.hpp"
 
 /// For the steps that find transforms. chain.hpp applies those, and output.hpp saves them.
@@ -18,8 +17,6 @@ namespace volfilter::transforms {
 Transform::Matrix between(const VolumeInfo& fixed, const VolumeInfo& moving, const Affine& linear,
                           Volume field = {}, Volume inverse = {});
 
-/// Throws unless `set_name` would take it.
-using volfilter::require_name;
 /// Lets @name stand for the transform in later steps.
 void set_name(Graph& graph, const std::string& name, const Transform::Matrix& transform);
 /// What a name stands for by now, which may be a field. Any other transform is given back as it is.
