@@ -83,8 +83,11 @@ class Inputs:
         self._info = info
         self.spacing_known = info.spacing_known
 
-    def add(self, word: str, value: object, name: str) -> None:
-        """A plain array has the input's axes, or its spatial ones, or the last of those."""
+    def add(self, word: str, value: object, name: str, needs_place: bool = False) -> None:
+        """A plain array has the input's axes, or its spatial ones, or the last of those.
+
+        If it needs a place in the world and the input is a plain array too, it has the input's `spacing=`.
+        """
         if isinstance(value, File):
             return self._job.name_file(
                 word, path_word(value.path), read_options(self._as_the_run_reads(value))
@@ -98,6 +101,9 @@ class Inputs:
             value = _arrays.as_array(value, name)
             axes = self._axes_for(value.ndim, name)
         given = _described(value, axes, name, self._options)
+        is_plain = not isinstance(value, Volume) and not given.info.spacing_known
+        if needs_place and is_plain and self.spacing_known and not self.gives_volume and not self.library:
+            place(given.info, affine_of(self._info))
         if isinstance(value, Held):
             self.held.append((value, given.axes))
             self._job.name_held(word, given.info)

@@ -242,7 +242,7 @@ class Kind:
     def annotation(self) -> str:
         one = " | ".join(dict.fromkeys(form.annotation for form in self.forms))
         if self.repeats:
-            return f"{one} | Sequence[{one}]"
+            return f"{one} | Sequence[object]"  # mypy infers no more for a list of several kinds
         return f"Mapping[str, {one}]" if self.by_name else one
 
     @property

@@ -19,6 +19,8 @@ from ._volume import Volume
 
 Words = tuple[str, ...]
 """Any number of steps, as the command spells them."""
+_IN_THE_WORLD = ("register", "motion-correct", "transform", "jacobian")
+"""The steps whose second volumes may lie on any grid, and so need a spacing."""
 
 
 def check(step: Step | Words) -> None:
@@ -115,7 +117,7 @@ def _add(job: _core.Job, step: Step, inputs: Inputs | None) -> None:
             raise type(error)(f"{python_name(step.name)}: {name}: {error}") from None
     if inputs:
         for word, (name, value) in context.volumes.items():
-            inputs.add(word, value, f"{python_name(step.name)}: {name}")
+            inputs.add(word, value, f"{python_name(step.name)}: {name}", step.name in _IN_THE_WORLD)
     for name, transform in context.transforms.items():
         job.name_transform(name, transform._native)
     job.add_step(step.name, words)

@@ -58,6 +58,11 @@ def test_each_kind_of_image_comes_back_with_its_transforms(kind):
     assert_inside_near(volfilter.transform(make(FIXED), matrix=moved.inverse), MOVING)
 
 
+def test_a_spacing_holds_for_both_arrays():
+    moved = volfilter.register(MOVING, fixed=FIXED, model="translation", spacing=(3, 2, 1))
+    np.testing.assert_allclose(moved.transform.matrix[2::-1, 3] / (3, 2, 1), SHIFT, atol=0.1)
+
+
 @pytest.mark.parametrize("kind", ["array", "xarray"])
 def test_such_a_result_is_an_ordinary_one_besides(kind):
     make = KINDS[kind][0]
@@ -109,6 +114,14 @@ def test_dask_applies_a_transform_and_finds_none(bent):
     for step in (
         lambda: volfilter.dask.register(lazy, fixed=Volume(FIXED, spacing=2), spacing=2),
         lambda: volfilter.dask.n4(lazy, spacing=2),
+        lambda: volfilter.dask.motion_correct(da.stack([lazy, lazy]), axes="tzyx", spacing=2),
     ):
         with pytest.raises(volfilter.ArgumentError, match="on one machine"):
             step()
+
+
+def test_a_corrected_series_has_its_table():
+    series = np.stack([FIXED, MOVING[:-1, :-1, :-1]])
+    corrected = volfilter.motion_correct(series, axes="tzyx", spacing=1, to="first")
+    assert_inside_near(corrected[1], FIXED)
+    assert [corrected.table[1][name] for name in ("m23", "m13", "m03")] == pytest.approx(SHIFT, abs=0.1)
