@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -47,7 +48,7 @@ def test_every_kernel_keeps_its_bounds_and_races_nowhere(volfilter, tmp_path):
         }
         try:
             tour.assert_alike(tour.outcome(volfilter, tmp_path, line, env, f"{number}.nii"), expected)
-        except AssertionError as error:
+        except (AssertionError, subprocess.TimeoutExpired) as error:
             return [*faults_in(log.read_text())[:1], re.sub(r".*Relink.*\n", "", str(error))]
         return faults_in(log.read_text())[:1]
 
