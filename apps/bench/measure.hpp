@@ -47,6 +47,8 @@ void serve_timings(const Settings& settings, const std::vector<std::string>& wor
 void time_paths(const Settings& settings);
 void time_launch(const Settings& settings);
 void time_prepared(const Settings& settings);
+/// It shows something only if the caches are empty.
+void time_slider(const Settings& settings);
 void time_loader(const Settings& settings);
 void time_budget(const Settings& settings);
 void time_scale(const Settings& settings);
