@@ -189,6 +189,9 @@ struct StepInfo {
     std::string definition;
     /// Its words in a typical use.
     std::string example;
+    /// Where its method depends on its first parameter: a word for that parameter at which it takes each. A
+    /// process that stays has the programs of all of them compiled, so that a slider never waits.
+    std::vector<std::string> method_sizes;
     std::vector<Parameter> parameters;
     std::vector<Result> results;
     Effect effect;

@@ -146,6 +146,8 @@ struct Work {
     /// For each volume whose values an input has given it, and whose content only that input tells: that
     /// input.
     std::map<Node, std::shared_ptr<Source>> unmarked{};
+    /// The steps that have `method_sizes`, with their inputs.
+    std::vector<std::pair<Step, Node>> steps_with_methods{};
     /// By their numbers.
     std::vector<std::shared_ptr<NodeData>> nodes{};
     std::vector<Action> actions{};

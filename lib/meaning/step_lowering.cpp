@@ -33,6 +33,7 @@ Node Step::lower(Graph& graph, const Node& input) const {
     work.motion.reset();
     work.narrow = frameworks::wide::narrowed;
     work.picks_values = false;
+    if (!info_->method_sizes.empty()) work.steps_with_methods.emplace_back(*this, input);
     Effect effect = info_->effect;
     try {
         const bool mixes = effect.values == averaged || effect.values == derived;

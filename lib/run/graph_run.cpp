@@ -65,9 +65,10 @@ bool copy_on_device(const Pass& pass) {
 }  // namespace
 
 GraphRun::GraphRun(Schedule schedule, Resources resources, std::filesystem::path scratch)
-    : schedule_(std::move(schedule)), resources_(std::move(resources)), scratch_(std::move(scratch)) {
-    rehearse(schedule_, resources_.targets);
-}
+    : schedule_(std::move(schedule)),
+      resources_(std::move(resources)),
+      scratch_(std::move(scratch)),
+      is_first_of_its_kind_(rehearse(schedule_, resources_.targets)) {}
 
 Agenda GraphRun::agenda() const {
     Agenda agenda;

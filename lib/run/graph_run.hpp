@@ -18,6 +18,8 @@ public:
     GraphRun(Schedule schedule, Resources resources, std::filesystem::path scratch);
 
     const Schedule& schedule() const { return schedule_; }
+    /// Whether its programs have been requested just now, and not by an earlier run.
+    bool is_first_of_its_kind() const { return is_first_of_its_kind_; }
 
     /// Makes it keep its passes and their memory after a run, if they all fit into `most` bytes at once.
     /// Gives what they then take.
@@ -58,6 +60,7 @@ private:
     Schedule schedule_;
     Resources resources_;
     std::filesystem::path scratch_;
+    bool is_first_of_its_kind_;
     /// Empty unless it keeps its passes.
     Fingerprint fingerprint_;
     std::vector<Turning> loops_;  // the innermost last

@@ -53,4 +53,12 @@ private:
     bool sent_compiling_ = false;
 };
 
+/// For a graph that is only looked at.
+class Silence final : public Messages {
+public:
+    void warn(const std::string& /*message*/) override {}
+    void report(const Report& /*report*/) override {}
+    void check() override {}
+};
+
 }  // namespace volfilter

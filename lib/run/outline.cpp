@@ -8,20 +8,9 @@
 #include "stores/held_source.hpp"
 
 namespace volfilter {
-namespace {
-
-/// The run itself will say it all again.
-class Silence final : public Messages {
-public:
-    void warn(const std::string& /*message*/) override {}
-    void report(const Report& /*report*/) override {}
-    void check() override {}
-};
-
-}  // namespace
 
 Outline::Outline(const Pipeline& pipeline, const VolumeInfo& input) {
-    static Silence silence;
+    static Silence silence;  // the run itself will say it all again
     Work work(silence, "", evaluate_by_reading);
     const auto no_voxels = [](std::int64_t /*frame*/, std::int64_t /*z*/, const VoxelSpan& /*slice*/) {
         throw ArgumentError("it needs the input's voxels before the work starts, and an outline has none");

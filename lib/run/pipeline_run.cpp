@@ -5,6 +5,7 @@
 #include "core/cancelling.hpp"
 #include "platform/workshop.hpp"
 #include "run/on_device.hpp"
+#include "run/rehearsal.hpp"
 #include "run/resources.hpp"
 #include "run/safe_outputs.hpp"
 
@@ -100,6 +101,7 @@ void PipelineRun::compute(Work& work, const AnyValue& goal) {
         options.path = choice.path;
         const Resources resources = resources_for(options, needs_device(work, work.agenda(goal)), monitor_);
         kept.run = std::make_unique<GraphRun>(schedule_for(work, goal, resources), resources, work.scratch);
+        if (kept.run->is_first_of_its_kind()) rehearse_other_methods(work, resources);
         const std::size_t most = goal ? resources.memory / 16 : resources.memory;
         if (plans_ == Plans::keep) kept.bytes = kept.run->keep(work, most).value_or(0);
         if (plans_ == Plans::keep)

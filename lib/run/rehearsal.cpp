@@ -4,6 +4,8 @@
 #include "device/transfer.hpp"
 #include "device/trial.hpp"
 #include "platform/system.hpp"
+#include "run/monitor.hpp"
+#include "stores/held_source.hpp"
 
 namespace volfilter {
 namespace {
@@ -11,11 +13,13 @@ namespace {
 /// Launches like the first of a pass on one device, on bricks that hold nothing.
 class Rehearsal {
 public:
-    Rehearsal(const PlannedPass& planned, const Target& target, const Placement& placement)
+    Rehearsal(const PlannedPass& planned, const Target& target, const Placement& placement,
+              Launch::Compiling compiling)
         : pass_(planned.pass),
           plan_(planned.plan),
           target_(target),
           placement_(placement),
+          compiling_(compiling),
           nothing_(RawBuffer::allocate(target.device, 0)) {}
 
     void run() const {
@@ -46,17 +50,8 @@ private:
     }
 
     Launch launch_of(const Extent& extent, const std::vector<Brick>& inputs, const Brick* output) const {
-        return {target_,
-                {{}, extent},
-                0,
-                0,
-                inputs,
-                output,
-                nothing_,
-                nothing_,
-                nothing_,
-                nullptr,
-                Launch::Compiling::ahead};
+        return {target_,  {{}, extent}, 0,        0,       inputs,    output,
+                nothing_, nothing_,     nothing_, nullptr, compiling_};
     }
 
     /// A texture's format goes into the program, so there has to be one.
@@ -90,6 +85,7 @@ private:
     const Plan& plan_;
     const Target& target_;
     const Placement& placement_;
+    const Launch::Compiling compiling_;
     const RawBuffer nothing_;
 };
 
@@ -106,16 +102,12 @@ std::size_t hash_of(const Pass& pass, const Target& target) {
     return hash;
 }
 
-}  // namespace
-
-bool uses_stand_ins(const Device& device) {
-    return !detail::is_on_trial(device) && system::environment("VOLFILTER_STAND_INS") != "off";
-}
-
-void rehearse(const Schedule& schedule, const std::vector<Target>& targets) {
+bool rehearse_if_new(const Schedule& schedule, const std::vector<Target>& targets,
+                     Launch::Compiling compiling) {
+    bool is_new = false;
     for (std::size_t i = 0; i < targets.size(); ++i) {
         std::vector<const PlannedPass*> passes;
-        std::size_t hash = 0;
+        auto hash = static_cast<std::size_t>(compiling);
         for (const Schedule::Task& task : schedule.tasks) {
             for (const PlannedPass& planned : task.passes) {
                 if (i >= planned.plan.placements.size()) continue;
@@ -124,11 +116,49 @@ void rehearse(const Schedule& schedule, const std::vector<Target>& targets) {
             }
         }
         if (!detail::context_of(targets[i].device).programs.is_new(hash)) continue;
+        is_new = true;
         for (const PlannedPass* planned : passes) {
             try {
-                Rehearsal(*planned, targets[i], planned->plan.placements[i]).run();
+                Rehearsal(*planned, targets[i], planned->plan.placements[i], compiling).run();
             } catch (const DeviceError& error) {
                 if (!transfer::is_out_of_memory(error)) throw;  // which the pass itself may get round
+            }
+        }
+    }
+    return is_new;
+}
+
+void rehearse_at_size(const Step& step, const std::string& size, const VolumeInfo& input,
+                      const Resources& resources) {
+    const StepInfo& info = step.info();
+    const std::shared_ptr<void> filter = step.copy();
+    info.set(filter.get(), info.parameters.front(), size, {});
+    Silence silence;
+    Work work(silence, "", [](Work& /*work*/, const AnyValue& /*goal*/) {
+        throw ArgumentError("a rehearsal has no voxels");
+    });
+    work.lower_into({Step(info, filter)}, std::make_shared<HeldSource>(input), std::make_shared<VolumeSink>(),
+                    std::nullopt);
+    rehearse_if_new(schedule_for(work, {}, resources), resources.targets, Launch::Compiling::at_leisure);
+}
+
+}  // namespace
+
+bool uses_stand_ins(const Device& device) {
+    return !detail::is_on_trial(device) && system::environment("VOLFILTER_STAND_INS") != "off";
+}
+
+bool rehearse(const Schedule& schedule, const std::vector<Target>& targets) {
+    return rehearse_if_new(schedule, targets, Launch::Compiling::ahead);
+}
+
+void rehearse_other_methods(const Work& work, const Resources& resources) {
+    if (!uses_stand_ins(resources.targets.front().device)) return;
+    for (const auto& [step, input] : work.steps_with_methods) {
+        for (const std::string& size : step.info().method_sizes) {
+            try {
+                rehearse_at_size(step, size, input->info, resources);
+            } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a run at that size would be refused too
             }
         }
     }

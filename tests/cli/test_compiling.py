@@ -65,6 +65,11 @@ def test_a_prepared_step_compiles_nothing_for_another_number(compiled):
     assert compiled("in.nii threshold 17 -o out.nii") == compiled("in.nii flip z -o out.nii") == 0
 
 
+def test_a_step_is_prepared_for_its_other_method_too(compiled):
+    compiled("prepare gradient 1vox --types uint8", VOLFILTER_STAND_INS="")
+    assert compiled("in.nii gradient 4.2vox -o out.nii") == 0
+
+
 def test_every_step_can_be_prepared(volfilter):
     assert "the programs for" in volfilter("prepare", "all", "--types", "uint8").stderr
 

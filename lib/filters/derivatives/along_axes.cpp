@@ -199,6 +199,7 @@ void Gradient::declare(Declaration<Gradient>& step) {
         std::string("As scipy.ndimage.gaussian_gradient_magnitude, per millimetre. ") + taps_definition;
     step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "gradient 1mm";
+    step.method_sizes = {"1vox", "5vox"};
     step.argument("sigma", &Gradient::sigma, sigma_help);
     declare_unit_and_border(step);
 }
@@ -214,6 +215,7 @@ void Laplacian::declare(Declaration<Laplacian>& step) {
         std::string("As scipy.ndimage.gaussian_laplace, per square millimetre. ") + taps_definition;
     step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "laplacian 1.5mm";
+    step.method_sizes = {"1vox", "5vox"};
     step.argument("sigma", &Laplacian::sigma, sigma_help);
     declare_unit_and_border(step);
 }

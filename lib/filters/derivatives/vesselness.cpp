@@ -141,6 +141,7 @@ void Vesselness::declare(Declaration<Vesselness>& step) {
         "in the channel, or 1e-5 of its largest magnitude if that is more, and is reported.";
     step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "vesselness 1mm,2mm,3mm";
+    step.method_sizes = {"1vox", "5vox"};
     step.argument("sigmas", &Vesselness::sigmas,
                   "The scales; a tube shows best at about 0.7 times its radius");
     step.option("method", &Vesselness::method, "The measure");

@@ -87,6 +87,7 @@ void Mean::declare(Declaration<Mean>& step) {
         "magnitude of the exact result.";
     step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
     step.example = "mean 2vox";
+    step.method_sizes = {"2vox", "17vox", "40vox"};
     step.argument("radius", &Mean::radius, "How far the box reaches; 0 on an axis leaves that axis alone");
     frameworks::declare_border(step);
 }
@@ -117,6 +118,7 @@ void Variance::declare(Declaration<Variance>& step) {
         "A volume whose squares float32 cannot hold is refused.";
     step.effect = {Effect::Values::derived, Effect::Anatomy::stays};
     step.example = "variance 2vox";
+    step.method_sizes = {"1vox", "5vox"};
     step.argument("radius", &Variance::radius,
                   "How far the box reaches; 0 on an axis leaves that axis alone");
     frameworks::declare_border(step);
