@@ -18,8 +18,10 @@
 #ifdef DISPLACED
 #define FIELD_PARAMETERS \
     , FIELD_MEMORY field_x, Brick brick_x, FIELD_MEMORY field_y, Brick brick_y, FIELD_MEMORY field_z, Brick brick_z
+#define FIELD_ARGUMENTS , field_x, brick_x, field_y, brick_y, field_z, brick_z
 #else
 #define FIELD_PARAMETERS
+#define FIELD_ARGUMENTS
 #endif
 
 // So many neighbours along an axis of the output are all interior if the first lies from `low` to `high`, in fixed point.
@@ -72,11 +74,8 @@ INLINE void read_field_row(FIELD_MEMORY field, const Brick* brick, int x, int y,
     for (int i = 0; i < width; ++i) row->lane[i] = field[i];
 }
 
-KERNEL(1, 1, 1) void resample(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
-    Sampling sampling FIELD_PARAMETERS) {
-    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
-    const int3 end = start + extent;
+OUT_OF_LINE void sample_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 first, int3 end,
+                             int3 tile, Sampling sampling FIELD_PARAMETERS) {
     const int width = lesser(tile.x, end.x - first.x);
     const Point to_lanes = way_to_lanes(&sampling);
     const Point to_next = way_for(&sampling, LANES, 0, 0);
@@ -118,6 +117,13 @@ KERNEL(1, 1, 1) void resample(
             }
         }
     }
+}
+
+KERNEL(1, 1, 1) void resample(
+    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
+    Sampling sampling FIELD_PARAMETERS) {
+    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
+    sample_tile(input, in, output, out, first, start + extent, tile, sampling FIELD_ARGUMENTS);
 }
 
 #else

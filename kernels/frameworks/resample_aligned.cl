@@ -82,11 +82,8 @@ INLINE void sample_row(INPUT_MEMORY input, const Brick* in, const Sampling* samp
 
 #endif
 
-KERNEL(1, 1, 1) void resample(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
-    Sampling sampling) {
-    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
-    const int3 end = start + extent;
+OUT_OF_LINE void sample_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 first, int3 end,
+                             int3 tile, Sampling sampling) {
     const int width = lesser(tile.x, end.x - first.x);
     const Output fill = fill_of(&sampling);
     Columns columns;
@@ -103,4 +100,11 @@ KERNEL(1, 1, 1) void resample(
             if (meets_input) sample_row(input, &in, &sampling, point, &columns, to);
         }
     }
+}
+
+KERNEL(1, 1, 1) void resample(
+    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
+    Sampling sampling) {
+    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
+    sample_tile(input, in, output, out, first, start + extent, tile, sampling);
 }

@@ -77,11 +77,9 @@ INLINE void write_lanes(const float* samples, const int* inside, int slice_insid
     }
 }
 
-KERNEL(1, 1, 1) void resample(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
-    Sampling sampling) {
-    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
-    const int3 left = start + extent - first;
+OUT_OF_LINE void sample_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 first, int3 end,
+                             int3 tile, Sampling sampling) {
+    const int3 left = end - first;
     const int3 size = (int3)(lesser(tile.x, left.x), lesser(tile.y, left.y), lesser(tile.z, left.z));
     const Output fill = fill_of(&sampling);
     Points points;
@@ -124,4 +122,11 @@ KERNEL(1, 1, 1) void resample(
             }
         }
     }
+}
+
+KERNEL(1, 1, 1) void resample(
+    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 tile,
+    Sampling sampling) {
+    const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2)) * tile;
+    sample_tile(input, in, output, out, first, start + extent, tile, sampling);
 }
