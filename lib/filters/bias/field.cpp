@@ -26,6 +26,7 @@ public:
         return input == 0 ? Region{{}, controls_} : output;
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& controls = launch.inputs.front();
         const Brick& input = launch.inputs.back();

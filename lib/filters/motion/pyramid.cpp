@@ -74,15 +74,17 @@ struct TrialArgument {
 };
 
 Kernel motion_kernel(const Target& target, std::string_view file, const std::string& name,
-                     const KernelStruct& own) {
+                     std::vector<KernelStruct> structs = {}) {
+    structs.insert(structs.end(),
+                   {kernel_struct<LevelArgument>("Level"), kernel_struct<TrialArgument>("Trial")});
     return registration::solver_kernel(
-        target, file, name, {kernel_struct<LevelArgument>("Level"), own},
+        target, file, name, std::move(structs),
         fmt::format("-DGUARD={} -DROWS_OF_A_WORKER={} -DTILES_OF_A_GROUP={} -DBINS={} -DCOUNTS_OF_A_VOXEL={}",
                     guard, rows_of_a_worker, tiles_of_a_group, Pairs::bins, Pairs::counts_of_a_voxel));
 }
 
 Kernel pyramid_kernel(const Target& target, const std::string& name) {
-    return motion_kernel(target, "motion/pyramid.cl", name, kernel_struct<SmoothingArgument>("Smoothing"));
+    return motion_kernel(target, "motion/pyramid.cl", name, {kernel_struct<SmoothingArgument>("Smoothing")});
 }
 
 std::size_t floats_of(const Extent& extent, int slots) {
@@ -282,9 +284,7 @@ std::vector<Match> Pyramid::compare(int level, const std::vector<Trial>& trials,
 
 Match Pyramid::count_pairs(const Trial& trial, Pairs& pairs) {
     // A program of its own, which most series never wait for.
-    if (!count_)
-        count_ = motion_kernel(target_, "motion/information.cl", "count_pairs",
-                               kernel_struct<TrialArgument>("Trial"));
+    if (!count_) count_ = motion_kernel(target_, "motion/information.cl", "count_pairs");
     const Level& grid = levels_.all.front();
     pulls_.write(pairs.pulls());
     counts_.zero();

@@ -24,6 +24,7 @@ public:
     bool samples() const override { return false; }
     bool raises_flags() const override { return false; }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const std::vector<Brick>& in = launch.inputs;
         frameworks::built_in(launch, "transforms/jacobian.cl", "jacobian", {},

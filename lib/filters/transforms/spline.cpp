@@ -32,6 +32,7 @@ public:
         return bytes;
     }
 
+    void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const std::vector<Brick>& in = launch.inputs;
         frameworks::built_in(launch, "transforms/spline.cl", "spline_at", {},
