@@ -39,7 +39,9 @@ def seen(truth, axes=np.diag([2.0, 2.2, 2.6]), shape=(96, 92, 76), centre=(0, 0,
     grid[:3, :3] = axes
     grid[:3, 3] = (truth @ [*centre, 1])[:3] - axes @ (np.array(shape) - 1) / 2
     voxels, affine = head()
-    return ndimage.affine_transform(voxels, np.linalg.inv(truth @ affine) @ grid, output_shape=shape, order=1), grid
+    return ndimage.affine_transform(
+        voxels, np.linalg.inv(truth @ affine) @ grid, output_shape=shape, order=1
+    ), grid
 
 
 def other_contrast(voxels):
@@ -129,8 +131,20 @@ def test_a_part_is_found_in_the_whole(register, is_fixed):
 def test_a_symmetric_object_is_not_flipped(register):
     voxels, affine = head()
     even = sum(np.flip(voxels, axes) for axes in [(), (0, 1), (0, 2), (1, 2)])
-    noisy = [even + np.random.default_rng(seed).normal(0, 30, even.shape).astype("float32") for seed in (1, 2)]
+    noisy = [
+        even + np.random.default_rng(seed).normal(0, 30, even.shape).astype("float32") for seed in (1, 2)
+    ]
     assert error(register((noisy[0], SLIGHT @ affine), fixed=(noisy[1], affine)), SLIGHT) < 0.3
+
+
+def test_the_inside_decides_where_a_round_outline_fits_in_any_pose(register):
+    truth = motion((0, 0, 26), (4, -6, 0), 0.9 * np.eye(3))
+    voxels, grid = seen(truth)
+    x, y, z = np.indices(voxels.shape)
+    bent = ndimage.map_coordinates(voxels, [x + 1.5 * np.sin(y / 9), y + np.sin(x / 8), z], order=1)
+    assert (
+        error(register((bent, grid)), truth) < 10
+    )  # the bend itself reaches 4 mm, and another pose is 25 away
 
 
 @pytest.mark.parametrize("axis", [0, 2])
@@ -139,7 +153,9 @@ def test_images_are_registered_within_their_planes(volfilter, tmp_path, axis):
     image = np.take(voxels, [33 if axis else 70], axis)
     truth = motion(130 * np.eye(3)[axis], (30, -40, 25))
     save_nifti(tmp_path / "fixed.nii", image, affine)
-    save_nifti(tmp_path / "moving.nii", np.pad(image, [(3 * (i != axis),) * 2 for i in range(3)]), truth @ affine)
+    save_nifti(
+        tmp_path / "moving.nii", np.pad(image, [(3 * (i != axis),) * 2 for i in range(3)]), truth @ affine
+    )
     volfilter("moving.nii", "register", "fixed.nii", "-o", "out.nii")
     np.testing.assert_allclose(load_nibabel(tmp_path / "out.nii")[0].reshape(image.shape), image, atol=2)
 
@@ -152,7 +168,11 @@ def test_what_a_mask_leaves_out_has_no_say(register, tmp_path, by):
     moving[:, :76] = np.nan if by == "NaN" else np.roll(voxels, 4, 0)[:, :76]
     coarse = np.zeros((48, 63, 33), "float32")
     coarse[:, 40:] = 0.25
-    save_nifti(tmp_path / "mask.nii", coarse, (np.eye(4) if by == "--mask" else SLIGHT) @ affine @ np.diag([2, 2, 2, 1]))
+    save_nifti(
+        tmp_path / "mask.nii",
+        coarse,
+        (np.eye(4) if by == "--mask" else SLIGHT) @ affine @ np.diag([2, 2, 2, 1]),
+    )
     options = [] if by == "NaN" else [by, "mask.nii"]
     assert error(register((moving, SLIGHT @ affine), "--model", "rigid", *options), SLIGHT) < 0.1
 
@@ -204,7 +224,9 @@ def test_a_pair_past_the_budget_names_the_least_one_and_the_resolution(register,
     register(moving, "--memory", "20MiB", status=1)
     assert "--resolution" in register.said
     assert not (tmp_path / "found.tfm").exists()
-    assert error(register(moving, "--memory", re.search(r"--memory (\S+);", register.said)[1]), SLIGHT) < voxels_of(0.15)
+    assert error(
+        register(moving, "--memory", re.search(r"--memory (\S+);", register.said)[1]), SLIGHT
+    ) < voxels_of(0.15)
     assert error(register(moving, "--memory", "20MiB", "--resolution", "4mm"), SLIGHT) < voxels_of(0.25, 4)
     assert load_nibabel(tmp_path / "out.nii")[0].shape == head()[0].shape
 
@@ -242,8 +264,38 @@ def test_two_brains_overlap_as_well_as_under_ants(volfilter, data, tmp_path):
     volfilter(case / "moving.nii.gz", *words, *"transform @t --interpolation nearest -o labels.nii".split())
     found, truth = (load_nibabel(path)[0] for path in (tmp_path / "labels.nii", case / "fixed_labels.nii.gz"))
     parcels = [label for label in np.unique(truth) if label > 1000 and label % 1000]
-    deep = [2, 4, 7, 8, 10, 11, 12, 13, 14, 15, 16, 17, 18, 26, 28, 41, 43, 46, 47, 49, 50, 51, 52, 53, 54, 58, 60]
-    dice = [2 * np.sum(found[truth == i] == i) / (np.sum(found == i) + np.sum(truth == i)) for i in parcels + deep]
+    deep = [
+        2,
+        4,
+        7,
+        8,
+        10,
+        11,
+        12,
+        13,
+        14,
+        15,
+        16,
+        17,
+        18,
+        26,
+        28,
+        41,
+        43,
+        46,
+        47,
+        49,
+        50,
+        51,
+        52,
+        53,
+        54,
+        58,
+        60,
+    ]
+    dice = [
+        2 * np.sum(found[truth == i] == i) / (np.sum(found == i) + np.sum(truth == i)) for i in parcels + deep
+    ]
     assert np.mean(dice) > 0.485
 
 

@@ -115,14 +115,24 @@ void keep_best(std::vector<Attempt>& attempts, std::size_t fixed, std::size_t co
     attempts = std::move(kept);
 }
 
-/// Of the attempts that fit about as well as the best, the one that moves least.
-Attempt most_likely(const std::vector<Attempt>& attempts, const Patches& patches, double margin = 0.1) {
-    const double best = merit_of(*std::ranges::max_element(attempts, {}, merit_of));
-    const double good = best - margin * std::min(best, 1 - best) - 0.002 * best;
-    const auto cost = [&](const Attempt& one) {
-        return merit_of(one) >= good ? patches.distance(one.map, Map::Identity()) : HUGE_VAL;
+/// The part of the fit that comes from patches which are bright in the same places, less the rest.
+double likeness_of(const Attempt& attempt) {
+    return attempt.agreement.signed_square / std::max(attempt.agreement.square, 1e-9);
+}
+
+/// The best attempt, where one that moves further has to fit a little better, or with `caution` much better.
+Attempt most_likely(const std::vector<Attempt>& attempts, const Patches& patches, double size,
+                    double caution = 1) {
+    const Attempt& best = *std::ranges::max_element(attempts, {}, merit_of);
+    // In scans of one contrast, an inverted patch speaks against a fit.
+    const bool is_one_contrast = likeness_of(best) > 0.9;
+    const double toll = 0.1 * caution * std::max(std::min(merit_of(best), 1 - merit_of(best)), 0.02);
+    const auto worth = [&](const Attempt& one) {
+        if (merit_of(one) < 0.65 * merit_of(best)) return -HUGE_VAL;
+        const double way = patches.distance(one.map, Map::Identity()) / size;
+        return merit_of(one) * (is_one_contrast ? likeness_of(one) : 1) - toll * std::min(way, 1.0);
     };
-    return *std::ranges::min_element(attempts, {}, cost);
+    return *std::ranges::max_element(attempts, {}, worth);
 }
 
 /// The merit of the best attempt that is far from all better ones, and of the next such, and so on.
@@ -149,7 +159,7 @@ Start best_start(Levels& levels, const Subject& own, const Subject& other, Model
         // The coarsest level may have led astray what was right already.
         attempts.insert(attempts.begin(), {Map::Identity()});
         advance(1, at_first, 8);
-        if (model != at_first) advance(1, model, 8);
+        if (model != at_first) advance(1, model, 10);
         keep_best(attempts, 1, effort.kept[2], levels[1], 1.5 * levels[1].spacing());
         advance(judging_level, model, 6);
     };
@@ -157,7 +167,7 @@ Start best_start(Levels& levels, const Subject& own, const Subject& other, Model
     if (!searches) {
         attempts = {{Map::Identity()}};
         narrow_down(effort_for(own, other, model, false));
-        return {most_likely(attempts, judge)};
+        return {most_likely(attempts, judge, own.size)};
     }
 
     std::vector<Attempt> finalists;
@@ -170,10 +180,13 @@ Start best_start(Levels& levels, const Subject& own, const Subject& other, Model
         narrow_down(effort);
         finalists.insert(finalists.end(), attempts.begin(), attempts.end());
         merits = rivals_of(finalists, judge, own.size);
-        if (merits[0] > sure_merit || merits[0] > 1.6 * std::max(merits[1], false_merit)) break;
+        // An affine map can lay a round outline on itself in any pose, so there the inside must agree too.
+        const Attempt& top = *std::ranges::max_element(finalists, {}, merit_of);
+        const bool is_sure = merits[0] > sure_merit && (model != Model::affine || likeness_of(top) > 0.99);
+        if (is_sure || merits[0] > 1.6 * std::max(merits[1], false_merit)) break;
     }
     const bool is_doubtful = merits[0] < 2 * false_merit && merits[0] < 1.25 * merits[2];
-    const Attempt best = most_likely(finalists, judge, is_doubtful ? 0.35 : 0.1);
+    const Attempt best = most_likely(finalists, judge, own.size, is_doubtful ? 15 : 1);
     return {best, is_doubtful, judge.distance(best.map, Map::Identity()) < 0.45 * own.size};
 }
 
