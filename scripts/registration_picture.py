@@ -72,7 +72,9 @@ def main() -> None:
             panel(folder / "head.nii", folder / "affine.nii", "The subject, affine"),
             panel(folder / "head.nii", folder / "deformable.nii", "The subject, deformable"),
         ]
-    Image.fromarray(np.hstack(panels)).save(ROOT / "docs/registration.png", optimize=True)
+    Image.fromarray(np.hstack([np.array(one) for one in panels])).save(
+        ROOT / "docs/registration.png", optimize=True
+    )
 
 
 if __name__ == "__main__":

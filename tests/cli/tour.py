@@ -72,8 +72,8 @@ LINES = [
     "as image subtract 30 as low use @image reconstruct @low",
     "diffusion --iterations 3 --tolerance 1",
     "n4 --levels 2 --iterations 2",
-    "crop 0:14,0:10,0:9 register @input --model rigid --metric mi --mask @input --interpolation nearest "
-    "--initial 1,0,0,0.3,0,1,0,0,0,0,1,0 --convention ras",
+    "crop 0:14,0:10,0:9 as part register @part --model rigid --metric mi --mask @part "
+    "--interpolation nearest --initial 1,0,0,0.3,0,1,0,0,0,0,1,0 --convention ras",
     "stats histogram",
     "cast float32 divide 3 stats histogram threshold otsu",
     "gaussian 1vox compare @input",

@@ -107,7 +107,16 @@ public:
 
     bool reports() const override { return false; }
     bool uses_device() const override { return true; }
-    void use(const Target& target) override { target_ = target; }
+    void use(const Target& target) override {
+        const DeviceInfo& device = target.device.info();
+        if (std::max(fixed_.scan_bytes(), moving_.scan_bytes()) > device.max_allocation) {
+            throw ArgumentError(fmt::format("{} cannot hold a volume of this size whole; give a coarser "
+                                            "--resolution, and the result still has full size",
+                                            device.name),
+                                {.step = "register", .remedy = "resolution"});
+        }
+        target_ = target;
+    }
 
     std::size_t host_memory() const override {
         if (found) return found->field.empty() ? 0 : field_bytes();
