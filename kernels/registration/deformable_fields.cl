@@ -30,7 +30,8 @@ INLINE Ints columns_within(const Level* level, Place at) {
 }
 
 INLINE Ints strided(const Strides* strides, const Level* level, Place at) {
-    return columns_within(level, at) * strides->steps[0] + (strides->first + at.y * strides->steps[1] + at.z * strides->steps[2]);
+    return columns_within(level, at) * strides->steps[0] +
+           (strides->first + at.y * strides->steps[1] + at.z * strides->steps[2]);
 }
 
 // Lays out a level's fixed scan, and carries over the field of the level before, if that has any voxels.
@@ -109,7 +110,8 @@ INLINE Triple slope_within(Triple slope, Floats position, int side) {
 
 // For each voxel of the moving grid, Newton's method finds the point that the field takes there. Each miss that is
 // no smaller than the last halves the next step.
-GROUP_KERNEL void invert_field(Level grid, Level level, Matrix to_level, global const float* field, global float* exact) {
+GROUP_KERNEL void invert_field(Level grid, Level level, Matrix to_level, global const float* field,
+                               global float* exact) {
     FOR_OWN_VECTORS(at, &grid) {
         const Triple goal = mapped(&to_level, position_of(at));
         Triple moved = triple(0.0f, 0.0f, 0.0f), best = moved;
@@ -162,7 +164,7 @@ GROUP_KERNEL void balance_inverse(Level grid, Level level, Matrix to_level, Matr
             const Ints index = axis == 0 ? columns_of(at) : (Ints)(axis == 1 ? at.y : at.z);
             const Ints step = index > 0 & index < grid.extent[axis] - 1 ? (Ints)strides.steps[axis] : (Ints)0;
             const Triple other = gathered_triple(exact, width, side % 2 ? offsets + step : offsets - step);
-            shift = plus_times(shift, minus(own, other), 1.0f / 12);
+            shift = plus_times(shift, minus(own, other), 1.0f / 8);
         }
         const Triple goal = mapped(&to_level, position_of(at));
         Triple moved;

@@ -74,6 +74,11 @@ LINES = [
     "n4 --levels 2 --iterations 2",
     "crop 0:14,0:10,0:9 as part register @part --model rigid --metric mi --mask @part "
     "--interpolation nearest --initial 1,0,0,0.3,0,1,0,0,0,0,1,0 --convention ras",
+    *(
+        f"crop 0:12,0:7,0:6 as part register @part --model deformable --metric {metric} --moving-mask @part "
+        "--name found --interpolation nearest --initial 1,0,0,0.3,0,1,0,0,0,0,1,0 --convention ras"
+        for metric in ("ncc", "mi")
+    ),
     "stats histogram",
     "cast float32 divide 3 stats histogram threshold otsu",
     "gaussian 1vox compare @input",

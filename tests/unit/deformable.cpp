@@ -194,13 +194,18 @@ vf::Target own_target() {
     return {vf::Device::get_default()};
 }
 
-/// The device's own schedule, and the GPU's with and without a sampler.
+/// The device's own schedule, also with OpenCL's own vectors, and the GPU's with and without a sampler.
 std::vector<vf::Target> all_targets() {
     if (!test::with_gpu_kernels()) return {own_target()};
     const vf::Device gpu = test::as_gpu(vf::Device::get_default());
     vf::DeviceInfo without_images = gpu.info();
     without_images.max_texture = {};
-    return {own_target(), {gpu, vf::Path::texture}, {gpu.with_info(without_images)}};
+    vf::DeviceInfo narrow = own_target().device.info();
+    narrow.vector_bytes = 16;
+    return {own_target(),
+            {own_target().device.with_info(narrow)},
+            {gpu, vf::Path::texture},
+            {gpu.with_info(without_images)}};
 }
 
 reg::Deformation solved(const vf::Target& target, const reg::Scan& fixed, const reg::Scan& moving,

@@ -186,7 +186,7 @@ private:
         // Rows of one voxel have no pairs to read. Without that axis, the voxels lie in the same order.
         for (int turn = 0; turn < 2 && extent.x == 1 && !samples_texture_; ++turn) {
             extent = {extent.y, extent.z, 1};
-            std::ranges::rotate(to_moving, to_moving.begin() + 1);
+            to_moving = {to_moving[1], to_moving[2], to_moving[0]};
         }
         view_ = {Matrix(to_moving), to_int3(extent), moving_->mask ? 1 : 0};
         if (!samples_texture_) return;

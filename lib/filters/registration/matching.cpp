@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "device/transfer.hpp"
 #include "filters/registration/deformable.hpp"
 #include "platform/recycling.hpp"
 #include "platform/system.hpp"
@@ -83,12 +84,29 @@ Volume field_on(const VolumeInfo& grid, const RawBuffer& rows) {
     const VolumeInfo info{
         .extent = grid.extent, .type = PixelType::float32, .geometry = grid.geometry, .channels = 3};
     Volume field = recycling::volume(info);
-    const RawMapping mapping(rows, MapMode::read, {{}, {static_cast<std::int64_t>(info.bytes()), 1, 1}});
-    for (int axis = 0; axis < 3; ++axis) {
-        const VoxelSpan to = field.mutable_frame(axis);
-        copy_voxels({mapping.span().data + axis * to.row_pitch, to.type, to.extent, 3 * to.row_pitch,
-                     3 * to.slice_pitch},
-                    to);
+    const auto unpack = [&](const std::byte* slices, const Region& region) {
+        for (int axis = 0; axis < 3; ++axis) {
+            const VoxelSpan to = field.mutable_frame(axis).part(region);
+            const std::size_t row = to.row_bytes();
+            copy_voxels({slices + axis * row, to.type, to.extent, 3 * row, 3 * row * to.extent.y}, to);
+        }
+    };
+    if (rows.device().info().shares_host_memory) {
+        const RawMapping mapping(rows, MapMode::read, {{}, {static_cast<std::int64_t>(info.bytes()), 1, 1}});
+        unpack(mapping.span().data, info.whole());
+        return field;
+    }
+    // A mapping would pin as much memory anew, which takes a GPU longer than the registration did.
+    constexpr std::int64_t staging_bytes = 16 << 20;
+    const auto [width, height, depth] = grid.extent;
+    const std::int64_t slice_bytes = 3 * width * height * std::int64_t{sizeof(float)};
+    const std::int64_t at_once = std::clamp<std::int64_t>(staging_bytes / slice_bytes, 1, depth);
+    const auto staging = transfer::pinned_memory(rows.device(), at_once * slice_bytes);
+    for (std::int64_t z = 0; z < depth; z += at_once) {
+        const Extent slab{3 * width, height, std::min(at_once, depth - z)};
+        transfer::download(transfer::Voxels::packed(rows, info.type, slab), {0, 0, z},
+                           VoxelSpan::packed(staging.get(), info.type, slab));
+        unpack(staging.get(), {{0, 0, z}, {width, height, slab.z}});
     }
     return field;
 }
