@@ -136,14 +136,11 @@ def test_the_cache_drops_what_was_used_longest_ago(compiled, volfilter, tmp_path
     )
 
 
-def test_a_stand_in_gives_the_same_bits_and_its_better_follows(compiled, tmp_path):
+def test_a_stand_in_gives_the_same_bits(compiled, tmp_path):
     compiled("prepare median 1vox --types uint8", VOLFILTER_STAND_INS="")
-    assert len(entries(tmp_path / "cache")) == 2
-    compiled("in.nii median 2vox -o out.nii", VOLFILTER_STAND_INS="")
-    right = ndimage.median_filter(VOXELS, 5, mode="nearest")
+    compiled("in.nii median 1x1x0vox -o out.nii", VOLFILTER_STAND_INS="")
+    right = ndimage.median_filter(VOXELS, (3, 3, 1), mode="nearest")
     assert np.array_equal(load_nibabel(tmp_path / "out.nii")[0].squeeze(), right)
-    compiled("prepare median 2vox --types uint8")
-    assert len(entries(tmp_path / "cache")) == 3
 
 
 def test_a_terminal_is_told_of_the_compiler(tmp_path):

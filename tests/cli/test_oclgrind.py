@@ -19,6 +19,7 @@ SETTINGS = {
     "OCLGRIND_NUM_THREADS": "1",
     "OCLGRIND_MAX_ERRORS": "1000000",
     "VOLFILTER_DEVICE": "0",
+    "VOLFILTER_CACHE": "off",  # its key knows nothing of OCLGRIND_BUILD_OPTIONS
 }
 # It cannot run the note on aliasing that inlining leaves of a restrict parameter or a returned struct.
 OPTIONS = "-Drestrict= -Dalways_inline=noinline"

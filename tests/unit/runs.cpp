@@ -165,6 +165,7 @@ TEST_CASE("read-only memory is filtered where it lies, into the caller's own") {
 
 TEST_CASE("each strategy makes the object that kernels read with its own flag") {
     const vf::Volume input({40, 40, 40}, uint8);
+    smooth(input, {.path = vf::Path::texture});  // a first run also makes a tiny texture, to rehearse with
     for (const auto& [strategy, flag] : {std::pair(vf::HostMemory::use, CL_MEM_USE_HOST_PTR),
                                          {vf::HostMemory::alloc, CL_MEM_ALLOC_HOST_PTR},
                                          {vf::HostMemory::copy, CL_MEM_COPY_HOST_PTR}}) {

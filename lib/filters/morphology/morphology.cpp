@@ -72,6 +72,7 @@ void Morphology<Operation>::declare(Declaration<Morphology>& step) {
                    Effect::Anatomy::stays};
     step.wide = WideInput::exact;
     step.example = step.name + " 2mm";
+    step.method_sizes = {"2vox", "12vox"};
     step.argument("radius", &Morphology::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");
     step.option("shape", &Morphology::shape, "The window's form");

@@ -16,6 +16,7 @@ void Median::declare(Declaration<Median>& step) {
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.wide = WideInput::picked;
     step.example = "median 1vox";
+    step.method_sizes = {"2vox", "5vox"};
     step.argument("radius", &Median::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");
     step.option("shape", &Median::shape, "The window's form");

@@ -17,6 +17,7 @@ void Percentile::declare(Declaration<Percentile>& step) {
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.wide = WideInput::picked;
     step.example = "percentile 2vox --rank 90";
+    step.method_sizes = {"2vox", "5vox"};
     step.argument("radius", &Percentile::radius,
                   "How far the window reaches; 0 on an axis leaves that axis alone");
     step.option("rank", &Percentile::rank, "The percentile; it must be given").within(0, 100);

@@ -53,6 +53,15 @@ bool samples_texture(const Target& target, const Extent& moving) {
     return info.kind == DeviceKind::gpu && target.device.verdict(true).outcome != Verdict::Outcome::failed;
 }
 
+KernelSource source_for(const Target& target, bool with_texture) {
+    const char* channel = target.device.info().red_textures ? "-DSAMPLES_TEXTURE=x" : "-DSAMPLES_TEXTURE=w";
+    return solver_source(
+        target, "registration/deformable.cl",
+        {kernel_struct<Level>("Level"), kernel_struct<Matrix>("Matrix"), kernel_struct<Strides>("Strides"),
+         kernel_struct<Taps>("Taps"), kernel_struct<Forces>("Forces"), kernel_struct<View>("View")},
+        with_texture ? channel : "");
+}
+
 class Solver {
 public:
     Solver(const Target& target, const Scan& fixed, const Scan& moving, const Affine& linear, Metric metric,
@@ -106,13 +115,7 @@ private:
     }
 
     Kernel kernel(const std::string& name) const {
-        const char* channel =
-            target_.device.info().red_textures ? "-DSAMPLES_TEXTURE=x" : "-DSAMPLES_TEXTURE=w";
-        return solver_kernel(target_, "registration/deformable.cl", name,
-                             {kernel_struct<Level>("Level"), kernel_struct<Matrix>("Matrix"),
-                              kernel_struct<Strides>("Strides"), kernel_struct<Taps>("Taps"),
-                              kernel_struct<Forces>("Forces"), kernel_struct<View>("View")},
-                             samples_texture_ ? channel : "");
+        return {source_for(target_, samples_texture_), name, target_.device};
     }
 
     /// Launches a kernel on a grid, in slabs. The queue runs a little ahead of the device, but not so far
@@ -331,6 +334,10 @@ Deformation deform(const Target& target, const Scan& fixed, const Scan& moving, 
             "a deformable registration takes up to 700 million voxels; give a coarser --resolution");
     }
     return deformable::Solver(target, fixed, moving, linear, metric, wants_inverse, messages).solve();
+}
+
+void compile_deformable_ahead(const Target& target, const Extent& moving) {
+    compile_ahead(target, deformable::source_for(target, deformable::samples_texture(target, moving)));
 }
 
 std::size_t deformable_bytes(const Extent& fixed, const Extent& moving, bool wants_inverse) {

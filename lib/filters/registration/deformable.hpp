@@ -24,6 +24,8 @@ struct Deformation {
 Deformation deform(const Target& target, const Scan& fixed, const Scan& moving, const Affine& linear,
                    Metric metric, bool wants_inverse, Messages& messages);
 
+void compile_deformable_ahead(const Target& target, const Extent& moving);
+
 /// The most that `deform` holds at once, with its result but without the two scans.
 std::size_t deformable_bytes(const Extent& fixed, const Extent& moving, bool wants_inverse);
 
