@@ -1,5 +1,5 @@
 // One iteration of the deformable solver, in four passes. docs/registration.md has the method.
-#include <registration/deformable_grid.cl>
+#include <registration/deformable/grid.cl>
 
 #define CORRELATE 0  // sums over windows of both scans -> how each window's correlation depends on its voxels
 #define PULL 1       // those, summed over the windows that hold a voxel -> the force on it
@@ -216,7 +216,7 @@ INLINE void finish(int pass, const Work* work, Moving moving, Place at, Channels
     }
 }
 
-#include <registration/deformable_sweep.cl>
+#include <registration/deformable/sweep.cl>
 
 #define PASS_KERNEL(name, pass)                                                                              \
     GROUP_KERNEL void name(Level level, Taps taps, Forces forces, View view, global const float* fixed,      \
@@ -234,5 +234,5 @@ PASS_KERNEL(pull_by_windows, PULL)
 PASS_KERNEL(step_field, STEP)
 PASS_KERNEL(settle_field, SETTLE)
 
-#include <registration/deformable_fields.cl>
-#include <registration/deformable_pairs.cl>
+#include <registration/deformable/fields.cl>
+#include <registration/deformable/pairs.cl>

@@ -134,6 +134,8 @@ public:
                                 {.step = "register", .remedy = "resolution"});
         }
         target_ = target;
+        // Its program takes longest, so it is compiled beside the linear stage's.
+        if (wishes_.model == Model::deformable) compile_deformable_ahead(target, moving_.info.extent);
     }
 
     std::size_t host_memory() const override {

@@ -4,7 +4,7 @@
 #include <vector>
 
 /// What the deformable solver makes of a joint histogram, whose rows are fixed values and whose columns are
-/// moving ones. The sizes are those of kernels/registration/deformable_pairs.cl.
+/// moving ones. The sizes are those of kernels/registration/deformable/pairs.cl.
 namespace volfilter::registration::deformable {
 
 inline constexpr int pair_bins = 32;

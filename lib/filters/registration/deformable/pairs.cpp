@@ -1,4 +1,4 @@
-#include "filters/registration/deformable_pairs.hpp"
+#include "filters/registration/deformable/pairs.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "filters/registration/deformable_grid.hpp"
+#include "filters/registration/deformable/grid.hpp"
 
 /// What the deformable solver does on each level. One setting serves all scans: lengths are in the level's
 /// voxels, and forces hardly depend on contrast.

@@ -1,4 +1,4 @@
-#include "filters/registration/deformable_grid.hpp"
+#include "filters/registration/deformable/grid.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,7 +11,7 @@ namespace volfilter::registration::deformable {
 namespace {
 
 constexpr std::int64_t row_alignment = 16;
-constexpr std::int64_t widest_tile = 256;  // as in deformable_sweep.cl
+constexpr std::int64_t widest_tile = 256;  // as in deformable/sweep.cl
 /// The slices that a filter reads around a tile of this height stay in a core's own cache.
 constexpr int tile_rows = 32;
 constexpr int tile_slices = 32;

@@ -1,6 +1,6 @@
 // How the deformable solver's field comes onto a level, and how it and its inverse leave the last one.
 #pragma once
-#include <registration/deformable_grid.cl>
+#include <registration/deformable/grid.cl>
 
 // A field at a point, and its derivatives along each axis.
 typedef struct {

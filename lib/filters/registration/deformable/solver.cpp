@@ -7,9 +7,9 @@
 #include "core/affine.hpp"
 #include "core/tiling.hpp"
 #include "device/transfer.hpp"
-#include "filters/registration/deformable_grid.hpp"
-#include "filters/registration/deformable_pairs.hpp"
-#include "filters/registration/deformable_settings.hpp"
+#include "filters/registration/deformable/grid.hpp"
+#include "filters/registration/deformable/pairs.hpp"
+#include "filters/registration/deformable/settings.hpp"
 #include "filters/registration/solver_kernel.hpp"
 
 namespace volfilter::registration {

@@ -6,7 +6,7 @@
 
 #include "volfilter/extend/stage.hpp"
 
-/// The grids of the deformable solver, as kernels/registration/deformable_grid.cl takes them.
+/// The grids of the deformable solver, as kernels/registration/deformable/grid.cl takes them.
 namespace volfilter::registration::deformable {
 
 /// Floats before the first row of a level's volumes, and after the last.

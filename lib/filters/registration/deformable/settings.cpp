@@ -1,4 +1,4 @@
-#include "filters/registration/deformable_settings.hpp"
+#include "filters/registration/deformable/settings.hpp"
 
 #include <algorithm>
 #include <cmath>
