@@ -19,7 +19,13 @@ class Newcomer:
 
     def __init__(self, folder: Path) -> None:
         self.home = Path(tempfile.mkdtemp(dir=folder))
-        chosen = ("XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH", "VOLFILTER_CACHE", "VOLFILTER_STAND_INS")
+        chosen = (
+            "XDG_CACHE_HOME",
+            "POCL_CACHE_DIR",
+            "CUDA_CACHE_PATH",
+            "VOLFILTER_CACHE",
+            "VOLFILTER_STAND_INS",
+        )
         self._env = {name: value for name, value in os.environ.items() if name not in chosen}
         self._env["HOME"] = str(self.home)
 
@@ -29,7 +35,9 @@ class Newcomer:
         return time.perf_counter() - start
 
     def first_and_second(self, command: Path, scan: Path, steps: str) -> tuple[float, float]:
-        first, second = (self.seconds(command, scan, *steps.split(), "-q", "-o", f"{run}.nii") for run in range(2))
+        first, second = (
+            self.seconds(command, scan, *steps.split(), "-q", "-o", f"{run}.nii") for run in range(2)
+        )
         if (self.home / "0.nii").read_bytes() != (self.home / "1.nii").read_bytes():
             sys.exit(f"the first run of {steps} differs from the second")
         return first, second

@@ -7,8 +7,8 @@
 int main(int argc, char** argv) try {
     using namespace volfilter::bench;
     const std::map<std::string, void (*)(const Settings&)> suites{
-        {"paths", time_paths},      {"loader", time_loader},    {"launch", time_launch},
-        {"budget", time_budget},    {"scale", time_scale},      {"pinned", time_pinned},
+        {"paths", time_paths},      {"loader", time_loader},     {"launch", time_launch},
+        {"budget", time_budget},    {"scale", time_scale},       {"pinned", time_pinned},
         {"memory", measure_memory}, {"prepared", time_prepared}, {"slider", time_slider}};
     Settings settings;
     std::vector<std::string> chosen{"memory", "loader", "launch", "prepared", "budget", "scale"};

@@ -6,6 +6,7 @@
 
 #include "console.hpp"
 #include "core/text.hpp"
+#include "device/context.hpp"
 #include "device/programs/disk_cache.hpp"
 #include "interrupts.hpp"
 #include "platform/system.hpp"
@@ -64,8 +65,16 @@ void prepare_cache(CommandLine line) {
     run.on_progress = std::bind_front(&Console::show, &console);
     run.devices = Device::select(line.device.value_or(""));
     preparing::prepare_words(words, catalogue(line.read), types, run);
-    for (const Device& device : line.quiet ? std::vector<Device>{} : run.devices)
-        console.log(fmt::format("the programs for {} are in {}", device.info().name, folder.string()));
+    for (const Device& device : run.devices) {
+        if (!detail::context_of(device).programs.are_all_cached(device)) {
+            throw FileError(
+                fmt::format("{} has no room for all of the programs; make room on its disk, or raise "
+                            "VOLFILTER_CACHE_SIZE",
+                            folder.string()));
+        }
+        if (!line.quiet)
+            console.log(fmt::format("the programs for {} are in {}", device.info().name, folder.string()));
+    }
 }
 
 }  // namespace volfilter::command

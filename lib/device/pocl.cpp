@@ -73,6 +73,17 @@ std::optional<fs::path> folder_with_room() {
     return folder;
 }
 
+/// The versions whose binaries are known to be as the functions below take them.
+bool has_known_binaries(const DeviceInfo& device) {
+    return drives(device) && device.kind == DeviceKind::cpu && device.driver.find_first_of("34567") == 0 &&
+           device.driver.find('.') == 1;
+}
+
+/// Of its file's name. That is the first file, after a short header.
+std::size_t place_of_bitcode(std::string_view binary) {
+    return binary.substr(0, 256).find("/program.bc");
+}
+
 }  // namespace
 
 bool drives(const DeviceInfo& device) {
@@ -109,15 +120,18 @@ void use_temporary_cache(const fs::path& preferred) {
     make_temporary(cache.temporary, preferred);
 }
 
-void hide_bitcode(const DeviceInfo& device, std::string& binary) {
-    // The versions that are known to do without it. It is the first file, after a short header.
-    const bool is_known = device.driver.find_first_of("34567") == 0 && device.driver.find('.') == 1;
-    constexpr std::string_view name = "/program.bc";
-    const std::size_t place = std::string_view(binary).substr(0, 256).find(name);
-    if (drives(device) && is_known && place != std::string::npos) binary[place + 1] = '_';
+bool holds_kernel(const DeviceInfo& device, std::string_view binary, const std::string& kernel) {
+    return !has_known_binaries(device) || (place_of_bitcode(binary) != std::string::npos &&
+                                           binary.find("/" + kernel + ".so") != std::string::npos);
 }
 
-Building::Building(const DeviceInfo& device, std::string_view program_key) {
+void hide_bitcode(const DeviceInfo& device, std::string& binary) {
+    const std::size_t place = place_of_bitcode(binary);
+    if (has_known_binaries(device) && place != std::string::npos) binary[place + 1] = '_';
+}
+
+Building::Building(const DeviceInfo& device, std::string_view program_key,
+                   const std::function<bool()>& is_needless) {
     if (!drives(device)) return;
     const std::optional<fs::path> folder = folder_with_room();
     if (!folder) return;
@@ -129,7 +143,7 @@ Building::Building(const DeviceInfo& device, std::string_view program_key) {
     // Its holder may have been suspended.
     const auto limit = Cache::Clock::now() + std::chrono::minutes(1);
     while (fcntl(lock_.descriptor(), F_OFD_SETLK, &one) != 0 && errno == EAGAIN &&
-           Cache::Clock::now() < limit) {
+           Cache::Clock::now() < limit && !(is_needless && is_needless())) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
         CancelScope::poll();
     }

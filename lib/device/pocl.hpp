@@ -20,7 +20,12 @@ void start_with_usable_cache(const std::function<void()>& start);
 /// is like, within `preferred` if that will do.
 void use_temporary_cache(const std::filesystem::path& preferred);
 
-/// Makes a binary from such a process one that is compiled once and for all, and loads sooner.
+/// POCL packs a binary from the files in its cache folder, and aborts on one that was packed while those were
+/// being deleted. For other drivers this is always true.
+bool holds_kernel(const DeviceInfo& device, std::string_view binary, const std::string& kernel);
+
+/// Makes a binary from a process with a temporary cache one that is compiled once and for all, and loads
+/// sooner.
 ///
 /// POCL compiles each kernel for any work-group size when a binary is asked for. It compiles it once more for
 /// each size that is launched, if it finds the program's bitcode in its cache folder, where it unpacks a
@@ -34,8 +39,10 @@ void hide_bitcode(const DeviceInfo& device, std::string& binary);
 /// program.
 class Building {
 public:
-    /// Throws DeviceError if the cache's disk has filled up.
-    Building(const DeviceInfo& device, std::string_view program_key);
+    /// Throws DeviceError if the cache's disk has filled up. It stops waiting for another process once that
+    /// `is_needless`.
+    Building(const DeviceInfo& device, std::string_view program_key,
+             const std::function<bool()>& is_needless = {});
     ~Building();
 
 private:

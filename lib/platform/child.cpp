@@ -71,7 +71,12 @@ Child::Child(const std::filesystem::path& program, const std::vector<std::string
     sigset_t none;
     sigemptyset(&none);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+    // Where SIGCHLD is ignored, a child cannot wait for its own, as POCL does for its linker.
+    sigset_t usual = none;
+    sigaddset(&usual, SIGCHLD);
+    posix_spawnattr_setsigdefault(&attributes, &usual);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     const int code = posix_spawn(&process_, program.c_str(), &actions, &attributes, words.data(), environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);

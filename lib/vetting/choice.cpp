@@ -67,7 +67,7 @@ std::vector<Device> vetting::candidates_for(std::string_view choice) {
         known += fmt::format("{}{}: {} ({})", i == 0 ? "" : ", ", i, info.name, to_string(info.kind));
     }
     if (matches.empty()) {
-        throw DeviceError(fmt::format("no OpenCL device matches '{}'{}; there are {}{}", typed,
+        throw DeviceError(fmt::format("no OpenCL device matches '{}'{}; the devices are {}{}", typed,
                                       choice.empty() ? " (from VOLFILTER_DEVICE)" : "", known,
                                       driver_faults_as_text()));
     }

@@ -26,6 +26,9 @@ class Progress(_Progress):
     compiling = False
     """Whether it waits for the driver's compiler, as it does once for each new kind of kernel."""
 
+    def __repr__(self) -> str:
+        return super().__repr__()[:-1] + (", compiling=True)" if self.compiling else ")")
+
 
 class _Table(NamedTuple):
     step: str

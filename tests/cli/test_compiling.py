@@ -1,8 +1,10 @@
 """What a first run waits for, and the cache that spares later ones."""
 
+import glob
 import os
 import pty
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -120,8 +122,8 @@ def test_the_cache_drops_what_was_used_longest_ago(compiled, volfilter, tmp_path
     cache = tmp_path / "cache"
     compiled("in.nii flip x -o out.nii")
     (used,) = entries(cache)
-    idle = [cache / f"{digit * 32}.program2" for digit in "01"]
-    foreign = cache / "notes.program2"
+    idle = [cache / f"{digit * 32}.program3" for digit in "01"]
+    foreign = cache / "notes.program3"
     for days, file in enumerate((*idle, foreign, used), 1):
         if file != used:
             file.write_bytes(bytes(6 << 20))
@@ -141,6 +143,54 @@ def test_a_stand_in_gives_the_same_bits(compiled, tmp_path):
     compiled("in.nii median 1x1x0vox -o out.nii", VOLFILTER_STAND_INS="")
     right = ndimage.median_filter(VOXELS, (3, 3, 1), mode="nearest")
     assert np.array_equal(load_nibabel(tmp_path / "out.nii")[0].squeeze(), right)
+
+
+def test_prepare_fails_if_the_cache_is_too_small(volfilter):
+    env = {"VOLFILTER_CACHE": "cache", "VOLFILTER_CACHE_SIZE": "100B"}
+    assert "no room" in volfilter("prepare", "flip", "--types", "uint8", status=1, env=env).stderr
+
+
+def test_an_entry_under_another_name_is_not_taken(compiled, tmp_path):
+    line = "in.nii flip x add 1 -o out.nii"
+    compiled(line)
+    first, second = entries(tmp_path / "cache")
+    second.write_bytes(first.read_bytes())
+    assert compiled(line) == 1
+
+
+def test_it_compiles_where_sigchld_is_ignored(compiled, volfilter):
+    ignore = lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # noqa: E731
+    volfilter(*"in.nii flip x -o out.nii".split(), env={"VOLFILTER_CACHE": "cache"}, preexec_fn=ignore)
+    assert compiled("in.nii flip x -o out.nii") == 0
+
+
+def start_compiling(folder):
+    """A run whose compiler has begun."""
+    env = os.environ | {"VOLFILTER_CACHE": "cache", "POCL_CACHE_DIR": "pocl"}
+    run = subprocess.Popen([COMMAND, *"in.nii median 1vox -o first.nii".split()], cwd=folder, env=env)
+    while run.poll() is None and not glob.glob(str(folder / "cache/.volfilter-*/work/*/*/program.bc")):
+        time.sleep(0.002)
+    return run
+
+
+def test_the_cache_may_be_deleted_while_it_is_filled(compiled, tmp_path, on_pocl):
+    run = start_compiling(tmp_path)
+    for file in tmp_path.glob("cache/.volfilter-*/work/*/*/program.bc"):
+        file.unlink()
+    assert run.wait() == 0
+    assert compiled("in.nii median 1vox -o out.nii") == 0
+    assert (tmp_path / "first.nii").read_bytes() == (tmp_path / "out.nii").read_bytes()
+
+
+def test_a_suspended_run_holds_up_no_other(compiled, tmp_path, on_pocl):
+    run = start_compiling(tmp_path)
+    run.send_signal(signal.SIGSTOP)
+    try:
+        compiled("in.nii median 1vox -o out.nii")
+    finally:
+        run.send_signal(signal.SIGCONT)
+    assert run.wait() == 0
+    assert (tmp_path / "first.nii").read_bytes() == (tmp_path / "out.nii").read_bytes()
 
 
 def test_a_terminal_is_told_of_the_compiler(tmp_path):

@@ -109,7 +109,11 @@ TEST_CASE("C: programs are compiled ahead") {
     double progress = 0;
     CHECK_OK(volfilter_options_new(options.fresh()));
     CHECK_OK(volfilter_options_on_progress(
-        options, [](double fraction, void* to) { *static_cast<double*>(to) = volfilter_progress_is_compiling() != 0 ? -1 : fraction; }, &progress));
+        options,
+        [](double fraction, void* to) {
+            *static_cast<double*>(to) = volfilter_progress_is_compiling() != 0 ? -1 : fraction;
+        },
+        &progress));
     CHECK_OK(volfilter_prepare(words.data(), 2, &type, 1, options));
     CHECK(progress == 1);
     CHECK_OK(volfilter_prepare(words.data(), 1, &type, 1, nullptr));

@@ -106,12 +106,16 @@ BuiltProgram compile(Context& context, const KernelSource& source) {
     return {program, signatures_in(context, program, source.text, source.options, source)};
 }
 
-disk_cache::Entry entry_of(const BuiltProgram& program) {
+disk_cache::Entry entry_of(const BuiltProgram& program, const DeviceInfo& device) {
     cl_int code = CL_SUCCESS;
     // A program of an application's context may have several devices.
     for (const auto& binary : program.handle.getInfo<CL_PROGRAM_BINARIES>(&code)) {
-        if (code == CL_SUCCESS && !binary.empty())
-            return {to_text(program.signatures), {binary.begin(), binary.end()}};
+        if (code != CL_SUCCESS || binary.empty()) continue;
+        disk_cache::Entry entry{to_text(program.signatures), {binary.begin(), binary.end()}};
+        const auto is_held = [&](const auto& kernel) {
+            return pocl::holds_kernel(device, entry.body, kernel.first);
+        };
+        return std::ranges::all_of(program.signatures, is_held) ? entry : disk_cache::Entry{};
     }
     return {};
 }

@@ -27,14 +27,16 @@ Recipe recipe_for(Context& context, const DeviceInfo& device, const KernelSource
 struct BuiltProgram {
     cl::Program handle;
     Signatures signatures;
+
+    explicit operator bool() const { return handle() != nullptr; }
 };
 
 /// Throws a BuildError with the compiler's log.
 BuiltProgram compile(Context& context, const KernelSource& source);
 
-/// Its body is empty if the driver gives no binary.
-disk_cache::Entry entry_of(const BuiltProgram& program);
-/// Its handle is null if the driver will not have the binary any more.
+/// Its body is empty if the driver gives no binary, or only a part of one.
+disk_cache::Entry entry_of(const BuiltProgram& program, const DeviceInfo& device);
+/// It is false if the driver will not have the binary any more.
 BuiltProgram from_entry(Context& context, const disk_cache::Entry& entry, const std::string& options);
 
 }  // namespace volfilter::detail

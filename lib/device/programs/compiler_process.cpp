@@ -59,7 +59,7 @@ Message answer(const Message& request) {
 
     for (const Device& device : Device::all()) {
         if (identity_of(device.info()) != request[asked_device]) continue;
-        disk_cache::Entry entry = entry_of(compile(context_of(device), source));
+        disk_cache::Entry entry = entry_of(compile(context_of(device), source), device.info());
         if (entry.body.empty()) break;
         if (!request[asked_once].empty()) pocl::hide_bitcode(device.info(), entry.body);
         disk_cache::store_at(request[asked_file], entry);

@@ -11,14 +11,14 @@
 #include "platform/system.hpp"
 #include "volfilter/error.hpp"
 
-// An entry is three parts, the first two ended by a newline: the digest of the rest, the summary, the body.
-// Its file's time tells when it was last used.
+// An entry is three parts, the first two ended by a newline: the digest of its name and the rest, the
+// summary, the body. Its file's time tells when it was last used.
 namespace volfilter::detail::disk_cache {
 namespace fs = std::filesystem;
 namespace {
 
 /// It ends in the number of the layout: an entry of another layout is simply never found.
-constexpr std::string_view entry_suffix = ".program2";
+constexpr std::string_view entry_suffix = ".program3";
 constexpr std::size_t digest_length = 32;
 constexpr std::size_t usual_size = std::size_t{256} << 20;
 
@@ -43,6 +43,10 @@ bool is_entry(const fs::path& file) {
            name.substr(digest_length).starts_with(entry_suffix.substr(0, entry_suffix.size() - 1));
 }
 
+std::string checksum(const fs::path& file, std::string_view rest) {
+    return digest(file.filename().string() + digest(rest));
+}
+
 std::optional<Entry> read_entry(const fs::path& file) {
     std::string content;
     try {
@@ -53,7 +57,7 @@ std::optional<Entry> read_entry(const fs::path& file) {
     // A driver given a damaged binary may crash rather than refuse it.
     const std::size_t first = content.find('\n');
     const std::string_view rest = std::string_view(content).substr(first + 1);
-    if (content.substr(0, first) != digest(rest)) return std::nullopt;
+    if (content.substr(0, first) != checksum(file, rest)) return std::nullopt;
     const std::size_t second = rest.find('\n');
     return Entry{std::string(rest.substr(0, second)), std::string(rest.substr(second + 1))};
 }
@@ -136,7 +140,7 @@ void store_at(const fs::path& file, const Entry& entry) {
     std::error_code ignored;
     fs::create_directories(file.parent_path(), ignored);
     const std::string rest = entry.summary + '\n' + entry.body;
-    const std::string content = digest(rest) + '\n' + rest;
+    const std::string content = checksum(file, rest) + '\n' + rest;
     try {
         PendingFile pending(file, {});
         pending.file().write(std::as_bytes(std::span(content)));

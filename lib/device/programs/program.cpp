@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <map>
 
@@ -51,7 +52,7 @@ public:
     /// Null if it is not `patient`, and would have to wait.
     std::shared_ptr<CompiledKernel> kernel(Context& context, const std::string& name, bool patient) {
         std::unique_lock lock(mutex_);
-        if (!is_built() && !is_compiling_) built_ = from_cache(context);
+        if (!is_built() && !is_compiling_) built_ = loaded(context, cached(context));
         if (!is_built() && !patient && !failure_) {
             enqueue(Urgency::perhaps);
             return nullptr;
@@ -61,13 +62,19 @@ public:
         return kernels_[name] = kernel_in(built_, context.device(), name, source_.file_name);
     }
 
+    /// Whether it has been built for the cache, and is no longer there.
+    bool is_lost(Context& context) {
+        const std::lock_guard lock(mutex_);
+        return is_built() && !recipe(context).key.empty() && !cached(context);
+    }
+
     void request(Urgency urgency) {
         const std::lock_guard lock(mutex_);
         if (!is_built() && !failure_) enqueue(urgency);
     }
 
 private:
-    bool is_built() const { return built_.handle() != nullptr; }
+    bool is_built() const { return static_cast<bool>(built_); }
 
     /// A task that finds the work done, as a more pressing one has overtaken it, does nothing.
     void enqueue(Urgency urgency) {
@@ -100,29 +107,34 @@ private:
         return key.empty() ? std::nullopt : disk_cache::load(key);
     }
 
-    BuiltProgram from_cache(Context& context) {
-        const std::optional<disk_cache::Entry> entry = cached(context);
+    BuiltProgram loaded(Context& context, const std::optional<disk_cache::Entry>& entry) {
         if (!entry) return {};
         const std::string& options = recipe(context).source.options;
         const pocl::Building building(device_, options);
         return from_entry(context, *entry, options);
     }
 
+    /// Processes that share a cache leave a program to the first of them, unless that has been suspended.
+    BuiltProgram made_apart(Context& context, CompilerProcess& process) {
+        const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+        const auto is_needless = [&] { return cached(context) || std::chrono::steady_clock::now() > limit; };
+        const pocl::Building turn(device_, recipe(context).key, is_needless);
+        const BuiltProgram by_another = loaded(context, cached(context));
+        return by_another ? by_another : loaded(context, process.compile(device_, recipe(context)));
+    }
+
     BuiltProgram made(Context& context, CompilerProcess& process) {
         const Recipe& own = recipe(context);
+        if (BuiltProgram known = loaded(context, cached(context))) return known;
+        if (BuiltProgram apart =
+                CompilerProcess::takes(device_, own) ? made_apart(context, process) : BuiltProgram{})
+            return apart;
         const pocl::Building building(device_, own.source.options);
-        // Another process may have compiled it by now.
         if (const auto entry = cached(context)) {
-            BuiltProgram loaded = from_entry(context, *entry, own.source.options);
-            if (loaded.handle() != nullptr) return loaded;
-        }
-        if (const auto entry =
-                CompilerProcess::takes(device_, own) ? process.compile(device_, own) : std::nullopt) {
-            BuiltProgram loaded = from_entry(context, *entry, own.source.options);
-            if (loaded.handle() != nullptr) return loaded;
+            if (BuiltProgram by_another = from_entry(context, *entry, own.source.options)) return by_another;
         }
         BuiltProgram compiled = compile(context, own.source);
-        if (const auto entry = own.key.empty() ? disk_cache::Entry{} : entry_of(compiled);
+        if (const auto entry = own.key.empty() ? disk_cache::Entry{} : entry_of(compiled, device_);
             !entry.body.empty())
             disk_cache::store(own.key, entry);
         return compiled;
@@ -190,6 +202,12 @@ std::shared_ptr<CompiledKernel> Programs::get_if_compiled(const Device& device, 
 
 void Programs::request(const Device& device, const KernelSource& source, Urgency urgency) {
     find(device, source)->request(urgency);
+}
+
+bool Programs::are_all_cached(const Device& device) {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::none_of(programs_,
+                                [&](const auto& one) { return one.second->is_lost(context_of(device)); });
 }
 
 bool Programs::is_new(std::size_t hash_of_chain) {

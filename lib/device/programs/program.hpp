@@ -39,6 +39,9 @@ public:
     /// Has a program loaded or compiled in the background. A failure is left for `get` to find.
     void request(const Device& device, const KernelSource& source, Urgency urgency);
 
+    /// False if the cache has had no room for one that has been built.
+    bool are_all_cached(const Device& device);
+
     /// False if it has been asked of that chain of stages before, whose programs then need no request.
     bool is_new(std::size_t hash_of_chain);
 

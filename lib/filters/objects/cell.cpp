@@ -93,8 +93,8 @@ std::vector<CellRun> CellLabeller::read_runs() const {
 
 std::vector<std::uint32_t> CellLabeller::read_voxels(std::uint32_t count) const {
     const Brick& in = launch_.inputs.front();
-    kernel(launch_, "objects/list_voxels.cl", "list_voxels", in.type)(grid_, in.memory, in.shape,
-                                                               to_int3(box_.start), arrays_, launch_.scratch);
+    kernel(launch_, "objects/list_voxels.cl", "list_voxels", in.type)(
+        grid_, in.memory, in.shape, to_int3(box_.start), arrays_, launch_.scratch);
     std::vector<std::uint32_t> voxels(count);
     launch_.scratch.read_bytes(voxels.data(), voxels.size() * sizeof(std::uint32_t), nullptr).get();
     return voxels;

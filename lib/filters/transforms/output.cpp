@@ -233,7 +233,10 @@ void save(Graph& graph, const TransformFile& file, const Transform::Matrix& tran
     if (!found) throw ArgumentError("only a transform that a registration has found can be saved");
     require_holds(file, transform.is_linear());
     if (!found->from.geometry.spacing_known || !found->to.geometry.spacing_known) {
-        graph.messages().warn(fmt::format("the volumes have no spacing, so {} suits them with --spacing 1mm; for ITK or ANTs, convert them to NIfTI with that option", file.path));
+        graph.messages().warn(
+            fmt::format("the volumes have no spacing, so {} suits them with --spacing 1mm; for ITK or ANTs, "
+                        "convert them to NIfTI with that option",
+                        file.path));
     }
     // The file is for those who could read both volumes, whichever run writes it.
     const VolumeInfo both{.type = PixelType::float32,
