@@ -137,7 +137,7 @@ def test_a_crop_of_a_vast_store_costs_the_crop(volfilter, tmp_path, dtype, chunk
 def test_a_chain_that_comes_back_to_a_name_computes_each_round_once(volfilter, tmp_path, one_round):
     array = voxels((20, 19, 18), "float32")
     save_nifti(tmp_path / "in.nii", array)
-    env = {"LD_PRELOAD": LAYER, "VOLFILTER_TEST_LOG": str(tmp_path / "log")}
+    env = {"LD_PRELOAD": LAYER, "VOLFILTER_CACHE": "off", "VOLFILTER_TEST_LOG": str(tmp_path / "log")}
     volfilter("in.nii", *one_round.split() * 20, "-o", "out.nii", env=env)
     assert len(re.findall("^built with", (tmp_path / "log").read_text(), re.MULTILINE)) == 2
     for _ in range(20):
