@@ -81,7 +81,9 @@ Chain::Chain(Graph& graph, std::vector<Transform::Matrix> members,
         const detail::Mapping& first = members.at(0).mapping();
         throw ArgumentError(
             first.found ? "a registration's transform knows what it means; leave out --convention"
-                        : fmt::format("{} is an ITK transform; leave out --convention", first.called()));
+            : first.word == "identity"
+                ? "identity is the same in every convention; leave out --convention"
+                : fmt::format("{} is an ITK transform; leave out --convention", first.called()));
     }
     if (inverse) std::ranges::reverse(members);
     for (const Transform::Matrix& member : members)

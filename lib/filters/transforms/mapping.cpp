@@ -116,6 +116,9 @@ void ValueText<Transform::Matrix>::read(Value& value, std::string_view text, con
     }
     if (const std::optional<Affine> affine = parse_affine(text)) {
         value = *affine;
+    } else if (text == "identity" && is_no_file()) {
+        value = holding(
+            {.linear = Geometry{}.affine, .convention = Transform::Convention::ras, .word = "identity"});
     } else if (text.starts_with('@') && is_no_file()) {
         value = Value::named(std::string(text.substr(1)));
     } else {
