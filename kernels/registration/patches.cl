@@ -138,7 +138,7 @@ INLINE float3 place_in_patch(const PatchShape* patches, int number) {
 }
 
 // Writes each patch's values and weights if it `keeps` them. Otherwise it writes its summary: the share that is
-// inside, the variance, and the means of the six products of slopes.
+// inside, the variance, the means of the six products of slopes, and the mean.
 INLINE void take(global const float* values, global const uchar* mask, ScanShape scan, PatchShape patches,
                  global const float* corners, int keeps, int own, global float* output) {
     const int size = patches.side[0] * patches.side[1] * patches.side[2];
@@ -168,7 +168,8 @@ INLINE void take(global const float* values, global const uchar* mask, ScanShape
     if (keeps) return;
     const Floats each = 1.0f / (sums[0] + 1e-6f);
     sums[1] -= sums[8] * sums[8] * each;
-    for (int i = 0; i < 8; ++i)
+    sums[8] += first * sums[0];
+    for (int i = 0; i < 9; ++i)
         store_Floats(i == 0 ? sums[0] / (float)size : sums[i] * each, output + i * patches.count + own);
 }
 

@@ -242,6 +242,7 @@ def noise():
         (lambda: (np.full((9, 9, 9), 7, "int16"), np.eye(4)), "", "the input is constant"),
         (lambda: (np.full((9, 9, 9), np.nan, "float32"), np.eye(4)), "", "no finite value"),
         (lambda: (head()[0][:, :, 30:31], np.eye(4)), "", "two images or two volumes"),
+        (head, "--resolution 100mm", "--resolution is too coarse"),
         (head, "--mask empty.nii", "--mask is empty"),
         (head, "--initial 1,0,0,900,0,1,0,0,0,0,1,0 --convention ras", "do not overlap"),
     ],
@@ -264,35 +265,7 @@ def test_two_brains_overlap_as_well_as_under_ants(volfilter, data, tmp_path):
     volfilter(case / "moving.nii.gz", *words, *"transform @t --interpolation nearest -o labels.nii".split())
     found, truth = (load_nibabel(path)[0] for path in (tmp_path / "labels.nii", case / "fixed_labels.nii.gz"))
     parcels = [label for label in np.unique(truth) if label > 1000 and label % 1000]
-    deep = [
-        2,
-        4,
-        7,
-        8,
-        10,
-        11,
-        12,
-        13,
-        14,
-        15,
-        16,
-        17,
-        18,
-        26,
-        28,
-        41,
-        43,
-        46,
-        47,
-        49,
-        50,
-        51,
-        52,
-        53,
-        54,
-        58,
-        60,
-    ]
+    deep = [2, 4, 7, 8, *range(10, 19), 26, 28, 41, 43, 46, 47, *range(49, 55), 58, 60]
     dice = [
         2 * np.sum(found[truth == i] == i) / (np.sum(found == i) + np.sum(truth == i)) for i in parcels + deep
     ]

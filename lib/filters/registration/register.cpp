@@ -99,7 +99,8 @@ void Register::declare(Declaration<Register>& step) {
         .type = "volume";
     step.option("moving-mask", &Register::moving_mask, "The same for the input").type = "volume";
     step.option("initial", &Register::initial,
-                "A linear transform to start from, in place of the search for one");
+                "A linear transform to start from, in place of the search for one; identity starts where the "
+                "volumes lie");
     step.option("convention", &Register::convention, "What a bare matrix as --initial means");
     step.option("resolution", &Register::resolution,
                 "Registers at this coarser spacing, in less memory; the result still has full size");

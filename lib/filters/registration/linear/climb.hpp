@@ -10,6 +10,8 @@ namespace volfilter::registration::linear {
 struct Attempt {
     Map map;
     Agreement agreement{};
+    /// How much better the patches within the outline fit than those of a false fit do, from 0 to 1.
+    double inner_gain = 0;
 };
 
 struct Climb {
@@ -24,6 +26,12 @@ struct Climb {
     /// The most that it may stretch one direction against another.
     double most_uneven;
 };
+
+/// How many numbers a map of this model has.
+inline int freedoms_of(Model model, bool is_flat) {
+    const int axes = is_flat ? 2 : 3;
+    return model == Model::translation ? axes : axes * (axes + 1) / (model == Model::rigid ? 2 : 1);
+}
 
 /// Takes each attempt to the best fit that is near it. All of them share each launch.
 ///

@@ -7,22 +7,6 @@
 namespace volfilter::registration::linear {
 namespace {
 
-double finest_spacing(const Scan& scan) {
-    const Vec3<double> spacing = Geometry{scan.affine}.spacing();
-    return std::min({spacing.x, spacing.y, scan.extent.z > 1 ? spacing.z : spacing.x});
-}
-
-/// On a grid of about that spacing. Each axis keeps a few voxels.
-Scan at_spacing(const Target& target, const Scan& scan, double wanted) {
-    const Vec3<double> spacing = Geometry{scan.affine}.spacing();
-    Vec3<double> factor;
-    for (int axis = 0; axis < 3; ++axis) {
-        factor[axis] = std::min(wanted / spacing[axis], static_cast<double>(scan.extent[axis]) / 5);
-        if (factor[axis] < 1.15) factor[axis] = 1;
-    }
-    return shrunk(target, scan, factor);
-}
-
 Region around_mask(const Scan& scan) {
     if (!scan.mask) return {{}, scan.extent};
     const std::vector<std::uint8_t> flags = scan.mask->read().get();
@@ -60,10 +44,7 @@ struct Spread {
     Vec3<double> squares;
 };
 
-/// How far each voxel stands out from the ground, which is what the faces mostly show. Beyond a point it
-/// stands out no further, so that any contrast gives about the same shape.
-std::vector<float> prominence(std::vector<float> values, const Extent& extent) {
-    values.resize(voxel_count(extent));
+float ground_of(const std::vector<float>& values, const Extent& extent) {
     std::vector<float> faces;
     for (std::int64_t row = 0; row < extent.y * extent.z; ++row) {
         const std::int64_t y = row % extent.y;
@@ -74,10 +55,16 @@ std::vector<float> prominence(std::vector<float> values, const Extent& extent) {
     }
     const auto middle = faces.begin() + std::ssize(faces) / 2;
     std::ranges::nth_element(faces, middle);
+    return *middle;
+}
+
+/// How far each voxel stands out from the ground. Beyond a point it stands out no further, so that any
+/// contrast gives about the same shape.
+std::vector<float> prominence(std::vector<float> values, float ground) {
     double sum = 0;
     double squares = 0;
     for (float& value : values) {
-        value = std::abs(value - *middle);
+        value = std::abs(value - ground);
         sum += value;
         squares += value * value;
     }
@@ -89,6 +76,21 @@ std::vector<float> prominence(std::vector<float> values, const Extent& extent) {
 
 }  // namespace
 
+double finest_spacing(const Scan& scan) {
+    const Vec3<double> spacing = Geometry{scan.affine}.spacing();
+    return std::min({spacing.x, spacing.y, scan.extent.z > 1 ? spacing.z : spacing.x});
+}
+
+Scan at_spacing(const Target& target, const Scan& scan, double wanted) {
+    const Vec3<double> spacing = Geometry{scan.affine}.spacing();
+    Vec3<double> factor;
+    for (int axis = 0; axis < 3; ++axis) {
+        factor[axis] = std::min(wanted / spacing[axis], static_cast<double>(scan.extent[axis]) / 5);
+        if (factor[axis] < 1.15) factor[axis] = 1;
+    }
+    return shrunk(target, scan, factor);
+}
+
 Subject::Subject(const Target& target, Scan whole)
     : scan(std::move(whole)), box(box_around(scan, around_mask(scan))) {
     const int axes = is_flat() ? 2 : 3;
@@ -99,7 +101,10 @@ Subject::Subject(const Target& target, Scan whole)
     };
     const Scan small = at_spacing(
         target, scan, mean_side(to_map(scan.affine), to_point(scan.extent)) / (is_flat() ? 96 : 24));
-    const std::vector<float> weights = prominence(small.values.read().get(), small.extent);
+    std::vector<float> values = small.values.read().get();
+    values.resize(voxel_count(small.extent));
+    ground = ground_of(values, small.extent);
+    const std::vector<float> weights = prominence(std::move(values), ground);
     const std::vector<std::uint8_t> flags =
         small.mask ? small.mask->read().get() : std::vector<std::uint8_t>();
     Spread all;
@@ -127,7 +132,7 @@ Subject::Subject(const Target& target, Scan whole)
 }
 
 Levels::Levels(const Target& target, const Subject& own, const Subject& other, bool is_rough)
-    : target_(target), box_(own.box) {
+    : target_(target), box_(own.box), ground_(own.ground) {
     const double finest = std::max(finest_spacing(own.scan), finest_spacing(other.scan));
     std::vector<double> spacings;
     for (double spacing = own.size / (own.is_flat() ? 20 : 10);; spacing /= 2) {
@@ -148,6 +153,15 @@ Patches& Levels::operator[](int level) {
     const int scale = std::min(level, last());
     if (!patches_[index]) patches_[index].emplace(target_, own_[scale], other_[scale], box_, wanted);
     return *patches_[index];
+}
+
+Patches& Levels::inner(int level) {
+    const auto index = static_cast<std::size_t>(level);
+    if (inner_.size() <= index) inner_.resize(index + 1);
+    const int scale = std::min(level, last());
+    if (!inner_[index])
+        inner_[index].emplace(target_, own_[scale], other_[scale], box_, level < 2 ? 96 : 512, ground_);
+    return *inner_[index];
 }
 
 }  // namespace volfilter::registration::linear

@@ -14,8 +14,11 @@ namespace {
 constexpr int tile = 32;
 constexpr int trial_floats = 13;
 constexpr int result_floats = 16;
-constexpr int summary_floats = 8;
+constexpr int summary_floats = 9;
 enum Task { correlation, difference, information, joint_counts };
+
+/// In standard deviations. A patch that is a tenth ground has its mean this far from that.
+constexpr float clearance = 3;
 
 Grid grid_of(const Target& target, std::int64_t patches) {
     return target.uses_cpu_schedule() ? patches / tile : patches;
@@ -45,6 +48,7 @@ struct Patches::Candidates {
     float corner(int patch, int axis) const { return corners[axis * count + patch]; }
     float share(int patch) const { return summaries[patch]; }
     float variance(int patch) const { return share(patch) > 0.2F ? summaries[count + patch] : 0; }
+    float mean(int patch) const { return summaries[8 * count + patch]; }
     float slopes(int patch, int a, int b) const {
         return summaries[(a == b ? 2 + a : 5 + ((a + 1) % 3 == b ? a : b)) * count + patch];
     }
@@ -54,7 +58,8 @@ struct Patches::Candidates {
     std::vector<float> summaries{};
 };
 
-Patches::Patches(const Target& target, const Scan& own, Scan other, const Box& box, int wanted)
+Patches::Patches(const Target& target, const Scan& own, Scan other, const Box& box, int wanted,
+                 std::optional<float> ground)
     : target_(target),
       other_(std::move(other)),
       to_other_(to_map(other_.affine).inverse()),
@@ -72,20 +77,20 @@ Patches::Patches(const Target& target, const Scan& own, Scan other, const Box& b
     to_world_ = to_world_ * shift_of(origin);
 
     // More places are tried where few show anything, as in a thin mask or among sparse spots.
-    const auto most = static_cast<int>(std::clamp(room / 4, 1.0, 65536.0));
-    for (int count = std::min(3 * wanted, most);; count = std::min(4 * count, most)) {
+    const auto most = static_cast<int>(std::clamp(room / 4, 1.0, ground ? 12.0 * wanted : 65536.0));
+    for (int count = ground ? most : std::min(3 * wanted, most);; count = std::min(4 * count, most)) {
         const Candidates candidates = survey(own, box, static_cast<int>(round_up(count, tile)));
         double sum = 0;
-        int inside = 0;
-        for (int i = 0; i < candidates.count; ++i) {
-            sum += candidates.variance(i);
-            inside += candidates.variance(i) > 0 ? 1 : 0;
-        }
-        shape_.floor = static_cast<float>(0.02 * sum / std::max(inside, 1) + 1e-7);
         std::vector<int> chosen;
         for (int i = 0; i < candidates.count; ++i) {
-            if (candidates.variance(i) > 2 * shape_.floor) chosen.push_back(i);
+            const float variance = candidates.variance(i);
+            if (!(variance > 0)) continue;
+            if (ground && std::abs(candidates.mean(i) - *ground) < clearance * std::sqrt(variance)) continue;
+            sum += variance;
+            chosen.push_back(i);
         }
+        shape_.floor = static_cast<float>(0.02 * sum / std::max<double>(chosen.size(), 1) + 1e-7);
+        std::erase_if(chosen, [&](int i) { return candidates.variance(i) <= 2 * shape_.floor; });
         if (2 * std::ssize(chosen) < wanted && count < most) continue;
         const double voxels = room * static_cast<double>(chosen.size()) / candidates.count;
         chosen.resize(std::min<std::size_t>(chosen.size(), wanted));

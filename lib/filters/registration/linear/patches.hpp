@@ -27,7 +27,9 @@ Box box_around(const Scan& scan, const Region& region);
 class Patches {
 public:
     /// Takes up to `wanted` of them from within `box`. Both scans are at least two voxels wide and high.
-    Patches(const Target& target, const Scan& own, Scan other, const Box& box, int wanted);
+    /// With a `ground`, it takes only those whose values keep clear of that, and so none on an outline.
+    Patches(const Target& target, const Scan& own, Scan other, const Box& box, int wanted,
+            std::optional<float> ground = {});
 
     /// One launch tries all maps. They take a point of the patches' scan to the other scan. Mutual
     /// information takes one map at a time.

@@ -69,6 +69,7 @@ Fit fit_from(const Agreement& found, const Agreement& chance) {
 
 /// Whether chance could not have given such a fit, even after a search. Noise reaches 7 standard errors.
 bool is_significant(const Patches& patches, const Agreement& found, const Agreement& chance) {
+    if (chance.overlap == 0) return false;
     const double excess = found.square - chance.square;
     const double deviation = std::sqrt(std::max(chance.fourth - chance.square * chance.square, 1e-6));
     const double errors = excess / deviation * std::sqrt(patches.independent() * found.overlap);
@@ -76,14 +77,16 @@ bool is_significant(const Patches& patches, const Agreement& found, const Agreem
     return errors > 9 || (errors > 4 && excess > 0.5);
 }
 
-[[noreturn]] void refuse_as_chance(const Fit& fit, bool has_searched) {
+[[noreturn]] void refuse_as_chance(const Fit& fit, bool has_searched, bool has_rivals) {
     throw VolumeError(
         fmt::format(
-            "the best fit, with a correlation of {:.2f}, is no better than chance; check that both volumes "
+            "the best fit, with a correlation of {:.2f}, is no better than chance{}; check that both volumes "
             "show the same thing, and {}",
-            fit.correlation,
-            has_searched ? "if they do, give a start with --initial, or mask what only one of them shows"
-                         : "that --initial leads from the fixed volume to the input"),
+            fit.correlation, has_rivals ? ", as others far from it are about as good" : "",
+            has_searched
+                ? "if they do, mask what only one of them shows, or give a start with --initial, which is "
+                  "--initial identity if they lie about right already"
+                : "that --initial leads from the fixed volume to the input"),
         {.step = "register", .remedy = "initial"});
 }
 
@@ -105,10 +108,13 @@ LinearFit find_linear(const Target& target, const Scan& fixed, const Scan& movin
     const bool is_rough = model == Model::deformable;
     Levels levels(target, own, other, is_rough);
     const Model freedom = std::min(model, Model::affine);
-    if (levels[judging_level].count() == 0)
+    // So few patches can be made to fit anything.
+    if (levels[judging_level].independent() < std::max(freedoms_of(freedom, own.is_flat()) / 2, 4)) {
         throw VolumeError(
-            "register: there is too little to compare; a volume or a mask is too small or too thin");
-    const Start start = best_start(levels, own, other, freedom, !initial, messages);
+            "register: there is too little to compare; a volume or a mask is too small or too thin, or "
+            "--resolution is too coarse");
+    }
+    const Start start = best_start(target, levels, own, other, freedom, !initial, messages);
     std::vector<Attempt> found{start.attempt};
     const Attempt& best = found.front();
     if (best.agreement.overlap == 0) {
@@ -140,11 +146,7 @@ LinearFit find_linear(const Target& target, const Scan& fixed, const Scan& movin
         is_real = is_real || is_significant(levels[level], best.agreement, chance);
         fit = fit_from(best.agreement, chance);
     }
-    if (!is_real || (start.is_doubtful && !start.is_near)) refuse_as_chance(fit, !initial);
-    if (start.is_doubtful)
-        messages.warn(
-            "register: the fit is weak, and others far from it are about as good; this one is the nearest to "
-            "where the headers put the volumes, so look at the result");
+    if (!is_real || start.is_doubtful) refuse_as_chance(fit, !initial, start.is_doubtful);
     return {to_affine(worlds.to_moving * (is_swapped ? best.map.inverse() : best.map) *
                       worlds.to_fixed.inverse()),
             metric, fit};

@@ -10,16 +10,15 @@ inline constexpr int judging_level = 2;
 
 struct Start {
     Attempt attempt;
-    /// The fit is weak, and several others that lie far apart are about as good.
+    /// The fit is weak, or rests on few patches, and others that lie far from it are about as good.
     bool is_doubtful = false;
-    /// Whether it leaves the scans about where they lie.
-    bool is_near = true;
 };
 
 /// Tries many maps at the coarsest level, and takes the best of them on through the next two. If no map
-/// stands out, it tries ten times as many. Where several fit about as well, as for a symmetric object, it
-/// gives the one that moves least. Unless it `searches`, it only climbs from where the scans lie.
-Start best_start(Levels& levels, const Subject& own, const Subject& other, Model model, bool searches,
-                 Messages& messages);
+/// stands out, or only the outlines agree, it searches by the inside alone, and then tries ten times as many.
+/// Where several fit about as well, as for a symmetric object, it gives the one that moves least. Unless it
+/// `searches`, it only climbs from where the scans lie.
+Start best_start(const Target& target, Levels& levels, const Subject& own, const Subject& other, Model model,
+                 bool searches, Messages& messages);
 
 }  // namespace volfilter::registration::linear
