@@ -79,6 +79,8 @@ private:
     /// A task that finds the work done, as a more pressing one has overtaken it, does nothing.
     void enqueue(Urgency urgency) {
         if (is_compiling_ || (queued_ && *queued_ <= urgency)) return;
+        // Oclgrind crashes if it builds a program while it builds or runs another.
+        if (urgency != Urgency::now && device_.platform == "Oclgrind") return;
         compile_queue::post(urgency, std::bind_front(&Program::build, shared_from_this()));
         queued_ = urgency;
     }
