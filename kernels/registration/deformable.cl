@@ -72,17 +72,20 @@ INLINE Channels terms_at(int pass, const Work* work, Place at) {
 
 // Windows that vary by less than this are mostly noise, and pull less.
 #define LEAST_VARIANCE 3e-5f
+// What rounding may leave of a variance.
+#define ROUNDED_VARIANCE 2e-7f
 
 // The squared correlation of a window grows with a moving voxel m, beside a fixed one f, by x f + y m + z.
 INLINE Triple correlation_slope(Channels sums) {
     const Floats share = sums.of[0], each = 1.0f / most(share, 1e-6f);
     const Floats mean_f = sums.of[1] * each, mean_m = sums.of[2] * each;
     const Floats spread_f = most(fused(-mean_f, sums.of[1], sums.of[3]), 0.0f) + LEAST_VARIANCE;
-    const Floats spread_m = most(fused(-mean_m, sums.of[2], sums.of[4]), 0.0f) + LEAST_VARIANCE;
+    const Floats variance_m = most(fused(-mean_m, sums.of[2], sums.of[4]), ROUNDED_VARIANCE);
     const Floats joint = fused(-mean_f, sums.of[2], sums.of[5]);
-    const Floats inverse = 1.0f / (spread_f * spread_m);
-    const Floats of_f = joint * inverse * share;
-    const Floats of_m = -of_f * joint * inverse * spread_f;
+    // The least variance only weighs the window. In the ratio of the two slopes, it would make a faint window
+    // that fits already pull towards more contrast.
+    const Floats weight = joint * share / (spread_f * (variance_m + LEAST_VARIANCE) * variance_m);
+    const Floats of_f = weight * variance_m, of_m = -weight * joint;
     return (Triple){of_f, of_m, -fused(of_f, mean_f, of_m * mean_m)};
 }
 

@@ -316,6 +316,18 @@ TEST_CASE("what a mask leaves out, on either side, does not pull") {
     }
 }
 
+TEST_CASE("faint slopes that fit already are left alone") {
+    const Lattice grid({32, 32, 32}, {1, 1, 1});
+    const Picture blob = [](const Point& p) { return std::exp(-std::pow(apart(p, {1, 0, 0}), 2) / 50); };
+    const Picture fainter = [&](const Point& p) { return 0.2 + 0.5 * blob(p); };
+    for (const vf::Target& target : all_targets()) {
+        const Field field(solved(target, grid.scan(target, blob), grid.scan(target, fainter)).field, grid);
+        double sum = 0;
+        grid.each([&](const vf::Index& i, const Point& p) { sum += apart(field.at(i), p); });
+        CHECK(sum / static_cast<double>(voxel_count(grid.extent)) < 0.02);
+    }
+}
+
 TEST_CASE("no pair makes a field fold, however small or unlike") {
     test::Random random(3);
     const Picture noise = [&](const Point&) { return std::uniform_real_distribution<>(-2, 8)(random); };
