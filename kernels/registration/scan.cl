@@ -36,6 +36,18 @@ void scale_scan(global const uchar* voxels, int type, long count, float unit, fl
     }
 }
 
+// Values are interpolated between the entries of the table, and held beyond its ends.
+KERNEL(GROUP_SIZE, 1, 1)
+void translate_scan(global const float* from, long count, global const float* table, int entries,
+                    float entries_per_unit, global float* to) {
+    FOR_OWN(i, count) {
+        const float wanted = from[i] * entries_per_unit, last = entries - 1;
+        const float place = wanted < 0.0f ? 0.0f : wanted > last ? last : wanted;
+        const int first = lesser((int)place, entries - 2);
+        to[i] = table[first] + (table[first + 1] - table[first]) * (place - first);
+    }
+}
+
 // One axis of a scan is smoothed and shrunk. The weights of output i apply from the input `firsts[i]` on.
 typedef struct {
     int from[3];

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "device/transfer.hpp"
+#include "filters/registration/cut_out.hpp"
 #include "filters/registration/deformable.hpp"
 #include "platform/recycling.hpp"
 #include "platform/system.hpp"
@@ -41,6 +42,7 @@ public:
         if (side.mask) mask.emplace(side.mask->info);
     }
 
+    void level() const { level_padding(values.span(), mask_span()); }
     ValueRange range() const {
         const std::optional<ValueRange> found = robust_range(values.span(), mask_span());
         if (!found && mask && robust_range(values.span(), {})) {
@@ -149,6 +151,8 @@ public:
             const std::size_t at_the_end =
                 2 * field_bytes() + static_cast<std::size_t>(5 * voxel_count(fixed));
             most = std::max({most, deformable_bytes(fixed, moving, wishes_.wants_inverse), at_the_end});
+            // Either scan may get a mask, if it was cut out.
+            most += static_cast<std::size_t>(std::max(voxel_count(fixed), voxel_count(moving)));
         }
         return fixed_.scan_bytes() + moving_.scan_bytes() + most;
     }
@@ -160,16 +164,22 @@ public:
 
     void finish(Messages& messages) override {
         const Target& target = target_.value();
+        fixed_.level();
+        moving_.level();
         ValueRange fixed_range = fixed_.range();
         ValueRange moving_range = moving_.range();
         if (wishes_.metric == Metric::ssd) {
             fixed_range = moving_range = {std::min(fixed_range.low, moving_range.low),
                                           std::max(fixed_range.high, moving_range.high)};
         }
-        const Scan fixed = fixed_.send(target, fixed_range);
-        const Scan moving = moving_.send(target, moving_range);
-        const LinearFit linear =
+        Scan fixed = fixed_.send(target, fixed_range);
+        Scan moving = moving_.send(target, moving_range);
+        LinearFit linear =
             find_linear(target, fixed, moving, wishes_.model, wishes_.metric, wishes_.initial, messages);
+        if (wishes_.model == Model::deformable && mask_cut_out(target, fixed, moving, linear.map)) {
+            // The cut has pulled on the linear fit too.
+            linear = find_linear(target, fixed, moving, wishes_.model, wishes_.metric, linear.map, messages);
+        }
         Match match{linear.map, linear.fit};
         if (wishes_.model == Model::deformable) {
             const Deformation bent =

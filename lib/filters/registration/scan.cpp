@@ -1,6 +1,7 @@
 #include "filters/registration/scan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -102,31 +103,75 @@ struct AxisWeights {
     std::vector<float> weights;
 };
 
-}  // namespace
-
-std::optional<ValueRange> robust_range(const ConstVoxelSpan& voxels,
-                                       const std::optional<ConstVoxelSpan>& mask) {
-    constexpr std::int64_t wanted = 1 << 15;
+/// The finite values within a mask: from an eighth of `wanted` to about that many, or else all of them.
+std::vector<double> some_values(const ConstVoxelSpan& voxels, const std::optional<ConstVoxelSpan>& mask,
+                                std::int64_t wanted) {
     const std::byte* flags = mask ? mask->data : nullptr;
     std::vector<double> some;
     for (std::int64_t step = ceil_div(voxel_count(voxels.extent), wanted);; step = ceil_div(step, 8)) {
         some.clear();
         visit_sampled(voxels, flags, step, [&](double value) { some.push_back(value); });
-        if (step == 1 || std::ssize(some) >= wanted / 8) break;
+        if (step == 1 || std::ssize(some) >= wanted / 8) return some;
     }
-    if (some.empty()) return {};
+}
+
+/// Of at least one value.
+ValueRange range_less_outliers(std::vector<double>& some) {
     const std::ptrdiff_t outliers = std::ssize(some) / 1000;
     const auto at_rank = [&](std::ptrdiff_t rank) {
         std::ranges::nth_element(some, some.begin() + rank);
         return some[rank];
     };
-    ValueRange range{at_rank(outliers), at_rank(std::ssize(some) - 1 - outliers)};
+    return {at_rank(outliers), at_rank(std::ssize(some) - 1 - outliers)};
+}
+
+}  // namespace
+
+void level_padding(const VoxelSpan& voxels, const std::optional<ConstVoxelSpan>& mask) {
+    constexpr double least_gap = 4;  // in ranges of the other values
+    constexpr std::ptrdiff_t fewest_others = 100;
+    visit_type(voxels.type, [&]<class T>(T) {
+        T* values = reinterpret_cast<T*>(voxels.data);
+        const auto [width, height, depth] = voxels.extent;
+        std::array<T, 8> corners{};
+        for (int i = 0; i < 8; ++i) {
+            const std::int64_t row = i / 4 * (depth - 1) * height + i / 2 % 2 * (height - 1);
+            corners.at(i) = values[row * width + i % 2 * (width - 1)];
+        }
+        const auto is_common = [&](T value) { return std::ranges::count(corners, value) >= 4; };
+        const auto found = std::ranges::find_if(corners, is_common);
+        if (found == corners.end()) return;
+        const auto padding = static_cast<double>(*found);
+        std::vector<double> others = some_values(voxels, mask, 1 << 13);
+        std::erase(others, padding);
+        if (std::ssize(others) < fewest_others) return;
+        const auto [low, high] = range_less_outliers(others);
+        if (low < high && std::max(low - padding, padding - high) > least_gap * (high - low))
+            std::replace(values, values + voxel_count(voxels.extent), *found, static_cast<T>(low));
+    });
+}
+
+std::optional<ValueRange> robust_range(const ConstVoxelSpan& voxels,
+                                       const std::optional<ConstVoxelSpan>& mask) {
+    std::vector<double> some = some_values(voxels, mask, 1 << 15);
+    if (some.empty()) return {};
+    ValueRange range = range_less_outliers(some);
     if (range.low < range.high) return range;
     // A few spots on a flat ground are all that there is to see.
-    visit_sampled(voxels, flags, 1, [&](double value) {
+    visit_sampled(voxels, mask ? mask->data : nullptr, 1, [&](double value) {
         range = {std::min(range.low, value), std::max(range.high, value)};
     });
     return range;
+}
+
+Scan translated(const Target& target, const Scan& scan, const std::vector<float>& table, double step) {
+    const std::int64_t count = voxel_count(scan.extent);
+    Scan result = scan;
+    result.values = uncleared<float>(target, count);
+    scan_kernel(target, "translate_scan")(scan_grid(target, count), scan.values, count,
+                                          Buffer<float>(table, target.device), static_cast<int>(table.size()),
+                                          static_cast<float>(1 / step), result.values);
+    return result;
 }
 
 Scan make_scan(const Target& target, const ConstVoxelSpan& voxels, const std::optional<ConstVoxelSpan>& mask,

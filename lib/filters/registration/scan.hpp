@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "volfilter/buffer.hpp"
 #include "volfilter/extend/stage.hpp"
@@ -35,10 +36,18 @@ struct ValueRange {
 std::optional<ValueRange> robust_range(const ConstVoxelSpan& voxels,
                                        const std::optional<ConstVoxelSpan>& mask);
 
+/// Scanners pad what they have not measured with one value, such as -32768. If half of the corners hold a
+/// value so far from all others that it would leave them no contrast, it becomes the least of them. Spans are
+/// as above.
+void level_padding(const VoxelSpan& voxels, const std::optional<ConstVoxelSpan>& mask);
+
 /// Sends packed voxels of a native type to the device, and converts them there. The host's memory is free
 /// once it returns. Scans that are compared by squared differences need the same range.
 Scan make_scan(const Target& target, const ConstVoxelSpan& voxels, const std::optional<ConstVoxelSpan>& mask,
                const Affine& affine, const ValueRange& range);
+
+/// The scan with other values: entry i of the table, which has two or more, is for the value `i * step`.
+Scan translated(const Target& target, const Scan& scan, const std::vector<float>& table, double step);
 
 /// The grid of `shrunk`. Its voxel i lies at the scan's index `factor * i + (factor - 1) / 2`.
 Extent shrunk_extent(const Extent& extent, const Vec3<double>& factor);

@@ -9,7 +9,7 @@ namespace volfilter::registration::deformable {
 namespace {
 
 /// Every bin is given this share of the mean count, so that rare pairs pull on nothing.
-constexpr double prior_share = 0.1;
+constexpr double prior_share = 0.02;
 constexpr double least_information = 0.015;
 /// Mutual information has 1 here. But bins blur a tight relation, and scans that agree then stay put only at
 /// 0.5.
@@ -29,6 +29,36 @@ std::vector<double> blurred_bins(const std::vector<double>& bins, int step) {
 }
 
 }  // namespace
+
+Translation translation_of(const std::vector<std::uint32_t>& counts, bool of_fixed) {
+    std::array<double, pair_bins> totals{};
+    std::array<double, pair_bins> sums{};
+    double squares = 0;
+    for (int i = 0; i < pair_bins * pair_bins; ++i) {
+        const int own = of_fixed ? i / pair_bins : i % pair_bins;
+        const double other = of_fixed ? i % pair_bins : i / pair_bins;
+        totals.at(own) += counts[i];
+        sums.at(own) += counts[i] * other;
+        squares += counts[i] * other * other;
+    }
+    const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
+    const double sum = std::accumulate(sums.begin(), sums.end(), 0.0);
+    const double mean = sum / std::max(total, 1.0);
+    Translation result;
+    double between = 0;
+    double own_mean = mean;
+    for (int bin = 0; bin < pair_bins; ++bin) {
+        // An empty bin goes on as the one before.
+        if (totals.at(bin) > 0) own_mean = sums.at(bin) / totals.at(bin);
+        between += totals.at(bin) * (own_mean - mean) * (own_mean - mean);
+        result.table.push_back(static_cast<float>(own_mean));
+    }
+    const auto [least, most] = std::ranges::minmax(result.table);
+    if (most - least < 1) return {};
+    for (float& value : result.table) value = (value - least) / (most - least);
+    result.explained = between / (squares - sum * mean);
+    return result;
+}
 
 std::vector<float> wishes_of(const std::vector<std::uint32_t>& counts) {
     std::vector<double> joint = blurred_bins(blurred_bins({counts.begin(), counts.end()}, 1), pair_bins);

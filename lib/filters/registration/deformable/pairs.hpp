@@ -14,4 +14,14 @@ inline constexpr double pair_bin_width = 1.125 / (pair_bins - 1);
 /// information.
 std::vector<float> wishes_of(const std::vector<std::uint32_t>& counts);
 
+/// How the values of one scan tell those of the other.
+struct Translation {
+    /// For each bin, the mean of the other scan's values, stretched to lie within 0 to 1.
+    std::vector<float> table;
+    /// The share of the other scan's variance that this accounts for.
+    double explained = 0;
+};
+
+Translation translation_of(const std::vector<std::uint32_t>& counts, bool of_fixed);
+
 }  // namespace volfilter::registration::deformable

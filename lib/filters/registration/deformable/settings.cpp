@@ -19,7 +19,8 @@ constexpr float stiffness = 0.25F;
 constexpr float longest_step = 0.5F;
 constexpr float window_rate = 3;
 constexpr float pair_rate = 4.5F;
-constexpr float gradient_noise = 0.012F;
+/// With less, sharp edges overshoot and swing.
+constexpr float gradient_noise = 0.03F;
 /// The moving scan is resampled along an axis whose voxels differ from the level's by more than these ratios.
 constexpr double finest_kept = 0.9;
 constexpr double coarsest_kept = 1.2;

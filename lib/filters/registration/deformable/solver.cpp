@@ -92,6 +92,7 @@ public:
     Deformation solve() {
         const auto factors =
             level_factors(fixed_scan_.extent, Geometry::from_affine(fixed_scan_.affine).spacing());
+        if (metric_ == Metric::mi && factors.size() > 1) match_contrasts();
         for (std::size_t i = 0; i < factors.size(); ++i) {
             enter(factors[i], i + 1 == factors.size());
             for (int iteration = 0; iteration < settings_.iterations; ++iteration) iterate(iteration);
@@ -160,7 +161,11 @@ private:
     /// Makes both scans as coarse as the level, and carries the field over to it.
     void enter(const Vec3<double>& factor, bool is_last) {
         release_moving();
-        const Scan fixed = shrunk(target_, fixed_scan_, factor);
+        if (is_last) {
+            fixed_source_ = fixed_scan_;
+            moving_source_ = moving_scan_;
+        }
+        const Scan fixed = shrunk(target_, fixed_source_, factor);
         const Level before = std::exchange(level_, Level(target_, order_.of(fixed.extent)));
         const Affine world_before = std::exchange(to_world_, product(fixed.affine, order_.to_scan()));
         launch(kernel("enter_level"), 4, level_, order_.in_scan(fixed.extent), fixed.values,
@@ -173,13 +178,33 @@ private:
         pass(settle_, settings_.smoothing, first_, second_);
     }
 
+    /// Shrinking mixes tissues, and a mixture that is bright in one contrast may be dark in another, so that
+    /// coarse copies have their edges in different places. For those, the scan whose values tell more about
+    /// the other's is given the other's contrast first.
+    void match_contrasts() {
+        constexpr double least_explained = 0.5;
+        enter({1, 1, 1}, false);
+        const std::vector<std::uint32_t> counts = count_pairs();
+        release_moving();
+        level_ = {};
+        const Translation of_fixed = translation_of(counts, true);
+        const Translation of_moving = translation_of(counts, false);
+        if (std::max(of_fixed.explained, of_moving.explained) < least_explained) return;
+        if (of_fixed.explained > of_moving.explained) {
+            fixed_source_ = translated(target_, fixed_scan_, of_fixed.table, pair_bin_width);
+        } else {
+            moving_source_ = translated(target_, moving_scan_, of_moving.table, pair_bin_width);
+        }
+    }
+
     Affine moving_to_level() const {
         return product(inverted(product(linear_, to_world_)), moving_scan_.affine);
     }
 
     void take_moving(bool is_last) {
         const Vec3<double> size = Geometry::from_affine(moving_to_level()).spacing();
-        moving_ = shrunk(target_, moving_scan_, matching_factor(moving_scan_.extent, size, level_, is_last));
+        moving_ =
+            shrunk(target_, moving_source_, matching_factor(moving_scan_.extent, size, level_, is_last));
         Affine to_moving = product(inverted(moving_->affine), product(linear_, to_world_));
         Extent extent = moving_->extent;
         // A plane is seen from everywhere beside it.
@@ -203,7 +228,8 @@ private:
             pass(correlate_, settings_.window, second_, first_);
             pass(pull_, settings_.window, first_, second_);
         } else {
-            if (metric_ == Metric::mi && iteration % iterations_per_histogram == 0) count_pairs();
+            if (metric_ == Metric::mi && iteration % iterations_per_histogram == 0)
+                wishes_.emplace(wishes_of(count_pairs()), target_.device);
             launch(pull_, 1, level_, settings_.forces, fixed_, warped_, measured_,
                    wishes_ ? RawBuffer(*wishes_) : fixed_, wishes_ ? 1 : 0, pressure_, second_);
         }
@@ -211,7 +237,7 @@ private:
         pass(settle_, settings_.smoothing, first_, second_);
     }
 
-    void count_pairs() {
+    std::vector<std::uint32_t> count_pairs() {
         constexpr std::int64_t enough = 1 << 17;
         const std::int64_t groups = std::min<std::int64_t>(target_.device.info().compute_units,
                                                            std::int64_t{level_.extent[1]} * level_.extent[2]);
@@ -220,7 +246,7 @@ private:
         const Buffer<std::uint32_t> counts(std::size_t{pair_bins} * pair_bins, target_.device);
         kernel("count_pairs")(groups * group, level_, ceil_div(level_.voxels(), enough), fixed_, warped_,
                               measured_, counts);
-        wishes_.emplace(wishes_of(counts.read().get()), target_.device);
+        return counts.read().get();
     }
 
     /// Whether no cell is folded, or nearly. If one is, `first_` holds the field with those places relaxed.
@@ -293,6 +319,9 @@ private:
     const Target& target_;
     const Scan& fixed_scan_;
     const Scan& moving_scan_;
+    /// What the next level is made from.
+    Scan fixed_source_ = fixed_scan_;
+    Scan moving_source_ = moving_scan_;
     Affine linear_;
     Metric metric_;
     bool wants_inverse_;
