@@ -77,7 +77,7 @@ void save_transform(const std::string& path, const std::vector<SavedMember>& mem
     ListWriter file(path);
     int groups = 0;
     const auto next_group = [&](const std::string& kind) {
-        const std::string name = "/TransformGroup/" + std::to_string(groups++) + "/Transform";
+        std::string name = "/TransformGroup/" + std::to_string(groups++) + "/Transform";
         file.add(name + "Type", kind.c_str());
         return name;
     };

@@ -152,4 +152,4 @@ def test_many_processes_start_at_once_on_an_empty_cache(tmp_path):
         processes = [subprocess.Popen(line, cwd=stage.folder, env=env) for line in lines]
         assert [process.wait(300) for process in processes] == [0] * len(lines)
         assert {(stage.folder / line[-1]).read_bytes() for line in lines} == {stage.after["out.nii"]}
-        assert [path.suffix for path in (tmp_path / "new/cache").iterdir()] == [".program2"]
+        assert [path.suffix for path in (tmp_path / "new/cache").iterdir()] == [".program3"]

@@ -160,7 +160,7 @@ bool mask_ground(const Target& target, Scan& scan, float ground) {
     // Coarse copies blur the ground into the mask, so it should make no edge.
     const auto rim = static_cast<float>(rim_sum / std::max(rim_count, 1.0));
     for (std::size_t i = 0; i < object.size(); ++i) values[i] = object[i] != 0 ? values[i] : rim;
-    scan.values.write(std::move(values)).get();
+    scan.values = Buffer<float>(values, target.device);  // copies of the scan keep theirs
     return true;
 }
 

@@ -176,10 +176,7 @@ public:
         Scan moving = moving_.send(target, moving_range);
         LinearFit linear =
             find_linear(target, fixed, moving, wishes_.model, wishes_.metric, wishes_.initial, messages);
-        if (wishes_.model == Model::deformable && mask_cut_out(target, fixed, moving, linear.map)) {
-            // The cut has pulled on the linear fit too.
-            linear = find_linear(target, fixed, moving, wishes_.model, wishes_.metric, linear.map, messages);
-        }
+        if (wishes_.model == Model::deformable) heed_a_cut(fixed, moving, linear, messages);
         Match match{linear.map, linear.fit};
         if (wishes_.model == Model::deformable) {
             const Deformation bent =
@@ -195,6 +192,22 @@ public:
     std::optional<Match> found;
 
 private:
+    /// If one scan was cut out of what the other shows, this masks its ground. The cut has pulled on the
+    /// linear fit too, which is found again.
+    void heed_a_cut(Scan& fixed, Scan& moving, LinearFit& linear, Messages& messages) const {
+        Scan cut_fixed = fixed;
+        Scan cut_moving = moving;
+        if (!mask_cut_out(*target_, cut_fixed, cut_moving, linear.map)) return;
+        try {
+            linear = find_linear(*target_, cut_fixed, cut_moving, wishes_.model, wishes_.metric, linear.map,
+                                 messages);
+        } catch (const VolumeError&) {
+            return;  // the insides have nothing in common, so the outlines are all there is to go by
+        }
+        fixed = std::move(cut_fixed);
+        moving = std::move(cut_moving);
+    }
+
     std::size_t field_bytes() const {
         const std::int64_t voxels =
             voxel_count(fixed_.info.extent) + (wishes_.wants_inverse ? voxel_count(moving_.info.extent) : 0);

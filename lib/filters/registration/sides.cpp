@@ -132,7 +132,10 @@ Sides sides_of(Graph& graph, const Register& step, const Node& fixed, const Node
     for (const Side* side : {&sides.fixed, &sides.moving}) {
         // The kernels count in 32 bits.
         if (voxel_count(side->values->info.extent) <= std::numeric_limits<std::int32_t>::max()) continue;
-        throw ArgumentError(fmt::format("it compares up to 2^31 voxels, and not {}; give a coarser --resolution, and the result still has full size", to_string(side->values->info.extent)), {.remedy = "resolution"});
+        throw ArgumentError(fmt::format("it compares up to 2^31 voxels, and not {}; give a coarser "
+                                        "--resolution, and the result still has full size",
+                                        to_string(side->values->info.extent)),
+                            {.remedy = "resolution"});
     }
     sides.fixed.mask = mask_on(graph, step.mask, "--mask", whole_fixed, sides.fixed.values);
     sides.moving.mask = mask_on(graph, step.moving_mask, "--moving-mask", whole_moving, sides.moving.values);
