@@ -63,20 +63,6 @@ INLINE void along_row(global const Input* restrict from, global Output* restrict
     }
 }
 
-OUT_OF_LINE void row_of_cells(global const Input* restrict from, global Output* restrict to, int axis, int width, long pitch,
-                              int cell, int left, bool greatest) {
-    // Each call has a loop of its own, with no choice left in it.
-    if (axis == 0 && greatest) {
-        along_row(from, to, width, left, true);
-    } else if (axis == 0) {
-        along_row(from, to, width, left, false);
-    } else if (greatest) {
-        across_row(from, to, width, pitch, lesser(cell, left), true);
-    } else {
-        across_row(from, to, width, pitch, lesser(cell, left), false);
-    }
-}
-
 ROW_KERNEL void cells(global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out,
                              int3 start, int3 extent, int axis, int cell, int greatest) {
     // Where rows of both bricks follow each other, a CPU takes several as one.
@@ -96,6 +82,15 @@ ROW_KERNEL void cells(global const INPUT* restrict input, Brick in, global OUTPU
         global const Input* from =
             input + offset_of(&in, axis == 0 ? first : start.x, axis == 1 ? first : y, axis == 2 ? first : z);
         const long pitch = axis == 1 ? in.row_pitch : in.slice_pitch;
-        row_of_cells(from, to, axis, width, pitch, cell, left, greatest);
+        // Each call has a loop of its own, with no choice left in it.
+        if (axis == 0 && greatest) {
+            along_row(from, to, extent.x, left, true);
+        } else if (axis == 0) {
+            along_row(from, to, extent.x, left, false);
+        } else if (greatest) {
+            across_row(from, to, width, pitch, lesser(cell, left), true);
+        } else {
+            across_row(from, to, width, pitch, lesser(cell, left), false);
+        }
     }
 }
