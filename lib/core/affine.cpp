@@ -84,6 +84,22 @@ Affine shift_by(const Index& offset) {
     return shift;
 }
 
+Affine coarse_to_fine(const Vec3<double>& factor) {
+    Affine to_fine{};
+    for (int axis = 0; axis < 3; ++axis) {
+        to_fine[axis][axis] = factor[axis];
+        to_fine[axis][3] = (factor[axis] - 1) / 2;
+    }
+    return to_fine;
+}
+
+Affine coarse_to_fine(const Extent& coarse, const Extent& fine) {
+    Vec3<double> factor;
+    for (int axis = 0; axis < 3; ++axis)
+        factor[axis] = static_cast<double>(fine[axis]) / static_cast<double>(coarse[axis]);
+    return coarse_to_fine(factor);
+}
+
 Vec3<double> turned(const Affine& affine, const Vec3<double>& vector) {
     Vec3<double> result;
     for (int row = 0; row < 3; ++row) {

@@ -20,6 +20,10 @@ Affine fill_flat_axes(Affine affine, const Extent& extent);
 /// Positive if the axes are right-handed.
 double determinant(const Affine& affine);
 Affine shift_by(const Index& offset);
+/// From an index of a grid whose voxels are `factor` times as long to one of the grid with the same corner.
+Affine coarse_to_fine(const Vec3<double>& factor);
+/// The same, for grids over one field of view.
+Affine coarse_to_fine(const Extent& coarse, const Extent& fine);
 /// What the matrix makes of a direction, which its last column does not move.
 Vec3<double> turned(const Affine& affine, const Vec3<double>& vector);
 /// The rotation or reflection that is nearest to a matrix, without its stretch and its shift. The axes must

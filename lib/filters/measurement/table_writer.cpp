@@ -1,30 +1,21 @@
 #include "filters/measurement/table_writer.hpp"
 
 #include "graph/csv.hpp"
-#include "platform/pending_file.hpp"
+#include "graph/file_sink.hpp"
 
 namespace volfilter {
 
-class TableWriter::CsvFile final : public Sink {
+class TableWriter::CsvFile final : public FileSink {
 public:
-    CsvFile(std::string path, std::string heading) : path_(std::move(path)), heading_(std::move(heading)) {}
+    CsvFile(std::string path, std::string heading)
+        : FileSink(std::move(path)), heading_(std::move(heading)) {}
 
-    void append(const std::string& text) { file_.value().file().write(std::as_bytes(std::span(text))); }
-
-    void begin(const VolumeInfo& info) override {
-        file_.emplace(path_, info.readers);
-        append(heading_);
-    }
-    void write(std::int64_t /*frame*/, const Region& /*region*/, const ConstVoxelSpan& /*voxels*/) override {}
-    void flush() override { file_.value().seal(); }
-    void commit() override { file_.value().commit(); }
-    void discard() noexcept override { file_.reset(); }
-    std::vector<std::string> files() const override { return {path_}; }
+    void append(const std::string& text) { file().write(std::as_bytes(std::span(text))); }
 
 private:
-    std::string path_;
+    void start(File& /*into*/) override { append(heading_); }
+
     std::string heading_;
-    std::optional<PendingFile> file_;
 };
 
 TableWriter::TableWriter(Graph& graph, Report heading, Report::Style style,

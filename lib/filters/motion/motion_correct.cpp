@@ -52,11 +52,7 @@ VolumeInfo measuring_grid(const VolumeInfo& series, const std::optional<Length>&
                 to_string(extent)),
             {.remedy = "resolution"});
     }
-    Affine to_series{};
-    for (int axis = 0; axis < 3; ++axis) {
-        to_series[axis][axis] = static_cast<double>(series.extent[axis]) / static_cast<double>(extent[axis]);
-        to_series[axis][3] = (to_series[axis][axis] - 1) / 2;
-    }
+    const Affine to_series = coarse_to_fine(extent, series.extent);
     return {extent, PixelType::float32, Geometry::from_affine(product(series.geometry.affine, to_series))};
 }
 

@@ -216,10 +216,9 @@ Scan shrunk(const Target& target, const Scan& scan, const Vec3<double>& factor, 
     for (const int axis : axes) {
         const Extent from = result.extent;
         result.extent[axis] = shrunk_extent(from, factor)[axis];
-        Affine to_finer = Geometry{}.affine;
-        to_finer.at(axis).at(axis) = factor[axis];
-        to_finer.at(axis)[3] = (factor[axis] - 1) / 2;
-        result.affine = product(result.affine, to_finer);
+        Vec3<double> step{1, 1, 1};
+        step[axis] = factor[axis];
+        result.affine = product(result.affine, coarse_to_fine(step));
 
         const AxisWeights along(from[axis], result.extent[axis], factor[axis], sigma);
         const Buffer<std::int32_t> firsts(along.firsts, target.device);

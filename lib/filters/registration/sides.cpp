@@ -58,14 +58,8 @@ Node coarsened(Graph& graph, const Node& node, const Vec3<double>& factor) {
     Node coarse =
         Resample{.interpolation = Interpolation::linear, .size = size, .antialias = true}.lower(graph, node);
     // A grid with no spacing does not follow by itself.
-    Affine to_finer = grids::identity;
-    for (int axis = 0; axis < 3; ++axis) {
-        const double step = static_cast<double>(extent[axis]) / static_cast<double>(size[axis]);
-        to_finer.at(axis).at(axis) = step;
-        to_finer.at(axis)[3] = (step - 1) / 2;
-    }
     VolumeInfo info = coarse->info;
-    info.geometry.affine = product(node->info.geometry.affine, to_finer);
+    info.geometry.affine = product(node->info.geometry.affine, coarse_to_fine(size, extent));
     return graph.described_as(coarse, std::move(info));
 }
 

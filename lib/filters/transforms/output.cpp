@@ -11,8 +11,8 @@
 #include "filters/transforms/chain.hpp"
 #include "filters/transforms/itk_transforms.hpp"
 #include "filters/transforms/ramp.hpp"
+#include "graph/file_sink.hpp"
 #include "itk/module.hpp"
-#include "platform/pending_file.hpp"
 #include "platform/readers.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
@@ -102,27 +102,21 @@ void send_field(itk_module::Module& module, const Volume& vectors, int n) {
     }
 }
 
-/// A file of ITK's, which needs no voxels of the run.
-class TransformSink final : public Sink {
+/// A file of ITK's.
+class TransformSink final : public FileSink {
 public:
     TransformSink(std::string path, Found found, std::string scratch)
-        : path_(std::move(path)), found_(std::move(found)), scratch_(std::move(scratch)) {}
-
-    void begin(const VolumeInfo& info) override {
-        File& file = file_.emplace(path_, info.readers).file();
-        if (names_hdf5(path_)) return write_hdf5(file);
-        const ItkTransform matrix =
-            as_itk_transform(product(last_matrix(), from_itk(found_.from)), dimensions_of(found_));
-        const std::string bytes = ends_in(path_, {".mat"}) ? as_matlab(matrix) : as_text(matrix);
-        file.write(std::as_bytes(std::span(bytes)));
-    }
-    void write(std::int64_t /*frame*/, const Region& /*region*/, const ConstVoxelSpan& /*voxels*/) override {}
-    void flush() override { file_.value().seal(); }
-    void commit() override { file_.value().commit(); }
-    void discard() noexcept override { file_.reset(); }
-    std::vector<std::string> files() const override { return {path_}; }
+        : FileSink(std::move(path)), found_(std::move(found)), scratch_(std::move(scratch)) {}
 
 private:
+    void start(File& into) override {
+        if (names_hdf5(path())) return write_hdf5(into);
+        const ItkTransform matrix =
+            as_itk_transform(product(last_matrix(), from_itk(found_.from)), dimensions_of(found_));
+        const std::string bytes = ends_in(path(), {".mat"}) ? as_matlab(matrix) : as_text(matrix);
+        into.write(std::as_bytes(std::span(bytes)));
+    }
+
     Affine last_matrix() const {
         return product(to_itk(found_.to), flip_lps(product(found_.linear, flip_lps(grids::identity))));
     }
@@ -133,9 +127,9 @@ private:
         const Volume& field = found_.forwards.vectors;
         const Affine first = from_itk(found_.from);
         const bool has_first = !field.empty() && first != grids::identity;
-        const Workshop workshop(scratch_, path_);
+        const Workshop workshop(scratch_, path());
         const std::string name = std::filesystem::absolute(workshop.work());
-        itk_module::Module module("cannot write " + path_);
+        itk_module::Module module("cannot write " + path());
         const auto send_matrix = [&](const Affine& one) {
             module.put(as_itk_transform(one, n), std::vector<float>());
         };
@@ -153,10 +147,8 @@ private:
         while (const std::size_t count = written.read(bytes)) into.write(std::span(bytes).first(count));
     }
 
-    std::string path_;
     Found found_;
     std::string scratch_;
-    std::optional<PendingFile> file_;
 };
 
 /// The field is plain channels, which NIfTI stores in LPS as every version of ITK reads them.
