@@ -58,7 +58,7 @@ function(volfilter_internal_target target)
     set(objects_folders objects distance)
     set(registration_folders registration linear deformable)
     set(flat_folders flat metaimage mgh mrc nifti nrrd raw vtk)
-    set(small_folders convolution custom derivatives filters growing morphology projection rank restoration segmentation
+    set(small_folders convolution custom derivatives filters morphology projection rank restoration segmentation
                       smoothing vetting preparing c chunked common io itk png)
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)
