@@ -81,6 +81,12 @@ def _size(value: Any, context: Context) -> str:
     return "x".join(map(number_word, x_first(value, context.axes, 1)))
 
 
+def _point(value: Any, context: Context) -> str:
+    if not all(map(is_number, value)):
+        raise TypeError(f"it takes a number for each axis, not {value}")
+    return ",".join(map(number_word, x_first(value, context.axes, 0))) + "vox"
+
+
 def _ranges(value: Any, context: Context) -> str:
     parts = [value] if isinstance(value, slice) else list(value)
     for part in parts:
@@ -185,6 +191,10 @@ FORMS: dict[str, list[Form]] = {
     "size": [
         Form("Sequence[int]", "an integer for each axis in array order", is_sequence, _size),
         _text('text such as "256x256x128", x first'),
+    ],
+    "point": [
+        Form("Sequence[float]", "a voxel's index in array order", is_sequence, _point),
+        _text('text such as "12,-30,4mm" in RAS, or "64,80,20vox", x first'),
     ],
     "axes": [_text('letters such as "xy"')],
     "object size": [

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "support/temporary_folder.hpp"
 #include "volfilter/outline.hpp"
+#include "volfilter/point.hpp"
 #include "volfilter/volfilter.hpp"
 
 namespace vf = volfilter;
@@ -58,6 +59,7 @@ void tolerating_errors(Read read) {
 void lengths(std::string_view text) {
     tolerating_errors([&] { vf::text::parse_bytes(text); });
     tolerating_errors([&] { vf::RawLayout::parse(text); });
+    tolerating_errors([&] { vf::Point::parse(text).in_voxels(small_info().geometry); });
     const std::string written = to_string(vf::Length::parse(text));
     std::string again;
     tolerating_errors([&] { again = to_string(vf::Length::parse(written)); });

@@ -1,0 +1,90 @@
+#include "volfilter/point.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/affine.hpp"
+#include "core/text.hpp"
+
+namespace volfilter {
+namespace {
+
+std::optional<Vec3<double>> parse_coordinates(std::string_view numbers) {
+    const std::vector<std::string_view> parts = text::split(numbers, ',');
+    if (parts.size() != 3) return std::nullopt;
+    Vec3<double> values;
+    for (int axis = 0; axis < 3; ++axis) {
+        const std::optional<double> value = text::to_number(text::trim(parts[axis]));
+        if (!value) return std::nullopt;
+        values[axis] = *value;
+    }
+    return values;
+}
+
+void require_finite(const Point& point) {
+    const auto& [x, y, z] = point.values();
+    if (std::isfinite(x) && std::isfinite(y) && std::isfinite(z)) return;
+    throw ArgumentError(fmt::format("a point must be finite, unlike {}", to_string(point)),
+                        {.value = to_string(point)});
+}
+
+}  // namespace
+
+Point Point::parse(std::string_view text) {
+    const std::string typed = text::lower(text::trim(text));
+    const std::size_t digits = typed.find_last_of("0123456789.") + 1;
+    if (const auto values = parse_coordinates(std::string_view(typed).substr(0, digits))) {
+        if (digits == typed.size()) {
+            throw ArgumentError(
+                fmt::format("the point '{0}' has no unit; write {0}mm in RAS, or {0}vox", typed));
+        }
+        try {
+            const Point point(*values, Length::parse("1 " + typed.substr(digits)).unit());
+            require_finite(point);
+            return point;
+        } catch (const ArgumentError&) {  // told below, in terms of a point
+        }
+    }
+    throw ArgumentError(
+        fmt::format("'{}' is not a point; write it like 12,-30,4mm in RAS, or 64,80,20vox", text));
+}
+
+Vec3<double> Point::in_world(const Geometry& geometry) const {
+    require_finite(*this);
+    if (unit_ == Unit::vox) return geometry.to_world(values_);
+    if (!geometry.spacing_known) {
+        throw ArgumentError(
+            fmt::format("{} is a physical point, but the volume has no spacing; give one with "
+                        "--spacing, or use vox",
+                        to_string(*this)),
+            {.value = to_string(*this), .remedy = "spacing"});
+    }
+    return Length(values_, unit_).in_millimetres();
+}
+
+Vec3<double> Point::in_voxels(const Geometry& geometry) const {
+    const Vec3<double> world = in_world(geometry);
+    if (unit_ == Unit::vox) return values_;
+    const std::optional<Affine> to_index = inverse(geometry.affine);
+    if (!to_index) {
+        throw ArgumentError(
+            fmt::format("the volume's axes span no space, so {} is in no voxel; use vox", to_string(*this)),
+            {.value = to_string(*this)});
+    }
+    return Geometry{*to_index}.to_world(world);
+}
+
+std::string to_string(const Point& point) {
+    const auto& [x, y, z] = point.values();
+    return fmt::format("{},{},{}{}", x, y, z, ValueText<Unit>::write(point.unit()).front());
+}
+
+void ValueText<Point>::read(Point& value, std::string_view text, const Catalogue& /*from*/) {
+    value = Point::parse(text);
+}
+std::vector<std::string> ValueText<Point>::write(const Point& value) {
+    return {to_string(value)};
+}
+
+}  // namespace volfilter
