@@ -119,6 +119,42 @@ INLINE Input read_input(INPUT_MEMORY input, const Brick* brick, int x, int y, in
     return read_component(input, brick, x, y, z, 0);
 }
 
+INLINE float weigh_pair(float low, float high, float share) {
+    // Of two equal infinities the difference is NaN.
+    return INPUT_FLOAT && low == high ? low : fma(share, high - low, low);
+}
+
+// The input between its voxels, trilinearly and in their own units. Voxel i of the brick stands at the index i, and
+// beyond the brick its nearest voxel does. It is for a stage that `interpolates`, and for one component.
+//
+// A GPU's sampler weighs neighbours in steps of 1/256, so a result may be off by 1/512 of their difference along each
+// axis. Everywhere else the weights are exact.
+INLINE float sample_input(INPUT_MEMORY input, const Brick* brick, float3 index) {
+    // Comparisons, as POCL calls a function for clamp(). NaN gives 0.
+    const float3 last = (float3)(brick->extent[0] - 1, brick->extent[1] - 1, brick->extent[2] - 1);
+    index = index > 0.0f ? index : (float3)0.0f;
+    index = index < last ? index : last;
+#if defined(TEXTURE) && TEXEL_FILTERS
+    const sampler_t linear = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+    const float texel = read_imagef(input, linear, (float4)(index + 0.5f, 0.0f)).TEXEL_CHANNEL;
+#if INPUT_FLOAT
+    return texel;
+#else
+    return fma(texel, (float)((1 << INPUT_BITS) - 1), INPUT_SIGNED ? (float)-(1 << (INPUT_BITS - 1)) : 0.0f);
+#endif
+#else
+    const int3 low = (int3)((int)index.x, (int)index.y, (int)index.z);
+    const float3 share = index - (float3)(low.x, low.y, low.z);
+    // A neighbour without weight is not read, so that it may be missing, or NaN.
+    const int3 high = low - (share > 0.0f);
+#define ALONG_X(j, k) \
+    weigh_pair(read_input(input, brick, low.x, j, k), read_input(input, brick, high.x, j, k), share.x)
+    return weigh_pair(weigh_pair(ALONG_X(low.y, low.z), ALONG_X(high.y, low.z), share.y),
+                      weigh_pair(ALONG_X(low.y, high.z), ALONG_X(high.y, high.z), share.y), share.z);
+#undef ALONG_X
+#endif
+}
+
 // For a stage that `writes_textures`. As for reading, x, y and z are indices.
 #ifdef OUTPUT_TEXTURE
 

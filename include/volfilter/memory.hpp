@@ -65,6 +65,9 @@ private:
     Memory memory_;
     MapMode mode_;
     VoxelSpan span_;
+    /// What the span lies in, if the texels are not the voxels' own bytes, and where those belong.
+    std::shared_ptr<std::byte> decoded_;
+    Index start_;
 };
 
 /// A typed mapping; T is const if it only reads. Positions count from the start of the mapped region.

@@ -25,8 +25,9 @@ std::shared_ptr<Sink> as_sink(const Texture& texture);
 
 /// Streams a source of one frame into a texture, as steps would see its values. `use` lends an array or an
 /// uncompressed file as it lies; `alloc` reads, or inflates, slab by slab straight into the mapped image.
+/// The texture is read-only if it stands on such memory, and writable otherwise.
 Texture load_texture(const Device& device, const std::shared_ptr<Source>& source,
-                     HostMemory strategy = HostMemory::automatic, Texels texels = Texels::exact);
+                     HostMemory strategy = HostMemory::automatic, Texels texels = Texels::automatic);
 
 }  // namespace volfilter
 #pragma GCC visibility pop

@@ -9,8 +9,15 @@ namespace volfilter {
 
 /// How a texture declares its integer voxels. The helpers in `volfilter.cl` give the same values either way.
 enum class Texels {
-    exact,       ///< as integers: nearest sampling only. Floats are always this, and can be interpolated.
-    normalized,  ///< as UNORM, so that a linear sampler works. For uint8 and uint16.
+    /// As integers, which `read_imagei` and `read_imageui` read. Floats are always this.
+    exact,
+    /// As UNORM, which a GPU's sampler filters. For 8 and 16 bits. Signed voxels are stored with half their
+    /// range added, so that every value stays exact; where an image stands on host memory they are `exact`.
+    normalized,
+    /// `normalized` on a GPU, where the type allows it, and `exact` elsewhere. It becomes `exact` for good
+    /// once
+    /// `native()` is called, or a kernel that calls the integer image functions itself is given it.
+    automatic,
 };
 
 /// One frame of a native type in an `image3d_t`, with its geometry.
@@ -33,6 +40,7 @@ public:
     const VolumeInfo& info() const;
     const Extent& extent() const { return info().extent; }
     PixelType type() const { return info().type; }
+    /// Never `automatic`.
     Texels texels() const;
 
     /// A copy of the voxels after the commands enqueued so far.

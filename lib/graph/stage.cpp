@@ -31,9 +31,12 @@ Kernel Launch::kernel(KernelSource source, const std::string& name) const {
         source.options += fmt::format(" -DOUTPUT_COMPONENTS={}", output->components);
     if (first.memory.is_texture()) {
         const Texture texture(first.memory.device(), first.memory.state());
+        const bool normalized = texture.texels() == Texels::normalized;
+        const bool filters =
+            target.device.info().kind == DeviceKind::gpu && (normalized || first.type == PixelType::float32);
         source.options +=
-            fmt::format(" -DTEXTURE -DTEXEL_NORMALIZED={:d} -DTEXEL_CHANNEL={}",
-                        texture.texels() == Texels::normalized, transfer::is_alpha(texture) ? 'w' : 'x');
+            fmt::format(" -DTEXTURE -DTEXEL_NORMALIZED={:d} -DTEXEL_FILTERS={:d} -DTEXEL_CHANNEL={}",
+                        normalized, filters, transfer::is_alpha(texture) ? 'w' : 'x');
     } else if (target.uses_cpu_schedule()) {
         source.options += fmt::format(" -DCPU_SCHEDULE -DVECTOR_BYTES={}", target.device.info().vector_bytes);
     }

@@ -20,6 +20,9 @@ namespace volfilter {
 struct Target {
     Device device;
     Path path = Path::buffer;  ///< never `automatic`
+    /// Whether the path was left open, on a GPU. Each stage that `samples` then reads the form that is faster
+    /// for it, which its bricks tell.
+    bool mixes_paths = false;
 
     /// Wide vectors and one work-item per core, rather than tiles and work-groups.
     bool uses_cpu_schedule() const { return path == Path::buffer && device.info().kind == DeviceKind::cpu; }
@@ -115,9 +118,14 @@ public:
     /// Where it is empty, that is a thousand voxels of any shape.
     virtual std::optional<Extent> least_task(const Target& /*target*/) const { return std::nullopt; }
     /// Whether its inputs come as textures on the texture path. Otherwise they are always buffers.
-    virtual bool samples() const { return false; }
-    /// Whether they come as textures on every path, because it relies on the sampler's own filter. Those
-    /// that a run makes of `uint8` and `uint16` are then normalized.
+    virtual bool samples() const { return interpolates(); }
+    /// Whether it reads between voxels with `sample_input`. A run then gives it textures that a GPU filters.
+    virtual bool interpolates() const { return false; }
+    /// The time that a GPU saves by reading textures rather than buffers, in copies of the input. Negative if
+    /// it loses time. Where paths mix, an input is copied into the other form only for more than one.
+    virtual double texture_gain() const { return 0; }
+    /// Whether its inputs are textures on every path, because it calls `vf_sample`. Those that a run makes of
+    /// 8- and 16-bit integers are then normalized.
     virtual bool needs_textures() const { return false; }
     /// Device bytes for a launch of `extent`. It must not grow as the extent shrinks.
     virtual std::size_t scratch(const Target& /*target*/, const Extent& /*extent*/) const { return 0; }
@@ -145,7 +153,8 @@ public:
 class MapStage : public Stage {
 public:
     virtual void run(const Launch& launch) const = 0;
-    /// Whether the GPU's schedule can write into a texture, which spares a run that ends in one a copy.
+    /// Whether the GPU's schedule writes through `OUTPUT_MEMORY`, so that its output may be a texture. That
+    /// spares a copy where the next stage reads one, or the run ends in one.
     virtual bool writes_textures() const { return false; }
     /// Those of each voxel that it writes.
     virtual int output_components() const { return 1; }

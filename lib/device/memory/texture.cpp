@@ -78,6 +78,7 @@ void require_texture_fits(const Device& device, const VolumeInfo& info) {
 std::shared_ptr<MemoryState> make_image(const Device& device, cl_mem_flags flags, const VolumeInfo& info,
                                         Texels texels, const ConstVoxelSpan& host) {
     require_texture_fits(device, info);
+    if (texels == Texels::automatic) texels = Texels::exact;
     const auto size = to_sizes(info.extent);
     const cl::ImageFormat format = format_for(device, info.type, texels);
     auto state = std::make_shared<MemoryState>();
