@@ -173,6 +173,14 @@ enum class WideInput {
     exact,
 };
 
+/// Which time points and channels a step has to see at once. Where a cluster cannot cut the step in space,
+/// one task takes that much.
+enum class FrameScope {
+    together,
+    each_channel,  ///< with all of its time points
+    apart,
+};
+
 /// All that there is to know about one kind of step.
 struct StepInfo {
     /// Something that a step gives beside its volume.
@@ -196,6 +204,7 @@ struct StepInfo {
     std::vector<Result> results;
     Effect effect;
     WideInput wide = WideInput::narrowed;
+    FrameScope frames = FrameScope::together;
     /// Whether its product is a report, and its volume passes on unchanged.
     bool measures = false;
 

@@ -10,6 +10,8 @@
 
 namespace volfilter {
 
+class Broker;
+
 /// What a loop carries from round to round. It is either a volume or a value.
 struct Loop {
     std::int64_t most_rounds = 0;
@@ -133,6 +135,8 @@ struct Work {
     Messages& messages;
     const std::string scratch;
     const Evaluator evaluator;
+    /// Only on a cluster.
+    Broker* broker = nullptr;
     /// Labels what is added from now on.
     std::string step{};
     /// What that step has said of itself, if it moves the contents.
