@@ -1,6 +1,7 @@
 #include "reports.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "graph/csv.hpp"
@@ -27,13 +28,37 @@ std::string table_cell(double value) {
     return fmt::format("{:.7g}", value);
 }
 
+/// On one line, and without the control characters of ASCII and of Latin-1, which a terminal would obey.
+std::string table_text(std::string_view text) {
+    std::string shown;
+    for (const char c : text) {
+        const auto code = static_cast<unsigned char>(c);
+        const bool is_upper_control = shown.ends_with('\xc2') && code < 0xa0;
+        if (is_upper_control) shown.pop_back();
+        const bool is_space = c == '\t' || c == '\n' || c == '\r';
+        shown += is_space ? ' ' : code < ' ' || code == 0x7f || is_upper_control ? '?' : c;
+    }
+    return shown;
+}
+
+/// In characters of UTF-8.
+std::size_t width_of(const std::string& cell) {
+    return std::ranges::count_if(cell, [](char c) { return (c & 0xc0) != 0x80; });
+}
+
+std::string json_text(const std::string& text) {
+    return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
 /// JSON has no NaN and no infinity. Python's float() and JavaScript's Number() read these strings.
 std::string json_object(const Report& report, std::size_t number) {
     const std::vector<double>& row = report.rows[number];
     std::string text = "{";
     for (std::size_t i = 0; i < row.size(); ++i) {
         text.append(i == 0 ? "\"" : ", \"").append(report.columns[i]).append("\": ");
-        if (std::isfinite(row[i])) {
+        if (const std::string* cell = csv::text_of(report, number, i)) {
+            text += json_text(*cell);
+        } else if (std::isfinite(row[i])) {
             csv::append_cell(text, report, number, i);
         } else {
             text += std::isnan(row[i]) ? "null" : row[i] > 0 ? "\"Infinity\"" : "\"-Infinity\"";
@@ -80,19 +105,26 @@ std::string ReportPrinter::as_table(const Report& part) {
         if (std::exchange(has_printed_table_, true)) text = "\n";
         waiting_cells_ = {part.columns};
         widths_.assign(part.columns.size(), 0);
+        is_text_.assign(part.columns.size(), false);
     }
     const std::size_t first = waiting_cells_.size();
     for (const std::vector<double>& row : part.rows)
         std::ranges::transform(row, std::back_inserter(waiting_cells_.emplace_back()), table_cell);
     for (const auto& [cell, digits] : part.digits) waiting_cells_[first + cell.first][cell.second] = digits;
+    for (const auto& [cell, words] : part.texts) {
+        waiting_cells_[first + cell.first][cell.second] = table_text(words);
+        is_text_[cell.second] = true;
+    }
     if (part.continues && waiting_cells_.size() < rows_to_align) return text;
 
     for (const std::vector<std::string>& cells : waiting_cells_) {
-        for (std::size_t i = 0; i < cells.size(); ++i) widths_[i] = std::max(widths_[i], cells[i].size());
+        for (std::size_t i = 0; i < cells.size(); ++i) widths_[i] = std::max(widths_[i], width_of(cells[i]));
     }
     for (const std::vector<std::string>& cells : std::exchange(waiting_cells_, {})) {
-        for (std::size_t i = 0; i < cells.size(); ++i)
-            text.append(widths_[i] - cells[i].size() + (i == 0 ? 0 : 2), ' ').append(cells[i]);
+        for (std::size_t i = 0; i < cells.size(); ++i) {
+            const std::string gap(widths_[i] - width_of(cells[i]), ' ');
+            text.append(i == 0 ? 0 : 2, ' ').append(is_text_[i] ? cells[i] + gap : gap + cells[i]);
+        }
         text += '\n';
     }
     return text;

@@ -33,6 +33,7 @@ private:
     bool begins_ = true;
     std::vector<std::vector<std::string>> waiting_cells_;
     std::vector<std::size_t> widths_;
+    std::vector<bool> is_text_;
 };
 
 }  // namespace volfilter::command

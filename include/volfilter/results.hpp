@@ -53,6 +53,9 @@ struct Report {
     std::any value{};
     /// By row and column, the decimal digits of the whole numbers past 2^53, which `rows` may have rounded.
     std::map<std::pair<std::size_t, std::size_t>, std::string> digits{};
+    /// By row and column, the cells that are text, such as a label's name. They are UTF-8, and NaN in `rows`.
+    /// A column is text in all of its rows, or in none.
+    std::map<std::pair<std::size_t, std::size_t>, std::string> texts{};
 
     /// The result in its own type. Throws if it has another, or is a table.
     template <class T>

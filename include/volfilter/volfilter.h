@@ -245,6 +245,8 @@ double volfilter_report_value(const volfilter_report* report, size_t row, size_t
 /* The decimal digits of a whole number past 2^53, such as a label, which a double may have rounded; else
  * NULL. */
 const char* volfilter_report_digits(const volfilter_report* report, size_t row, size_t column);
+/* A cell that is text, such as a label's name, in UTF-8; else NULL. Its value is NaN. */
+const char* volfilter_report_text(const volfilter_report* report, size_t row, size_t column);
 /* Whether more rows of this table follow, in the callback's next call. */
 int volfilter_report_continues(const volfilter_report* report);
 /* Arrays are packed, with the last axis fastest. The size of an axis that an array lacks is -1, as is the

@@ -49,6 +49,12 @@ const char* volfilter_report_digits(const volfilter_report* report, size_t row, 
     return found != report->report.digits.end() ? found->second.c_str() : nullptr;
 }
 
+const char* volfilter_report_text(const volfilter_report* report, size_t row, size_t column) {
+    if (report == nullptr) return nullptr;
+    const auto found = report->report.texts.find({row, column});
+    return found != report->report.texts.end() ? found->second.c_str() : nullptr;
+}
+
 int volfilter_report_continues(const volfilter_report* report) {
     return report != nullptr && report->report.continues;
 }

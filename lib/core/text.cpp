@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -12,6 +13,24 @@
 
 namespace volfilter::text {
 namespace {
+
+/// Strictly, as JSON and Python want it: no longer form than needed, and no surrogate.
+bool is_utf8(std::string_view text) {
+    constexpr std::array<std::uint32_t, 5> least_code{0, 0, 0x80, 0x800, 0x10000};
+    for (std::size_t at = 0; at < text.size();) {
+        const auto first = static_cast<unsigned char>(text[at++]);
+        const int length = std::countl_one(first);
+        if (length == 0) continue;
+        if (length == 1 || length > 4) return false;
+        std::uint32_t code = first & (0x7fU >> length);
+        for (int i = 1; i < length; ++i, ++at) {
+            if (at == text.size() || (text[at] & 0xc0) != 0x80) return false;
+            code = code << 6 | (text[at] & 0x3f);
+        }
+        if (code < least_code[length] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) return false;
+    }
+    return true;
+}
 
 constexpr std::string_view white_space = " \t\r\n\f\v";
 
@@ -70,6 +89,17 @@ std::vector<std::string_view> words(std::string_view text) {
         found.push_back(text.substr(0, text.find_first_of(white_space)));
     }
     return found;
+}
+
+std::string as_utf8(std::string_view text) {
+    if (is_utf8(text)) return std::string(text);
+    std::string converted;
+    for (const char c : text) {
+        const auto code = static_cast<unsigned char>(c);
+        if (code >= 0x80) converted += static_cast<char>(0xc0 | code >> 6);
+        converted += static_cast<char>(code >= 0x80 ? code & 0xbf : code);
+    }
+    return converted;
 }
 
 std::optional<double> to_number(std::string_view text) {

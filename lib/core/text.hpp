@@ -16,6 +16,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// The runs of characters between white space.
 std::vector<std::string_view> words(std::string_view text);
 
+/// The text itself if it is UTF-8. Otherwise its bytes are taken as Latin-1.
+std::string as_utf8(std::string_view text);
+
 /// Empty unless the whole text is one number.
 std::optional<double> to_number(std::string_view text);
 /// The same, but a 64-bit integer that is written in full keeps all of its digits.

@@ -5,11 +5,12 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "volfilter/results.hpp"
 
-/// Tables of numbers as text. Nothing here depends on the locale.
+/// Tables as text. Nothing here depends on the locale.
 namespace volfilter::csv {
 
 inline bool is_whole(double value) {
@@ -26,6 +27,19 @@ inline void append_number(std::string& text, double value) {
     }
 }
 
+/// In quotes where RFC 4180 or a reader that trims needs them. A spreadsheet would run text that begins like
+/// a formula, even in quotes, so an apostrophe goes before that.
+inline void append_text(std::string& text, std::string_view cell) {
+    const std::size_t first = cell.find_first_not_of(" \t\r\n");
+    const bool is_formula = first != std::string_view::npos && cell.find_first_of("=+-@") == first;
+    const bool is_quoted = cell.find_first_of(",;\"\t\r\n") != std::string_view::npos ||
+                           cell.starts_with(' ') || cell.ends_with(' ');
+    if (is_quoted) text += '"';
+    if (is_formula) text += '\'';
+    for (const char c : cell) text.append(c == '"' ? 2 : 1, c);
+    if (is_quoted) text += '"';
+}
+
 /// The names are the library's own, and need no quotes.
 inline std::string heading(const std::vector<std::string>& columns) {
     return fmt::format("{}\n", fmt::join(columns, ","));
@@ -37,7 +51,14 @@ inline const std::string* digits_of(const Report& report, std::size_t row, std::
     return found != report.digits.end() ? &found->second : nullptr;
 }
 
+/// Null unless the cell is text.
+inline const std::string* text_of(const Report& report, std::size_t row, std::size_t column) {
+    const auto found = report.texts.find({row, column});
+    return found != report.texts.end() ? &found->second : nullptr;
+}
+
 inline void append_cell(std::string& text, const Report& report, std::size_t row, std::size_t column) {
+    if (const std::string* cell = text_of(report, row, column)) return append_text(text, *cell);
     const std::string* digits = digits_of(report, row, column);
     digits != nullptr ? void(text += *digits) : append_number(text, report.rows[row][column]);
 }

@@ -45,6 +45,8 @@ std::vector<Report> Pipeline::measure(const std::shared_ptr<Source>& source,
         if (reports.empty() || !reports.back().continues) return reports.push_back(part);
         for (const auto& [cell, digits] : part.digits)
             reports.back().digits[{reports.back().rows.size() + cell.first, cell.second}] = digits;
+        for (const auto& [cell, text] : part.texts)
+            reports.back().texts[{reports.back().rows.size() + cell.first, cell.second}] = text;
         reports.back().rows.insert(reports.back().rows.end(), part.rows.begin(), part.rows.end());
         reports.back().continues = part.continues;
     };

@@ -161,6 +161,8 @@ nb::list rows_of(const Report& report) {
     }
     for (const auto& [cell, digits] : report.digits)
         rows[cell.first][keys.at(cell.second)] = nb::int_(nb::cast(digits));
+    for (const auto& [cell, text] : report.texts)
+        rows[cell.first][keys.at(cell.second)] = nb::str(text.data(), text.size());
     return rows;
 }
 

@@ -34,7 +34,7 @@ class _Table(NamedTuple):
     step: str
     columns: list[str]
     rows: list[dict[str, Any]]
-    """The numbers of each row, by column."""
+    """The cells of each row, by column: numbers, and text such as the name of a label."""
 
 
 class Report(_Table):

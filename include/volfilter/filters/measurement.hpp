@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -54,18 +56,39 @@ struct Compare {
     bool per_time = false;
     bool json = false;
     std::optional<std::string> csv{};
+    /// Adds the distances between the two surfaces, as in Nikolov et al. (2018).
+    bool surface = false;
+    /// How far apart surfaces may be and still agree, for the surface Dice.
+    std::optional<Length> tolerance{};
 
     static void declare(Declaration<Compare>& step);
     Node lower(Graph& graph, const Node& input) const;
 };
 
-/// Size, centroid, bounding box and intensities: a row for each label of each frame.
+/// What labels are called. With no names and no file, it stands for those that the volume has itself.
+struct LabelNames {
+    std::map<std::int64_t, std::string> by_label{};
+    /// The file that they came from, if any.
+    std::string file{};
+
+    /// Reads FreeSurfer's colour table, ITK-SNAP's label file, a TSV or CSV, JSON, or lines of a number and a
+    /// name.
+    static LabelNames from_file(const std::string& path);
+};
+VOLFILTER_VALUE_TEXT(LabelNames, "file");
+
+/// Size, centroid, bounding box, intensities and shape: a row for each label of each frame.
 struct LabelStats {
     std::optional<Operand> intensity{};
     /// Of the volume. If not given, millimetres, or voxels where there is no spacing.
     std::optional<Unit> unit{};
     bool json = false;
     std::optional<std::string> csv{};
+    /// Adds the volume and area of the surface, the diameter and the axes, as IBSI defines them.
+    bool shape = false;
+    /// Of the intensities, each from 0 to 100.
+    std::vector<double> percentiles{};
+    std::optional<LabelNames> names{};
 
     static void declare(Declaration<LabelStats>& step);
     Node lower(Graph& graph, const Node& input) const;

@@ -75,15 +75,15 @@ Node LabelStats::lower(Graph& graph, const Node& input) const {
     const Geometry geometry = (placed_by_values ? values : input)->info.geometry;
     const Unit volume_unit = unit.value_or(default_unit(geometry));
     const double voxel_volume = volume_of_voxel(geometry, volume_unit);
-    std::vector<std::string> names{"label", "voxels",
-                                   fmt::format("volume_{}{}", ValueText<Unit>::write(volume_unit).front(),
-                                               volume_unit == Unit::vox ? "" : "3")};
-    names.insert(names.end(), {"centroid_x", "centroid_y", "centroid_z", "x_start", "x_stop", "y_start",
-                               "y_stop", "z_start", "z_stop"});
+    std::vector<std::string> columns{"label", "voxels",
+                                     fmt::format("volume_{}{}", ValueText<Unit>::write(volume_unit).front(),
+                                                 volume_unit == Unit::vox ? "" : "3")};
+    columns.insert(columns.end(), {"centroid_x", "centroid_y", "centroid_z", "x_start", "x_stop", "y_start",
+                                   "y_stop", "z_start", "z_stop"});
     ObjectWords words;
     if (values) {
         words.intensity.emplace(values->info.type);
-        names.insert(names.end(), {"min", "max", "mean", "std", "sum", "nan_count"});
+        columns.insert(columns.end(), {"min", "max", "mean", "std", "sum", "nan_count"});
     }
 
     const auto describe = [=, extent = input->info.extent](Tally tally, TableRow& row) {
@@ -109,7 +109,7 @@ Node LabelStats::lower(Graph& graph, const Node& input) const {
     if (values && !is_native(values->info.type))
         table.on_host = std::bind_front(&ObjectWords::add_run, words, input->info.extent);
     add_label_table(graph, frames, values_first ? input : values, std::move(table),
-                    {graph, *this, frames.columns(names)});
+                    {graph, *this, frames.columns(columns)});
     return input;
 }
 

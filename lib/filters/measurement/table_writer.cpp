@@ -1,5 +1,6 @@
 #include "filters/measurement/table_writer.hpp"
 
+#include "core/text.hpp"
 #include "graph/csv.hpp"
 #include "graph/file_sink.hpp"
 
@@ -36,16 +37,21 @@ TableWriter::TableWriter(Graph& graph, Report heading, Report::Style style,
     graph.attach(file_);
 }
 
-void TableWriter::add(const TableRow& row) {
+void TableWriter::add(TableRow numbers, const Texts& texts) {
     constexpr std::size_t rows_in_a_part = 64;
     if (part_.rows.size() == rows_in_a_part) send(true);
-    for (std::size_t column = 0; column < row.size(); ++column) {
-        const long double size = std::abs(row[column]);
+    for (const auto& [column, cell] : texts) {
+        numbers.insert(numbers.begin() + static_cast<std::ptrdiff_t>(column), std::nanl(""));
+        std::string& kept = part_.texts[{part_.rows.size(), column}] = text::as_utf8(cell);
+        std::erase(kept, '\0');  // C would take it for the end
+    }
+    for (std::size_t column = 0; column < numbers.size(); ++column) {
+        const long double size = std::abs(numbers[column]);
         if (!(size > 0x1p53L && size < 0x1p64L) || size != std::floor(size)) continue;
         part_.digits[{part_.rows.size(), column}] =
-            (row[column] < 0 ? "-" : "") + std::to_string(static_cast<std::uint64_t>(size));
+            (numbers[column] < 0 ? "-" : "") + std::to_string(static_cast<std::uint64_t>(size));
     }
-    part_.rows.emplace_back(row.begin(), row.end());
+    part_.rows.emplace_back(numbers.begin(), numbers.end());
 }
 
 void TableWriter::finish() {
@@ -59,6 +65,7 @@ void TableWriter::send(bool continues) {
     messages_->report(part_);
     part_.rows.clear();
     part_.digits.clear();
+    part_.texts.clear();
 }
 
 }  // namespace volfilter

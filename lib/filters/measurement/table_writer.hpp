@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "filters/measurement/selection.hpp"
@@ -19,7 +20,11 @@ public:
         : TableWriter(graph, {step_info<Filter>().name, std::move(columns), {}},
                       filter.json ? json_style : Report::Style::table, filter.csv) {}
 
-    void add(const TableRow& row);
+    /// The cells of a row that are text, by their places in it, which ascend.
+    using Texts = std::vector<std::pair<std::size_t, std::string>>;
+
+    /// `numbers` fill the places that `texts` leave.
+    void add(TableRow numbers, const Texts& texts = {});
     void finish();
 
 private:

@@ -229,19 +229,4 @@ void apply_meaning_key(std::string_view key, VolumeInfo& info) {
     });
 }
 
-std::string as_utf8(std::string_view text) {
-    try {
-        std::ignore = KeyJson(text).dump();
-        return std::string(text);
-    } catch (const KeyJson::type_error&) {
-        std::string converted;
-        for (const char c : text) {
-            const auto code = static_cast<unsigned char>(c);
-            if (code >= 0x80) converted += static_cast<char>(0xc0 | code >> 6);
-            converted += static_cast<char>(code >= 0x80 ? code & 0xbf : code);
-        }
-        return converted;
-    }
-}
-
 }  // namespace volfilter::io

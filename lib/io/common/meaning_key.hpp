@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/text.hpp"
 #include "volfilter/volume.hpp"
 
 /// Our own key: one line of JSON in ASCII, for whatever part of a volume's content and meaning a format has
@@ -36,7 +37,6 @@ bool is_meaning_key(std::string_view text);
 /// Never throws: a damaged key, or part of one, says nothing.
 void apply_meaning_key(std::string_view key, VolumeInfo& info);
 
-/// The text itself if it is UTF-8, and otherwise taken as Latin-1.
-std::string as_utf8(std::string_view text);
+using text::as_utf8;
 
 }  // namespace volfilter::io
