@@ -174,16 +174,6 @@ INLINE void write_output(OUTPUT_MEMORY output, const Brick* brick, int x, int y,
 #endif
 }
 
-// For a stage whose three components are red, green and blue. Its texture is CL_RGBA, and opaque.
-INLINE void write_colour(OUTPUT_MEMORY output, const Brick* brick, int x, int y, int z, uchar3 colour) {
-    const int4 at = (int4)(x, y, z, 0);
-#if OUTPUT_NORMALIZED
-    write_imagef(output, at, (float4)((convert_float3(colour) + 0.25f) * (1.0f / 255), 1.0f));
-#else
-    write_imageui(output, at, (uint4)(convert_uint3(colour), 255u));
-#endif
-}
-
 #else
 
 #define OUTPUT_MEMORY global OUTPUT* restrict
@@ -192,6 +182,7 @@ INLINE void write_output(OUTPUT_MEMORY output, const Brick* brick, int x, int y,
     (output + z * brick->slice_pitch)[y * (int)brick->row_pitch + x] = value;
 }
 
+// For a stage whose three components are red, green and blue. Its output is always a buffer.
 INLINE void write_colour(OUTPUT_MEMORY output, const Brick* brick, int x, int y, int z, uchar3 colour) {
     const int pitch = (int)brick->row_pitch;
     global OUTPUT* const red = output + z * brick->slice_pitch + y * pitch + x;

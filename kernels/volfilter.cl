@@ -71,6 +71,15 @@ static float vf_sample(read_only image3d_t image, sampler_t sampler, float3 poin
     return (float)VF_CHANNEL(image, texel);
 }
 
+// Red, green, blue and opacity of a texture of colours, from 0 to 255.
+static uchar4 vf_read_colour(read_only image3d_t image, int3 position) {
+    return convert_uchar4_sat_rte(read_imagef(image, vf_voxel_sampler, (int4)(position, 0)) * 255.0f);
+}
+
+static float4 vf_sample_colour(read_only image3d_t image, sampler_t sampler, float3 point) {
+    return read_imagef(image, sampler, (float4)(point, 0.0f)) * 255.0f;
+}
+
 #ifdef cl_khr_3d_image_writes
 #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
 
@@ -86,6 +95,11 @@ static void vf_write(write_only image3d_t image, int3 position, float value) {
     } else {
         write_imageui(image, at, (uint4)(convert_uint_sat_rte(value)));
     }
+}
+
+// A quarter more, so that a device may round or truncate.
+static void vf_write_colour(write_only image3d_t image, int3 position, uchar4 colour) {
+    write_imagef(image, (int4)(position, 0), (convert_float4(colour) + 0.25f) * (1.0f / 255));
 }
 #endif
 

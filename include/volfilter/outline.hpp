@@ -8,7 +8,7 @@
 namespace volfilter {
 
 /// What a pipeline would do to a volume, found without a voxel of it. For frameworks that stream by
-/// themselves, and ask for one region at a time.
+/// themselves, and ask for one region at a time; and for editors, which compute again what has changed.
 class Outline {
 public:
     /// Throws whatever a run would find wrong with the steps' parameters.
@@ -19,6 +19,9 @@ public:
     bool is_local() const { return is_local_; }
     /// The part of the input that a region of the result depends on.
     Region needs(const Region& region) const;
+    /// The other way: a box that holds all of the result that depends on a region of the input. It is empty
+    /// if nothing does.
+    Region affects(const Region& edit) const;
 
 private:
     Node input_;

@@ -60,6 +60,8 @@ public:
                              RunOptions options = {}) const;
     Future<Prepared> prepare(const Texture& input, const Texture& output, RunOptions options = {}) const;
     Future<Prepared> prepare(const Volume& input, const Volume& output, RunOptions options = {}) const;
+    /// Plans and compiles for a texture of that description and a texture of the result's, and runs nothing.
+    Future<Prepared> prepare(const VolumeInfo& input, RunOptions options = {}) const;
 
 private:
     std::vector<Step> steps_;
@@ -78,23 +80,42 @@ public:
     /// never waits for a run, and holds from the next one on.
     template <class Filter, class T>
     void set(T Filter::*field, const std::common_type_t<T>& value, std::size_t which = 0) {
-        change(step_info<Filter>(), which, sizeof(T),
-               [=](void* filter) { return std::addressof(static_cast<Filter*>(filter)->*field = value); });
+        change(
+            step_info<Filter>(), which, sizeof(T),
+            [&](void* filter) { return std::addressof(static_cast<Filter*>(filter)->*field = value); },
+            [field](const void* from, void* to) {
+                static_cast<Filter*>(to)->*field = static_cast<const Filter*>(from)->*field;
+            });
     }
+    /// Takes the place of the options' `region`, likewise from the next run on.
+    void set_region(const std::optional<Region>& region);
 
-    /// With the options that it was prepared with. The output must have the result's size and type.
-    void run(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink);
-    void run(const Texture& input, const Texture& output);
-    void run(const Volume& input, const Volume& output);
+    /// With the options that it was prepared with, and their priority unless one is given. The output must
+    /// have the result's size and type.
+    void run(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink,
+             std::optional<Priority> priority = {});
+    void run(const Texture& input, const Texture& output, std::optional<Priority> priority = {});
+    void run(const Volume& input, const Volume& output, std::optional<Priority> priority = {});
+
+    /// The same on a thread of the library's, with the parameters as they are at the call. A run is stale
+    /// once a later one has been asked to write all that it would. If it has not begun by then it is dropped,
+    /// and its future throws Cancelled. The future's `cancel` also ends one that is under way.
+    Future<void> run_async(std::shared_ptr<Source> source, std::shared_ptr<Sink> sink,
+                           std::optional<Priority> priority = {});
+    Future<void> run_async(const Texture& input, const Texture& output,
+                           std::optional<Priority> priority = {});
+    Future<void> run_async(const Volume& input, const Volume& output, std::optional<Priority> priority = {});
 
 private:
     friend class Pipeline;
     struct State;
 
     explicit Prepared(std::shared_ptr<State> state) : state_(std::move(state)) {}
-    /// `assign` sets a field of so many bytes in a filter, and says where that is.
+    /// `assign` sets a field of so many bytes in a filter, and says where that is. `copy` takes that field
+    /// from one filter to another.
     void change(const StepInfo& filter, std::size_t which, std::size_t bytes,
-                std::function<const void*(void*)> assign);
+                const std::function<const void*(void*)>& assign,
+                std::function<void(const void*, void*)> copy);
 
     std::shared_ptr<State> state_;
 };

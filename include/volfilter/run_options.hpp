@@ -21,6 +21,14 @@ enum class Path {
     buffer,     ///< from a buffer, with the device's own schedule
 };
 
+/// Which run a device serves first.
+enum class Priority {
+    normal,
+    /// For a frame that someone waits to see. It overtakes the normal runs of the process, which work in
+    /// launches of a few milliseconds from the first such frame on.
+    interactive,
+};
+
 struct Progress {
     double fraction = 0;  ///< 0 to 1; it never goes down, and a run that succeeds ends on 1
     std::chrono::duration<double> elapsed{};
@@ -45,7 +53,8 @@ struct RunOptions {
     /// put channels that they have to sort.
     std::string scratch{};
 
-    /// Computes only this part of the result, such as one slice for a viewer.
+    /// Computes only this part of the result, such as one slice for a viewer. A texture, buffer or
+    /// volume of the whole result's size takes the part in its place, and keeps its other voxels.
     std::optional<Region> region{};
     /// The memory to write into, for the calls that return a Volume. Those that return a Texture fill it too.
     std::optional<Volume> output{};
@@ -66,6 +75,7 @@ struct RunOptions {
     /// Promises that `on_report` reads only rows. A step then leaves out what no row shows and nothing else
     /// asks for, such as the inverse of a deformable registration.
     bool reads_only_rows = false;
+    Priority priority = Priority::normal;
 };
 
 }  // namespace volfilter

@@ -20,6 +20,9 @@ public:
 
     /// Whether it can store a scaling. If not, it is given real values.
     virtual bool holds_scaling() const { return false; }
+    /// Whether it has the voxels of a whole result of this extent. A run on a region then begins it with the
+    /// whole, and writes only that region.
+    virtual bool holds_whole(const Extent& /*result*/) const { return false; }
     /// Throws if it cannot hold such a volume.
     virtual void begin(const VolumeInfo& info) = 0;
     /// Asked after `begin`.
@@ -47,11 +50,14 @@ class VolumeSink final : public Sink {
 public:
     /// Allocates the result.
     VolumeSink() = default;
-    /// Writes into `target`, which must have the result's size and type.
+    /// Writes into `target`, which must have the result's type, and its size or the region's.
     explicit VolumeSink(Volume target) : volume_(std::move(target)) {}
 
     const Volume& volume() const { return volume_; }
 
+    bool holds_whole(const Extent& result) const override {
+        return !volume_.empty() && volume_.extent() == result;
+    }
     void begin(const VolumeInfo& info) override;
     Layout layout() const override;
     void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override;

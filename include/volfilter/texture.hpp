@@ -21,6 +21,9 @@ enum class Texels {
 };
 
 /// One frame of a native type in an `image3d_t`, with its geometry.
+///
+/// Colour of `uint8`, in three or four channels, is one RGBA image, which a linear sampler reads. It is
+/// mapped as `std::uint32_t`, whose bytes are red, green, blue and opacity.
 class Texture : public Memory {
 public:
     using Memory::Memory;
@@ -34,7 +37,7 @@ public:
                             HostMemory strategy = HostMemory::automatic, Texels texels = Texels::exact);
     /// A writable texture over the volume's own memory, as `Buffer::borrow` gives a buffer.
     static Texture borrow(const Device& device, Volume& volume, Texels texels = Texels::exact);
-    /// Retains the application's own one-channel 3D image, which must belong to the device's context.
+    /// Retains the application's own one-channel or RGBA 3D image, which must belong to the device's context.
     static Texture adopt(const Device& device, _cl_mem* image, const Geometry& geometry = {});
 
     const VolumeInfo& info() const;

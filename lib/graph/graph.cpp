@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "graph/packed_colours.hpp"
 #include "graph/real_values.hpp"
 #include "graph/work.hpp"
 
@@ -238,12 +239,18 @@ void Graph::write(const Node& node, std::shared_ptr<Sink> sink, const std::optio
         throw ArgumentError(fmt::format("the region {} is empty, or does not lie within the result's {}",
                                         to_string(*region), to_string(whole.extent)));
     }
+    const auto* colours = dynamic_cast<const PackedColours*>(sink.get());
+    Node written = colours != nullptr ? packed_colours(*this, node) : node;
+    if (colours != nullptr) sink = colours->texel_sink();
+    const bool holds_whole = sink->holds_whole(whole.extent);
     work_.actions.push_back({.kind = Action::Kind::write,
                              .step = work_.step,
-                             .volumes = {node},
+                             .volumes = {std::move(written)},
                              .is_product = true,
                              .region = region.value_or(whole),
-                             .sink = std::move(sink)});
+                             .sink = std::move(sink),
+                             .sink_holds_whole = holds_whole,
+                             .writes_texels = colours != nullptr});
 }
 
 void Graph::attach(std::shared_ptr<Sink> sink) {

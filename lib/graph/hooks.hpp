@@ -42,6 +42,12 @@ public:
     virtual ~TakesAnyCell() = default;
 };
 
+/// A stage that takes one component of its input for each channel of its output.
+class PicksComponent {
+public:
+    virtual ~PicksComponent() = default;
+};
+
 inline bool has_grain(const Stage& stage) {
     return voxel_count(stage.grain()) > 1 || dynamic_cast<const TakesAnyCell*>(&stage) != nullptr;
 }

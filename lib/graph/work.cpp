@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/text.hpp"
+#include "graph/packed_colours.hpp"
 #include "graph/real_values.hpp"
 #include "platform/system.hpp"
 
@@ -134,8 +135,11 @@ Node Work::add(NodeData node) {
 Node Work::exact_input(const std::shared_ptr<Source>& source) {
     if (!source) throw ArgumentError("the source is a null pointer");
     Node& node = sources[source];
-    if (!node) node = input_as_it_is(real_values(source));
-    return node;
+    if (node) return node;
+    const auto* colours = dynamic_cast<const PackedColours*>(source.get());
+    if (colours == nullptr) return node = input_as_it_is(real_values(source));
+    Graph graph(*this);
+    return node = unpacked_colours(graph, input_as_it_is(colours->texel_source()), source->info());
 }
 
 Node Work::exactly_named(const std::string& name) const {
@@ -181,8 +185,15 @@ void Work::drop_ends() {
 
 bool Work::take_ends(const std::shared_ptr<Source>& source, const std::shared_ptr<Sink>& sink) {
     if (!source || !sink || fields_of(source->info()) != fields_of(nodes[0]->info)) return false;
+    Action& write = actions[0];
+    const auto* colours = dynamic_cast<const PackedColours*>(sink.get());
+    std::shared_ptr<Sink> taker = colours != nullptr ? colours->texel_sink() : sink;
+    if (write.writes_texels != (colours != nullptr) ||
+        dynamic_cast<const PackedColours*>(source.get()) != nullptr)
+        return false;
     sources[nodes[0]->source = source] = nodes[0];
-    actions[0].sink = sink;
+    write.sink_holds_whole = taker->holds_whole(write.volumes.front()->info.extent);
+    write.sink = std::move(taker);
     return true;
 }
 

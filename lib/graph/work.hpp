@@ -51,6 +51,10 @@ struct Action {
 
     Region region{};
     std::shared_ptr<Sink> sink{};
+    /// Whether the sink has room for all of the volume, and takes the region in its place there.
+    bool sink_holds_whole = false;
+    /// Whether the sink is what an end of `PackedColours` has offered.
+    bool writes_texels = false;
     std::shared_ptr<Reduction> reduction{};
     std::shared_ptr<HostStage> host{};
     std::shared_ptr<const Loop> loop{};

@@ -109,7 +109,7 @@ Phases estimate_phases(const Pass& pass, const Survey& survey, const Extent& bri
     const Drain drain = placement != nullptr ? placement->drain : Drain::shared;
     const PixelType type = pass.result_info().type;
     const Extent rows = pass.result().rows_of(brick);
-    const Extent all = pass.result().rows_of(pass.region.extent);
+    const Extent all = pass.result().rows_of(pass.sink_region().extent);
     if (drain == Drain::staged || drain == Drain::direct) {
         phases.download = bus_seconds(rows, drain == Drain::direct ? all : rows, type);
     }

@@ -62,8 +62,9 @@ Fingerprint fingerprint_of(const Work& work, const Agenda& agenda, const std::ve
     }
     for (const std::size_t number : agenda) {
         const Action& action = work.actions[number];
-        printer.add(number, action.kind, action.host ? action.host->host_memory() : 0,
-                    action.loop ? action.loop->first_node : 0, action.loop ? action.loop->end_node : 0);
+        printer.add(number, action.kind, action.sink_holds_whole,
+                    action.host ? action.host->host_memory() : 0, action.loop ? action.loop->first_node : 0,
+                    action.loop ? action.loop->end_node : 0);
         printer.add(action.volumes);
         printer.add(action.region.start);
         printer.add(action.region.extent);

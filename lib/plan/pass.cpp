@@ -128,6 +128,11 @@ VolumeInfo cropped(VolumeInfo info, const Region& region) {
     return info;
 }
 
+VolumeInfo written_by(const Action& write) {
+    const VolumeInfo& whole = write.volumes.front()->info;
+    return write.sink_holds_whole ? whole : cropped(whole, write.region);
+}
+
 std::int64_t Pass::frame_of(std::size_t node, std::int64_t frame) const {
     const VolumeInfo& own = nodes[node].info;
     const std::int64_t times = result_info().times;

@@ -12,6 +12,9 @@ namespace volfilter {
 /// The description of a part of a volume.
 VolumeInfo cropped(VolumeInfo info, const Region& region);
 
+/// What the sink of a write is begun with.
+VolumeInfo written_by(const Action& write);
+
 /// In memory, a row of voxels is one row of each component in turn. So that is where a region lies.
 inline Region in_rows(Region region, int components) {
     region.start.y *= components;
@@ -55,6 +58,7 @@ struct Pass {
     std::optional<std::size_t> stores{};
     std::shared_ptr<Sink> sink{};
     Layout sink_layout{};
+    bool sink_holds_whole = false;
     Store* store = nullptr;  ///< the sink, if it is one
     std::shared_ptr<Reduction> reduction{};
     /// Whether it is repeated until nothing changes, which takes a round for each brick that a change
@@ -79,11 +83,13 @@ struct Pass {
     const Node& result() const { return nodes[results.front()]; }
     const VolumeInfo& result_info() const { return result().info; }
     std::int64_t frames() const { return only_frame ? 1 : result_info().frames(); }
-    /// The rows that the sink receives.
-    VolumeInfo sink_info() const { return cropped(result_info(), result().rows_of(region)); }
+    /// The voxels of the result that the sink has room for.
+    Region sink_region() const { return sink_holds_whole ? result_info().whole() : region; }
+    /// Their rows.
+    VolumeInfo sink_info() const { return cropped(result_info(), result().rows_of(sink_region())); }
     /// A brick of the result, among those.
     Region in_sink(const Region& brick) const {
-        return result().rows_of(Region{brick.start - region.start, brick.extent});
+        return result().rows_of(Region{brick.start - sink_region().start, brick.extent});
     }
     /// A copy runs on the host alone.
     bool is_copy() const { return !reduction && nodes.size() == 1; }

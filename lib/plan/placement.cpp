@@ -3,30 +3,10 @@
 #include <algorithm>
 
 #include "plan/estimate.hpp"
+#include "plan/launches.hpp"
 
 namespace volfilter {
 namespace {
-
-/// Halves `extent` until a launch is short enough for a desktop's watchdog, and for a quick cancel.
-Extent launch_extent(Extent extent, const Stage& stage, const Target& target) {
-    const DeviceInfo& device = target.device.info();
-    const double seconds = device.kind == DeviceKind::cpu ? 0.25 : 0.05;
-    const std::optional<Extent> task = stage.least_task(target);
-    const double enough_for_all =
-        static_cast<double>(task ? voxel_count(*task) : 1024) * device.compute_units;
-    // At most 2^30 voxels, so that kernels may count them in 32 bits.
-    const double most = std::clamp(seconds / seconds_per_voxel(stage, target), enough_for_all, 0x1p30);
-    const Extent grain = has_grain(stage) || !task ? stage.grain() : *task;
-    while (static_cast<double>(voxel_count(extent)) > most) {
-        Extent open;  // 0 where there is one cell left
-        for (int axis = 0; axis < 3; ++axis) open[axis] = extent[axis] > grain[axis] ? extent[axis] : 0;
-        const int longer = open.z >= open.y ? 2 : 1;
-        const int axis = open.x > 16 * open[longer] ? 0 : longer;
-        if (open[axis] == 0) break;
-        extent[axis] = round_up(ceil_div(extent[axis], 2), grain[axis]);
-    }
-    return extent;
-}
 
 class Placer {
 public:
@@ -178,7 +158,7 @@ private:
         require_fits(bytes, false, survey_.nodes[node].rows);
         const Lending lending = pass_.sink_layout.lending;
         const Store* store = pass_.store;
-        const Extent all = pass_.result().rows_of(pass_.region.extent);
+        const Extent all = pass_.result().rows_of(pass_.sink_region().extent);
         if (store != nullptr && store->is_on(target_.device) &&
             (store->voxels()->is_texture() || slice_fits(all))) {
             result_.drain = Drain::resident;

@@ -27,12 +27,14 @@ private:
     void choose_stores(const Agenda& agenda, Cuts cuts, Sharing sharing) {
         std::vector<std::set<Reader>> readers(work_.nodes.size());
         std::vector<std::size_t> loops{0};
+        std::int64_t most_wanted = 0;
         for (const std::size_t number : agenda) {
             const Action& action = work_.actions[number];
             for (const Node& volume : action.volumes) readers[volume->number].emplace(&action, loops.back());
             if (action.kind == Action::Kind::begin_loop) loops.push_back(action.loop->first_node);
             if (action.kind == Action::Kind::end_loop) loops.pop_back();
             if (action.volumes.empty()) continue;
+            most_wanted = std::max(most_wanted, voxel_count(action.region.extent));
             if (action.loop) {
                 for (const Node& carried : {action.loop->state, action.loop->result})
                     is_stored_[carried->number] = has_pass_[carried->number] = true;
@@ -57,6 +59,11 @@ private:
                 is_stored_[number] = true;
                 own = {{&node, loop_around(number, agenda)}};
             }
+            // Each channel would compute all components again. That is the lesser cost where little is read.
+            if (sharing == Sharing::store &&
+                dynamic_cast<const PicksComponent*>(node.stage.get()) != nullptr &&
+                !node.inputs.front()->inputs.empty() && voxel_count(node.info.extent) <= most_wanted)
+                cuts.insert(node.inputs.front()->number);
             for (const Node& input : node.inputs) readers[input->number].insert(own.begin(), own.end());
         }
     }
@@ -78,6 +85,7 @@ private:
         if (!action.volumes.empty()) {
             Pass pass = pass_over(action.volumes, nullptr);
             pass.region = action.region;
+            pass.sink_holds_whole = action.sink_holds_whole;
             pass.reduction = action.reduction;
             if (action.sink) pass.write_to(action.sink);
             const bool begins = action.kind == Action::Kind::begin_loop;

@@ -83,6 +83,7 @@ private:
 
 struct Pools {
     Pool jobs;
+    Pool frames;
     Pool tasks;
 };
 
@@ -130,6 +131,10 @@ void run_job_in_background(std::function<void()> job) {
     system::per_process<Pools>().jobs.post(std::move(job));
 }
 
+void run_frame_in_background(std::function<void()> job) {
+    system::per_process<Pools>().frames.post(std::move(job));
+}
+
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body) {
     if (count == 1) return body(0);
     const auto loop = std::make_shared<Loop>(count, body);
@@ -143,7 +148,7 @@ void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& b
 
 BlockingScope::BlockingScope(For awaited)
     : counted_(own_pool != nullptr &&
-               (awaited == For::task || own_pool != &system::per_process<Pools>().jobs)) {
+               (awaited == For::task || own_pool == &system::per_process<Pools>().tasks)) {
     if (counted_) own_pool->add_blocked(1);
 }
 

@@ -11,6 +11,9 @@ void run_in_background(std::function<void()> task);
 /// The same for long work, which has threads of its own so that it never holds up short tasks.
 void run_job_in_background(std::function<void()> job);
 
+/// The same for a frame that someone waits for, so that it never waits behind such work.
+void run_frame_in_background(std::function<void()> job);
+
 /// Calls `body` for 0 to count - 1 on this thread and, as they come free, on the library's.
 /// Rethrows the first exception, after all calls that began have ended.
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body);

@@ -13,21 +13,22 @@ Future<T> in_background(RunOptions options, Body body) {
     options.should_cancel = [completion, callers = std::move(options.should_cancel)] {
         return completion->cancel_requested() || (callers && callers());
     };
-    run_job_in_background(
-        [completion, slot, job = std::optional(std::pair(std::move(options), std::move(body)))]() mutable {
-            std::exception_ptr failure;
-            try {
-                if constexpr (std::is_void_v<T>) {
-                    job->second(job->first);
-                } else {
-                    slot->emplace(job->second(job->first));
-                }
-            } catch (...) {
-                failure = std::current_exception();
+    const auto post =
+        options.priority == Priority::interactive ? run_frame_in_background : run_job_in_background;
+    post([completion, slot, job = std::optional(std::pair(std::move(options), std::move(body)))]() mutable {
+        std::exception_ptr failure;
+        try {
+            if constexpr (std::is_void_v<T>) {
+                job->second(job->first);
+            } else {
+                slot->emplace(job->second(job->first));
             }
-            job.reset();  // by the time the future is ready, the job holds nothing of the caller's
-            completion->finish(std::move(failure), detail::Completion::LateCancel::ignore);
-        });
+        } catch (...) {
+            failure = std::current_exception();
+        }
+        job.reset();  // by the time the future is ready, the job holds nothing of the caller's
+        completion->finish(std::move(failure), detail::Completion::LateCancel::ignore);
+    });
     return Future<T>(completion, slot);
 }
 

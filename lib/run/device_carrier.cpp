@@ -138,7 +138,7 @@ public:
     std::optional<Placed> place(const Region& brick) {
         if (drain_ == Drain::none) return std::nullopt;
         if (drain_ == Drain::resident) {
-            return Placed{voxels_of(*pass_.store, device_), pass_.region};
+            return Placed{voxels_of(*pass_.store, device_), pass_.sink_region()};
         }
         if (drain_ != Drain::in_place) return Placed{Voxels::packed(*buffer_, type_, rows_of(brick)), brick};
         in_place_ = transfer::lend(device_, loan_);

@@ -5,6 +5,7 @@
 #include "graph/cyclic.hpp"
 #include "plan/estimate.hpp"
 #include "run/rehearsal.hpp"
+#include "run/right_of_way.hpp"
 
 namespace volfilter {
 
@@ -147,12 +148,24 @@ private:
         const std::int64_t time = frame_ % times % own.info.times;
         const std::int64_t channel =
             (output != nullptr ? own.channel : std::nullopt).value_or(frame_ / times % own.info.channels);
+        const auto launch = [&](const Region& part) {
+            enqueue({device_run_.target, part, time, channel, inputs, output, device_run_.scratch_,
+                     tables.table, tables.flags});
+            unfenced_seconds_ += seconds_of(stage, part);
+        };
+        const auto launch_and_wait = [&](const Region& part) {
+            launch(part);
+            settle(transfer::fence(device_run_.target.device));
+            settle(std::nullopt);
+        };
         const Tiling launches{region, largest};
         for (std::int64_t i = 0; i < launches.size(); ++i) {
-            enqueue({device_run_.target, launches[i], time, channel, inputs, output, device_run_.scratch_,
-                     tables.table, tables.flags});
+            if (RightOfWay::must_be_given()) {
+                device_run_.slivers_[index].cover(launches[i], stage, device_run_.target, launch_and_wait);
+                continue;
+            }
+            launch(launches[i]);
             // The queue is kept short, or a cancel would have to wait for all of it.
-            unfenced_seconds_ += seconds_of(stage, launches[i]);
             const bool is_long = unfenced_seconds_ > 0.1;  // beside which a pause of the device is nothing
             if (unfenced_seconds_ > 0.02) settle(transfer::fence(device_run_.target.device));
             if (is_long) settle(std::nullopt);
@@ -214,6 +227,7 @@ bool DeviceRun::has_flags() const {
 void DeviceRun::reload() {
     const detail::CommandLog::Scope logging(log_);
     small_buffers_.rewind();
+    slivers_.resize(pass_.nodes.size() + 1);
     tables_of_.resize(pass_.nodes.size() + 1);
     std::map<const Stage*, std::size_t> places;
     for (std::size_t node = 0; node < tables_of_.size(); ++node) {

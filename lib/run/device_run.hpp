@@ -9,6 +9,7 @@
 #include "device/memory/small_buffers.hpp"
 #include "device/transfer.hpp"
 #include "plan/planner.hpp"
+#include "run/slivers.hpp"
 
 namespace volfilter {
 
@@ -73,6 +74,7 @@ private:
     std::vector<Tables> tables_;          // one for each stage, which the iterations of a filter share
     std::vector<RawBuffer> raised_;       // flags that have been taken, and are cleared before the next brick
     std::vector<std::size_t> tables_of_;  // by node, and last the reduction's
+    std::vector<Slivers> slivers_;        // likewise
 };
 
 }  // namespace volfilter

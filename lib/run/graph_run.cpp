@@ -128,8 +128,15 @@ void GraphRun::run(const Work& work, Monitor& monitor) {
         if (action.kind == Action::Kind::begin_loop) begin_loop(work, task);
         task = ends_round ? end_round(work, action, monitor) : task + 1;
     }
+    set_aside(/*takes_memory=*/false);
+}
+
+void GraphRun::set_aside(bool takes_memory) {
     for (Schedule::Task& task : schedule_.tasks) {
-        for (PlannedPass& planned : task.passes) planned.pass.unbind();
+        for (PlannedPass& planned : task.passes) {
+            if (takes_memory) ready(planned).reload_before_next_run();
+            planned.pass.unbind();
+        }
     }
 }
 

@@ -29,6 +29,9 @@ public:
     bool adopt(const Work& work, const AnyValue& goal);
 
     void run(const Work& work, Monitor& monitor);
+    /// Lets go of the graph, as a run does at its end. In place of a first run, the passes may take their
+    /// memory now, if all values are known.
+    void set_aside(bool takes_memory);
     /// For a block of a cluster, which has passes and no actions.
     void run_passes(Monitor& monitor);
 

@@ -34,6 +34,7 @@ public:
     void release_progress() { is_held_ = false; }
 
     void check() override;
+    Priority priority() const { return options_.priority; }
     bool covers_all() const override { return !options_.region; }
 
 private:

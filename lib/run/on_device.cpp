@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "device/memory/colour_texels.hpp"
+#include "graph/packed_colours.hpp"
 #include "run/on_device.hpp"
 #include "stores/store.hpp"
 
@@ -21,8 +23,45 @@ std::shared_ptr<Store> store_in(const RawBuffer& buffer, const VolumeInfo& info)
     return Store::on_device(info, transfer::Voxels::packed(buffer, info.type, info.extent));
 }
 
-std::shared_ptr<Store> store_in(const Texture& texture) {
-    return Store::on_device(texture.info(), transfer::Voxels::of(texture));
+/// An RGBA texture. A graph takes its texels, so only those who read a source by themselves come here.
+class ColourEnd final : public Source, public Sink, public PackedColours {
+public:
+    ColourEnd(const Texture& texture, VolumeInfo info)
+        : info_(std::move(info)),
+          texels_(Store::on_device(detail::texels_of(info_), {texture, PixelType::uint32})) {}
+
+    std::shared_ptr<Source> texel_source() const override { return texels_; }
+    std::shared_ptr<Sink> texel_sink() const override { return texels_; }
+
+    const VolumeInfo& info() const override { return info_; }
+    void read(std::int64_t frame, const Region& region, const VoxelSpan& into) override {
+        Volume texels(region.extent, PixelType::uint32);
+        texels_->read(0, region, texels.mutable_frame(0));
+        detail::pick_channel(texels.frame(0), frame, into);
+    }
+
+    void begin(const VolumeInfo& /*info*/) override {
+        throw ArgumentError("a texture of colours can be written only as the sink of a pipeline");
+    }
+    void write(std::int64_t /*frame*/, const Region& /*region*/, const ConstVoxelSpan& /*voxels*/) override {
+        begin(info_);
+    }
+
+private:
+    VolumeInfo info_;
+    std::shared_ptr<Store> texels_;
+};
+
+/// `info` is the texture's own, unless it only stands in for another.
+template <class End>
+std::shared_ptr<End> end_in(const Texture& texture, const VolumeInfo& info) {
+    if (detail::has_colour_texels(info)) return std::make_shared<ColourEnd>(texture, info);
+    return Store::on_device(info, transfer::Voxels::of(texture));
+}
+
+VolumeInfo smallest_like(VolumeInfo info) {
+    info.extent = {2, 2, 2};
+    return info;
 }
 
 }  // namespace
@@ -32,7 +71,7 @@ std::shared_ptr<Source> as_source(const RawBuffer& buffer, const VolumeInfo& inf
 }
 
 std::shared_ptr<Source> as_source(const Texture& texture) {
-    return store_in(texture);
+    return end_in<Source>(texture, texture.info());
 }
 
 std::shared_ptr<Sink> as_sink(const RawBuffer& buffer, const VolumeInfo& info) {
@@ -40,7 +79,18 @@ std::shared_ptr<Sink> as_sink(const RawBuffer& buffer, const VolumeInfo& info) {
 }
 
 std::shared_ptr<Sink> as_sink(const Texture& texture) {
-    return store_in(texture);
+    return end_in<Sink>(texture, texture.info());
+}
+
+std::shared_ptr<Source> source_like_a_texture(const Device& device, const VolumeInfo& info) {
+    const Texture small = load_texture(device, as_source(Volume(smallest_like(info))));
+    VolumeInfo as_loaded = small.info();
+    as_loaded.extent = info.extent;
+    return end_in<Source>(small, as_loaded);
+}
+
+std::shared_ptr<Sink> sink_like_a_texture(const Device& device, const VolumeInfo& info) {
+    return end_in<Sink>(Texture::allocate(device, smallest_like(info)), info);
 }
 
 DeviceChoice join_device_ends(const Work& work, const RunOptions& options) {

@@ -4,6 +4,10 @@
 
 namespace volfilter {
 
+/// Ends that a run can be planned for as it would be for such textures. They have no voxels to run on.
+std::shared_ptr<Source> source_like_a_texture(const Device& device, const VolumeInfo& info);
+std::shared_ptr<Sink> sink_like_a_texture(const Device& device, const VolumeInfo& info);
+
 struct DeviceChoice {
     std::vector<Device> devices;
     Path path;

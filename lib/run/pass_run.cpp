@@ -8,6 +8,7 @@
 #include "core/cancelling.hpp"
 #include "graph/cyclic.hpp"
 #include "plan/estimate.hpp"
+#include "run/right_of_way.hpp"
 #include "stores/rolling_window.hpp"
 
 namespace volfilter {
@@ -100,9 +101,9 @@ void PassRun::carry_all(const Bricks* only, Monitor& monitor) {
     for (Crew& crew : crews_) {
         crew.done = 0;
         crew.retired = false;
-        if (has_run_ && crew.device_run != nullptr) crew.device_run->reload();
+        if (needs_reload_ && crew.device_run != nullptr) crew.device_run->reload();
     }
-    has_run_ = true;
+    needs_reload_ = true;
     sources_.resize(pass_.nodes.size());
     for (std::size_t i = 0; i < pass_.nodes.size(); ++i) {
         const Pass::Node& node = pass_.nodes[i];
@@ -140,6 +141,7 @@ void PassRun::carry_all(const Bricks* only, Monitor& monitor) {
 void PassRun::work(Crew& crew, Carrier& carrier) noexcept {
     try {
         const CancelScope cancellable([this] { monitor_->check(); });
+        const RightOfWay claim(monitor_->priority());
         for (Carrier::Load load; carry_brick(crew, carrier, load);) {
         }
     } catch (...) {

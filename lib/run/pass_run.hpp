@@ -23,6 +23,8 @@ public:
 
     /// It may be called again, unless it has thrown.
     void run(Monitor& monitor);
+    /// Says that the pass will have other stages by then.
+    void reload_before_next_run() { needs_reload_ = true; }
     /// A round of a loop that settles: visits those bricks, and gives the ones that read what has changed.
     Bricks revisit(const Bricks& due, Monitor& monitor);
 
@@ -52,7 +54,7 @@ private:
     Monitor* monitor_ = nullptr;
     const Bricks* only_ = nullptr;
     std::int64_t brick_count_ = 0;
-    bool has_run_ = false;
+    bool needs_reload_ = false;
     const bool ordered_sink_;
     std::vector<std::shared_ptr<Source>> sources_;
     std::list<DeviceRun> device_runs_;

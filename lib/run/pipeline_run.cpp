@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "core/cancelling.hpp"
+#include "device/programs/compile_queue.hpp"
 #include "platform/workshop.hpp"
 #include "run/on_device.hpp"
 #include "run/rehearsal.hpp"
 #include "run/resources.hpp"
+#include "run/right_of_way.hpp"
 #include "run/safe_outputs.hpp"
 
 namespace volfilter {
@@ -36,6 +38,7 @@ void take_over(Work& work, const Schedule& schedule) {
 }  // namespace
 
 void PipelineRun::run(const std::function<void(Work&)>& lower, const std::function<bool(Work&)>& renew) {
+    const RightOfWay claim(options_.priority);
     monitor_.restart();
     turn_ = 0;
     const CancelScope cancellable([this] { monitor_.check(); });
@@ -56,6 +59,26 @@ void PipelineRun::run(const std::function<void(Work&)>& lower, const std::functi
     monitor_.complete();
 }
 
+void PipelineRun::plan(const std::function<void(Work&)>& lower) {
+    struct NeedsVoxels : std::exception {};
+    const CancelScope cancellable([this] { monitor_.check(); });
+    auto work = std::make_unique<Work>(monitor_, options_.scratch,
+                                       [](Work& /*work*/, const AnyValue& /*goal*/) { throw NeedsVoxels(); });
+    try {
+        lower(*work);
+    } catch (const NeedsVoxels&) {
+        return;
+    }
+    // The sinks of steps tell their layouts only once they have begun, which would touch their files.
+    if (std::ranges::count(work->actions, Action::Kind::write, &Action::kind) > 1) return;
+    Kept kept = plan_for(0, *work, {});
+    detail::compile_queue::finish();
+    if (!kept.run->is_kept()) return;
+    kept.run->set_aside(work->is_one_chain());
+    kept_[0] = std::move(kept);
+    if (work->is_one_chain() && !monitor_.has_warned()) (chain_ = std::move(work))->drop_ends();
+}
+
 void PipelineRun::deliver(Work& work) {
     std::vector<Sink*> open_sinks;
     try {
@@ -67,8 +90,7 @@ void PipelineRun::deliver(Work& work) {
             open_sinks.emplace_back(&sink)->begin(info);
         };
         for (const Action& action : work.actions) {
-            if (action.kind == Action::Kind::write)
-                begin(*action.sink, cropped(action.volumes.front()->info, action.region));
+            if (action.kind == Action::Kind::write) begin(*action.sink, written_by(action));
         }
         for (const std::shared_ptr<Sink>& sink : work.attached) begin(*sink, {});
         compute(work, {});
@@ -86,8 +108,7 @@ void PipelineRun::deliver(Work& work) {
     }
 }
 
-void PipelineRun::compute(Work& work, const AnyValue& goal) {
-    const std::size_t turn = turn_++;
+PipelineRun::Kept PipelineRun::plan_for(std::size_t turn, Work& work, const AnyValue& goal) {
     const DeviceChoice choice = join_device_ends(work, options_);
     kept_.resize(std::max(kept_.size(), turn + 1));
     // A run that fails keeps nothing, since its passes may have stopped anywhere.
@@ -107,6 +128,12 @@ void PipelineRun::compute(Work& work, const AnyValue& goal) {
         if (plans_ == Plans::keep)
             monitor_.log(kept.run->is_kept() ? "planned" : "planned, and too large to keep");
     }
+    return kept;
+}
+
+void PipelineRun::compute(Work& work, const AnyValue& goal) {
+    const std::size_t turn = turn_++;
+    Kept kept = plan_for(turn, work, goal);
     if (goal) monitor_.hold_progress();
     kept.run->run(work, monitor_);
     if (goal) {

@@ -23,7 +23,12 @@ public:
     /// If the graph of the last run was one chain, `renew` is first asked whether it can bring that up to
     /// date.
     void run(const std::function<void(Work&)>& lower, const std::function<bool(Work&)>& renew = {});
-    void cancel_by(std::function<bool()> should_cancel) { options_.should_cancel = std::move(should_cancel); }
+    /// Does all that such a run would before it reads a voxel, and waits for the compiler. Steps that are
+    /// lowered from what they read are left to the first run.
+    void plan(const std::function<void(Work&)>& lower);
+    /// They may be changed between runs, but for those that a plan rests on: the devices, the path and
+    /// memory.
+    RunOptions& options() { return options_; }
 
 private:
     /// A GraphRun that was kept, and what it was planned for.
@@ -34,6 +39,8 @@ private:
         Path path = Path::automatic;
     };
 
+    /// The plan that was kept for that turn, if it will do, or a new one.
+    Kept plan_for(std::size_t turn, Work& work, const AnyValue& goal);
     /// Does what `goal` needs or, if there is none, what the products do.
     void compute(Work& work, const AnyValue& goal);
     void deliver(Work& work);

@@ -98,8 +98,7 @@ std::vector<std::pair<Place, SideFile>> agreed_side_files(const Work& work) {
     std::vector<std::pair<Place, SideFile>> all;
     for (const Action& action : work.actions) {
         if (action.kind != Action::Kind::write) continue;
-        for (SideFile& file :
-             foresee_side_files(*action.sink, cropped(action.volumes.front()->info, action.region))) {
+        for (SideFile& file : foresee_side_files(*action.sink, written_by(action))) {
             Place place(file.path, action.sink->files().at(0));
             for (const auto& [other, its_file] : all) {
                 if (!place.is(other) || file.text == its_file.text) continue;

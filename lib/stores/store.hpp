@@ -37,6 +37,7 @@ public:
     std::vector<std::string> files() const override { return {}; }
 
     bool holds_scaling() const override { return !voxels_; }
+    bool holds_whole(const Extent& result) const override { return voxels_ && result == info_.extent; }
     void begin(const VolumeInfo& result) override;
     void write(std::int64_t frame, const Region& region, const ConstVoxelSpan& voxels) override;
     Loan<VoxelSpan> lend_for_writing(std::int64_t frame, const Region& region) override;

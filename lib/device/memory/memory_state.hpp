@@ -30,6 +30,8 @@ struct MemoryState {
     ConstVoxelSpan const_loan{};
 
     std::optional<VolumeInfo> image;
+    /// Of an RGBA texture, whose `image` has each texel for one `uint32`.
+    std::optional<VolumeInfo> colours;
     Texels texels = Texels::exact;
     bool alpha = false;  ///< CL_A rather than CL_R
 

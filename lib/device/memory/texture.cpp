@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "device/command.hpp"
+#include "device/memory/colour_texels.hpp"
 #include "device/memory/loans.hpp"
 #include "device/memory/objects.hpp"
 #include "device/memory/texture_loading.hpp"
@@ -113,11 +114,14 @@ std::shared_ptr<MemoryState> lend_image(const Device& device, const Loan<ConstVo
 }  // namespace detail
 
 Texture::Texture(const Device& device, const Volume& volume, HostMemory strategy, Texels texels)
-    : Texture(detail::make_texture(device, contents_of(volume), strategy, texels)) {}
+    : Texture(detail::has_colour_texels(volume.info())
+                  ? detail::colour_texture(device, volume, strategy)
+                  : detail::make_texture(device, contents_of(volume), strategy, texels)) {}
 
 Texture Texture::allocate(const Device& device, const VolumeInfo& info, HostMemory strategy, Texels texels) {
-    return {device, detail::make_image(device, strategy == HostMemory::alloc ? CL_MEM_ALLOC_HOST_PTR : 0,
-                                       info, texels)};
+    const cl_mem_flags flags = strategy == HostMemory::alloc ? CL_MEM_ALLOC_HOST_PTR : 0;
+    return {device, detail::has_colour_texels(info) ? detail::make_colour_image(device, flags, info)
+                                                    : detail::make_image(device, flags, info, texels)};
 }
 
 Texture Texture::borrow(const Device& device, Volume& volume, Texels texels) {
@@ -136,6 +140,18 @@ Texture Texture::adopt(const Device& device, _cl_mem* image, const Geometry& geo
     };
     const auto side = [&](cl_image_info name) { return static_cast<std::int64_t>(get(name, std::size_t{})); };
     const cl_image_format format = get(CL_IMAGE_FORMAT, cl_image_format{});
+    if (format.image_channel_order == CL_RGBA && format.image_channel_data_type == CL_UNORM_INT8) {
+        detail::describe_as_colours(*state,
+                                    {{side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), side(CL_IMAGE_DEPTH)},
+                                     PixelType::uint8,
+                                     geometry,
+                                     1,
+                                     4,
+                                     0,
+                                     {},
+                                     Content::colour});
+        return {device, state};
+    }
     const bool one_channel = format.image_channel_order == CL_R || format.image_channel_order == CL_A;
     for (const ChannelType& channel : channel_types) {
         if (!one_channel || channel.code != format.image_channel_data_type) continue;
@@ -146,11 +162,13 @@ Texture Texture::adopt(const Device& device, _cl_mem* image, const Geometry& geo
         state->alpha = format.image_channel_order == CL_A;
         return {device, state};
     }
-    throw ArgumentError("the image must be CL_R or CL_A, of integers, floats or 8- or 16-bit UNORM");
+    throw ArgumentError(
+        "the image must be CL_R or CL_A, of integers, floats or 8- or 16-bit UNORM; or CL_RGBA of 8-bit "
+        "UNORM");
 }
 
 const VolumeInfo& Texture::info() const {
-    return state()->image.value();
+    return state()->colours ? *state()->colours : state()->image.value();
 }
 
 Texels Texture::texels() const {
@@ -160,21 +178,24 @@ Texels Texture::texels() const {
 Future<Volume> Texture::read() const {
     state()->require_usable(false);
     const auto slot = detail::make_slot<Volume>();
-    std::byte* into = slot->emplace(info()).mutable_frame(0).data;
+    std::byte* into = slot->emplace(*state()->image).mutable_frame(0).data;
     constexpr const char* call = "clEnqueueReadImage";
     cl::Event event;
     check(
         clEnqueueReadImage(device().native_queue(), state()->handle(), CL_FALSE, detail::to_sizes({}).data(),
                            detail::to_sizes(extent()).data(), 0, 0, into, 0, nullptr, &event()),
         call);
-    return Future<Volume>(detail::keeping(detail::future_of(std::move(event), call), slot).completion(),
+    Future<Volume> texels(detail::keeping(detail::future_of(std::move(event), call), slot).completion(),
                           slot);
+    if (!state()->colours) return texels;
+    return texels.then([colours = info()](const Volume& all) { return detail::colours_of(all, colours); });
 }
 
 RawMapping Texture::map(MapMode mode, const Region& region, PixelType type) const {
-    if (type != this->type()) {
-        throw ArgumentError(
-            fmt::format("the texture holds {}, not {}", to_string(this->type()), to_string(type)));
+    if (type != state()->image->type) {
+        throw ArgumentError(fmt::format("the texture holds {}{}, not {}",
+                                        state()->colours ? "colours as " : "",
+                                        to_string(state()->image->type), to_string(type)));
     }
     return {*this, mode, region};
 }
