@@ -15,6 +15,7 @@
 #include "volfilter/filters/projection.hpp"
 #include "volfilter/filters/rank.hpp"
 #include "volfilter/filters/registration.hpp"
+#include "volfilter/filters/render.hpp"
 #include "volfilter/filters/restoration.hpp"
 #include "volfilter/filters/segmentation.hpp"
 #include "volfilter/filters/smoothing.hpp"

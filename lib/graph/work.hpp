@@ -154,6 +154,9 @@ struct Work {
     /// For each volume whose values an input has given it, and whose content only that input tells: that
     /// input.
     std::map<Node, std::shared_ptr<Source>> unmarked{};
+    /// The run's budget, for a step that has one way to the same result for what fits and another for the
+    /// rest.
+    std::size_t memory = std::size_t{512} << 20;
     /// The steps that have `method_sizes`, with their inputs.
     std::vector<std::pair<Step, Node>> steps_with_methods{};
     /// By their numbers.

@@ -41,6 +41,14 @@ std::shared_ptr<Source> to_examine(const Work& work, const Node& node) {
     return can_be_read_twice(*origin) ? real_values(origin) : nullptr;
 }
 
+std::optional<double> flatness_if_unmarked(Graph& graph, const Node& node) {
+    const VolumeInfo& info = node->info;
+    const bool is_known =
+        info.content != Content::intensity || !info.meaning.unit.empty() || !info.meaning.gradients.empty();
+    const auto source = is_known ? nullptr : to_examine(graph.work(), node);
+    return source ? flatness_of_labels(*source, graph.messages()) : std::nullopt;
+}
+
 }  // namespace
 
 void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
@@ -48,12 +56,12 @@ void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
     if (auto origin = origin_of(work, input)) work.unmarked[result] = std::move(origin);
 }
 
+bool looks_like_labels(Graph& graph, const Node& node) {
+    return flatness_if_unmarked(graph, node).has_value();
+}
+
 void require_no_unmarked_labels(Graph& graph, const Node& node) {
-    const VolumeInfo& info = node->info;
-    const bool is_known =
-        info.content != Content::intensity || !info.meaning.unit.empty() || !info.meaning.gradients.empty();
-    const auto source = is_known ? nullptr : to_examine(graph.work(), node);
-    const std::optional<double> flat = source ? flatness_of_labels(*source, graph.messages()) : std::nullopt;
+    const std::optional<double> flat = flatness_if_unmarked(graph, node);
     if (!flat) return;
     throw ArgumentError(
         fmt::format(

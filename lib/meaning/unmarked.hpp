@@ -7,6 +7,9 @@ namespace volfilter::meaning {
 /// Notes that `result` has the values of `input`, so that it is labels if that is.
 void pass_on_doubt(Graph& graph, const Node& input, const Node& result);
 
+/// Whether the values are those of an input that looks like labels, though nothing marks it as such.
+bool looks_like_labels(Graph& graph, const Node& node);
+
 /// For a step that is about to interpolate because nobody said otherwise. Throws if the values are those of
 /// an input that looks like labels, though nothing marks it as such.
 void require_no_unmarked_labels(Graph& graph, const Node& node);

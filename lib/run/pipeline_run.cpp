@@ -46,6 +46,7 @@ void PipelineRun::run(const std::function<void(Work&)>& lower, const std::functi
     if (!work || !renew(*work)) {
         work =
             std::make_unique<Work>(monitor_, options_.scratch, std::bind_front(&PipelineRun::compute, this));
+        work->memory = budget_of(options_);
         work->hands_over_values = options_.on_report && !options_.reads_only_rows;
         lower(*work);
     }

@@ -49,9 +49,13 @@ void require_sound(const Device& device, bool with_textures) {
                                   verdict.reason));
 }
 
+std::size_t budget_of(const RunOptions& options) {
+    return options.memory > 0 ? options.memory : default_budget();
+}
+
 Resources resources_for(const RunOptions& options, bool needs_device, Monitor& monitor) {
     Resources resources{needs_device ? targets_for(options) : std::vector<Target>{}, options.host_memory,
-                        options.memory > 0 ? options.memory : default_budget()};
+                        budget_of(options)};
     for (std::size_t i = 0; monitor.is_logging() && i < resources.targets.size(); ++i) {
         const Target& target = resources.targets[i];
         monitor.log(fmt::format("device {}: {} ({}), path {}", i, target.device.info().name,

@@ -5,6 +5,8 @@
 
 namespace volfilter {
 
+std::size_t budget_of(const RunOptions& options);
+
 /// What the options give a run: its whole budget and, if it needs any, its devices.
 Resources resources_for(const RunOptions& options, bool needs_device, Monitor& monitor);
 
