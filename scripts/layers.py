@@ -29,7 +29,8 @@ BELOW = {
 PUBLIC = {
     "core": "border error geometry interpolation length meaning pixel_type region span version volume",
     "device": "buffer detail device future kernel memory opencl sampler texture",
-    "graph": "destination on_device operand outline pipeline results run_options sink source step",
+    "graph": "destination on_device operand outline picture_size pipeline point results run_options sink "
+    "source step",
     "frameworks": "extend",
     "filters": "filters",
     "preparing": "compute prepare",

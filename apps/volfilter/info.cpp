@@ -125,8 +125,8 @@ void print_text(const VolumeInfo& info) {
     if (info.geometry.spacing_known) {
         const Affine& affine = info.geometry.affine;
         print_row("spacing", spacing_text(info.geometry.spacing()));
-        print_row("orientation", info.geometry.orientation() +
-                                     (io::has_anatomy(info) ? "" : " (assumed: the file gives none)"));
+        print_row("orientation",
+                  info.geometry.orientation() + (has_anatomy(info) ? "" : " (assumed: the file gives none)"));
         // Adding zero turns -0 into 0.
         print_row("origin", fmt::format("{:g}, {:g}, {:g} (RAS, mm)", affine[0][3] + 0.0, affine[1][3] + 0.0,
                                         affine[2][3] + 0.0));

@@ -12,6 +12,7 @@
 #include "volfilter/filters/motion.hpp"
 #include "volfilter/filters/names.hpp"
 #include "volfilter/filters/objects.hpp"
+#include "volfilter/filters/pictures.hpp"
 #include "volfilter/filters/projection.hpp"
 #include "volfilter/filters/rank.hpp"
 #include "volfilter/filters/registration.hpp"

@@ -25,7 +25,7 @@ Catalogue filter_catalogue() {
         Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
         Reconstruct,
         Stats, Histogram, LabelStats, Compare, Project,
-        Render,
+        Slice, Render, Colormap, Overlay,
         KernelFilter,
         TreatAs, As, Use>();
     // clang-format on

@@ -179,7 +179,7 @@ std::optional<Rearrangement> SamplePoints::as_rearrangement() const {
     return std::nullopt;
 }
 
-Region SamplePoints::needs(const Region& output) const {
+Region SamplePoints::needs(const Region& output, const Vec3<bool>& spans) const {
     const Argument& first = arguments_.front();
     Region region;
     for (int axis = 0; axis < 3; ++axis) {
@@ -192,12 +192,12 @@ Region SamplePoints::needs(const Region& output) const {
         }
         // Voxels around the one below a point.
         std::int64_t before = 0;
-        std::int64_t after = spans(axis) ? 1 : 0;
+        std::int64_t after = spans[axis] ? 1 : 0;
         const std::int64_t side = first.side[axis];
         if (interpolation_ == Interpolation::nearest) {
             lowest += one_voxel / 2;
             after = 0;
-        } else if (interpolation_ == Interpolation::cubic && spans(axis)) {
+        } else if (interpolation_ == Interpolation::cubic && spans[axis]) {
             before = 2;  // one more than its taps on either side, for those that are mirrored
             after = 3;
         } else if (interpolation_ == Interpolation::hardware) {

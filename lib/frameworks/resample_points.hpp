@@ -44,9 +44,12 @@ public:
 
     /// What the points of `output` read. Its extent depends on nothing but that of `output`, so that a few
     /// bricks tell the planner what all will need.
-    Region needs(const Region& output) const;
+    Region needs(const Region& output) const { return needs(output, spans_); }
+    /// The same, with an extent that also stays when all points move by one distance.
+    Region needs_wherever(const Region& output) const { return needs(output, {true, true, true}); }
 
 private:
+    Region needs(const Region& output, const Vec3<bool>& spans) const;
     void set_axis(Argument& argument, int axis, const std::array<double, 4>& row) const;
     void cover_all_times();
 

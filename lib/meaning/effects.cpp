@@ -3,6 +3,7 @@
 #include "core/affine.hpp"
 #include "core/history.hpp"
 #include "graph/work.hpp"
+#include "meaning/display_range.hpp"
 #include "meaning/unmarked.hpp"
 #include "meaning/vectors.hpp"
 
@@ -97,7 +98,10 @@ Node apply_effect(Graph& graph, const Effect& effect, const Node& input, const N
     info.content = lost_direction ? Content::intensity : content;
     info.meaning = meaning_after(effect, motion, input->info, info);
     record_history(effect, motion, input->info, info);
-    if (effect.values == Values::picked) pass_on_doubt(graph, input, node);
+    if (effect.values == Values::picked) {
+        pass_on_doubt(graph, input, node);
+        pass_on_display_range(graph, input, node);
+    }
     return node;
 }
 

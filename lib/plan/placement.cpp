@@ -240,6 +240,18 @@ bool Placement::has_room_for(const Pass& pass, const Survey& survey, const Targe
     return !pass.reduction || fits(*pass.reduction, reduction_launch, reduction_launch);
 }
 
+bool Placement::reads_any_region(const Pass& pass, std::size_t node, const Target& target) const {
+    const Node& placed = nodes[node];
+    if (placed.other_form) return false;
+    if (placed.feed == Feed::resident) return true;
+    const Pass::Node& source = pass.nodes[node];
+    const DeviceInfo& device = target.device.info();
+    const Extent rows = source.rows_of(source.info.extent);
+    return placed.feed == Feed::in_place && !placed.fed_as_texture && source.layout.is_in_memory() &&
+           transfer::works_in_place(device) && rows.x * rows.y < std::int64_t{1} << 31 &&
+           voxel_count(rows) * size_of(source.info.type) <= device.max_allocation;
+}
+
 std::optional<Placement> Placement::find(const Pass& pass, const Survey& survey, const Target& target,
                                          HostMemory strategy, bool alone) {
     return Placer(pass, survey, target, strategy, alone).place();

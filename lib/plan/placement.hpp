@@ -64,6 +64,8 @@ struct Placement {
 
     /// Whether the stages of a pass of the same shape can do with its scratch and its launches.
     bool has_room_for(const Pass& pass, const Survey& survey, const Target& target) const;
+    /// Whether a source is read where it lies, so that a larger region of it takes no more memory.
+    bool reads_any_region(const Pass& pass, std::size_t node, const Target& target) const;
 
     std::vector<Node> nodes;
     std::vector<Slot> slots;

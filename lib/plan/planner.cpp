@@ -217,9 +217,13 @@ bool Plan::serves(const Pass& pass, const std::vector<Target>& targets) const {
     const Constants own = constants_of(pass);
     if (own.table_bytes > constants.table_bytes + unplanned_bytes || own.host_bytes > constants.host_bytes)
         return false;
-    if (!std::ranges::equal(survey.nodes, Survey(pass, bricks, Survey::Depth::all).nodes,
-                            &Survey::Node::covers))
-        return false;
+    const Survey wanted(pass, bricks, Survey::Depth::all);
+    for (std::size_t node = 0; node < wanted.nodes.size(); ++node) {
+        if (survey.nodes[node].covers(wanted.nodes[node])) continue;
+        if (placements.size() != 1 || wanted.nodes[node].wraps ||
+            !placements[0].reads_any_region(pass, node, targets[0]))
+            return false;
+    }
     for (std::size_t i = 0; i < placements.size(); ++i) {
         if (!placements[i].has_room_for(pass, survey, targets[i])) return false;
     }

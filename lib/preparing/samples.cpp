@@ -55,6 +55,9 @@ const std::map<std::string_view, std::vector<std::string_view>> jobs_by_step{
       "register moved --model deformable --metric mi"}},
     {"n4", {"n4", "n4 --mask mask"}},
     {"motion-correct", {"use series motion-correct"}},
+    {"slice", {"slice axial", "slice 1,2,3 --interpolation label"}},
+    {"colormap", {"colormap gray", "window 50 100 colormap gray"}},
+    {"overlay", {"slice axial overlay mask", "slice axial window 50 100 overlay mask"}},
     {"kernel", {}},
 };
 

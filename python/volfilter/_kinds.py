@@ -81,6 +81,18 @@ def _size(value: Any, context: Context) -> str:
     return "x".join(map(number_word, x_first(value, context.axes, 1)))
 
 
+def _picture_size(value: Any, context: Context) -> str:
+    if len(value) != 2 or not all(map(is_integer, value)):
+        raise TypeError(f"it takes two integers, the height and the width, not {value}")
+    return f"{value[1]}x{value[0]}"
+
+
+def _direction(value: Any, context: Context) -> str:
+    if not all(map(is_number, value)):
+        raise TypeError(f"it takes three numbers, not {value}")
+    return ",".join(map(number_word, value))
+
+
 def _point(value: Any, context: Context) -> str:
     if not all(map(is_number, value)):
         raise TypeError(f"it takes a number for each axis, not {value}")
@@ -191,6 +203,14 @@ FORMS: dict[str, list[Form]] = {
     "size": [
         Form("Sequence[int]", "an integer for each axis in array order", is_sequence, _size),
         _text('text such as "256x256x128", x first'),
+    ],
+    "picture size": [
+        Form("Sequence[int]", "a pair (height, width)", is_sequence, _picture_size),
+        _text('text such as "800x600", the width first'),
+    ],
+    "direction": [
+        Form("Sequence[float]", "three numbers in RAS", is_sequence, _direction),
+        _text('"axial", "coronal", "sagittal" or text such as "1,0,1"'),
     ],
     "point": [
         Form("Sequence[float]", "a voxel's index in array order", is_sequence, _point),

@@ -85,6 +85,8 @@ LINES = [
     "threshold 120 label as found threshold 2 compare @found --labels",
     "project z",
     "project x --mode mean",
+    "slice 1,2,3 --slab 3vox --mode mean colormap hot",
+    "threshold 120 label as found use @input slice 3,1,2 --pixel 0.7vox overlay @found --outline",
     "kernel own.cl",
     "cast float64 reorient SRA erode 2vox median 1vox --border constant --fill 0.1 stats cast float32",
     "multiply 1e8 cast int64 pad 1vox treat-as labels dilate 1vox label-stats threshold 12000000000",

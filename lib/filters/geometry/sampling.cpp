@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "frameworks/wide/terms.hpp"
+#include "meaning/display_range.hpp"
 #include "meaning/labels.hpp"
 #include "meaning/unmarked.hpp"
 #include "volfilter/filters/smoothing.hpp"
@@ -11,13 +12,6 @@
 
 namespace volfilter::grids {
 namespace {
-
-/// A mask in floats has room for fractions, and was most likely cast to get them.
-Interpolation default_interpolation(const VolumeInfo& info) {
-    const bool are_names =
-        info.content == Content::labels || (info.content == Content::mask && is_integer(info.type));
-    return are_names ? Interpolation::label : Interpolation::linear;
-}
 
 /// Of the Gaussian that takes out the detail that the new grid is too coarse for.
 Vec3<double> antialiasing_sigma(const Affine& to_input, const Extent& input) {
@@ -31,6 +25,12 @@ Vec3<double> antialiasing_sigma(const Affine& to_input, const Extent& input) {
 }
 
 }  // namespace
+
+Interpolation default_interpolation(const VolumeInfo& info) {
+    const bool are_names =
+        info.content == Content::labels || (info.content == Content::mask && is_integer(info.type));
+    return are_names ? Interpolation::label : Interpolation::linear;
+}
 
 double fill_for(const std::optional<double>& given, Border border, const VolumeInfo& info) {
     const bool is_air = border == Border::constant && info.meaning.unit == "HU";
@@ -57,6 +57,7 @@ Node sample(Graph& graph, const Node& input, const Wishes& wishes, frameworks::R
     if (!smooths && (picks || !is_between)) {
         Node picked = frameworks::resample(graph, input, points, std::move(result));
         meaning::pass_on_doubt(graph, input, picked);
+        meaning::pass_on_display_range(graph, input, picked);
         return picked;
     }
     if (!wishes.interpolation) meaning::require_no_unmarked_labels(graph, input);
@@ -68,7 +69,9 @@ Node sample(Graph& graph, const Node& input, const Wishes& wishes, frameworks::R
         values =
             Gaussian{Length(sigma, Unit::vox)}.lower(graph, Cast{PixelType::float32}.lower(graph, values));
     result.content = Content::intensity;
-    return frameworks::resample(graph, values, points, std::move(result));
+    Node blended = frameworks::resample(graph, values, points, std::move(result));
+    meaning::pass_on_display_range(graph, input, blended);
+    return blended;
 }
 
 }  // namespace volfilter::grids

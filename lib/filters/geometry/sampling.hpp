@@ -35,6 +35,9 @@ void declare_sampling(Declaration<Filter>& step) {
     step.option("fill", &Filter::fill, fill_help);
 }
 
+/// A mask in floats has room for fractions, and was most likely cast to get them.
+Interpolation default_interpolation(const VolumeInfo& info);
+
 /// The fill that was given, or else the value that stands for nothing: air in a CT.
 double fill_for(const std::optional<double>& given, Border border, const VolumeInfo& info);
 

@@ -8,6 +8,7 @@
 #include "filters/measurement/histogram.hpp"
 #include "filters/measurement/percentiles.hpp"
 #include "frameworks/wide/terms.hpp"
+#include "meaning/display_range.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
@@ -137,9 +138,11 @@ Node stretch(Graph& graph, const Node& input, const Ends& from, double low, doub
         from.number([=](const Pair& ends) { return whole ? ends.low : float_beside(ends.low, -1); });
     const Expression last =
         from.number([=](const Pair& ends) { return whole ? ends.high : float_beside(ends.high, 1); });
-    return frameworks::voxelwise(
+    Node result = frameworks::voxelwise(
         graph, Expression::where(voxel <= first, low, Expression::where(voxel >= last, high, within)), input,
         PixelType::float32);
+    meaning::note_display_range(graph, result, low, high);
+    return result;
 }
 
 constexpr const char* percentile_definition =

@@ -91,7 +91,7 @@ struct Panel {
 std::vector<Panel> panels_for(const VolumeInfo& info) {
     const std::string orientation = info.geometry.orientation();
     const auto screen = [&](const std::string& ends, int plain_axis) {
-        if (!io::has_anatomy(info)) return ScreenAxis{plain_axis, false, {' ', "XYZ"[plain_axis]}};
+        if (!has_anatomy(info)) return ScreenAxis{plain_axis, false, {' ', "XYZ"[plain_axis]}};
         const auto axis = static_cast<int>(orientation.find_first_of(ends));
         return ScreenAxis{axis, orientation[axis] == ends[0], ends};
     };

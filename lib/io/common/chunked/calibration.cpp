@@ -56,12 +56,6 @@ void calibrate(VolumeInfo& info, Vec3<double> spacing, const Vec3<double>& origi
     for (int axis = 0; axis < 3; ++axis) info.geometry.affine[axis][3] = origin[axis] + 0.0;  // never -0
 }
 
-bool has_anatomy(const VolumeInfo& info) {
-    const bool marked = info.metadata.contains(unoriented_tiff) || info.metadata.contains(unoriented_zarr) ||
-                        info.metadata.contains(unoriented_dicom);
-    return info.geometry.spacing_known && !(marked && info.geometry.orientation() == "RAS");
-}
-
 bool restore_affine(VolumeInfo& info, const Affine& own) {
     if (!info.geometry.spacing_known || !inverse(own)) return false;
     const Geometry geometry = Geometry::from_affine(own);

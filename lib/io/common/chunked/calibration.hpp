@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/anatomy.hpp"
 #include "core/partial_scale.hpp"
 #include "io/common/units.hpp"
 #include "volfilter/io.hpp"
@@ -35,14 +36,6 @@ struct LengthUnit {
     std::string_view ome_zarr;
 };
 LengthUnit unit_for(const PartialScale& scale);
-
-/// Metadata keys that mark a volume whose axes have no anatomical meaning.
-inline constexpr const char* unoriented_tiff = "tiff.unoriented";
-inline constexpr const char* unoriented_zarr = "zarr.unoriented";
-inline constexpr const char* unoriented_dicom = "dicom.unoriented";
-
-/// Whether the orientation letters mean anything.
-bool has_anatomy(const VolumeInfo& info);
 
 /// Takes the full affine that volfilter adds to a format with no room for one. It holds only while its
 /// spacing is the file's, since other programs carry it along unread.
