@@ -17,9 +17,12 @@ namespace volfilter {
 struct Slice {
     /// In RAS, and of any length.
     struct Direction {
-        double x = 0;
-        double y = 0;
-        double z = 1;
+        constexpr Direction() : Direction(0, 0, 1) {}
+        constexpr Direction(double x, double y, double z) : x(x), y(y), z(z) {}
+
+        double x;
+        double y;
+        double z;
     };
     static const Direction axial, coronal, sagittal;
     enum class Mode { max, min, mean };
