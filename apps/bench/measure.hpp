@@ -15,6 +15,12 @@ struct Settings {
     std::vector<std::string> steps{
         "gaussian 2vox",           "mean 7vox",     "median 1vox",          "median 2vox", "dilate 3vox",
         "dilate 7vox --shape box", "gradient 1vox", "rotate 30deg --axis z"};
+    /// For the frames: a scan, the side of the cube that it is resampled to or 0, the side of a frame, and a folder
+    /// for the first of each row or nothing.
+    std::string volume = "/usr/share/mricron/templates/ch2.nii.gz";
+    std::int64_t cube = 0;
+    std::int64_t picture = 512;
+    std::string pictures{};
 };
 
 /// The median seconds of each action. They take turns, so that a busy moment hits them alike, and each has
@@ -49,6 +55,7 @@ void time_launch(const Settings& settings);
 void time_prepared(const Settings& settings);
 /// It shows something only if the caches are empty.
 void time_slider(const Settings& settings);
+void time_frames(const Settings& settings);
 void time_loader(const Settings& settings);
 void time_budget(const Settings& settings);
 void time_scale(const Settings& settings);
