@@ -16,6 +16,7 @@ typedef struct {
     float gradient_scale;                    // from levels per millimetre to the entries for gradients; or 0
     float faint;                             // a gradient that is too slight to tell where a surface faces
     float ambient, diffuse, specular, shininess;
+    float fade, depth_scale;                 // the latter from millimetres to radii of the volume
     float background;                        // as in a backdrop
     int has_backdrop;
 } Look;
@@ -107,7 +108,7 @@ INLINE void light_up(const Triples* normal, Floats certainty, const Rays* rays, 
                      Floats* white) {
     const Floats facing = -times_plus(normal->x, rays->ahead.x, times_plus(normal->y, rays->ahead.y, normal->z * rays->ahead.z));
     const Floats side = facing < 0.0f ? (Floats)-1.0f : (Floats)1.0f;
-    const Floats lit = times_plus(most(side * weighed(normal, MAIN_LIGHT), 0.0f), 0.75f, magnitude(facing) * 0.35f);
+    const Floats lit = times_plus(most(side * weighed(normal, MAIN_LIGHT), 0.0f), 0.7f, magnitude(facing) * 0.4f);
     *own = times_plus(times_plus(certainty, lit - 0.75f, 0.75f), look->diffuse, look->ambient);
     *white = transmitted((1.0f - side * weighed(normal, HALFWAY)) * look->shininess) * certainty * (255.0f * look->specular);
 }
@@ -116,7 +117,8 @@ INLINE void light_up(const Triples* normal, Floats certainty, const Rays* rays, 
 INLINE void add_batch(Gathered* all, Gathered* batch, Ints is_cut, INPUT_MEMORY input, const Brick* in, const Scene* scene,
                       const Rays* rays, const Look* look, global const int* table) {
     const Floats opacity = 1.0f - batch->light;
-    const Triples at = position_at(rays, batch->stop / most(opacity, FLT_MIN));
+    const Floats sample = batch->stop / most(opacity, FLT_MIN);
+    const Triples at = position_at(rays, sample);
 #ifdef PAINTED
     PLAIN_LOOP for (int byte = 0; byte < 3; ++byte) {
         batch->colour = (Triples){batch->colour.y, batch->colour.z, value_at(input, in, scene, &at, byte) * opacity};
@@ -137,7 +139,10 @@ INLINE void add_batch(Gathered* all, Gathered* batch, Ints is_cut, INPUT_MEMORY 
     } else {
         own = look->ambient;
     }
-    white *= opacity;
+    const Floats depth = times_plus(sample, rays->millimetres, rays->entry) * look->depth_scale;
+    const Floats kept = times_plus(within(depth + 0.25f, 0.0f, 1.0f), -look->fade, 1.0f);
+    own *= kept;
+    white *= kept * opacity;
     const Triples colour = {times_plus(batch->colour.x, own, white), times_plus(batch->colour.y, own, white),
                             times_plus(batch->colour.z, own, white)};
     add_colour(&all->colour, &colour, weight);

@@ -58,6 +58,7 @@ const std::map<std::string_view, std::vector<std::string_view>> jobs_by_step{
     {"slice", {"slice axial", "slice 1,2,3 --interpolation label"}},
     {"colormap", {"colormap gray", "window 50 100 colormap gray"}},
     {"overlay", {"slice axial overlay mask", "slice axial window 50 100 overlay mask"}},
+    {"render", {"render", "render --mode mip", "render --mode xray", "render --labels mask"}},
     {"kernel", {}},
 };
 

@@ -9,6 +9,7 @@
 
 #include "volfilter/filters/geometry.hpp"
 #include "volfilter/filters/voxelwise.hpp"
+#include "volfilter/picture_size.hpp"
 #include "volfilter/point.hpp"
 
 #pragma GCC visibility push(default)
@@ -29,6 +30,8 @@ struct Transfer {
     double diffuse = 0.8;
     double specular = 0.18;
     double shininess = 40;
+    /// The share of its brightness that the far side of the volume loses, which shows depth.
+    double fade = 0;
     /// Whether it asks for the nearest voxel, in place of a blend of eight.
     bool is_nearest = false;
     /// The file that it was read from.
@@ -67,10 +70,6 @@ struct Render {
     };
     enum class Sampling { linear, nearest };
 
-    struct Size {
-        std::int64_t width = 512;
-        std::int64_t height = 512;
-    };
     struct Background {
         Meaning::Colour colour{};
     };
@@ -89,7 +88,7 @@ struct Render {
     Preset preset = Preset::automatic;
     std::optional<Transfer> transfer{};
     std::optional<Operand> labels{};
-    Size size{};
+    PictureSize size{};
     /// The pictures of a full turn, as time points.
     int turn = 1;
     /// Where matter begins, and where it is brightest. A preset that is given this needs no histogram.
@@ -119,7 +118,6 @@ VOLFILTER_CHOICE_TEXT(
     Render::Preset,
     "auto|ct|ct-bone|ct-skin|ct-muscle|ct-lung|ct-angiography|mr|angiography|microscopy|glass");
 VOLFILTER_CHOICE_TEXT(Render::Sampling, "linear|nearest");
-VOLFILTER_VALUE_TEXT(Render::Size, "size");
 VOLFILTER_VALUE_TEXT(Render::Background, "text");
 VOLFILTER_VALUE_TEXT(std::vector<Render::Clip>, "text...");
 VOLFILTER_VALUE_TEXT(Transfer, "file");

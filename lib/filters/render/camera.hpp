@@ -58,7 +58,7 @@ private:
         Eigen::Vector3d point;
     };
 
-    Render::Size size_;
+    PictureSize size_;
     Render::Side side_;
     double azimuth_;
     double elevation_;

@@ -114,7 +114,7 @@ void tabulate_gradients(const Curve<2>& curve, const Setting& setting, double le
 }  // namespace
 
 Setting::Setting(const VolumeInfo& volume, double density, const Meaning::Colour& background)
-    : finest_spacing(render::finest_spacing(volume)), density(density), background(background) {
+    : finest_spacing(render::finest_spacing(volume)), diameter(diameter_of(volume)), density(density), background(background) {
     const Vec3<double> spacing = volume.geometry.spacing();
     mean_spacing = (spacing.x + spacing.y + spacing.z) / 3;
 }
@@ -130,6 +130,8 @@ void require_sound(const Transfer& transfer) {
     }
     if (!(transfer.shininess >= 0 && transfer.shininess <= 1e4))
         throw ArgumentError(fmt::format("the shininess is {}, and not from 0 to 10000", transfer.shininess));
+    if (!(transfer.fade >= 0 && transfer.fade <= 1))
+        throw ArgumentError(fmt::format("the fade is {}, and not from 0 to 1", transfer.fade));
     if (transfer.thickness && !(thickness_of(transfer, 1) >= 1e-12 && thickness_of(transfer, 1) <= 1e12))
         throw ArgumentError("the thickness must be above 0, and finite");
 }
@@ -153,6 +155,8 @@ Shading tabulate(const Transfer& transfer, const Setting& setting) {
                      .diffuse = static_cast<float>(transfer.diffuse),
                      .specular = static_cast<float>(transfer.specular),
                      .shininess = static_cast<float>(transfer.shininess),
+.fade = static_cast<float>(transfer.fade),
+.depth_scale = static_cast<float>(2 / setting.diameter),
                      .background = static_cast<float>(red | green << 8 | blue << 16)},
                     std::vector<std::uint32_t>(Shading::words)};
 

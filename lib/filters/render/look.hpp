@@ -21,6 +21,8 @@ struct Look {
     float diffuse = 0;
     float specular = 0;
     float shininess = 0;
+    float fade = 0;
+    float depth_scale = 0;
     float background = 0;
     std::int32_t has_backdrop = 0;
 };
@@ -40,6 +42,7 @@ struct Setting {
     Setting(const VolumeInfo& volume, double density, const Meaning::Colour& background);
 
     double finest_spacing;
+    double diameter;
     double mean_spacing;
     double density;
     Meaning::Colour background;

@@ -7,6 +7,8 @@ namespace {
 
 using Preset = Render::Preset;
 
+constexpr double usual_fade = 0.55;
+
 Transfer ct_transfer(Preset preset) {
     switch (preset) {
         case Preset::ct_bone:
@@ -42,31 +44,25 @@ Transfer ct_transfer(Preset preset) {
     }
 }
 
-/// Matter begins at 0, and is brightest at 1.
+/// The ground ends at -1. Matter begins at 0, and is brightest at 1.
 Transfer relative_transfer(Preset preset) {
     switch (preset) {
         case Preset::mr:
-            return {{{-0.04, 0}, {0.08, 0.9}},
-                    {{0, 0.86, 0.66, 0.55}, {0.3, 0.92, 0.76, 0.66}, {1, 1, 0.96, 0.90}}};
+            return {{{-0.6, 0}, {-0.1, 0.9}}, {{0, 0.92, 0.72, 0.61}, {0.3, 0.94, 0.79, 0.69}, {1, 1, 0.97, 0.92}}};
         case Preset::angiography:
-            return {{{-0.05, 0}, {0.15, 0.6}, {1, 0.95}},
-                    {{-0.05, 0.66, 0.09, 0.08}, {0.2, 0.92, 0.27, 0.18}, {1, 1, 0.86, 0.62}}};
+            return {{{-0.6, 0}, {0, 0.7}, {1, 0.95}},
+                    {{-0.6, 0.72, 0.11, 0.09}, {0, 0.94, 0.27, 0.19}, {1, 1, 0.86, 0.62}}};
         case Preset::microscopy:
-            return {.opacity = {{-0.1, 0}, {0.1, 0.03}, {0.5, 0.16}, {1, 0.5}},
-                    .colour = {{-0.1, 0.05, 0.42, 0.36}, {0.3, 0.30, 0.88, 0.45}, {1, 0.96, 1, 0.74}},
-                    .ambient = 0.5,
-                    .diffuse = 0.6,
+            return {.opacity = {{-1, 0}, {-0.6, 0.012}, {0, 0.06}, {0.5, 0.25}, {1, 0.5}},
+                    .colour = {{-1, 0.05, 0.32, 0.50}, {-0.4, 0.10, 0.68, 0.56}, {0.2, 0.50, 0.96, 0.46}, {1, 1, 1, 0.78}},
+                    .ambient = 0.55,
+                    .diffuse = 0.65,
                     .specular = 0.1};
         case Preset::glass:
-            return {.opacity = {{-0.08, 0}, {0, 0.07}, {0.08, 0}},
-                    .colour = {{0, 0.80, 0.84, 0.90}},
-                    .specular = 0.6};
+            return {.opacity = {{-0.7, 0}, {-0.4, 0.16}, {-0.1, 0}}, .colour = {{0, 0.82, 0.86, 0.92}}, .specular = 0.6};
         default:
-            return {{{-0.05, 0}, {0.1, 0.85}},
-                    {{-0.05, 0.80, 0.62, 0.48},
-                     {0.15, 0.91, 0.79, 0.65},
-                     {0.6, 0.98, 0.93, 0.84},
-                     {1, 1, 1, 0.98}}};
+            return {{{-0.5, 0}, {0, 0.6}, {0.4, 0.9}},
+                    {{-0.5, 0.88, 0.70, 0.55}, {0.05, 0.94, 0.82, 0.68}, {0.45, 1, 0.96, 0.89}, {1, 1, 1, 1}}};
     }
 }
 
@@ -80,12 +76,14 @@ Transfer transfer_of(Preset preset, const Range& range, double diameter) {
     if (is_in_hounsfield_units(preset)) {
         Transfer transfer = ct_transfer(preset);
         transfer.thickness = mm(1);
+        transfer.fade = usual_fade;
         return transfer;
     }
     Transfer transfer = relative_transfer(preset);
     transfer.thickness = mm(diameter / 300);
+    transfer.fade = usual_fade;
     const auto place = [&](auto& curve) {
-        for (auto& point : curve) point[0] = range.low + point[0] * (range.high - range.low);
+        for (auto& point : curve) point[0] = range.low + point[0] * (point[0] < 0 ? range.low - range.ground : range.high - range.low);
         if (range.high < range.low) std::ranges::reverse(curve);
     };
     place(transfer.opacity);
@@ -106,7 +104,7 @@ Transfer transfer_of_labels() {
             .thickness = vox(0.25),
             .ambient = 0.28,
             .diffuse = 0.74,
-            .specular = 0.25};
+            .specular = 0.25, .fade = usual_fade};
 }
 
 }  // namespace volfilter::render

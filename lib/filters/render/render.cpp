@@ -198,8 +198,8 @@ private:
             return tabulate(tint ? tinted(*options_.transfer, *tint) : *options_.transfer, setting);
         const Preset preset = preset_for(all, tint.has_value());
         return graph_.derive(
-            [preset, tint, setting, diameter = diameter_of(volume->info)](const Range& range) {
-                const Transfer transfer = transfer_of(preset, range, diameter);
+            [preset, tint, setting](const Range& range) {
+                const Transfer transfer = transfer_of(preset, range, setting.diameter);
                 return tabulate(tint ? tinted(transfer, *tint) : transfer, setting);
             },
             range_for(volume, preset));

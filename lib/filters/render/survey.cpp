@@ -211,8 +211,13 @@ Range range_from(const Survey& survey, bool is_integer) {
     for (int tries = 0; tries < 4 && counts.share_of_faces(static_cast<int>(std::ceil(split))) > 0.2; ++tries)
         split = std::max(split, counts.split(static_cast<int>(std::ceil(split))));
     const double top = std::max<double>(counts.quantile(static_cast<int>(std::ceil(split)), 0.98), split + 1);
-    if (is_dark) return {highest - split * width, highest - top * width};
-    return {lowest + split * width, lowest + top * width};
+    // The ground's noise, from the spread of what lies below the split: its median, and four deviations.
+    const double below = 1 - counts.share_of_all(static_cast<int>(std::ceil(split)));
+    const double median = counts.quantile(0, 0.5 * below);
+    const double ground = std::min(median + 4 * (counts.quantile(0, 0.84 * below) - median) + 1, split - (top - split) / 10);
+    const double origin = is_dark ? highest : lowest;
+    const double rise = is_dark ? -width : width;
+    return {origin + split * rise, origin + top * rise, origin + ground * rise};
 }
 
 }  // namespace
@@ -220,9 +225,9 @@ Range range_from(const Survey& survey, bool is_integer) {
 Value<Range> usual_range(Graph& graph, const Node& volume, bool samples) {
     return graph.derive(
         [whole = is_integer(volume->info.type)](const Survey& survey) {
-            const auto [low, high] = range_from(survey, whole);
+            const auto [low, high, ground] = range_from(survey, whole);
             constexpr double most = FLT_MAX / 16;
-            return Range{std::clamp(low, -most, most), std::clamp(high, -most, most)};
+            return Range{std::clamp(low, -most, most), std::clamp(high, -most, most), std::clamp(ground, -most, most)};
         },
         graph.reduce(std::make_shared<Survey>(volume->info, samples), {volume}));
 }

@@ -8,6 +8,8 @@ namespace volfilter::render {
 struct Range {
     double low = 0;
     double high = 1;
+    /// Up to where there is only the ground and its noise.
+    double ground = low - (high - low) / 10;
 };
 
 /// The range that shows what stands out in a volume of one channel. It comes from the histogram of at most

@@ -146,7 +146,7 @@ bool take_setting(const Line& line, Transfer& transfer) {
                            : name == "diffuse"   ? &transfer.diffuse
                            : name == "specular"  ? &transfer.specular
                            : name == "shininess" ? &transfer.shininess
-                                                 : nullptr;
+                                                 : name == "fade" ? &transfer.fade : nullptr;
     if (number == nullptr && name != "thickness") return false;
     std::string value;
     for (std::size_t i = 1; i < words.size(); ++i) value += words[i];

@@ -24,21 +24,6 @@ std::optional<Vec3<double>> three_numbers(std::string_view text) {
 
 }  // namespace
 
-void ValueText<Render::Size>::read(Value& value, std::string_view text, const Catalogue& /*from*/) {
-    const std::string typed = text::lower(text);
-    const std::vector<std::string_view> sides = text::split(typed, 'x');
-    const auto width =
-        sides.size() == 1 || sides.size() == 2 ? text::to_integer(sides.front()) : std::nullopt;
-    const auto height = width ? text::to_integer(sides.back()) : std::nullopt;
-    if (!height)
-        throw ArgumentError(fmt::format("'{}' is not a picture's size; write it like 800x600", text));
-    value = {*width, *height};
-}
-
-std::vector<std::string> ValueText<Render::Size>::write(const Value& value) {
-    return {fmt::format("{}x{}", value.width, value.height)};
-}
-
 void ValueText<Render::Background>::read(Value& value, std::string_view text, const Catalogue& /*from*/) {
     const std::string typed = text::lower(text::trim(text));
     std::optional<Vec3<double>> parts = three_numbers(typed == "black"   ? "0,0,0"
