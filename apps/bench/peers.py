@@ -54,7 +54,8 @@ CLE = Library("pyclesperanto", "pyclesperanto", pushed, cle.pull, compiles=True)
 EDT = Library("edt", "edt")
 CC3D = Library("cc3d", "connected-components-3d")
 FASTMORPH = Library("fastmorph", "fastmorph")
-LIBRARIES = (ITK, SCIPY, NUMPY, DIP, CLE, EDT, CC3D, FASTMORPH)
+SURFACES = Library("surface-distance", "surface-distance")
+LIBRARIES = (ITK, SCIPY, NUMPY, DIP, CLE, EDT, CC3D, FASTMORPH, SURFACES)
 
 NEAREST = ["zero order"]
 """DIPlib's name for that border."""

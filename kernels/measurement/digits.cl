@@ -1,6 +1,6 @@
 // Counts one digit of the ranks that begin with one of a few prefixes; each of those has its own bins.
 // NaN is not counted.
-#include <frameworks/reduction_types.cl>
+#include <measurement/ranks.cl>
 
 #define PREFIXES 6
 
@@ -11,19 +11,6 @@ typedef struct {
     uint shift;  // the bits that follow it
     uint padding;
 } Parameters;
-
-#ifdef WIDE_TYPE
-#include <frameworks/wide.cl>
-typedef ulong Rank;
-
-INLINE Rank rank_of(Input value) {
-    return WIDE_TYPE == WIDE_UNSIGNED ? value : WIDE_TYPE == WIDE_FLOAT && (long)value < 0 ? ~value : value ^ WIDE_SIGN;
-}
-#define IS_NAN(value) wide_is_nan(value, WIDE_TYPE)
-#else
-typedef uint Rank;
-#define IS_NAN(value) ((float)(value) != (float)(value))
-#endif
 
 INLINE uint bin_of(Input value, Shared shared, const Parameters* p) {
     const Rank leading = rank_of(value) >> p->shift;

@@ -83,6 +83,8 @@ LINES = [
     "cast float32 divide 3 stats histogram threshold otsu",
     "gaussian 1vox compare @input",
     "threshold 120 label as found threshold 2 compare @found --labels",
+    "threshold 120 label label-stats --intensity @input --percentiles 5,50 --shape",
+    "threshold 120 as found use @input threshold 140 compare @found --surface",
     "project z",
     "project x --mode mean",
     "slice 1,2,3 --slab 3vox --mode mean colormap hot",

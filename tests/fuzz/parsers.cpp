@@ -124,14 +124,20 @@ void transforms(std::string_view text) {
     lower({"transform", "a.mat"}, steps);
 }
 
+void names(std::string_view text) {
+    for (const auto& [label, name] : vf::LabelNames::from_file(file_with("names", text)).by_label) {
+        if (name.empty() || vf::text::as_utf8(name) != name) std::abort();
+    }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     static const auto target =
         std::map<std::string, void (*)(std::string_view)>{
-            {"lengths", lengths},      {"steps", steps}, {"expressions", expressions},
-            {"headers", headers},      {"zarr", zarr},   {"companions", companions},
-            {"transforms", transforms}}
+            {"lengths", lengths},       {"steps", steps}, {"expressions", expressions},
+            {"headers", headers},       {"zarr", zarr},   {"companions", companions},
+            {"transforms", transforms}, {"names", names}}
             .at(std::getenv("VOLFILTER_FUZZ"));
     tolerating_errors([&] { target({reinterpret_cast<const char*>(data), size}); });
     return 0;

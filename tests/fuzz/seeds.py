@@ -148,7 +148,17 @@ def transforms(work):
             yield (work / name).read_bytes()
 
 
-for seeds in (lengths, steps, expressions, headers, companions, zarr_stores, transforms):
+def names(work):
+    yield "# A colour table\n0 Unknown 0 0 0 0\n1\tLeft lung 70 130 180 0 # new\n"
+    yield '0 0 0 0 0 0 0 "Clear Label"\n1 255 0 0 0.5 1 1 "Liver"\n'
+    yield "index\tname\tcolor\r\n1\tGroßhirn\t#ff0000\r\n2\tn/a\tn/a\r\n".encode("utf-16")
+    yield 'Organs;\nname;Label ID\n"Lung; ""left""";1,0\n'
+    yield "1: Liver\n2 Rib 12\n"
+    yield '{"labels": {"Liver": 1, "all": [1, 2], "3": "Rib"}}'
+    yield '[{"id": 1, "name": "Liver"}]'
+
+
+for seeds in (lengths, steps, expressions, headers, companions, zarr_stores, transforms, names):
     target = FOLDER / seeds.__name__.removesuffix("_stores")
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:

@@ -66,6 +66,8 @@ def test_blocks_give_the_bytes_of_the_whole(words):
         "cast float32 divide 7 stats threshold otsu stats",
         "threshold 62 label label-stats --intensity @input",
         "gaussian 1vox compare @input",
+        "threshold 62 label label-stats --intensity @input --percentiles 5,50 --shape",
+        "threshold 62 as found use @input threshold 70 compare @found --surface",
     ],
 )
 def test_measurements_are_those_of_the_whole(words):

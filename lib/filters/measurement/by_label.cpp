@@ -43,6 +43,7 @@ public:
         return sorting_bytes_;
     }
 
+    bool reports() const override { return false; }
     double cost(const Target& /*target*/) const override { return 64; }
     std::vector<AnyValue> values() const override { return {codes_}; }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
@@ -78,22 +79,30 @@ public:
             sorted_->add(group << 32 | partial[i], {&partial[i + 1], table_.shape.words});
     }
 
-    void finish(Messages& messages) override {
+    void write_rows(const std::vector<LabelColumns>& more) {
         std::uint32_t greatest = 0;
         std::size_t columns = 0;
         sorted_.value().finish([&](std::uint64_t key, Tally tally) {
             const auto label = static_cast<std::uint32_t>(key);
             greatest = std::max(greatest, label);
-            TableRow row = groups_.row_start(static_cast<std::int64_t>(key >> 32));
+            const auto group = static_cast<std::int64_t>(key >> 32);
+            TableRow row = groups_.row_start(group);
             row.reserve(columns);
             row.push_back(codes_ ? codes_->value_of_code(label) : label);
+            TableWriter::Texts texts;
+            if (table_.names) {
+                const auto name =
+                    table_.names->find(static_cast<std::int64_t>(static_cast<std::uint64_t>(row.back())));
+                texts.emplace_back(row.size(), name != table_.names->end() ? name->second : "");
+            }
             table_.describe(tally, row);
-            columns = row.size();
-            writer_.add(row);
+            for (const LabelColumns& add : more) add(group, label, row);
+            columns = row.size() + texts.size();
+            writer_.add(std::move(row), texts);
         });
         sorted_.reset();
         if (has_float_labels_ && greatest >= 1U << 24) {
-            messages.warn(fmt::format(
+            messages_.warn(fmt::format(
                 "{}: as float32, labels past 16777216 may have run together; store them as integers",
                 table_.step));
         }
@@ -247,9 +256,20 @@ void add_label_table(Graph& graph, const Selection& groups, const Node& other, L
         for (std::size_t i = 0; i < labels.size(); ++i) inputs[table.labelled[i]] = codes[i];
         dictionary = codes.dictionary();
     }
+    const auto passes = std::exchange(table.more, {});
     const auto reduction = std::make_shared<LabelReduction>(graph, groups, has_float_labels, dictionary,
                                                             std::move(table), std::move(writer));
-    graph.reduce(reduction, inputs);
+    const Value<LabelReduction> tallied = graph.reduce(reduction, inputs);
+    using More = std::vector<LabelColumns>;
+    const auto joined = [](More before, const LabelColumns& next) {
+        before.push_back(next);
+        return before;
+    };
+    Value<More> more(More{});
+    for (const auto& add_pass : passes) more = graph.derive(joined, more, add_pass(inputs));
+    graph.deliver(
+        [reduction](const LabelReduction& /*tallied*/, const More& all) { reduction->write_rows(all); },
+        tallied, more);
 }
 
 }  // namespace volfilter

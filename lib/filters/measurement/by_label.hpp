@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,9 @@
 #include "filters/measurement/tally.hpp"
 
 namespace volfilter {
+
+/// Adds cells to the row of a label, or of its code if it has 64 bits. Rows come in order.
+using LabelColumns = std::function<void(std::int64_t group, std::uint32_t label, TableRow& row)>;
 
 /// A table with a row for each label, from a kernel that includes <measurement/by_label.cl>.
 struct LabelTable {
@@ -24,6 +29,10 @@ struct LabelTable {
     /// Stands for the kernel where the other input is wide and holds no labels. It adds a piece of a row,
     /// whose voxels have one label, to a tally.
     std::function<void(std::uint64_t* tally, const Region& run, const std::uint64_t* others)> on_host{};
+    /// Each adds a pass for further columns. It is given the inputs, with codes for labels of 64 bits.
+    std::vector<std::function<Value<LabelColumns>(const std::vector<Node>& inputs)>> more{};
+    /// If there are any, a column of them follows the label.
+    std::optional<std::map<std::int64_t, std::string>> names{};
 };
 
 /// Adds the pass that fills it. The inputs are that of `groups`, whose mask is not read, and `other` unless

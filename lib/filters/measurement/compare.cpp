@@ -4,6 +4,7 @@
 #include "filters/measurement/by_label.hpp"
 #include "filters/measurement/ranks.hpp"
 #include "filters/measurement/tally_reduction.hpp"
+#include "filters/shape/columns.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/measurement.hpp"
 
@@ -91,7 +92,36 @@ Node in_wide_type(Graph& graph, const Node& node) {
     return Cast{frameworks::wide::widened(node->info.type)}.lower(graph, node);
 }
 
+/// Either volume may be the one that knows its spacing.
+const Geometry& geometry_of(const Node& input, const Node& reference) {
+    return (input->info.geometry.spacing_known ? input : reference)->info.geometry;
+}
+
+std::vector<std::string> comparison_columns(const Compare& filter, const Selection& selection,
+                                            std::vector<std::string> names) {
+    if (filter.surface) std::ranges::copy(shape::surface_columns(), std::back_inserter(names));
+    return selection.columns(names);
+}
+
+/// Of the voxels that are neither 0 nor NaN, which count as the label 1.
+Value<LabelColumns> compare_masks(Graph& graph, const Compare& filter, Selection selection,
+                                  const Node& reference) {
+    using frameworks::Expression;
+    const Geometry geometry = geometry_of(selection.input, reference);
+    const auto as_mask = [&](const Node& node) {
+        const Expression value(node);
+        const Expression is_marked = is_integer(node->info.type) ? value != 0 : value < 0 || value > 0;
+        return frameworks::voxelwise(graph, selection.mask ? is_marked && selection.mask : is_marked,
+                                     selection.input, PixelType::uint8);
+    };
+    const Node other = as_mask(reference);
+    selection.input = as_mask(selection.input);
+    return shape::surface_distances(graph, selection, other, geometry, filter.tolerance);
+}
+
 void compare_values(Graph& graph, const Compare& filter, Selection selection, Node reference) {
+    const Value<LabelColumns> surfaces =
+        filter.surface ? compare_masks(graph, filter, selection, reference) : LabelColumns();
     const bool is_wide = !is_native(selection.input->info.type) || !is_native(reference->info.type);
     if (is_wide) {
         selection.input = in_wide_type(graph, selection.input);
@@ -100,10 +130,12 @@ void compare_values(Graph& graph, const Compare& filter, Selection selection, No
     const PixelType type = reference->info.type;
     const ComparisonWords words{MomentWords(type_of_differences(selection.input->info.type, type))};
     TableWriter writer(graph, filter,
-                       selection.columns({"count", "different", "max_difference", "mean_difference", "rmse",
-                                          "psnr", "dice", "label_dice", "nan_count"}),
+                       comparison_columns(filter, selection,
+                                          {"count", "different", "max_difference", "mean_difference", "rmse",
+                                           "psnr", "dice", "label_dice", "nan_count"}),
                        selection.groups() == 1 ? Report::Style::json_object : Report::Style::json_array);
-    auto add_row = [=, given_peak = filter.peak](std::int64_t group, Tally tally) mutable {
+    auto add_row = [=, given_peak = filter.peak, &messages = graph.messages()](
+                       std::int64_t group, Tally tally, const LabelColumns& add_surface) mutable {
         const Moments found(words.differences, tally.subspan(ComparisonWords::moments));
         const auto least = complement_of_rank(tally[ComparisonWords::reference_inverted_least], type);
         const auto greatest = tally[ComparisonWords::reference_greatest];
@@ -124,6 +156,14 @@ void compare_values(Graph& graph, const Compare& filter, Selection selection, No
         row.insert(row.end(), {found.count, count(ComparisonWords::different), found.greatest, found.mean,
                                rmse, rmse == 0 ? HUGE_VAL : 20 * std::log10(peak / rmse),
                                dice(ComparisonWords::shared), dice(ComparisonWords::same_label), found.nans});
+        if (add_surface && tally[ComparisonWords::has_fractions] != 0) {
+            messages.warn(
+                "compare: values with fractions are no mask, so their surface distances are NaN; use "
+                "'threshold' first");
+            row.insert(row.end(), shape::surface_columns().size(), std::nanl(""));
+        } else if (add_surface) {
+            add_surface(group, 1, row);
+        }
         writer.add(row);
         if (group + 1 == selection.groups()) writer.finish();
     };
@@ -131,13 +171,17 @@ void compare_values(Graph& graph, const Compare& filter, Selection selection, No
     inputs.push_back(reference);
     TallyReduction::Program program{"measurement/compare.cl", words.differences.options(), words.shape()};
     if (is_wide) program.on_host = WideComparison{words, selection.input->info.type, type};
-    const auto add_rows = [add_row, groups = selection.groups()](const TallyReduction& found) mutable {
-        for (std::int64_t group = 0; group < groups; ++group) add_row(group, found.total_of(group));
+    const auto add_rows = [add_row, groups = selection.groups()](const TallyReduction& found,
+                                                                 const LabelColumns& add_surface) mutable {
+        for (std::int64_t group = 0; group < groups; ++group)
+            add_row(group, found.total_of(group), add_surface);
     };
-    graph.deliver(add_rows, graph.reduce(std::make_shared<TallyReduction>(selection, program), inputs));
+    graph.deliver(add_rows, graph.reduce(std::make_shared<TallyReduction>(selection, program), inputs),
+                  surfaces);
 }
 
 void compare_labels(Graph& graph, const Compare& filter, Selection selection, Node reference) {
+    const Geometry geometry = geometry_of(selection.input, reference);
     if (selection.mask) {
         using frameworks::Expression;
         const auto within_mask = [&](const Node& labels) {
@@ -156,34 +200,47 @@ void compare_labels(Graph& graph, const Compare& filter, Selection selection, No
         row.insert(row.end(),
                    {own, other, common, 2 * common / (own + other), common / (own + other - common)});
     };
-    add_label_table(
-        graph, selection, reference,
-        {"compare", "measurement/label_overlap.cl", "", OverlapWords::shape, {0, 1}, describe},
-        {graph, filter,
-         selection.columns({"label", "voxels", "reference_voxels", "common_voxels", "dice", "jaccard"})});
+    LabelTable table{"compare", "measurement/label_overlap.cl", "", OverlapWords::shape, {0, 1}, describe};
+    if (filter.surface) {
+        table.more.emplace_back([&](const std::vector<Node>& inputs) {
+            Selection coded = selection;
+            coded.input = inputs[0];
+            return shape::surface_distances(graph, coded, inputs[1], geometry, filter.tolerance);
+        });
+    }
+    const std::vector<std::string> columns = comparison_columns(
+        filter, selection, {"label", "voxels", "reference_voxels", "common_voxels", "dice", "jaccard"});
+    add_label_table(graph, selection, reference, std::move(table), {graph, filter, columns});
 }
 
 }  // namespace
 
 void Compare::declare(Declaration<Compare>& step) {
     step.name = "compare";
-    step.summary = "Differences from a reference, PSNR and Dice";
+    step.summary = "Differences from a reference, PSNR, Dice and surface distances";
     step.definition =
         "A row for each channel, pooled over time: how many voxels differ, the largest and the mean absolute "
         "difference, the RMSE, and the PSNR in decibels. 'dice' is the overlap of the voxels that are not 0, "
         "and 'label_dice' counts only those with equal values; both are NaN if a value has a fraction. "
         "Voxels with a NaN are counted apart, and differ unless both have one. A difference of floats is "
-        "rounded to float32, or to float64 if a volume has 64 bits; the sums are exact. Passes its volume "
-        "on.";
+        "rounded to float32, or to float64 if a volume has 64 bits; the sums are exact. --surface adds the "
+        "Hausdorff distance, its 95th percentile, the mean surface distance and the surface Dice, weighted "
+        "by surface elements as in Nikolov et al. (2018), in millimetres. If one mask is empty the distances "
+        "are infinite and the surface Dice is 0; if both are, all are NaN. Passes its volume on.";
     step.example = "threshold otsu compare brain.nii.gz";
     step.argument("reference", &Compare::reference, "A volume on the same grid").type = "volume";
     step.option("labels", &Compare::labels, "Gives Dice and Jaccard for each label instead");
+    step.option("surface", &Compare::surface,
+                "Adds Hausdorff and mean surface distances, and the surface Dice");
+    step.option("tolerance", &Compare::tolerance,
+                "For the surface Dice; default 1mm, or a voxel if that is under 50um or has no size");
     step.option("peak", &Compare::peak, "For the PSNR; else the range of the reference's finite values");
     declare_selection(step);
     declare_table(step);
 }
 
 Node Compare::lower(Graph& graph, const Node& input) const {
+    if (tolerance && !surface) throw ArgumentError("--tolerance has no effect without --surface");
     if (peak && labels) throw ArgumentError("--peak has no effect with --labels");
     if (peak && !(*peak > 0 && std::isfinite(*peak)))
         throw ArgumentError("--peak must be finite and above 0");

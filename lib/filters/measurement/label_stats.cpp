@@ -4,6 +4,8 @@
 
 #include "filters/geometry/grids.hpp"
 #include "filters/measurement/by_label.hpp"
+#include "filters/measurement/percentiles.hpp"
+#include "filters/shape/columns.hpp"
 #include "volfilter/extend/graph.hpp"
 #include "volfilter/filters/measurement.hpp"
 
@@ -38,32 +40,66 @@ struct ObjectWords {
     std::optional<MomentWords> intensity;
 };
 
+/// With the unit in place of millimetres.
+Affine affine_in(const Geometry& geometry, Unit unit) {
+    if (unit == Unit::vox) return Geometry{}.affine;
+    if (!geometry.spacing_known)
+        throw ArgumentError("the volume has no spacing; give one with --spacing, or use --unit vox");
+    Affine scaled = geometry.affine;
+    for (auto& row : scaled) {
+        for (double& value : row) value *= unit == Unit::mm ? 1 : unit == Unit::um ? 1e3 : 1e6;
+    }
+    return scaled;
+}
+
 /// A sheared voxel holds less than the product of its sides.
 double volume_of_voxel(const Geometry& geometry, Unit unit) {
     if (unit == Unit::vox) return 1;
-    if (!geometry.spacing_known)
-        throw ArgumentError("the volume has no spacing; give one with --spacing, or use --unit vox");
-    return std::abs(determinant(geometry.affine)) * (unit == Unit::mm ? 1 : unit == Unit::um ? 1e9 : 1e18);
+    return std::abs(determinant(affine_in(geometry, Unit::mm))) * (unit == Unit::mm   ? 1
+                                                                   : unit == Unit::um ? 1e9
+                                                                                      : 1e18);
+}
+
+/// Programs may count on a plain table having numbers alone, so a volume's own names come only with an
+/// option.
+std::optional<std::map<std::int64_t, std::string>> names_for(const LabelStats& filter,
+                                                             const Meaning& meaning) {
+    if (filter.names) return filter.names->by_label.empty() ? meaning.label_names : filter.names->by_label;
+    if (meaning.label_names.empty() || (!filter.shape && filter.percentiles.empty())) return std::nullopt;
+    return meaning.label_names;
 }
 
 }  // namespace
 
 void LabelStats::declare(Declaration<LabelStats>& step) {
     step.name = "label-stats";
-    step.summary = "Size, place and intensity of each label";
+    step.summary = "Size, place, intensity and shape of each label";
     step.definition =
         "A row for each label but 0, in ascending order, of each channel and time point: its voxels, its "
         "volume, its centroid in RAS millimetres, and its bounding box in voxels, half-open as 'crop' takes "
-        "it. --intensity adds what 'stats' gives of that volume within the label, without percentiles. "
+        "it. --intensity adds what 'stats' gives of that volume within the label, and --percentiles its "
+        "exact percentiles. "
+        "--shape adds IBSI's mesh volume, surface area, sphericity and diameter, of the label's "
+        "marching-cubes surface, and the axes, "
+        "elongation and flatness of its voxel centres. With either, or with --names, labels that have names "
+        "get a column of them. "
         "Labels are whole numbers from 0, of any type. Passes its volume on.";
-    step.example = "threshold otsu label-stats --intensity @input";
+    step.example = "threshold otsu label-stats --intensity @input --shape";
     step.option("intensity", &LabelStats::intensity, "The volume to measure within each label").type =
         "volume";
-    step.option("unit", &LabelStats::unit, "Of the volume; default mm, or vox where there is no spacing");
+    step.option("unit", &LabelStats::unit,
+                "Of volumes and shapes; default mm, or vox where there is no spacing");
+    step.option("shape", &LabelStats::shape, "Adds surface area, sphericity, diameter and axes");
+    step.option("percentiles", &LabelStats::percentiles, "Of the intensities: up to 101, each from 0 to 100");
+    step.option("names", &LabelStats::names,
+                "A table of the labels' names; or 'own', for those of the volume");
     declare_table(step);
 }
 
 Node LabelStats::lower(Graph& graph, const Node& input) const {
+    if (!percentiles.empty() && !intensity)
+        throw ArgumentError("--percentiles needs --intensity, the volume to measure within each label");
+    if (names && !names->file.empty()) graph.note_input_file(names->file);
     const Node values = intensity ? intensity->exactly_on_grid_of(graph, input) : nullptr;
     // A pass has the frames of its first input. One set of labels may serve every frame of the intensities.
     const bool values_first = values && serves_frames(input->info, values->info);
@@ -108,6 +144,21 @@ Node LabelStats::lower(Graph& graph, const Node& input) const {
         words.shape(), {values_first ? 1U : 0U},     describe};
     if (values && !is_native(values->info.type))
         table.on_host = std::bind_front(&ObjectWords::add_run, words, input->info.extent);
+    const std::size_t labelled = table.labelled.front();
+    if (!percentiles.empty()) {
+        std::ranges::copy(percentile_columns(percentiles), std::back_inserter(columns));
+        table.more.emplace_back([&](const std::vector<Node>& inputs) {
+            return shape::percentiles_by_label(graph, frames, inputs[labelled], values, percentiles);
+        });
+    }
+    if (shape) {
+        std::ranges::copy(shape::shape_columns(volume_unit), std::back_inserter(columns));
+        table.more.emplace_back([&](const std::vector<Node>& inputs) {
+            return shape::shapes_of(graph, frames, inputs[labelled], affine_in(geometry, volume_unit));
+        });
+    }
+    table.names = names_for(*this, input->info.meaning);
+    if (table.names) columns.insert(columns.begin() + 1, "name");
     add_label_table(graph, frames, values_first ? input : values, std::move(table),
                     {graph, *this, frames.columns(columns)});
     return input;

@@ -2,6 +2,8 @@
 // tells that value's own digit. Nothing is sorted or kept, so the volume may have any size.
 #include "filters/measurement/percentiles.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -47,18 +49,6 @@ struct Search {
     }
 };
 
-/// Where a percentile lies among `count` sorted values.
-double place_of_percent(double percent, std::uint64_t count) {
-    return static_cast<double>(count - 1) * (percent / 100);
-}
-
-/// From the nearer end, as NumPy does.
-double interpolated(double low, double high, double fraction) {
-    if (fraction == 0 || low == high) return low;
-    if (std::isinf(low) || std::isinf(high)) return low + high;
-    return fraction < 0.5 ? low + (high - low) * fraction : high - (high - low) * (1 - fraction);
-}
-
 class DigitReduction : public Reduction, public AddsPartials, public TakesWideVoxels {
 public:
     /// `later` digits follow this one. `before` counts the digit before it, if digits are that narrow.
@@ -80,10 +70,7 @@ public:
     std::size_t host_memory() const override { return search_->bytes_for(most_prefixes() << bits()); }
 
     KernelSource source() const {
-        const PixelType type = search_->type();
-        return frameworks::embedded(
-            "measurement/digits.cl",
-            is_native(type) ? "" : "-DWIDE_TYPE=" + std::to_string(frameworks::wide::number_of(type)));
+        return frameworks::embedded("measurement/digits.cl", rank_options(search_->type()));
     }
 
     void rehearse(const Launch& launch) const override {
@@ -268,6 +255,29 @@ private:
 };
 
 }  // namespace
+
+std::vector<std::string> percentile_columns(const std::vector<double>& percents) {
+    if (percents.size() > 101) throw ArgumentError("it takes at most 101 percentiles");
+    std::vector<std::string> names;
+    for (const double percent : percents) {
+        if (!(percent >= 0 && percent <= 100))
+            throw ArgumentError(fmt::format("a percentile is from 0 to 100, not {}", percent));
+        if (std::ranges::count(percents, percent) > 1)
+            throw ArgumentError(fmt::format("the percentile {} is named twice", percent));
+        names.push_back(fmt::format("p{}", percent));
+    }
+    return names;
+}
+
+double place_of_percent(double percent, std::uint64_t count) {
+    return static_cast<double>(count - 1) * (percent / 100);
+}
+
+double interpolated(double low, double high, double fraction) {
+    if (fraction == 0 || low == high) return low;
+    if (std::isinf(low) || std::isinf(high)) return low + high;
+    return fraction < 0.5 ? low + (high - low) * fraction : high - (high - low) * (1 - fraction);
+}
 
 Value<std::vector<Percentiles>> percentiles_of(Graph& graph, const Selection& selection,
                                                std::vector<double> percents,

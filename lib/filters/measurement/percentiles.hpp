@@ -7,6 +7,13 @@
 
 namespace volfilter {
 
+/// Such as "p50". Throws unless each is a percentile, and is named once.
+std::vector<std::string> percentile_columns(const std::vector<double>& percents);
+/// Where a percentile lies among `count` sorted values.
+double place_of_percent(double percent, std::uint64_t count);
+/// From the nearer end, as NumPy does.
+double interpolated(double low, double high, double fraction);
+
 /// Of one group of a selection.
 struct Percentiles {
     /// The voxels that are not NaN.

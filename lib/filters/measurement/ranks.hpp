@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <string>
 
 #include "frameworks/wide/bits.hpp"
 
@@ -17,6 +18,11 @@ inline long double exact_value_of_rank(std::uint64_t rank, PixelType type) {
 
 inline double value_of_rank(std::uint64_t rank, PixelType type) {
     return static_cast<double>(exact_value_of_rank(rank, type));
+}
+
+/// For building a kernel that includes <measurement/ranks.cl>.
+inline std::string rank_options(PixelType type) {
+    return is_native(type) ? "" : "-DWIDE_TYPE=" + std::to_string(frameworks::wide::number_of(type));
 }
 
 /// Tallies keep the least rank as the greatest of the complements.

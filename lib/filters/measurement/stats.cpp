@@ -26,15 +26,8 @@ void Stats::declare(Declaration<Stats>& step) {
 }
 
 Node Stats::lower(Graph& graph, const Node& input) const {
-    if (percentiles.size() > 101) throw ArgumentError("it takes at most 101 percentiles");
-    std::vector<std::string> names{"count", "min", "max", "mean", "std", "sum"};
-    for (const double percent : percentiles) {
-        if (!(percent >= 0 && percent <= 100))
-            throw ArgumentError(fmt::format("a percentile is from 0 to 100, not {}", percent));
-        if (std::ranges::count(percentiles, percent) > 1)
-            throw ArgumentError(fmt::format("the percentile {} is named twice", percent));
-        names.push_back(fmt::format("p{}", percent));
-    }
+    std::vector<std::string> names = percentile_columns(percentiles);
+    names.insert(names.begin(), {"count", "min", "max", "mean", "std", "sum"});
     names.emplace_back("nan_count");
 
     const Selection selection(graph, input, mask, per_time);
