@@ -90,12 +90,16 @@ INLINE long offset_of(const Brick* brick, int x, int y, int z) {
 
 #define INPUT_MEMORY read_only image3d_t
 
+// A normalized texel is the voxel plus the bias, over the scale.
+#define TEXEL_SCALE ((float)((1 << INPUT_BITS) - 1))
+#define TEXEL_BIAS ((float)(INPUT_SIGNED << (INPUT_BITS - 1)))
+
 INLINE Input read_component(INPUT_MEMORY input, const Brick* brick, int x, int y, int z, int component) {
     const int4 at = (int4)(x, y * INPUT_COMPONENTS + component, z, 0);
 #if INPUT_FLOAT
     return read_imagef(input, vf_voxel_sampler, at).TEXEL_CHANNEL;
 #elif TEXEL_NORMALIZED
-    return (Input)(read_imagef(input, vf_voxel_sampler, at).TEXEL_CHANNEL * ((1 << INPUT_BITS) - 1) + 0.5f);
+    return (Input)(as_int(fma(read_imagef(input, vf_voxel_sampler, at).TEXEL_CHANNEL, TEXEL_SCALE, ROUNDER - TEXEL_BIAS)));
 #elif INPUT_SIGNED
     return (Input)read_imagei(input, vf_voxel_sampler, at).TEXEL_CHANNEL;
 #else
@@ -138,11 +142,12 @@ INLINE float sample_input(INPUT_MEMORY input, const Brick* brick, float3 index) 
     const sampler_t linear = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
     const float texel = read_imagef(input, linear, (float4)(index + 0.5f, 0.0f)).TEXEL_CHANNEL;
 #if INPUT_FLOAT
-    return texel;
+    // The sampler also reads neighbours without weight, which may be NaN, or lie beyond the brick.
+    if (texel == texel) return texel;
 #else
-    return fma(texel, (float)((1 << INPUT_BITS) - 1), INPUT_SIGNED ? (float)-(1 << (INPUT_BITS - 1)) : 0.0f);
+    return fma(texel, TEXEL_SCALE, -TEXEL_BIAS);
 #endif
-#else
+#endif
     const int3 low = (int3)((int)index.x, (int)index.y, (int)index.z);
     const float3 share = index - (float3)(low.x, low.y, low.z);
     // A neighbour without weight is not read, so that it may be missing, or NaN.
@@ -152,7 +157,6 @@ INLINE float sample_input(INPUT_MEMORY input, const Brick* brick, float3 index) 
     return weigh_pair(weigh_pair(ALONG_X(low.y, low.z), ALONG_X(high.y, low.z), share.y),
                       weigh_pair(ALONG_X(low.y, high.z), ALONG_X(high.y, high.z), share.y), share.z);
 #undef ALONG_X
-#endif
 }
 
 // For a stage that `writes_textures`. As for reading, x, y and z are indices.
@@ -165,8 +169,7 @@ INLINE void write_output(OUTPUT_MEMORY output, const Brick* brick, int x, int y,
 #if OUTPUT_FLOAT
     write_imagef(output, at, (float4)value);
 #elif OUTPUT_NORMALIZED
-    // A quarter more, so that a device may round or truncate.
-    write_imagef(output, at, (float4)(((float)value + 0.25f) * (1.0f / OUTPUT_HIGHEST)));
+    write_imagef(output, at, vf_normalized(value - (int)OUTPUT_LOWEST, OUTPUT_HIGHEST - OUTPUT_LOWEST));
 #elif OUTPUT_SIGNED
     write_imagei(output, at, (int4)value);
 #else

@@ -24,14 +24,6 @@ Volume volume_of(const Report& table) {
     return volume;
 }
 
-/// Only these can be filtered by a sampler.
-Texels texels_for(const Pipeline& pipeline, PixelType type) {
-    const bool is_sampled = std::ranges::any_of(
-        pipeline.words(), [](const std::string& word) { return word.ends_with("hardware"); });
-    return is_sampled && (type == PixelType::uint8 || type == PixelType::uint16) ? Texels::normalized
-                                                                                 : Texels::exact;
-}
-
 /// A volume in host memory, and on the device.
 class Resident {
 public:
@@ -47,7 +39,7 @@ public:
     /// From buffer to buffer, and from texture to texture. Throws unless both give what the host is given.
     Timed on_device(const Pipeline& pipeline, int runs) const {
         const auto from_buffer = as_source(buffer_, volume_.info());
-        const auto from_texture = texture_for(pipeline);
+        const auto from_texture = in_texture();
         const RunOptions sampled{.path = Path::texture};
         if (pipeline.steps().back().info().measures) {
             return {volume_of(pipeline.measure(from_buffer).back()),
@@ -57,7 +49,7 @@ public:
         const Volume result = pipeline(volume_);
         const VolumeInfo& info = result.info();
         const RawBuffer buffer = RawBuffer::allocate(device_, info.bytes());
-        const Texture texture = Texture::allocate(device_, info);
+        const Texture texture = Texture::allocate(device_, info, HostMemory::automatic, Texels::automatic);
         buffer.zero();
         const std::vector<double> seconds{
             median_seconds(runs, [&] { pipeline.run(from_buffer, as_sink(buffer, info)); }),
@@ -71,11 +63,27 @@ public:
         return {result, seconds};
     }
 
+    /// Between each kind of end: from a buffer into a buffer and into a texture, from a texture into a buffer on
+    /// either path, and between textures on the texture path and on the one that `auto` takes.
+    std::vector<double> between_all_ends(const Pipeline& pipeline, int runs) const {
+        const VolumeInfo info = Outline(pipeline, volume_.info()).result();
+        const auto from_buffer = as_source(buffer_, volume_.info());
+        const auto from_texture = in_texture();
+        const auto to_buffer = as_sink(RawBuffer::allocate(device_, info.bytes()), info);
+        const auto to_texture = as_sink(Texture::allocate(device_, info, HostMemory::automatic, Texels::automatic));
+        const auto time = [&](const auto& source, const auto& sink, Path path) {
+            return median_seconds(runs, [&] { pipeline.run(source, sink, {.path = path}); });
+        };
+        return {time(from_buffer, to_buffer, Path::buffer),    time(from_buffer, to_texture, Path::buffer),
+                time(from_texture, to_buffer, Path::buffer),   time(from_texture, to_buffer, Path::texture),
+                time(from_texture, to_texture, Path::texture), time(from_texture, to_texture, Path::automatic)};
+    }
+
     /// From a texture to a buffer.
     Timed out_of_texture(const Pipeline& pipeline, int runs) const {
         const VolumeInfo info = Outline(pipeline, volume_.info()).result();
         const RawBuffer buffer = RawBuffer::allocate(device_, info.bytes());
-        const auto source = texture_for(pipeline);
+        const auto source = in_texture();
         const double seconds = median_seconds(runs, [&] { pipeline.run(source, as_sink(buffer, info)); });
         return {read(as_source(buffer, info)), {seconds}};
     }
@@ -91,9 +99,8 @@ public:
     }
 
 private:
-    std::shared_ptr<Source> texture_for(const Pipeline& pipeline) const {
-        return as_source(
-            Texture(device_, volume_, HostMemory::automatic, texels_for(pipeline, volume_.type())));
+    std::shared_ptr<Source> in_texture() const {
+        return as_source(load_texture(device_, as_source(volume_)));
     }
 
     Device device_ = Device::get_default();
@@ -117,14 +124,15 @@ double copy_seconds(const Volume& volume, int runs) {
 }
 
 void time_paths(const Settings& settings) {
-    fmt::print("| {}^3 on the device | Type | Buffer to buffer | Texture to texture |\n|---|---|---|---|\n",
-               settings.side);
+    fmt::print("| {}^3 on the device, ms | Type | Buffer to buffer | To texture | Texture to buffer, by a copy | Sampled "
+               "| Texture to texture, sampled | `auto` |\n|---|---|---|---|---|---|---|---|\n", settings.side);
     for (const PixelType type : {PixelType::uint8, PixelType::int16, PixelType::float32}) {
         const Resident input(pattern({settings.side, settings.side, settings.side}, type));
         for (const std::string& words : settings.steps) {
-            const auto seconds = input.on_device(pipeline_of(text::words(words)), settings.runs).seconds;
-            fmt::print("| `{}` | {} | {:.2f} ms | {:.2f} ms |\n", words, to_string(type), 1e3 * seconds[0],
-                       1e3 * seconds[1]);
+            fmt::print("| `{}` | {} |", words, to_string(type));
+            for (const double seconds : input.between_all_ends(pipeline_of(text::words(words)), settings.runs))
+                fmt::print(" {:.2f} |", 1e3 * seconds);
+            fmt::print("\n");
             std::fflush(stdout);
         }
     }

@@ -4,7 +4,7 @@
 //     Value, PLANES                            the statistic of a vector of windows, and its number of fields
 //     Value load_value(tile, at), void store_value(tile, value, at)
 //     Value merge(Value a, Value b, float b_share)     of two windows that adjoin
-//     void begin_tile(tile, staged, count), void write_row(tile, from, to, table, written)
+//     void begin_tile(tile, staged, count), void write_row(tile, from, output, to, table, written)
 //
 // Each sweep doubles the window along one axis, and adds one voxel if the side's next digit is 1. The order of
 // the merges is the same for every output, wherever its tile lies.
@@ -30,7 +30,7 @@ INLINE void sweep(const Tile* tile, TILE_SPACE const Staged* from, TILE_SPACE co
 }
 
 INLINE void filter_tile(const Tile* tile, TILE_SPACE Staged* staged, global const Entry* table, int entries, uint rank,
-                        Written* written) {
+                        OUTPUT_MEMORY output, Written* written) {
     const int reach[3] = {tile->reach.x, tile->reach.y, tile->reach.z};
     const int pitch[3] = {1, tile->row_pitch, (int)tile->slice_pitch};
     int count = pitch[2] * (tile->size.z + 2 * reach[2]);
@@ -58,7 +58,8 @@ INLINE void filter_tile(const Tile* tile, TILE_SPACE Staged* staged, global cons
     }
 
     for (Row row = first_row(tile->size); row.z < tile->size.z; row = next_row(row, tile->size)) {
-        write_row(tile, staged + from * PLANES * tile->buffer_pitch + staged_row(tile, row), output_row(tile, row), table, written);
+        write_row(tile, staged + from * PLANES * tile->buffer_pitch + staged_row(tile, row), output, output_row(tile, row),
+                  table, written);
     }
 }
 

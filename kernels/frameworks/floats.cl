@@ -2,6 +2,7 @@
 #pragma once
 #define LANE_BITS 32
 #include <frameworks/mask_flags.cl>
+#include <frameworks/spots.cl>
 #include <worker.cl>
 
 DEFINE_VECTOR(Floats, float, LANES)
@@ -30,7 +31,7 @@ INLINE void stage_vector(global const Input* from, global float* to) {
 }
 
 // Writes the first `count` lanes, and ORs them into `written`.
-INLINE void write_floats(Floats values, int count, global Output* to, Ints* written) {
+INLINE void write_floats(Floats values, int count, OUTPUT_MEMORY output, OutputSpot to, Ints* written) {
 #if OUTPUT_FLOAT
     if (count >= LANES) return store_Floats(values, to);
 #elif OUTPUT_BITS < 32
@@ -75,10 +76,10 @@ INLINE void raise_flags_for(Ints written, global uint* flags) {
 
 #else
 
-INLINE void write_floats(Floats value, int count, global Output* to, Ints* written) {
+INLINE void write_floats(Floats value, int count, OUTPUT_MEMORY output, OutputSpot to, Ints* written) {
     if (own_lane() >= count) return;
     const Output result = to_output(value);
-    to[own_lane()] = result;
+    write_spot(output, spot_beside(to, own_lane()), result);
     *written |= bits_of(result);
 }
 

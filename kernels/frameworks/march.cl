@@ -14,6 +14,7 @@
 //
 // The first staged voxel lies `lead` before the first output, and results are `lag` slices behind the input.
 #include <frameworks/mask_flags.cl>
+#include <frameworks/spots.cl>
 
 // A work-item fetches from one column of the staged slice.
 #define ROWS_AT_ONCE (GROUP_SIZE / STAGED_WIDTH)
@@ -94,18 +95,18 @@ INLINE void stage_column(const Fetched fetched[HALVES], bool may_be_outside, VOX
 }
 
 // Returns the OR of what it wrote.
-INLINE uint write_column(const WORD results[PER_ITEM], int which_half, int rows, global Output* to, long row_pitch,
-                         const Parameters* parameters) {
+INLINE uint write_column(const WORD results[PER_ITEM], int which_half, int rows, OUTPUT_MEMORY output, const Brick* out,
+                         OutputSpot to, const Parameters* parameters) {
     uint written = 0;
-    UNROLLED for (int o = 0; o < PER_ITEM; ++o, to += row_pitch) {
+    UNROLLED for (int o = 0; o < PER_ITEM; ++o, to = spot_after(to, out, 0, 1, 0)) {
         const Output value = output_of(results[o], which_half, parameters);
-        if (o < rows) *to = value, written |= bits_of(value);
+        if (o < rows) write_spot(output, to, value), written |= bits_of(value);
     }
     return written;
 }
 
 KERNEL(WIDTH, GROUP_ROWS, 1) void march(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 lead, int lag,
+    INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 start, int3 extent, int3 lead, int lag,
     int tile_depth, int border, VOXEL fill, Parameters parameters, global uint* flags, local WORD* staged) {
     // The last run of a row may read past its end.
     local WORD* planes = staged + STAGED_HEIGHT * STAGED_PITCH + WIDTH;
@@ -120,7 +121,7 @@ KERNEL(WIDTH, GROUP_ROWS, 1) void march(
     const int depth = lesser(tile_depth, extent.z - skip.z);
     const int half_depth = ceil_div(depth, HALVES);
     const int own_rows = skip.x + own.x < extent.x ? extent.y - skip.y - own.y : 0;
-    long to = offset_of(&out, first.x, first.y, first.z) + own.x + own.y * out.row_pitch;
+    OutputSpot to = spot_after(spot_at(output, &out, first), &out, own.x, own.y, 0);
 
     Places places;
     find_places(&in, first.x - lead.x + fetch_at.x, first.y - lead.y + fetch_at.y, border, &places);
@@ -158,11 +159,11 @@ KERNEL(WIDTH, GROUP_ROWS, 1) void march(
         if (z >= lag) {
             UNROLLED for (int h = 0; h < HALVES; ++h) {
                 const int rows = h == 0 || half_depth + z - lag < depth ? own_rows : 0;
-                global Output* column = output + to + h * half_depth * out.slice_pitch;
-                written |= rows >= PER_ITEM ? write_column(results, h, PER_ITEM, column, out.row_pitch, &parameters)
-                                            : write_column(results, h, rows, column, out.row_pitch, &parameters);
+                const OutputSpot column = spot_after(to, &out, 0, 0, h * half_depth);
+                written |= rows >= PER_ITEM ? write_column(results, h, PER_ITEM, output, &out, column, &parameters)
+                                            : write_column(results, h, rows, output, &out, column, &parameters);
             }
-            to += out.slice_pitch;
+            to = spot_after(to, &out, 0, 0, 1);
         }
     }
 #ifdef FLAGS_MASKS

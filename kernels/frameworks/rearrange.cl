@@ -3,11 +3,11 @@
 // On a CPU a work-item takes a tile. It reads rows of the input into a block, and writes rows of the output
 // from there, so both run through memory in order however the axes are swapped. On a GPU a work-item takes a
 // column along z.
-#include <brick.cl>
+#include <frameworks/spots.cl>
 
 // One axis of the output.
 typedef struct {
-    long pitch;  // of the input's brick along it
+    long pitch;  // of the input's brick along it, or 1 for a texture
     int first;   // the input's position for the output's position 0
     int direction;
     int axis;  // of the input
@@ -150,18 +150,27 @@ KERNEL(1, 1, 1) void rearrange(
 
 #else
 
+// At the offsets along the output's three axes.
+INLINE Input read_at(INPUT_MEMORY input, const Brick* in, const Rearrangement* how, long x, long y, long z) {
+#ifdef TEXTURE
+#define ALONG(own) (int)(how->x.axis == own ? x : how->y.axis == own ? y : z)
+    return read_input(input, in, ALONG(0), ALONG(1), ALONG(2));
+#else
+    return input[x + y + z];
+#endif
+}
+
 KERNEL(16, 2 * GROUP_ROWS, 1) void rearrange(
-    global const INPUT* restrict input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
-    int3 tile, Rearrangement how) {
+    INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 start, int3 extent, int3 tile, Rearrangement how) {
     const int3 first = start + (int3)((int)get_global_id(0), (int)get_global_id(1), (int)get_global_id(2) * tile.z);
     const int3 end = start + extent;
     if (first.x >= end.x || first.y >= end.y) return;
-    const long offset_x = offset_along(&in, how.x, first.x, how.border);
-    const long offset_y = offset_along(&in, how.y, first.y, how.border);
-    output += offset_of(&out, first.x, first.y, first.z);
-    for (int z = first.z; z < lesser(first.z + tile.z, end.z); ++z, output += out.slice_pitch) {
-        const long offset_z = offset_along(&in, how.z, z, how.border);
-        *output = (offset_x | offset_y | offset_z) < 0 ? fill_of(&how) : (Output)input[offset_x + offset_y + offset_z];
+    const long x = offset_along(&in, how.x, first.x, how.border);
+    const long y = offset_along(&in, how.y, first.y, how.border);
+    OutputSpot to = spot_at(output, &out, first);
+    for (int slice = first.z; slice < lesser(first.z + tile.z, end.z); ++slice, to = spot_after(to, &out, 0, 0, 1)) {
+        const long z = offset_along(&in, how.z, slice, how.border);
+        write_spot(output, to, (x | y | z) < 0 ? fill_of(&how) : (Output)read_at(input, &in, &how, x, y, z));
     }
 }
 

@@ -127,7 +127,7 @@ INLINE Samples interpolate(INPUT_MEMORY input, const Brick* brick, const Samplin
 #if INPUT_FLOAT
     return has_all && texel == texel ? texel : blend_cell(input, brick, sampling, point);
 #else
-    return has_all ? texel * ((1 << INPUT_BITS) - 1) : blend_cell(input, brick, sampling, point);
+    return has_all ? fma(texel, TEXEL_SCALE, -TEXEL_BIAS) : blend_cell(input, brick, sampling, point);
 #endif
 }
 

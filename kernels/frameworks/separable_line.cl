@@ -2,11 +2,12 @@
 // that axis, so that each voxel it reads serves all of them.
 // The taps, and the order of the sums, are those of <frameworks/separable.cl>.
 #include <frameworks/mask_flags.cl>
+#include <frameworks/spots.cl>
 
 #define RUN 8
 
 KERNEL(32, GROUP_ROWS, 1) void separable(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
+    INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 start, int3 extent,
     global const float* restrict all_taps, int radius, int border, float fill, global uint* flags, float scale) {
     local uint group_flags;
     // The axes before this one have a single tap each.
@@ -37,13 +38,12 @@ KERNEL(32, GROUP_ROWS, 1) void separable(
             }
         }
 
-        global Output* to = output + offset_of(&out, position[0], position[1], position[2]);
-        const long pitch = AXIS == 0 ? 1 : AXIS == 1 ? out.row_pitch : out.slice_pitch;
+        const OutputSpot to = spot_at(output, &out, (int3)(position[0], position[1], position[2]));
 #pragma unroll
         for (int o = 0; o < RUN; ++o) {
             if (o >= left[AXIS]) break;
             const Output result = to_output(sums[o] * scale);
-            to[o * pitch] = result;
+            write_spot(output, spot_after(to, &out, o * (AXIS == 0), o * (AXIS == 1), o * (AXIS == 2)), result);
             written |= bits_of(result);
         }
     }

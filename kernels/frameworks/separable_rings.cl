@@ -105,10 +105,13 @@ INLINE void weigh_rows(const Tile* tile, int3 size, global const float* rows, gl
 }
 
 // Vector `i` of a block, of which `count` voxels lie within the row.
-INLINE void write_vector(Floats values, int i, int count, global Output* block, const Brick* out, Ints* written) {
-    global Output* to = further(block, i / WIDE * out->slice_pitch + i % WIDE * LANES, out);
+INLINE void write_vector(Floats values, int i, int count, OUTPUT_MEMORY output, OutputSpot block, const Brick* out,
+                         Ints* written) {
+    const OutputSpot to = spot_after(block, out, i % WIDE * LANES, 0, i / WIDE);
+#ifdef OR_FLOATS
     if (holds_other_type(out)) return write_as_floats(values, count, (global float*)to);
-    write_floats(values, count, to, written);
+#endif
+    write_floats(values, count, output, to, written);
 }
 
 INLINE Floats combined(Floats sums[TERMS][RUN * WIDE], int i, float8 parameters) {
@@ -119,31 +122,31 @@ INLINE Floats combined(Floats sums[TERMS][RUN * WIDE], int i, float8 parameters)
 }
 
 // Writes `depth` slices of a block, from a row that has `width` voxels left. Only whole blocks are worth unrolling.
-INLINE void write_block(Floats sums[TERMS][RUN * WIDE], int width, int depth, float8 parameters, global Output* to,
-                        const Brick* out, Ints* written) {
+INLINE void write_block(Floats sums[TERMS][RUN * WIDE], int width, int depth, float8 parameters, OUTPUT_MEMORY output,
+                        OutputSpot to, const Brick* out, Ints* written) {
 #if TERMS <= 3
     Floats results[RUN * WIDE];
 #pragma unroll
     for (int i = 0; i < RUN * WIDE; ++i) results[i] = combined(sums, i, parameters);
     if (depth == RUN && width >= WIDE * LANES && !holds_other_type(out)) {
 #pragma unroll
-        for (int i = 0; i < RUN * WIDE; ++i) write_vector(results[i], i, LANES, to, out, written);
+        for (int i = 0; i < RUN * WIDE; ++i) write_vector(results[i], i, LANES, output, to, out, written);
         return;
     }
     // Only this copy is indexed at run time, so the results may stay in registers.
     Floats kept[RUN * WIDE];
 #pragma unroll
     for (int i = 0; i < RUN * WIDE; ++i) kept[i] = results[i];
-    PLAIN_LOOP for (int i = 0; i < depth * WIDE; ++i) write_vector(kept[i], i, width - i % WIDE * LANES, to, out, written);
+    PLAIN_LOOP for (int i = 0; i < depth * WIDE; ++i) write_vector(kept[i], i, width - i % WIDE * LANES, output, to, out, written);
 #else
     PLAIN_LOOP for (int i = 0; i < depth * WIDE; ++i)
-        write_vector(combined(sums, i, parameters), i, width - i % WIDE * LANES, to, out, written);
+        write_vector(combined(sums, i, parameters), i, width - i % WIDE * LANES, output, to, out, written);
 #endif
 }
 
 // Filters the rings along z, from their slice `oldest`, and writes `size.z` slices of the output.
 INLINE void weigh_rings(const Tile* tile, int3 size, global const float* rings, int oldest, global const float* restrict taps,
-                        int count, float8 parameters, global Output* to, const Brick* out, Ints* written) {
+                        int count, float8 parameters, OUTPUT_MEMORY output, OutputSpot to, const Brick* out, Ints* written) {
     for (int y = own_row(); y < size.y; y += WORKER_ROWS) {
         for (int x = 0; x < size.x; x += WIDE * LANES) {
             Floats sums[TERMS][RUN * WIDE];
@@ -152,13 +155,13 @@ INLINE void weigh_rings(const Tile* tile, int3 size, global const float* rings, 
                 const Cursor cursor = {ring + oldest * tile->slice_pitch, tile->slice_pitch, ring, ring + tile->term_pitch};
                 weigh_across(cursor, taps + sets_of[term][2] * count, count, sums[term]);
             }
-            write_block(sums, size.x - x, size.z, parameters, further(to, y * out->row_pitch + x, out), out, written);
+            write_block(sums, size.x - x, size.z, parameters, output, spot_after(to, out, x, y, 0), out, written);
         }
     }
 }
 
 // The outputs from `first` on. `lines` is the start of the worker's scratch.
-OUT_OF_LINE void filter_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 first, int3 size,
+OUT_OF_LINE void filter_tile(INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 first, int3 size,
                              global const float* restrict taps, int3 radius, int border, float fill, global float* lines,
                              Tile tile, float8 parameters, Ints* restrict written) {
     global float* rows = lines + tile.rows_offset;
@@ -192,12 +195,12 @@ OUT_OF_LINE void filter_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restri
         if (ready >= 0 && (ready % RUN == RUN - 1 || ready == size.z - 1)) {
             const int done = ready - ready % RUN;
             weigh_rings(&tile, (int3)(size.xy, ready - done + 1), rings, done % ring_size, taps + SETS * (count.x + count.y),
-                        count.z, parameters, further(output, offset_of(&out, first.x, first.y, first.z + done), &out), &out, written);
+                        count.z, parameters, output, spot_at(output, &out, first + (int3)(0, 0, done)), &out, written);
         }
     }
 }
 
-WORKER_KERNEL void separable(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start,
+WORKER_KERNEL void separable(INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 start,
                              int3 extent, global const float* restrict taps, int3 radius, int border, float fill,
                              global uint* flags, global float* scratch, Tile tile, float8 parameters) {
     global float* lines = scratch + get_group_id(0) * tile.worker_pitch;

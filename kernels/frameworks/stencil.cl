@@ -4,6 +4,7 @@
 // On a CPU the worker is one work-item, with the tile in its own part of the scratch buffer. On a GPU it is a
 // work-group whose work-items have a batch each, with the tile in local memory or, if that is too small, in
 // scratch.
+#include <frameworks/spots.cl>
 
 typedef struct {
     int width, height, depth;  // without the halo
@@ -61,9 +62,10 @@ INLINE void write_vector(Floats values, global Output* to) {
 #endif
 }
 
-// The part of a batch that lies within the launch. `to` is where the batch begins, `left` what remains of the
-// launch from there on, and `pitch` the way from one component to the next.
-INLINE void write_batch(const Batch* batch, int3 left, const Brick* out, long pitch, global Output* to) {
+// The part of a batch that lies within the launch. `to` is where the batch begins, and `left` what remains of the
+// launch from there on.
+INLINE void write_batch(const Batch* batch, int3 left, OUTPUT_MEMORY output, const Brick* out, OutputSpot to) {
+    const long pitch = out->row_pitch / OUTPUT_COMPONENTS;
     const bool whole = left.x >= LANES && left.y >= BATCH_ROWS && left.z >= BATCH_DEPTH;
     if (whole && (OUTPUT_FLOAT | (OUTPUT_BITS < 32))) {
 #pragma unroll
@@ -92,23 +94,23 @@ INLINE void write_batch(const Batch* batch, int3 left, const Brick* out, long pi
 
 #else
 
-INLINE void write_batch(const Batch* batch, int3 left, const Brick* out, long pitch, global Output* to) {
+INLINE void write_batch(const Batch* batch, int3 left, OUTPUT_MEMORY output, const Brick* out, OutputSpot to) {
 #pragma unroll
     for (int z = 0; z < BATCH_DEPTH; ++z) {
 #pragma unroll
         for (int row = 0; row < ROWS_OF_BATCH; ++row) {
             if (row / OUTPUT_COMPONENTS >= left.y || z >= left.z) continue;
-            to[z * out->slice_pitch + row * pitch] = to_output(row_in(batch, row, z));
+            write_spot(output, spot_after(to, out, 0, row, z), to_output(row_in(batch, row, z)));
         }
     }
 }
 
 #endif
 
-// Filters and writes the batch that begins `corner` after the launch's first voxel, which `output` points to.
+// Filters and writes the batch that begins `corner` after the launch's first voxel, which lies at `origin`.
 INLINE void do_batch(Around around, int3 reach, int3 corner, const Parameters* parameters,
-                     global const Tap* taps, global uint* flags, global Output* output, const Brick* out,
-                     int3 extent) {
+                     global const Tap* taps, global uint* flags, OUTPUT_MEMORY output, OutputSpot origin,
+                     const Brick* out, int3 extent) {
 #ifdef CHECKS_REACH
     bool has_strayed = false;
     around.lowest = -reach;
@@ -120,8 +122,8 @@ INLINE void do_batch(Around around, int3 reach, int3 corner, const Parameters* p
 #ifdef CHECKS_REACH
     if (has_strayed) atomic_or(flags, 1);
 #endif
-    write_batch(&batch, extent - corner, out, out->row_pitch / OUTPUT_COMPONENTS,
-                output + (corner.z * out->slice_pitch + corner.y * out->row_pitch + corner.x));
+    write_batch(&batch, extent - corner, output, out,
+                spot_after(origin, out, corner.x, corner.y * OUTPUT_COMPONENTS, corner.z));
 }
 
 #ifdef CPU_SCHEDULE
@@ -152,7 +154,7 @@ OUT_OF_LINE void do_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restrict o
         for (int y = 0; y < height; y += BATCH_ROWS) {
             for (int x = 0; x < width; x += LANES) {
                 do_batch(around_voxel(staged, &tile, reach + (int3)(x, y, z)), reach,
-                         skip + (int3)(x, y, z), &parameters, taps, flags, output, &out, extent);
+                         skip + (int3)(x, y, z), &parameters, taps, flags, output, output, &out, extent);
             }
         }
     }
@@ -176,11 +178,11 @@ void stencil(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick
 #else
 
 KERNEL(32, GROUP_ROWS, 1)
-void stencil(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent,
+void stencil(INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 start, int3 extent,
              int3 reach, int border, float fill, Parameters parameters, global const Tap* restrict taps,
              global uint* flags, Tile tile, TILE_SPACE float* restrict scratch) {
     TILE_SPACE float* staged = scratch + get_group_id(0) * tile.worker_pitch;
-    output += offset_of(&out, start.x, start.y, start.z);
+    const OutputSpot origin = spot_at(output, &out, start);
     const int3 counts = tile_counts(&tile, extent);
     const int down = tile.height / BATCH_ROWS;
     const int3 own = (int3)((int)get_local_id(0), (int)get_local_id(1) % down * BATCH_ROWS,
@@ -208,7 +210,7 @@ void stencil(INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick
         const int3 left = extent - skip - own;
         if (left.x > 0 && left.y > 0 && left.z > 0) {
             do_batch(around_voxel(staged, &tile, reach + own), reach, skip + own, &parameters, taps, flags,
-                     output, &out, extent);
+                     output, origin, &out, extent);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }

@@ -1,5 +1,6 @@
 // What a filter on <frameworks/tile.cl> works with: floats if IN_FLOATS is defined, else keys.
 #pragma once
+#include <frameworks/spots.cl>
 
 #ifdef IN_FLOATS
 #include <frameworks/floats.cl>
@@ -35,7 +36,7 @@ INLINE void stage_vector(global const Input* from, global Key* to) {
 }
 #endif
 
-INLINE void write_row_of_keys(TILE_SPACE const Key* from, int count, global Output* to) {
+INLINE void write_row_of_keys(TILE_SPACE const Key* from, int count, OUTPUT_MEMORY output, OutputSpot to) {
 #ifdef CPU_SCHEDULE
     for (int x = 0; count >= LANES && x < count; x += LANES) {
         const int at = lesser(x, count - LANES);  // the last vector may overlap the one before
@@ -44,7 +45,7 @@ INLINE void write_row_of_keys(TILE_SPACE const Key* from, int count, global Outp
     }
     for (int x = 0; count < LANES && x < count; ++x) to[x] = value_of(from[x]);
 #else
-    for (int x = own_lane(); x < count; x += LANES) to[x] = value_of(from[x]);
+    for (int x = own_lane(); x < count; x += LANES) write_spot(output, spot_beside(to, x), value_of(from[x]));
 #endif
 }
 
@@ -65,9 +66,8 @@ typedef struct {
     int row_pitch;
     long slice_pitch;
     long buffer_pitch;
-    global Output* output;
-    long output_row_pitch;
-    long output_slice_pitch;
+    OutputSpot corner;
+    const Brick* out;
 } Tile;
 
 // A worker's rows share out the rows of a box.
@@ -89,6 +89,6 @@ INLINE long staged_row(const Tile* tile, Row row) {
     return row.z * tile->slice_pitch + (long)row.y * tile->row_pitch;
 }
 
-INLINE global Output* output_row(const Tile* tile, Row row) {
-    return tile->output + row.z * tile->output_slice_pitch + row.y * tile->output_row_pitch;
+INLINE OutputSpot output_row(const Tile* tile, Row row) {
+    return spot_after(tile->corner, tile->out, 0, row.y, row.z);
 }

@@ -6,6 +6,9 @@
 //
 // and then includes this. Rows are cut into pieces, which the rows of the grid take in turn. On a CPU such a
 // row is one work-item, whose loop the compiler vectorises.
+#if defined(TEXTURE) || defined(OUTPUT_TEXTURE)
+#include <brick.cl>
+#endif
 
 #ifdef CPU_SCHEDULE
 #define GROUP_WIDTH 1
@@ -19,6 +22,11 @@ typedef struct {
     long row_pitch;
     long slice_pitch;
 } Place;
+
+// The same in a texture: the index of the first.
+typedef struct {
+    long x, y, z;
+} TexturePlace;
 
 INLINE long offset_in(Place place, int x, int y, int z) {
     return place.first + x + y * place.row_pitch + z * place.slice_pitch;
@@ -36,12 +44,30 @@ typedef struct {
 #define NUMBER(i) table[channel * NUMBERS + i]
 #endif
 
+#define INDEX_IN(place) (int)place.x + x + i, (int)place.y + y, (int)place.z + z
+
+// Only a single input comes as a texture.
+#ifdef TEXTURE
+#define PARAMETERS(type, name) INPUT_MEMORY name, TexturePlace name##_place,
+#define FIND_PIECE(type, name)
+#define VOXEL(type, name) read_input(name, 0, INDEX_IN(name##_place)),
+#else
 #define PARAMETERS(type, name) global const type* restrict name, Place name##_place,
 #define FIND_PIECE(type, name) global const type* name##_piece = name + offset_in(name##_place, x, y, z);
 #define VOXEL(type, name) name##_piece[i],
+#endif
+
+#ifdef OUTPUT_TEXTURE
+#define OUTPUT_PLACE TexturePlace
+#define WRITE(value) write_output(output, 0, INDEX_IN(output_place), value)
+#else
+#define OUTPUT_MEMORY global OUTPUT* restrict
+#define OUTPUT_PLACE Place
+#define WRITE(value) to[i] = value
+#endif
 
 KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void voxelwise(
-    FOR_EACH_INPUT(PARAMETERS) global OUTPUT* restrict output, Place output_place, int3 extent, int piece_length,
+    FOR_EACH_INPUT(PARAMETERS) OUTPUT_MEMORY output, OUTPUT_PLACE output_place, int3 extent, int piece_length,
     NUMBERS_PARAMETER, long channel, global uint* flags) {
     long numbers[NUMBERS + 1];  // an array cannot be empty
 #pragma unroll
@@ -56,12 +82,14 @@ KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void voxelwise(
         const int z = row / extent.y;
         const int length = extent.x - x < piece_length ? extent.x - x : piece_length;
         FOR_EACH_INPUT(FIND_PIECE)
+#ifndef OUTPUT_TEXTURE
         global Output* restrict to = output + offset_in(output_place, x, y, z);
+#endif
 #ifdef CPU_SCHEDULE
-        for (int i = 0; i < length; ++i) to[i] = apply(FOR_EACH_INPUT(VOXEL) numbers, &raised);
+        for (int i = 0; i < length; ++i) WRITE(apply(FOR_EACH_INPUT(VOXEL) numbers, &raised));
 #else
 #pragma unroll 4
-        for (int i = get_local_id(0); i < length; i += GROUP_WIDTH) to[i] = apply(FOR_EACH_INPUT(VOXEL) numbers, &raised);
+        for (int i = get_local_id(0); i < length; i += GROUP_WIDTH) WRITE(apply(FOR_EACH_INPUT(VOXEL) numbers, &raised));
 #endif
     }
     raise_flags(flags, raised);

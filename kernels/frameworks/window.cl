@@ -56,8 +56,8 @@ OUT_OF_LINE void filter_tile(INPUT_MEMORY input, Brick in, global OUTPUT* restri
         const int ready = z - 2 * reach.z;
         for (int next = 0; ready >= 0 && next < size.x; next += LANES) {
             const int x = greater(lesser(next, size.x - LANES), 0);  // a whole last vector, over the one before
-            const Column column = {output + offset_of(&out, first.x + x, first.y, first.z + ready), out.row_pitch, size.x - x};
-            filter_column(window_at(keys, &tile, reach + (int3)(x, 0, ready)), size.y, column, runs, run_count, rank);
+            const Column column = {output + offset_of(&out, first.x + x, first.y, first.z + ready), &out, size.x - x};
+            filter_column(window_at(keys, &tile, reach + (int3)(x, 0, ready)), size.y, output, column, runs, run_count, rank);
         }
     }
 }
@@ -80,7 +80,7 @@ KERNEL(1, 1, 1) void window(
 
 // The group's second dimension is spread over the tile's slices, and what is left of it over its rows.
 KERNEL(32, GROUP_ROWS, 1) void window(
-    INPUT_MEMORY input, Brick in, global OUTPUT* restrict output, Brick out, int3 start, int3 extent, int3 reach,
+    INPUT_MEMORY input, Brick in, OUTPUT_MEMORY output, Brick out, int3 start, int3 extent, int3 reach,
     int border, INPUT fill, global const Run* restrict runs, int run_count, uint rank, Tile tile,
     TILE_SPACE KEY* restrict scratch) {
     TILE_SPACE Key* keys = scratch + get_group_id(0) * tile.worker_pitch;
@@ -105,9 +105,8 @@ KERNEL(32, GROUP_ROWS, 1) void window(
 
         const int3 left = extent - skip - own;
         if (left.x > 0 && left.y > 0 && left.z > 0) {
-            const int3 first = start + skip + own;
-            const Column column = {output + offset_of(&out, first.x, first.y, first.z), out.row_pitch, 1};
-            filter_column(window_at(keys, &tile, reach + own), lesser(rows_each, left.y), column, runs, run_count, rank);
+            const Column column = {spot_at(output, &out, start + skip + own), &out, 1};
+            filter_column(window_at(keys, &tile, reach + own), lesser(rows_each, left.y), output, column, runs, run_count, rank);
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }

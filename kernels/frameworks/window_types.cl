@@ -1,13 +1,15 @@
 // What a filter that picks a value from a window works with. Its arithmetic is written once, over `Keys`:
 // one key on a GPU, and a vector of neighbours along x on a CPU. It defines
 //
-//     void filter_column(Window window, int rows, Column column, global const Run* runs, int run_count, uint rank)
+//     void filter_column(Window window, int rows, OUTPUT_MEMORY output, Column column, global const Run* runs, int run_count,
+//                        uint rank)
 //
 // which computes `rows` outputs along y, and then includes <frameworks/window.cl>.
 #pragma once
 #include <brick.cl>
 #include <keys.cl>
 #include <frameworks/run.cl>
+#include <frameworks/spots.cl>
 
 // Tiles are a multiple of this high, so that a filter may work on so many rows at once.
 #define ROW_MULTIPLE 4
@@ -59,8 +61,8 @@ typedef struct {
 
 // Where a column's outputs go.
 typedef struct {
-    global Output* first;
-    long row_pitch;
+    OutputSpot first;
+    const Brick* brick;
     int lanes;  // how many of a vector lie within the launch
 } Column;
 
@@ -91,8 +93,8 @@ INLINE uint or_of_lanes(Unsigneds values) {
 #endif
 }
 
-INLINE void write_keys(Column column, int row, Keys keys) {
-    global Output* to = column.first + row * column.row_pitch;
+INLINE void write_keys(OUTPUT_MEMORY output, Column column, int row, Keys keys) {
+    const OutputSpot to = spot_after(column.first, column.brick, 0, row, 0);
 #ifdef CPU_SCHEDULE
     const union {
         Keys all;
@@ -104,6 +106,6 @@ INLINE void write_keys(Column column, int row, Keys keys) {
         ROLLED_LOOP for (int i = 0; i < column.lanes; ++i) ((global Key*)to)[i] = bits.lane[i];
     }
 #else
-    *to = value_of((Key)keys);
+    write_spot(output, to, value_of((Key)keys));
 #endif
 }

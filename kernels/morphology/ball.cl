@@ -43,7 +43,7 @@ INLINE void gather(const Tile* tile, TILE_SPACE const Key* centre, TILE_SPACE co
 }
 
 INLINE void filter_tile(const Tile* tile, TILE_SPACE Key* staged, global const Entry* table, int entries, uint rank,
-                        Written* written) {
+                        OUTPUT_MEMORY output, Written* written) {
     const int count = tile->size.y * tile->row_pitch;
     // Two slices take turns, in the room after the staged tile.
     TILE_SPACE Key* turns = staged + tile->buffer_pitch;
@@ -60,7 +60,8 @@ INLINE void filter_tile(const Tile* tile, TILE_SPACE Key* staged, global const E
             sync_worker();
         }
         for (Row row = {own_row(), z}; row.y < tile->size.y; row.y += WORKER_ROWS) {
-            write_row_of_keys(turns + tile->reach.x % 2 * turn_pitch + row.y * tile->row_pitch, tile->size.x, output_row(tile, row));
+            write_row_of_keys(turns + tile->reach.x % 2 * turn_pitch + row.y * tile->row_pitch, tile->size.x, output,
+                              output_row(tile, row));
         }
         sync_worker();
     }

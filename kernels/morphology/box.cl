@@ -19,9 +19,9 @@ INLINE Value merge(Value a, Value b, float b_share) {
 
 INLINE void begin_tile(const Tile* tile, TILE_SPACE Key* staged, int count) {}
 
-INLINE void write_row(const Tile* tile, TILE_SPACE const Key* from, global Output* to, global const Entry* table,
-                      Written* written) {
-    write_row_of_keys(from, tile->size.x, to);
+INLINE void write_row(const Tile* tile, TILE_SPACE const Key* from, OUTPUT_MEMORY output, OutputSpot to,
+                      global const Entry* table, Written* written) {
+    write_row_of_keys(from, tile->size.x, output, to);
 }
 
 #include <frameworks/box.cl>

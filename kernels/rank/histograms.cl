@@ -79,7 +79,8 @@ INLINE void filter_row(global const Face* faces, int side, int width, int rank, 
     }
 }
 
-INLINE void filter_tile(const Tile* tile, global Key* keys, global const Run* runs, int run_count, uint rank, Written* written) {
+INLINE void filter_tile(const Tile* tile, global Key* keys, global const Run* runs, int run_count, uint rank,
+                        OUTPUT_MEMORY output, Written* written) {
     global Face* faces = (global Face*)(keys + tile->buffer_pitch);
     const int3 side = 2 * tile->reach + 1;
     for (int z = 0; z < tile->size.z; ++z) {

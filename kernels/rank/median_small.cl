@@ -43,17 +43,18 @@ INLINE void sorted_layer(Window window, int y, Keys v[LAYER]) {
 
 #endif
 
-INLINE void filter_column(Window window, int rows, Column column, global const Run* runs, int run_count, uint rank) {
+INLINE void filter_column(Window window, int rows, OUTPUT_MEMORY output, Column column, global const Run* runs,
+                          int run_count, uint rank) {
     Keys outer[LAYER], inner[LAYER], next[LAYER], merged[MERGED];
     sorted_layer(window, -1, outer);
     sorted_layer(window, 0, inner);
     for (int y = 0; y < rows; y += 2) {
         sorted_layer(window, y + 1, next);
         merge_layers(inner, next, merged);
-        write_keys(column, y, median_of_all(merged, outer));
+        write_keys(output, column, y, median_of_all(merged, outer));
         if (y + 1 == rows) break;
         sorted_layer(window, y + 2, inner);
-        write_keys(column, y + 1, median_of_all(merged, inner));
+        write_keys(output, column, y + 1, median_of_all(merged, inner));
 #pragma unroll
         for (int i = 0; i < LAYER; ++i) outer[i] = next[i];
     }

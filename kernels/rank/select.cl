@@ -100,7 +100,8 @@ INLINE void count_below(Window window, global const Run* runs, int run_count, co
 
 #endif
 
-INLINE void filter_column(Window window, int rows, Column column, global const Run* runs, int run_count, uint rank) {
+INLINE void filter_column(Window window, int rows, OUTPUT_MEMORY output, Column column, global const Run* runs,
+                          int run_count, uint rank) {
     for (int first = 0; first < rows; first += ROWS, window.centre += ROWS * window.row_pitch) {
         Keys least[ROWS], most[ROWS];
         find_range(window, runs, run_count, least, most);
@@ -130,7 +131,7 @@ INLINE void filter_column(Window window, int rows, Column column, global const R
 
 #pragma unroll
         for (int y = 0; y < ROWS; ++y) {
-            if (first + y < rows) write_keys(column, first + y, AS_KEYS(AS_UNSIGNEDS(least[y]) + offset[y]));
+            if (first + y < rows) write_keys(output, column, first + y, AS_KEYS(AS_UNSIGNEDS(least[y]) + offset[y]));
         }
     }
 }

@@ -51,7 +51,8 @@ INLINE uint place_of_rank(Places* set, uint rank) {
     return set->word * 64 + popcount((bits & -bits) - 1);
 }
 
-INLINE void filter_tile(const Tile* tile, global Key* keys, global const Run* runs, int run_count, uint rank, Written* written) {
+INLINE void filter_tile(const Tile* tile, global Key* keys, global const Run* runs, int run_count, uint rank,
+                        OUTPUT_MEMORY output, Written* written) {
     const uint count = tile->slice_pitch * (tile->size.z + 2 * tile->reach.z);
     global uint* room = (global uint*)(keys + tile->buffer_pitch);
     global const uint* order = sort_indices(keys, count, room, room + tile->buffer_pitch);

@@ -21,10 +21,12 @@ INLINE Value merge(Value a, Value b, float b_share) {
 
 INLINE void begin_tile(const Tile* tile, TILE_SPACE float* staged, int count) {}
 
-INLINE void write_row(const Tile* tile, TILE_SPACE const float* from, global Output* to, global const Entry* table,
-                      Written* written) {
+INLINE void write_row(const Tile* tile, TILE_SPACE const float* from, OUTPUT_MEMORY output, OutputSpot to,
+                      global const Entry* table, Written* written) {
     const float share = table[0];
-    for (int x = 0; x < tile->size.x; x += LANES) write_floats(load_Floats(from + x) * share, tile->size.x - x, to + x, written);
+    for (int x = 0; x < tile->size.x; x += LANES) {
+        write_floats(load_Floats(from + x) * share, tile->size.x - x, output, spot_beside(to, x), written);
+    }
 }
 
 #include <frameworks/box.cl>

@@ -50,12 +50,12 @@ INLINE Ints flags_of(Value most) {
     return most.variance == INFINITY ? (Ints)OVERFLOWED : ordinary != 0 ? (Ints)SAW_ORDINARY : faint;
 }
 
-INLINE void write_row(const Tile* tile, TILE_SPACE const float* from, global Output* to, global const Entry* table,
-                      Written* written) {
+INLINE void write_row(const Tile* tile, TILE_SPACE const float* from, OUTPUT_MEMORY output, OutputSpot to,
+                      global const Entry* table, Written* written) {
     Value most = {(Floats)0.0f, (Floats)0.0f};
     for (int x = 0; x < tile->size.x; x += LANES) {
         Value value = load_value(tile, from + x);
-        write_floats(value.variance, tile->size.x - x, to + x, written);
+        write_floats(value.variance, tile->size.x - x, output, spot_beside(to, x), written);
         if (!INPUT_FLOAT) continue;
         if (x + LANES > tile->size.x) value.mean = LANE_NUMBERS < tile->size.x - x ? value.mean : (Floats)NAN;
         // NaN, which counts for nothing, unless the mean is finite.

@@ -42,6 +42,8 @@ public:
     }
     Extent grain() const override { return inner_.grain(); }
     bool samples() const override { return inner_.samples(); }
+    bool interpolates() const override { return inner_.interpolates(); }
+    double texture_gain() const override { return inner_.texture_gain(); }
     bool needs_textures() const override { return inner_.needs_textures(); }
     std::size_t scratch(const Target& target, const Extent& extent) const override {
         return inner_.scratch(target, extent);

@@ -66,15 +66,15 @@ const cl::Sampler& Context::sampler(const Sampler& sampler) {
     return made;
 }
 
-bool Context::supports(const cl::ImageFormat& format) {
+bool Context::supports(const cl::ImageFormat& format, cl_mem_flags access) {
     const std::lock_guard lock(mutex_);
-    if (!formats_) {
+    if (!formats_.contains(access)) {
         std::vector<cl::ImageFormat> formats;
-        check(handle().getSupportedImageFormats(CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE3D, &formats),
+        check(handle().getSupportedImageFormats(access, CL_MEM_OBJECT_IMAGE3D, &formats),
               "clGetSupportedImageFormats");
-        formats_ = std::move(formats);
+        formats_[access] = std::move(formats);
     }
-    return std::any_of(formats_->begin(), formats_->end(), [&](const cl::ImageFormat& offered) {
+    return std::ranges::any_of(formats_[access], [&](const cl::ImageFormat& offered) {
         return offered.image_channel_order == format.image_channel_order &&
                offered.image_channel_data_type == format.image_channel_data_type;
     });

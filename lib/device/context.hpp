@@ -34,7 +34,7 @@ public:
     const cl::Context& handle();
     const cl::CommandQueue& queue(Queue which);
     const cl::Sampler& sampler(const Sampler& sampler);
-    bool supports(const cl::ImageFormat& format);
+    bool supports(const cl::ImageFormat& format, cl_mem_flags access = CL_MEM_READ_ONLY);
     /// Waits for the queues that exist, whatever goes wrong.
     void drain() noexcept;
     /// Calls `action`, which must not block, once all commands that are enqueued by now have ended. It does
@@ -51,7 +51,7 @@ private:
     cl::Context context_;
     std::array<cl::CommandQueue, 3> queues_;
     std::map<std::array<cl_uint, 3>, cl::Sampler> samplers_;
-    std::optional<std::vector<cl::ImageFormat>> formats_;
+    std::map<cl_mem_flags, std::vector<cl::ImageFormat>> formats_;
 };
 
 struct DeviceState {

@@ -9,6 +9,7 @@
 #include "device/command_log.hpp"
 #include "device/memory/loans.hpp"
 #include "device/memory/objects.hpp"
+#include "device/memory/texels.hpp"
 #include "platform/recycling.hpp"
 
 namespace volfilter::transfer {
@@ -31,7 +32,7 @@ struct Rectangle {
     std::size_t slice_pitch;
 
     Rectangle(const Voxels& voxels, const Index& at)
-        : offset(size_of(voxels.type) * (at.x + at.y * voxels.row_pitch + at.z * voxels.slice_pitch)),
+        : offset(size_of(voxels.type) * voxels.offset_of(at)),
           row_pitch(size_of(voxels.type) * voxels.row_pitch),
           slice_pitch(size_of(voxels.type) * voxels.slice_pitch) {}
     explicit Rectangle(const ConstVoxelSpan& span)
@@ -66,6 +67,18 @@ Voxels over(const Device& device, std::shared_ptr<detail::MemoryState> state, co
     const auto size = static_cast<std::int64_t>(size_of(span.type));
     return {Memory(device, std::move(state)), span.type, static_cast<std::int64_t>(span.row_pitch) / size,
             static_cast<std::int64_t>(span.slice_pitch) / size};
+}
+
+/// By way of a copy, a slab at a time.
+void upload_biased(const ConstVoxelSpan& from, const Memory& to, const Index& at) {
+    const Tiling slabs = detail::slabs_of({from.extent, from.type}, 1);
+    const auto room = recycling::allocate(voxel_count(slabs.tile) * size_of(from.type));
+    for (std::int64_t i = 0; i < slabs.size(); ++i) {
+        const VoxelSpan slab = VoxelSpan::packed(room.get(), from.type, slabs[i].extent);
+        copy_voxels(from.part(slabs[i]), slab);
+        detail::flip_bias(slab);
+        upload(slab, Voxels::of(detail::as_stored(to)), at + slabs[i].start);
+    }
 }
 
 }  // namespace
@@ -103,14 +116,16 @@ RawBuffer working_buffer(const Device& device, std::size_t bytes) {
 
 Texture working_texture(const Device& device, PixelType type, const Extent& extent, Texels texels) {
     const VolumeInfo info{extent, type};
+    const Texels stored = detail::stored_texels(device, type, texels, false);
     const std::string form = fmt::format("{} {} {} {}", to_string(extent), to_string(type),
-                                         static_cast<int>(texels), device.info().red_textures);
+                                         static_cast<int>(stored), device.info().red_textures);
     auto state = std::make_shared<detail::MemoryState>();
     if (auto spare = context_of(device).spares.take(info.bytes(), form)) {
         state->handle = std::move(spare->object);
         state->bytes = info.bytes();
         state->image = info;
-        state->texels = texels;
+        state->asked_texels = texels;
+        state->texels = stored;
         state->alpha = spare->alpha;
     } else {
         state = Texture::allocate(device, info, HostMemory::automatic, texels).state();
@@ -149,6 +164,10 @@ void trim_spares(const Device& device, std::size_t limit) {
 std::optional<Voxels> lend(const Device& device, const Loan<ConstVoxelSpan>& loan,
                            std::optional<Texels> texels) {
     const ConstVoxelSpan& span = loan.voxels;
+    // Results must not depend on how the voxels came to the device.
+    if (texels && detail::stored_texels(device, span.type, *texels, true) !=
+                      detail::stored_texels(device, span.type, *texels, false))
+        return std::nullopt;
     auto state = texels ? detail::lend_image(device, loan, {span.extent, span.type}, *texels, true)
                         : detail::lend_buffer(device, span.data, span.covered_bytes(), loan.owner, true);
     if (!state) return std::nullopt;
@@ -186,6 +205,8 @@ Memory on_upload_queue(const Memory& memory) {
 }
 
 void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
+    const auto held = detail::hold_texels(to.memory);
+    if (to.memory.state()->is_biased()) return upload_biased(from, to.memory, at);
     cl_command_queue queue = context_of(to.memory.device()).queue(Queue::upload)();
     cl_mem object = to.memory.state()->handle();
     cl::Event event;
@@ -211,6 +232,7 @@ void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
 }
 
 void download(const Voxels& from, const Index& at, const VoxelSpan& to) {
+    const auto held = detail::hold_texels(from.memory);
     cl_command_queue queue = context_of(from.memory.device()).queue(Queue::download)();
     cl_mem object = from.memory.state()->handle();
     cl::Event event;
@@ -219,7 +241,9 @@ void download(const Voxels& from, const Index& at, const VoxelSpan& to) {
         check(clEnqueueReadImage(queue, object, CL_FALSE, to_sizes(at).data(), to_sizes(to.extent).data(),
                                  to.row_pitch, to.slice_pitch, to.data, 0, nullptr, &event()),
               call);
-        return detail::wait_for_command(event, call);
+        detail::wait_for_command(event, call);
+        if (from.memory.state()->is_biased()) detail::flip_bias(to);
+        return;
     }
     Rectangle host(to);
     Rectangle box(from, at);
@@ -250,6 +274,10 @@ void copy(const Voxels& from, const Index& from_at, const Voxels& to, const Inde
         logged(clEnqueueCopyImage(queue, source, target, to_sizes(from_at).data(), to_sizes(to_at).data(),
                                   size.data(), 0, nullptr, &event()),
                "clEnqueueCopyImage");
+    } else if (from.memory.state()->is_biased()) {
+        detail::copy_from_biased(from.memory, {from_at, extent}, to.memory, to.offset_of(to_at));
+    } else if (to.memory.state()->is_biased()) {
+        detail::copy_into_biased(to.memory, {to_at, extent}, from.memory, from.offset_of(from_at));
     } else if (from.is_texture()) {
         logged(clEnqueueCopyImageToBuffer(queue, source, target, to_sizes(from_at).data(), size.data(),
                                           Rectangle(to, to_at).offset, 0, nullptr, &event()),
@@ -290,6 +318,15 @@ bool is_same_object(const Memory& a, const Memory& b) {
 
 bool is_alpha(const Memory& texture) {
     return texture.state()->alpha;
+}
+
+Texels texels_after(const Texture& input, PixelType result) {
+    const Texels asked = input.state()->asked_texels;
+    return asked == Texels::automatic || result == input.type() ? asked : Texels::exact;
+}
+
+std::shared_ptr<void> hold(const Memory& memory) {
+    return detail::hold_texels(memory);
 }
 
 bool has_ptx_pairs(const Device& device) {

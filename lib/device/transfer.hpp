@@ -23,6 +23,7 @@ struct Voxels {
     static Voxels of(const Texture& texture) { return {texture, texture.type()}; }
 
     bool is_texture() const { return memory.is_texture(); }
+    std::int64_t offset_of(const Index& at) const { return at.x + at.y * row_pitch + at.z * slice_pitch; }
 };
 
 /// Drivers allocate at first use. This makes them do it, or fail, now. The contents are lost.
@@ -42,6 +43,29 @@ void trim_spares(const Device& device, std::size_t limit);
 std::optional<Voxels> lend(const Device& device, const Loan<ConstVoxelSpan>& loan,
                            std::optional<Texels> texels);
 std::optional<Voxels> lend(const Device& device, const Loan<VoxelSpan>& loan);
+
+/// Whether a device's kernels can take a texture's own memory for a buffer, as a CPU's can.
+bool has_pointer(const DeviceInfo& device, const Memory& texture);
+
+/// That buffer. Any number may exist at once, and none keeps kernels from reading the texture.
+class TexturePointer {
+public:
+    TexturePointer(const Memory& texture, bool writes);
+    TexturePointer(const TexturePointer&) = delete;
+    TexturePointer& operator=(const TexturePointer&) = delete;
+    ~TexturePointer();
+
+    const Voxels& voxels() const { return *voxels_; }
+    /// Once the commands on the buffer have ended. The texture then holds what they wrote.
+    void end();
+
+private:
+    Memory texture_;
+    bool writes_;
+    std::optional<Voxels> voxels_;
+    std::byte* mapped_ = nullptr;
+};
+
 /// Waits a moment for the driver to let go of a span whose object has been dropped.
 void await_return(const ConstVoxelSpan& span);
 /// A CL_MEM_COPY_HOST_PTR object, or one filled by an upload if the span has gaps.
@@ -74,6 +98,10 @@ bool same_queue(const Device& a, const Device& b);
 bool is_same_object(const Memory& a, const Memory& b);
 /// Whether a texture is CL_A.
 bool is_alpha(const Memory& texture);
+/// What to ask for, for a texture that is computed from `input`.
+Texels texels_after(const Texture& input, PixelType result);
+/// While the result lives, a texture keeps its texels.
+std::shared_ptr<void> hold(const Memory& memory);
 /// Whether kernels may take the minima of two 16-bit integers at once through NVIDIA's assembly language.
 bool has_ptx_pairs(const Device& device);
 /// Throws if a mapping forbids reading the object.

@@ -36,8 +36,12 @@ public:
     }
     Extent grain() const override { return first_.grain(); }
     bool samples() const override { return first_.samples(); }
+    bool interpolates() const override { return first_.interpolates(); }
+    double texture_gain() const override { return first_.texture_gain(); }
     bool needs_textures() const override { return first_.needs_textures(); }
-    bool writes_textures() const override { return first_.writes_textures(); }
+    bool writes_textures() const override {
+        return std::ranges::all_of(candidates_, [](const Candidate& one) { return one.stage->writes_textures(); });
+    }
     std::size_t host_memory() const override { return first_.host_memory(); }
     std::vector<std::byte> table() const override { return first_.table(); }
     std::size_t table_bytes() const override { return first_.table_bytes(); }

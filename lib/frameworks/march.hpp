@@ -69,6 +69,7 @@ Candidate marching(const March& march, const Parameters& parameters, double cost
             : march_(std::move(march)), parameters_(parameters), cost_(cost) {}
 
         double cost(const Target& /*target*/) const override { return cost_; }
+        bool writes_textures() const override { return true; }
         void rehearse(const Launch& launch) const override { run(launch); }
         void run(const Launch& launch) const override { march_.run(launch, parameters_); }
 

@@ -15,6 +15,7 @@ public:
 
     double cost(const Target& /*target*/) const override { return 40; }
     bool samples() const override { return true; }
+    bool writes_textures() const override { return true; }
 
     /// The border reads no further inside the volume than the margin is wide.
     Region needs(std::size_t /*input*/, const Region& output) const override {

@@ -35,9 +35,12 @@ std::pair<std::int64_t, std::int64_t> positions_behind(std::int64_t low, std::in
 
 class RearrangeStage final : public MapStage, public TakesWideVoxels {
 public:
-    RearrangeStage(const Rearrangement& how, const Extent& volume) : how_(how), volume_(volume) {}
+    RearrangeStage(const Rearrangement& how, const VolumeInfo& input, PixelType output)
+        : how_(how), volume_(input.extent), is_native_(is_native(input.type) && is_native(output)) {}
 
     double cost(const Target& /*target*/) const override { return how_.axis.x == 0 ? 4 : 24; }
+    bool samples() const override { return is_native_; }
+    bool writes_textures() const override { return is_native_; }
 
     Region needs(std::size_t /*input*/, const Region& output) const override {
         Region region;
@@ -56,7 +59,7 @@ public:
     void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs[0];
-        const Index pitch{1, in.shape.row_pitch, in.shape.slice_pitch};
+        const Index pitch = in.memory.is_texture() ? Index{1, 1, 1} : Index{1, in.shape.row_pitch, in.shape.slice_pitch};
         const PixelType type = launch.output->type;
         Argument argument{{},
                           is_native(type) ? static_cast<std::uint64_t>(fill_bits(how_.fill, type))
@@ -95,6 +98,7 @@ private:
 
     Rearrangement how_;
     Extent volume_;
+    bool is_native_;
 };
 
 }  // namespace
@@ -109,7 +113,8 @@ Node rearrange(Graph& graph, const Node& input, const Rearrangement& how, Volume
     }
     if (output.content == Content::mask && how.fill != 0 && how.fill != 1)
         output.content = Content::intensity;
-    return graph.map(std::make_shared<RearrangeStage>(how, info.extent), {input}, std::move(output));
+    const auto stage = std::make_shared<RearrangeStage>(how, info, output.type);
+    return graph.map(stage, {input}, std::move(output));
 }
 
 std::int32_t fill_bits(double fill, PixelType type) {

@@ -53,6 +53,7 @@ public:
     bool raises_flags() const override { return false; }
     bool samples() const override { return true; }
     bool needs_textures() const override { return interpolation_ == Interpolation::hardware; }
+    bool interpolates() const override { return needs_textures(); }
     bool writes_textures() const override { return true; }
     Region needs(std::size_t input, const Region& output) const override {
         return input == 0 ? points_.needs(output) : output;

@@ -121,6 +121,7 @@ public:
     double cost(const Target& /*target*/) const override {
         return bank().terms * (10 + 2.0 * static_cast<double>(reach().x + reach().y + reach().z));
     }
+    bool writes_textures() const override { return true; }
     std::vector<AnyValue> values() const override { return bank().values; }
     bool raises_flags() const override { return !filter_->mask_warning.empty(); }
 

@@ -23,6 +23,7 @@ public:
     double cost(const Target& target) const override {
         return kernel_.cost + (target.uses_cpu_schedule() ? 0 : 200);
     }
+    bool writes_textures() const override { return true; }
     bool raises_flags() const override { return !kernel_.mask_warning.empty() || kernel_.on_flags; }
     std::vector<std::byte> table() const override { return kernel_.table; }
 

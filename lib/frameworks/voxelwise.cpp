@@ -14,28 +14,27 @@ namespace volfilter::frameworks {
 namespace fusion {
 namespace {
 
-/// `Place` in voxelwise.cl.
-struct Place {
-    std::int64_t first;
-    std::int64_t row_pitch;
-    std::int64_t slice_pitch;
-};
+/// `Place` in voxelwise.cl, or `TexturePlace`.
+using Place = std::array<std::int64_t, 3>;
 
-Place place_of(const Brick::Shape& brick, const Index& position) {
+Place place_of(const Brick& brick, const Index& position) {
+    const Brick::Shape& shape = brick.shape;
     Index index;
     for (int axis = 0; axis < 3; ++axis) {
-        index[axis] = position[axis] - brick.origin.at(axis);
-        if (index[axis] < 0) index[axis] += brick.volume_extent.at(axis);
+        index[axis] = position[axis] - shape.origin.at(axis);
+        if (index[axis] < 0) index[axis] += shape.volume_extent.at(axis);
     }
-    return {index.x + index.y * brick.row_pitch + index.z * brick.slice_pitch, brick.row_pitch,
-            brick.slice_pitch};
+    if (brick.memory.is_texture()) return {index.x, index.y, index.z};
+    return {index.x + index.y * shape.row_pitch + index.z * shape.slice_pitch, shape.row_pitch, shape.slice_pitch};
 }
 
-/// Rows that follow each other without a gap in every brick are one long row, which has only one ragged end.
-Extent with_rows_joined(Extent extent, const std::vector<Place>& places) {
-    for (const auto& [axis, pitch] : {std::pair(1, &Place::row_pitch), std::pair(2, &Place::slice_pitch)}) {
-        const auto follows = [&, pitch = pitch](const Place& place) { return place.*pitch == extent.x; };
-        if (extent[axis] > 1 && !std::ranges::all_of(places, follows)) break;
+/// Rows that follow each other without a gap in every buffer are one long row, which has only one ragged end.
+Extent with_rows_joined(Extent extent, const std::vector<Brick>& bricks) {
+    for (const auto& [axis, pitch] : {std::pair(1, &Brick::Shape::row_pitch), std::pair(2, &Brick::Shape::slice_pitch)}) {
+        const auto follows = [&, pitch = pitch](const Brick& brick) {
+            return !brick.memory.is_texture() && brick.shape.*pitch == extent.x;
+        };
+        if (extent[axis] > 1 && !std::ranges::all_of(bricks, follows)) break;
         extent.x *= std::exchange(extent[axis], 1);
     }
     return extent;
@@ -43,9 +42,11 @@ Extent with_rows_joined(Extent extent, const std::vector<Place>& places) {
 
 class FormulaStage final : public MapStage, public TakesWideVoxels {
 public:
-    FormulaStage(Formula formula, std::int64_t channels) : formula(std::move(formula)), channels_(channels) {}
+    FormulaStage(Formula formula, const VolumeInfo& output) : formula(std::move(formula)), channels_(output.channels), type_(output.type) {}
 
     double cost(const Target& /*target*/) const override { return formula.cost; }
+    bool samples() const override { return formula.inputs.size() == 1 && is_native(formula.inputs.front()->info.type); }
+    bool writes_textures() const override { return is_native(type_); }
     std::vector<AnyValue> values() const override { return formula.values; }
     bool raises_flags() const override { return !formula.warnings.empty(); }
     std::size_t table_bytes() const override {
@@ -65,8 +66,8 @@ public:
         bricks.push_back(*launch.output);
         std::vector<Place> places;
         places.reserve(bricks.size());
-        for (const Brick& brick : bricks) places.push_back(place_of(brick.shape, launch.region.start));
-        const Extent extent = with_rows_joined(launch.region.extent, places);
+        for (const Brick& brick : bricks) places.push_back(place_of(brick, launch.region.start));
+        const Extent extent = with_rows_joined(launch.region.extent, bricks);
 
         const Target& target = launch.target;
         const bool on_cpu = target.uses_cpu_schedule();
@@ -121,7 +122,7 @@ private:
             fmt::format("-DGROUP_ROWS={}", target.uses_cpu_schedule() ? 1 : group_rows(target));
         if (target.device.info().rounds_division)
             options += " -DROUNDS_DIVISION -cl-fp32-correctly-rounded-divide-sqrt";
-        KernelSource source{source_, "expression", options, true, {kernel_struct<Place>("Place")}, true};
+        KernelSource source{source_, "expression", options, true, {kernel_struct<Place>("Place"), kernel_struct<Place>("TexturePlace")}, true};
         if (takes_numbers_by_value()) {
             source.options += " -DNUMBERS_BY_VALUE";
             source.structs.push_back({"Numbers", (formula.number_count() + 1) * sizeof(std::int64_t)});
@@ -132,6 +133,7 @@ private:
     mutable std::once_flag written_;
     mutable std::string source_;
     std::int64_t channels_;
+    PixelType type_;
 };
 
 /// Null if the node is of another kind.
@@ -164,7 +166,7 @@ std::set<Node> computed_anyway(const Graph& graph, std::set<Node> candidates) {
 
 Node add_node(Graph& graph, Formula formula, const VolumeInfo& info) {
     std::vector<Node> inputs = formula.inputs;
-    return graph.map(std::make_shared<FormulaStage>(std::move(formula), info.channels), std::move(inputs),
+    return graph.map(std::make_shared<FormulaStage>(std::move(formula), info), std::move(inputs),
                      info);
 }
 

@@ -45,6 +45,7 @@ public:
         return 4 + (kernel_.comparisons / 4 + (target.uses_cpu_schedule() ? 0 : 160)) *
                        static_cast<double>(size_of(type_));
     }
+    bool writes_textures() const override { return true; }
     bool raises_flags() const override { return false; }
     std::vector<std::byte> table() const override { return to_table(window_.runs); }
 

@@ -54,7 +54,7 @@ double seconds_per_voxel(const Stage& stage, const Target& target) {
     double per_cycle = device.shares_host_memory ? 8 : 32;
     if (device.kind == DeviceKind::cpu) {
         // A CPU emulates samplers, and runs the GPU's schedule one work-item at a time.
-        per_cycle = reads_textures(stage, target) ? 0.25 : device.vector_bytes / 4.0;
+        per_cycle = always_reads_textures(stage, target) ? 0.25 : device.vector_bytes / 4.0;
     }
     return stage.cost(target) / (per_cycle * device.compute_units * std::max(device.clock_mhz, 500) * 1e6);
 }

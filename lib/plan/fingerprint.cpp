@@ -1,6 +1,7 @@
 #include "plan/fingerprint.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace volfilter {
 namespace {
@@ -23,7 +24,7 @@ public:
     void add_stage(const Stage* stage) {
         add(stage != nullptr);
         if (stage == nullptr) return;
-        add(stage->samples(), stage->needs_textures(), has_grain(*stage));
+        add(stage->samples(), stage->needs_textures(), stage->interpolates(), std::ceil(stage->texture_gain()), has_grain(*stage));
         add(stage->grain());
     }
 
@@ -37,7 +38,10 @@ public:
         const Store* store = as_store(end);
         const bool is_on_a_device = store != nullptr && store->voxels() != nullptr;
         add(is_on_a_device, is_on_a_device && store->voxels()->is_texture());
-        for (const Target& target : targets_) add(is_on_a_device && store->is_on(target.device));
+        for (const Target& target : targets_) {
+            add(is_on_a_device && store->is_on(target.device),
+                is_on_a_device && transfer::has_pointer(target.device.info(), store->voxels()->memory));
+        }
     }
 
     Fingerprint print;

@@ -32,11 +32,14 @@ public:
                 if (pass_.sink && i == pass_.results.front()) {
                     place_result(i);
                 } else {
-                    placed.slot = take_slot(i, false);
+                    // Three components may be a colour, which is written only to a buffer.
+                    placed.is_texture = uses_[i].as_texture && !uses_[i].as_buffer && node.components != 3 &&
+                                        can_write_texture(*node.stage);
+                    placed.slot = take_slot(i, placed.is_texture);
                 }
             }
-            if (placed.fed_as_texture ? uses_[i].as_buffer : uses_[i].as_texture) {
-                placed.other_form = take_slot(i, !placed.fed_as_texture);
+            if (placed.is_texture ? uses_[i].as_buffer : uses_[i].as_texture) {
+                placed.other_form = take_slot(i, !placed.is_texture);
             }
         }
         if (const Reduction* reduction = pass_.reduction.get()) {
@@ -60,20 +63,48 @@ private:
         std::size_t last = 0;
     };
 
+    bool can_write_texture(const MapStage& stage) const {
+        return device_.writes_textures && !target_.uses_cpu_schedule() && stage.writes_textures();
+    }
+
+    /// Where paths mix, a stage takes its input as it lies, unless it gains more than a copy costs.
+    bool prefers_textures(const Stage& stage, const Pass::Node& input) const {
+        if (!target_.mixes_paths || !stage.samples()) return false;
+        const bool is_resident = input.store != nullptr && input.store->is_on(target_.device);
+        const bool is_texture = is_resident && input.store->voxels()->is_texture();
+        // The sampler's filter changes bits. So for its sake it must not matter whether the budget has put a
+        // store before the stage.
+        const bool costs_nothing =
+            !stage.interpolates() && (input.stage ? can_write_texture(*input.stage) : !is_resident);
+        const double to_beat = is_texture ? -1 : costs_nothing ? 0 : 1;
+        return stage.texture_gain() > to_beat &&
+               target_.device.verdict(true).outcome != Verdict::Outcome::failed;
+    }
+
     void find_uses() {
+        result_.reads_textures.resize(pass_.nodes.size() + 1);
         const auto use = [&](const Stage& stage, const std::vector<std::size_t>& inputs, std::size_t when) {
+            const bool as_textures =
+                always_reads_textures(stage, target_) || prefers_textures(stage, pass_.nodes[inputs.front()]);
+            result_.reads_textures[when] = as_textures;
             for (const std::size_t input : inputs) {
-                (reads_textures(stage, target_) ? uses_[input].as_texture : uses_[input].as_buffer) = true;
+                (as_textures ? uses_[input].as_texture : uses_[input].as_buffer) = true;
                 uses_[input].last = when;
                 const PixelType type = pass_.nodes[input].info.type;
-                if (stage.needs_textures() && (type == PixelType::uint8 || type == PixelType::uint16))
-                    result_.nodes[input].texels = Texels::normalized;
+                const bool is_filtered = (stage.interpolates() && input == inputs.front()) ||
+                                         (stage.needs_textures() && lowest_value(type) == 0);
+                if (is_filtered && size_of(type) <= 2) result_.nodes[input].texels = Texels::normalized;
             }
         };
         for (std::size_t i = 0; i < pass_.nodes.size(); ++i) {
             if (pass_.nodes[i].stage) use(*pass_.nodes[i].stage, pass_.nodes[i].inputs, i);
         }
         if (pass_.reduction) use(*pass_.reduction, pass_.results, pass_.nodes.size());
+    }
+
+    /// Whether kernels may take a store's texture for a buffer.
+    bool has_pointer(const Store& store) const {
+        return transfer::has_pointer(device_, store.voxels()->memory) && slice_fits(store.info().extent);
     }
 
     std::size_t bytes_of(std::size_t node) const {
@@ -132,13 +163,14 @@ private:
         const Store* store = pass_.nodes[node].store;
         if (store != nullptr && store->is_on(target_.device) && can_read_in_place(node, *store)) {
             placed.feed = Feed::resident;
-            placed.fed_as_texture = store->voxels()->is_texture();
+            placed.is_texture =
+                store->voxels()->is_texture() && (uses_[node].as_texture || !has_pointer(*store));
             return;
         }
-        placed.fed_as_texture = uses_[node].as_texture;
-        placed.feed = choose_feed(node, placed.fed_as_texture);
+        placed.is_texture = uses_[node].as_texture;
+        placed.feed = choose_feed(node, placed.is_texture);
         const std::size_t bytes = bytes_of(node);
-        require_fits(bytes, placed.fed_as_texture, survey_.nodes[node].rows);
+        require_fits(bytes, placed.is_texture, survey_.nodes[node].rows);
 
         std::size_t host = placed.feed == Feed::direct ? 0 : bytes;
         if (placed.feed == Feed::in_place) {
@@ -162,10 +194,10 @@ private:
         if (store != nullptr && store->is_on(target_.device) &&
             (store->voxels()->is_texture() || slice_fits(all))) {
             result_.drain = Drain::resident;
-            const bool writes_it = device_.writes_textures && !target_.uses_cpu_schedule() &&
-                                   pass_.nodes[node].stage->writes_textures();
-            if (store->voxels()->is_texture() && !writes_it)
-                result_.nodes[node].slot = take_slot(node, false);
+            if (!store->voxels()->is_texture()) return;
+            Placement::Node& placed = result_.nodes[node];
+            placed.is_texture = can_write_texture(*pass_.nodes[node].stage);
+            if (!placed.is_texture && !has_pointer(*store)) placed.slot = take_slot(node, false);
         } else if (pass_.sink_layout.is_in_memory() && alone_ && can_stand_on(node, all)) {
             result_.drain = Drain::in_place;
             if (!transfer::works_in_place(device_)) add_to_carrier(0, bytes, false);
@@ -247,7 +279,7 @@ bool Placement::reads_any_region(const Pass& pass, std::size_t node, const Targe
     const Pass::Node& source = pass.nodes[node];
     const DeviceInfo& device = target.device.info();
     const Extent rows = source.rows_of(source.info.extent);
-    return placed.feed == Feed::in_place && !placed.fed_as_texture && source.layout.is_in_memory() &&
+    return placed.feed == Feed::in_place && !placed.is_texture && source.layout.is_in_memory() &&
            transfer::works_in_place(device) && rows.x * rows.y < std::int64_t{1} << 31 &&
            voxel_count(rows) * size_of(source.info.type) <= device.max_allocation;
 }

@@ -46,8 +46,8 @@ struct Placement {
 
     struct Node {
         Feed feed = Feed::none;
-        /// Whether a source arrives as a texture. Stages write to buffers, but for a result.
-        bool fed_as_texture = false;
+        /// Whether a source arrives as a texture, or a stage writes one.
+        bool is_texture = false;
         /// Of any texture that is made for it.
         Texels texels = Texels::exact;
         /// Where a stage writes, unless it is the result.
@@ -68,6 +68,8 @@ struct Placement {
     bool reads_any_region(const Pass& pass, std::size_t node, const Target& target) const;
 
     std::vector<Node> nodes;
+    /// Whether a stage's inputs are textures: by node, and last the reduction's.
+    std::vector<bool> reads_textures;
     std::vector<Slot> slots;
     Drain drain = Drain::none;
     Extent reduction_launch;
@@ -80,8 +82,8 @@ struct Placement {
     std::size_t carrier_pinned_bytes = 0;  ///< the pinned part of that
 };
 
-/// Whether a stage's inputs are textures.
-inline bool reads_textures(const Stage& stage, const Target& target) {
+/// Whether a stage's inputs are textures, wherever they come from.
+inline bool always_reads_textures(const Stage& stage, const Target& target) {
     return stage.needs_textures() || (stage.samples() && target.path == Path::texture);
 }
 

@@ -15,12 +15,25 @@ Region byte_range(std::size_t bytes) {
     return {{}, {static_cast<std::int64_t>(bytes), 1, 1}};
 }
 
-/// A handle for the run's own Device, which may describe the device otherwise than the store's does.
-Voxels voxels_of(const Store& store, const Device& device) {
-    Voxels voxels = *store.voxels();
-    voxels.memory = Memory(device, voxels.memory.state());
-    return voxels;
-}
+/// A store on the device, for one brick's turn there.
+class Resident {
+public:
+    /// With `by_pointer`, a texture is taken for a buffer.
+    Voxels open(const Store& store, const Device& device, bool by_pointer, bool writes) {
+        Voxels voxels = *store.voxels();
+        // The run's own Device may describe the device otherwise than the store's does.
+        voxels.memory = Memory(device, voxels.memory.state());
+        return by_pointer && voxels.is_texture() ? pointer_.emplace(voxels.memory, writes).voxels() : voxels;
+    }
+
+    void close() {
+        if (pointer_) pointer_->end();
+        pointer_.reset();
+    }
+
+private:
+    std::optional<transfer::TexturePointer> pointer_;
+};
 
 /// Brings the bricks of one source to the device, by its Feed.
 class Inlet {
@@ -28,7 +41,7 @@ public:
     Inlet(const Pass::Node& node, const Placement::Node& placement, const Extent& largest,
           const Device& device)
         : node_(node), feed_(placement.feed), device_(device) {
-        if (placement.fed_as_texture) texels_ = placement.texels;
+        if (placement.is_texture) texels_ = placement.texels;
         const VolumeInfo info{largest, node.info.type};
         if (feed_ == Feed::lent || feed_ == Feed::copied) host_ = recycling::allocate(info.bytes());
         if (feed_ == Feed::staged) host_ = transfer::pinned_memory(device, info.bytes());
@@ -75,9 +88,9 @@ public:
     }
 
     /// Called in the brick's turn at the device, so that no two bricks lend a halo at once.
-    Placed place() const {
+    Placed place() {
         if (feed_ == Feed::resident) {
-            return {voxels_of(*node_.store, device_), node_.info.whole()};
+            return {resident_.open(*node_.store, device_, !texels_, false), node_.info.whole()};
         }
         if (object_) return {own_voxels(), region_};
         const Loan<ConstVoxelSpan>& loan = loans_.front().loan;
@@ -89,6 +102,7 @@ public:
 
     /// Unmaps a file's pages before the next brick's are mapped.
     void release() {
+        resident_.close();
         if (feed_ == Feed::in_place && node_.layout.lending == Lending::mapped) {
             transfer::await_return(loans_.front().loan.voxels);
         }
@@ -114,16 +128,17 @@ private:
     std::optional<Memory> object_;
     Region region_;
     std::vector<Part> loans_;
+    Resident resident_;
 };
 
 /// Takes the bricks of the result from the device to the sink, by the placement's Drain.
 class Outlet {
 public:
-    Outlet(const Pass& pass, Drain drain, const Extent& largest, const Device& device)
-        : pass_(pass), drain_(drain), type_(pass.result_info().type), device_(device) {
+    Outlet(const Pass& pass, const Placement& placement, const Extent& largest, const Device& device)
+        : pass_(pass), placement_(placement.nodes[pass.results.front()]), drain_(placement.drain), type_(pass.result_info().type), device_(device) {
         const std::size_t bytes = voxel_count(pass.result().rows_of(largest)) * size_of(type_);
-        if (drain == Drain::shared || downloads()) buffer_ = transfer::working_buffer(device, bytes);
-        if (drain == Drain::staged) pinned_ = transfer::pinned_memory(device, bytes);
+        if (drain_ == Drain::shared || downloads()) buffer_ = transfer::working_buffer(device, bytes);
+        if (drain_ == Drain::staged) pinned_ = transfer::pinned_memory(device, bytes);
     }
 
     bool downloads() const { return drain_ == Drain::staged || drain_ == Drain::direct; }
@@ -138,7 +153,8 @@ public:
     std::optional<Placed> place(const Region& brick) {
         if (drain_ == Drain::none) return std::nullopt;
         if (drain_ == Drain::resident) {
-            return Placed{voxels_of(*pass_.store, device_), pass_.sink_region()};
+            const bool by_pointer = !placement_.is_texture && !placement_.slot;
+            return Placed{resident_.open(*pass_.store, device_, by_pointer, true), pass_.sink_region()};
         }
         if (drain_ != Drain::in_place) return Placed{Voxels::packed(*buffer_, type_, rows_of(brick)), brick};
         in_place_ = transfer::lend(device_, loan_);
@@ -151,6 +167,7 @@ public:
 
     /// Makes what the kernels wrote current in host memory.
     void settle(const Region& brick) {
+        resident_.close();
         if (drain_ == Drain::shared) {
             mapping_.emplace(transfer::on_upload_queue(*buffer_), MapMode::read,
                              byte_range(voxel_count(rows_of(brick)) * size_of(type_)));
@@ -188,6 +205,7 @@ private:
     Extent rows_of(const Region& brick) const { return pass_.result().rows_of(brick.extent); }
 
     const Pass& pass_;
+    const Placement::Node& placement_;
     Drain drain_;
     PixelType type_;
     Device device_;
@@ -196,6 +214,7 @@ private:
     Loan<VoxelSpan> loan_;
     std::optional<Voxels> in_place_;
     std::optional<RawMapping> mapping_;
+    Resident resident_;
 };
 
 class DeviceCarrier final : public Carrier {
@@ -203,7 +222,7 @@ public:
     DeviceCarrier(const Pass& pass, const Plan& plan, DeviceRun& device_run)
         : pass_(pass),
           device_run_(device_run),
-          outlet_(pass, device_run.placement.drain, plan.bricks.tile, device_run.target.device) {
+          outlet_(pass, device_run.placement, plan.bricks.tile, device_run.target.device) {
         for (std::size_t i = 0; i < pass.nodes.size(); ++i) {
             if (!pass.nodes[i].source) continue;
             inlets_.try_emplace(i, pass.nodes[i], device_run.placement.nodes[i], plan.survey.nodes[i].rows,
@@ -235,7 +254,7 @@ public:
             outlet_.unmap();
             std::vector<std::optional<Placed>> placed(pass_.nodes.size());
             placed[pass_.results.front()] = outlet_.place(load.brick);
-            for (const auto& [node, inlet] : inlets_) placed[node] = inlet.place();
+            for (auto& [node, inlet] : inlets_) placed[node] = inlet.place();
             device_run_.run(load.frame, load.brick, load.regions, std::move(placed), pulse, merge,
                             load.flags);
             outlet_.settle(load.brick);

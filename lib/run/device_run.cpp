@@ -141,7 +141,7 @@ private:
         std::vector<Brick> inputs;
         inputs.reserve(input_nodes.size());
         for (const std::size_t node : input_nodes)
-            inputs.push_back(brick_of(node, reads_textures(stage, device_run_.target)));
+            inputs.push_back(brick_of(node, device_run_.placement.reads_textures[index]));
         const Tables& tables = device_run_.tables_[device_run_.tables_of_[index]];
         const std::int64_t times = pass_.result_info().times;
         const Pass::Node& own = index < pass_.nodes.size() ? pass_.nodes[index] : pass_.result();

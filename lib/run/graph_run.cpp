@@ -15,7 +15,7 @@ namespace {
 
 bool uses_textures(const Placement& placement) {
     return std::ranges::any_of(placement.slots, &Placement::Slot::is_texture) ||
-           std::ranges::any_of(placement.nodes, &Placement::Node::fed_as_texture);
+           std::ranges::any_of(placement.nodes, &Placement::Node::is_texture);
 }
 
 std::string describe_feeds(const Pass& pass, const Placement& placement) {

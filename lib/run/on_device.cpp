@@ -94,14 +94,13 @@ std::shared_ptr<Sink> sink_like_a_texture(const Device& device, const VolumeInfo
 }
 
 DeviceChoice join_device_ends(const Work& work, const RunOptions& options) {
-    DeviceChoice choice{options.devices, options.path};
+    DeviceChoice choice{options.devices};
     std::vector<Memory> ends;
     for (const auto& node : work.nodes) {
         const Store* store = as_store(node->source);
         if (store != nullptr && store->voxels() != nullptr)
             transfer::require_readable(ends.emplace_back(store->voxels()->memory));
     }
-    const bool reads_texture = std::ranges::any_of(ends, &Memory::is_texture);
     for (const Action& action : work.actions) {
         const Store* store = as_store(action.sink);
         if (store == nullptr) continue;
@@ -113,14 +112,9 @@ DeviceChoice join_device_ends(const Work& work, const RunOptions& options) {
     }
     if (ends.empty()) return choice;
 
+    for (const Memory& end : ends) choice.held.push_back(transfer::hold(end));
     for (const Memory& end : ends) end.device().finish();
     if (choice.devices.empty()) choice.devices = {ends.front().device()};
-    // A GPU samples as fast as it reads a buffer, and here that saves a copy.
-    const DeviceInfo& first = choice.devices.front().info();
-    if (choice.path == Path::automatic && reads_texture && choice.devices.size() == 1 &&
-        first.kind == DeviceKind::gpu && first.max_texture != Extent{}) {
-        choice.path = Path::texture;
-    }
     return choice;
 }
 

@@ -10,11 +10,12 @@ std::shared_ptr<Sink> sink_like_a_texture(const Device& device, const VolumeInfo
 
 struct DeviceChoice {
     std::vector<Device> devices;
-    Path path;
+    /// Keeps the texels of the textures among the ends as they are.
+    std::vector<std::shared_ptr<void>> held{};
 };
 
 /// Checks the caller's buffers and textures among the ends of a graph, and waits for earlier commands on
-/// them. Returns the options' devices and path or, where none was chosen, those that suit these ends.
+/// them. Returns the options' devices or, where none was chosen, that of these ends.
 DeviceChoice join_device_ends(const Work& work, const RunOptions& options);
 
 }  // namespace volfilter

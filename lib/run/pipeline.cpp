@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "device/transfer.hpp"
 #include "plan/pass.hpp"
 #include "run/background.hpp"
 #include "run/pipeline_run.hpp"
@@ -67,7 +68,7 @@ Texture Pipeline::operator()(const Texture& input, const RunOptions& options) co
         VolumeInfo info = cropped(result->info, options.region.value_or(result->info.whole()));
         info.readers = readers_of(work);
         output = Texture::allocate(input.device(), info, HostMemory::automatic,
-                                   info.type == input.type() ? input.texels() : Texels::exact);
+                                   transfer::texels_after(input, info.type));
         Graph(work).write(result, as_sink(*output), options.region);
         if (options.output)
             Graph(work).write(result, std::make_shared<VolumeSink>(*options.output), options.region);

@@ -115,12 +115,11 @@ PipelineRun::Kept PipelineRun::plan_for(std::size_t turn, Work& work, const AnyV
     // A run that fails keeps nothing, since its passes may have stopped anywhere.
     Kept kept = std::move(kept_[turn]);
     const bool is_same =
-        kept.path == choice.path && std::ranges::equal(kept.devices, choice.devices, transfer::same_queue);
+        std::ranges::equal(kept.devices, choice.devices, transfer::same_queue);
     if (!kept.run || !is_same || !kept.run->adopt(work, goal)) {
-        kept = {nullptr, 0, choice.devices, choice.path};
+        kept = {nullptr, 0, choice.devices};
         RunOptions options = options_;
         options.devices = choice.devices;
-        options.path = choice.path;
         const Resources resources = resources_for(options, needs_device(work, work.agenda(goal)), monitor_);
         kept.run = std::make_unique<GraphRun>(schedule_for(work, goal, resources), resources, work.scratch);
         if (kept.run->is_first_of_its_kind()) rehearse_other_methods(work, resources);

@@ -36,7 +36,6 @@ private:
         std::unique_ptr<GraphRun> run{};
         std::size_t bytes = 0;
         std::vector<Device> devices{};
-        Path path = Path::automatic;
     };
 
     /// The plan that was kept for that turn, if it will do, or a new one.

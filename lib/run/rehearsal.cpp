@@ -27,9 +27,8 @@ public:
             const MapStage* stage = pass_.nodes[node].stage.get();
             if (stage == nullptr) continue;
             const Placement::Node& placed = placement_.nodes[node];
-            const Brick output = brick_of(node, !placed.slot && placement_.drain == Drain::resident &&
-                                                    pass_.store->voxels()->is_texture());
-            const std::vector<Brick> inputs = inputs_of(*stage, pass_.nodes[node].inputs);
+            const Brick output = brick_of(node, placed.is_texture);
+            const std::vector<Brick> inputs = inputs_of(node, pass_.nodes[node].inputs);
             Launch launch = launch_of(placed.launch, inputs, &output);
             attempt(*stage, launch);
             launch.compiling = Launch::Compiling::at_leisure;
@@ -38,7 +37,7 @@ public:
         }
         if (const Reduction* reduction = pass_.reduction.get())
             attempt(*reduction,
-                    launch_of(placement_.reduction_launch, inputs_of(*reduction, pass_.results), nullptr));
+                    launch_of(placement_.reduction_launch, inputs_of(pass_.nodes.size(), pass_.results), nullptr));
     }
 
 private:
@@ -74,10 +73,10 @@ private:
                 own.components};
     }
 
-    std::vector<Brick> inputs_of(const Stage& stage, const std::vector<std::size_t>& nodes) const {
+    std::vector<Brick> inputs_of(std::size_t reader, const std::vector<std::size_t>& nodes) const {
         std::vector<Brick> inputs;
         inputs.reserve(nodes.size());
-        for (const std::size_t node : nodes) inputs.push_back(brick_of(node, reads_textures(stage, target_)));
+        for (const std::size_t node : nodes) inputs.push_back(brick_of(node, placement_.reads_textures[reader]));
         return inputs;
     }
 
@@ -90,7 +89,7 @@ private:
 };
 
 /// Passes that agree in this most likely have the same programs.
-std::size_t hash_of(const Pass& pass, const Target& target) {
+std::size_t hash_of(const Pass& pass, const Target& target, const Placement& placement) {
     auto hash = static_cast<std::size_t>(target.path);
     const auto add = [&]<class T>(const T& part) { hash = hash * 1'000'003 ^ std::hash<T>{}(part); };
     for (const Pass::Node& node : pass.nodes) {
@@ -98,6 +97,7 @@ std::size_t hash_of(const Pass& pass, const Target& target) {
         add(node.info.type);
         if (node.stage) add(node.stage->cost(target));
     }
+    for (const Placement::Node& node : placement.nodes) add(node.is_texture);
     if (const Reduction* reduction = pass.reduction.get()) add(typeid(*reduction).name());
     return hash;
 }
@@ -112,7 +112,7 @@ bool rehearse_if_new(const Schedule& schedule, const std::vector<Target>& target
             for (const PlannedPass& planned : task.passes) {
                 if (i >= planned.plan.placements.size()) continue;
                 passes.push_back(&planned);
-                hash = hash * 31 + hash_of(planned.pass, targets[i]);
+                hash = hash * 31 + hash_of(planned.pass, targets[i], planned.plan.placements[i]);
             }
         }
         if (!detail::context_of(targets[i].device).programs.is_new(hash)) continue;

@@ -12,14 +12,18 @@ namespace {
 /// GPUs first: a volume of one brick goes to the first.
 std::vector<Target> targets_for(const RunOptions& options) {
     std::vector<Target> targets;
-    for (const Device& device : options.devices.empty() ? Device::select() : options.devices) {
-        // Stages write to buffers, so a sampler costs a copy before each of them; and a CPU emulates it.
+    const std::vector<Device> devices = options.devices.empty() ? Device::select() : options.devices;
+    for (const Device& device : devices) {
         const Path path = options.path == Path::automatic ? Path::buffer : options.path;
         if (path == Path::texture && device.info().max_texture == Extent{}) {
             throw DeviceError(fmt::format("{} has no 3D images; use --path buffer", device.info().name));
         }
         require_sound(device, false);
-        targets.push_back({device, path});
+        // A CPU emulates samplers. Devices that share a volume must give the same bits, which their samplers'
+        // filters do not.
+        const bool mixes = options.path == Path::automatic && devices.size() == 1 &&
+                           device.info().kind == DeviceKind::gpu && device.info().max_texture != Extent{};
+        targets.push_back({device, path, mixes});
     }
     std::stable_partition(targets.begin(), targets.end(),
                           [](const Target& target) { return target.device.info().kind == DeviceKind::gpu; });
@@ -60,7 +64,7 @@ Resources resources_for(const RunOptions& options, bool needs_device, Monitor& m
         const Target& target = resources.targets[i];
         monitor.log(fmt::format("device {}: {} ({}), path {}", i, target.device.info().name,
                                 to_string(target.device.info().kind),
-                                target.path == Path::texture ? "texture" : "buffer"));
+                                target.mixes_paths ? "by stage" : target.path == Path::texture ? "texture" : "buffer"));
     }
     return resources;
 }

@@ -5,6 +5,9 @@
 #include "core/text.hpp"
 #include "device/command.hpp"
 #include "device/memory/objects.hpp"
+#include "device/memory/texels.hpp"
+#include "device/transfer.hpp"
+#include "platform/system.hpp"
 
 namespace volfilter {
 namespace {
@@ -17,30 +20,6 @@ Region whole_of(const MemoryState& state) {
 
 const char* map_call(const MemoryState& state) {
     return state.image ? "clEnqueueMapImage" : "clEnqueueMapBuffer";
-}
-
-VoxelSpan enqueue_map(const Memory& memory, cl_map_flags flags, const Region& region, cl::Event& event) {
-    const MemoryState& state = *memory.state();
-    cl_command_queue queue = memory.device().native_queue();
-    const auto origin = detail::to_sizes(region.start);
-    const auto size = detail::to_sizes(region.extent);
-    VoxelSpan span =
-        VoxelSpan::packed(nullptr, state.image ? state.image->type : PixelType::uint8, region.extent);
-    cl_int code = CL_SUCCESS;
-    span.data = static_cast<std::byte*>(
-        state.image ? clEnqueueMapImage(queue, state.handle(), CL_FALSE, flags, origin.data(), size.data(),
-                                        &span.row_pitch, &span.slice_pitch, 0, nullptr, &event(), &code)
-                    : clEnqueueMapBuffer(queue, state.handle(), CL_FALSE, flags, origin[0], size[0], 0,
-                                         nullptr, &event(), &code));
-    check(code, map_call(state));
-    return span;
-}
-
-cl::Event enqueue_unmap(const Memory& memory, void* data) {
-    cl::Event event;
-    check(detail::try_unmap(detail::queue_of(memory.device()), memory.state()->handle, data, event),
-          "clEnqueueUnmapMemObject");
-    return event;
 }
 
 void claim(MemoryState& state, MapMode mode) {
@@ -62,6 +41,7 @@ void release(MemoryState& state, MapMode mode) {
 namespace detail {
 
 MemoryState::~MemoryState() {
+    pointer = {};  // before the memory that it stands on
     // One that may still be mapped is no spare.
     if (on_release && (!unmap_failed || made_by == HostMemory::use)) on_release(*this);
 }
@@ -131,6 +111,30 @@ void wait_for_map(const cl::Event& event, const char* call, const cl::CommandQue
     }
 }
 
+VoxelSpan enqueue_map(const Memory& memory, cl_map_flags flags, const Region& region, cl::Event& event) {
+    const MemoryState& state = *memory.state();
+    cl_command_queue queue = memory.device().native_queue();
+    const auto origin = to_sizes(region.start);
+    const auto size = to_sizes(region.extent);
+    VoxelSpan span =
+        VoxelSpan::packed(nullptr, state.image ? state.image->type : PixelType::uint8, region.extent);
+    cl_int code = CL_SUCCESS;
+    span.data = static_cast<std::byte*>(
+        state.image ? clEnqueueMapImage(queue, state.handle(), CL_FALSE, flags, origin.data(), size.data(),
+                                        &span.row_pitch, &span.slice_pitch, 0, nullptr, &event(), &code)
+                    : clEnqueueMapBuffer(queue, state.handle(), CL_FALSE, flags, origin[0], size[0], 0,
+                                         nullptr, &event(), &code));
+    check(code, map_call(state));
+    return span;
+}
+
+cl::Event enqueue_unmap(const Memory& memory, void* data) {
+    cl::Event event;
+    check(try_unmap(queue_of(memory.device()), memory.state()->handle, data, event),
+          "clEnqueueUnmapMemObject");
+    return event;
+}
+
 cl::Event update_host(const Memory& memory) {
     cl::Event mapped;
     return enqueue_unmap(memory, enqueue_map(memory, CL_MAP_READ, whole_of(*memory.state()), mapped).data);
@@ -155,6 +159,7 @@ HostMemory Memory::host_memory() const {
 }
 
 _cl_mem* Memory::native() const {
+    detail::make_exact(*this);
     state_->is_exposed = true;
     return state_->handle();
 }
@@ -180,8 +185,16 @@ RawMapping::RawMapping(const Memory& memory, MapMode mode, const Region& region)
                      part.slice_pitch};
             return;
         }
+        if (state.is_biased() || state.may_become_exact()) {
+            memory.device().finish();
+            start_ = region.start;
+            decoded_ = system::allocate(voxel_count(region.extent) * size_of(state.image->type));
+            span_ = VoxelSpan::packed(decoded_.get(), state.image->type, region.extent);
+            if (mode != MapMode::discard) transfer::download({memory, span_.type}, start_, span_);
+            return;
+        }
         cl::Event event;
-        span_ = enqueue_map(memory, flags.at(static_cast<std::size_t>(mode)), region, event);
+        span_ = detail::enqueue_map(memory, flags.at(static_cast<std::size_t>(mode)), region, event);
         detail::wait_for_map(event, map_call(state), detail::queue_of(memory.device()), state.handle,
                              span_.data);
     } catch (...) {
@@ -191,7 +204,7 @@ RawMapping::RawMapping(const Memory& memory, MapMode mode, const Region& region)
 }
 
 RawMapping::RawMapping(RawMapping&& other) noexcept
-    : memory_(std::move(other.memory_)), mode_(other.mode_), span_(std::exchange(other.span_, {})) {}
+    : memory_(std::move(other.memory_)), mode_(other.mode_), span_(std::exchange(other.span_, {})), decoded_(std::move(other.decoded_)), start_(other.start_) {}
 
 RawMapping::~RawMapping() {
     try {
@@ -203,10 +216,14 @@ RawMapping::~RawMapping() {
 void RawMapping::unmap() {
     if (span_.data == nullptr) return;
     MemoryState& state = *memory_.state();
-    void* const data = std::exchange(span_.data, nullptr);
+    const VoxelSpan span = span_;
+    span_.data = nullptr;
     try {
-        if (state.const_loan.data == nullptr)
-            detail::wait_for_command(enqueue_unmap(memory_, data), "clEnqueueUnmapMemObject");
+        if (const auto decoded = std::move(decoded_)) {
+            if (mode_ != MapMode::read) transfer::upload(span, {memory_, span.type}, start_);
+        } else if (state.const_loan.data == nullptr) {
+            detail::wait_for_command(detail::enqueue_unmap(memory_, span.data), "clEnqueueUnmapMemObject");
+        }
     } catch (...) {
         state.unmap_failed = true;
         throw;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
+#include <mutex>
 #include <optional>
 
 #include "device/context.hpp"
@@ -32,8 +34,23 @@ struct MemoryState {
     std::optional<VolumeInfo> image;
     /// Of an RGBA texture, whose `image` has each texel for one `uint32`.
     std::optional<VolumeInfo> colours;
-    Texels texels = Texels::exact;
+    std::atomic<Texels> texels = Texels::exact;  ///< as they are stored
+    Texels asked_texels = Texels::exact;
     bool alpha = false;  ///< CL_A rather than CL_R
+
+    /// See texels.hpp for these.
+    bool is_biased() const { return texels == Texels::normalized && lowest_value(image->type) < 0; }
+    bool may_become_exact() const { return asked_texels == Texels::automatic && texels == Texels::normalized; }
+    std::mutex changing;
+    std::condition_variable let_go;
+    int holders = 0;
+
+    /// A buffer over an image's own memory, where the driver is known to leave that in one place.
+    struct Pointer {
+        std::shared_ptr<MemoryState> buffer;
+        VoxelSpan voxels{};
+    };
+    Pointer pointer;  ///< guarded by `changing`
 
     static constexpr int mapped_for_writing = -1;
     std::atomic<int> mappings{0};  ///< the number that read, or `mapped_for_writing`
@@ -61,6 +78,10 @@ cl_int try_unmap(const cl::CommandQueue& queue, const cl::Memory& object, void* 
 /// Waits for a map, and undoes it if that fails.
 void wait_for_map(const cl::Event& event, const char* call, const cl::CommandQueue& queue,
                   const cl::Memory& object, void* data);
+
+/// A buffer counts as one row of bytes. The span is good once the event has ended.
+VoxelSpan enqueue_map(const Memory& memory, cl_map_flags flags, const Region& region, cl::Event& event);
+cl::Event enqueue_unmap(const Memory& memory, void* data);
 
 /// Enqueues a map and an unmap, after which lent host memory is current.
 cl::Event update_host(const Memory& memory);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/tiling.hpp"
 #include "device/memory/memory_state.hpp"
 
 /// Making OpenCL buffers and images.
@@ -18,6 +19,15 @@ std::shared_ptr<MemoryState> make_image(const Device& device, cl_mem_flags flags
 /// Null if the memory is on loan already in another form.
 std::shared_ptr<MemoryState> lend_image(const Device& device, const Loan<ConstVoxelSpan>& loan,
                                         const VolumeInfo& info, Texels texels, bool read_only);
+
+/// Whole slices of some mebibytes, in multiples of `slice_multiple`: the pieces in which an image is filled.
+inline Tiling slabs_of(const VolumeInfo& info, std::int64_t slice_multiple) {
+    constexpr std::int64_t slab_bytes = 16 << 20;
+    const Extent& extent = info.extent;
+    const auto slice_bytes = static_cast<std::int64_t>(info.bytes()) / extent.z;
+    const std::int64_t depth = round_up(ceil_div(slab_bytes, slice_bytes), slice_multiple);
+    return {info.whole(), {extent.x, extent.y, std::min(depth, extent.z)}};
+}
 
 inline std::array<std::size_t, 3> to_sizes(const Index& index) {
     return {static_cast<std::size_t>(index.x), static_cast<std::size_t>(index.y),

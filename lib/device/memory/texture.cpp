@@ -6,7 +6,9 @@
 #include "device/memory/colour_texels.hpp"
 #include "device/memory/loans.hpp"
 #include "device/memory/objects.hpp"
+#include "device/memory/texels.hpp"
 #include "device/memory/texture_loading.hpp"
+#include "device/transfer.hpp"
 
 namespace volfilter {
 namespace {
@@ -15,10 +17,12 @@ struct ChannelType {
     cl_channel_type code;
     PixelType type;
     Texels texels;
+
+    bool is_biased() const { return texels == Texels::normalized && lowest_value(type) < 0; }
 };
 
-// SNORM is left out: it reads the two lowest values as one.
-constexpr std::array<ChannelType, 9> channel_types{{
+// The last two are biased, and CL_LUMINANCE; see texels.hpp.
+constexpr std::array<ChannelType, 11> channel_types{{
     {CL_UNSIGNED_INT8, PixelType::uint8, Texels::exact},
     {CL_SIGNED_INT8, PixelType::int8, Texels::exact},
     {CL_UNSIGNED_INT16, PixelType::uint16, Texels::exact},
@@ -28,20 +32,22 @@ constexpr std::array<ChannelType, 9> channel_types{{
     {CL_FLOAT, PixelType::float32, Texels::exact},
     {CL_UNORM_INT8, PixelType::uint8, Texels::normalized},
     {CL_UNORM_INT16, PixelType::uint16, Texels::normalized},
+    {CL_UNORM_INT8, PixelType::int8, Texels::normalized},
+    {CL_UNORM_INT16, PixelType::int16, Texels::normalized},
 }};
 
 cl::ImageFormat format_for(const Device& device, PixelType type, Texels texels) {
     for (const ChannelType& channel : channel_types) {
         if (channel.type != type || channel.texels != texels) continue;
+        if (channel.is_biased()) return {CL_LUMINANCE, channel.code};
         for (const cl_channel_order order : {CL_R, CL_A}) {
             const cl::ImageFormat format(order, channel.code);
             if (order == CL_R && !device.info().red_textures) continue;
             if (detail::context_of(device).supports(format)) return format;
         }
-        throw DeviceError(fmt::format("{} has no one-channel 3D images of {}; use --path buffer",
-                                      device.info().name, to_string(type)));
     }
-    throw ArgumentError(fmt::format("normalized texels are for uint8 and uint16, not {}", to_string(type)));
+    throw DeviceError(fmt::format("{} has no one-channel 3D images of {}; use --path buffer",
+                                  device.info().name, to_string(type)));
 }
 
 detail::TextureContents contents_of(const Volume& volume) {
@@ -79,18 +85,25 @@ void require_texture_fits(const Device& device, const VolumeInfo& info) {
 std::shared_ptr<MemoryState> make_image(const Device& device, cl_mem_flags flags, const VolumeInfo& info,
                                         Texels texels, const ConstVoxelSpan& host) {
     require_texture_fits(device, info);
-    if (texels == Texels::automatic) texels = Texels::exact;
     const auto size = to_sizes(info.extent);
-    const cl::ImageFormat format = format_for(device, info.type, texels);
     auto state = std::make_shared<MemoryState>();
-    state->handle =
-        make<cl::Image3D>("clCreateImage", context_of(device).handle(), flags, format, size[0], size[1],
-                          size[2], host.row_pitch, host.slice_pitch, const_cast<std::byte*>(host.data));
     state->bytes = info.bytes();
     state->made_by = strategy_of(flags);
     state->image = info;
-    state->texels = texels;
+    state->asked_texels = texels;
+    state->texels = stored_texels(device, info.type, texels, state->made_by == HostMemory::use);
+    const cl::ImageFormat format = format_for(device, info.type, state->texels);
     state->alpha = format.image_channel_order == CL_A;
+    const bool fills_later = state->is_biased() && host.data != nullptr;
+    const ConstVoxelSpan given = fills_later ? ConstVoxelSpan{} : host;
+    state->handle = make<cl::Image3D>("clCreateImage", context_of(device).handle(),
+                                      fills_later ? flags & ~cl_mem_flags{CL_MEM_COPY_HOST_PTR} : flags, format, size[0], size[1],
+                          size[2], given.row_pitch, given.slice_pitch, const_cast<std::byte*>(given.data));
+    if (fills_later) {
+        // A span that is packed may leave its pitches to the driver.
+        transfer::upload(host.row_pitch == 0 ? ConstVoxelSpan::packed(host.data, host.type, host.extent) : host,
+                         transfer::Voxels::of({device, state}), {});
+    }
     return state;
 }
 
@@ -154,11 +167,12 @@ Texture Texture::adopt(const Device& device, _cl_mem* image, const Geometry& geo
     }
     const bool one_channel = format.image_channel_order == CL_R || format.image_channel_order == CL_A;
     for (const ChannelType& channel : channel_types) {
-        if (!one_channel || channel.code != format.image_channel_data_type) continue;
+        const bool in_order = channel.is_biased() ? format.image_channel_order == CL_LUMINANCE : one_channel;
+        if (!in_order || channel.code != format.image_channel_data_type) continue;
         state->image = {
             {side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), side(CL_IMAGE_DEPTH)}, channel.type, geometry};
         state->bytes = state->image->bytes();
-        state->texels = channel.texels;
+        state->texels = state->asked_texels = channel.texels;
         state->alpha = format.image_channel_order == CL_A;
         return {device, state};
     }
@@ -180,13 +194,19 @@ Future<Volume> Texture::read() const {
     const auto slot = detail::make_slot<Volume>();
     std::byte* into = slot->emplace(*state()->image).mutable_frame(0).data;
     constexpr const char* call = "clEnqueueReadImage";
+    const auto held = detail::hold_texels(*this);
     cl::Event event;
     check(
         clEnqueueReadImage(device().native_queue(), state()->handle(), CL_FALSE, detail::to_sizes({}).data(),
                            detail::to_sizes(extent()).data(), 0, 0, into, 0, nullptr, &event()),
         call);
-    Future<Volume> texels(detail::keeping(detail::future_of(std::move(event), call), slot).completion(),
-                          slot);
+    Future<Volume> texels(detail::keeping(detail::future_of(std::move(event), call), slot).completion(), slot);
+    if (state()->is_biased()) {
+        return texels.then([slot](const Volume& /*biased*/) {
+            detail::flip_bias((*slot)->mutable_frame(0));
+            return **slot;
+        });
+    }
     if (!state()->colours) return texels;
     return texels.then([colours = info()](const Volume& all) { return detail::colours_of(all, colours); });
 }

@@ -9,7 +9,7 @@ struct TextureContents {
     VolumeInfo info;
     /// Asked for whole slices, in order, in multiples of `slice_multiple`.
     std::function<void(const Region&, const VoxelSpan&)> read;
-    /// Gives the frame where it lies. May be empty.
+    /// Gives the frame where it lies. Without it, the texture is writable.
     std::function<Loan<ConstVoxelSpan>()> lend;
     std::int64_t slice_multiple = 1;
 };

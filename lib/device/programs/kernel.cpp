@@ -86,8 +86,8 @@ public:
         if (!linear_sampler_ || !integer_texture_ || filterable_texture_) return;
         index_ = *integer_texture_;
         refuse(
-            "is an integer texture, which a linear sampler cannot read; make it with Texels::normalized, or "
-            "of float32");
+            "is an integer texture, which a linear sampler cannot read; make it with Texels::normalized and "
+            "read it with vf_sample, or make it of float32");
     }
 
     detail::Epilogue epilogue() {
@@ -233,15 +233,24 @@ _cl_kernel* Kernel::native() const {
 
 Future<void> Kernel::launch(const Grid& grid, const Argument* arguments, std::size_t count) const {
     if (!compiled_) return detail::finished_future();
-    detail::CompiledKernel& kernel = *compiled_;
-    if (count != kernel.signature.size()) {
+    if (count != compiled_->signature.size()) {
         std::string declared;
-        for (const KernelParameter& parameter : kernel.signature) {
+        for (const KernelParameter& parameter : compiled_->signature) {
             declared += (declared.empty() ? "" : ", ") + parameter.declaration();
         }
-        throw ArgumentError(fmt::format("kernel {}({}) takes {} arguments, and was given {}", kernel.name,
-                                        declared, kernel.signature.size(), count));
+        throw ArgumentError(fmt::format("kernel {}({}) takes {} arguments, and was given {}", compiled_->name,
+                                        declared, compiled_->signature.size(), count));
     }
+    std::optional<detail::TextureFit> fit;
+    if (compiled_->source) fit.emplace(*compiled_, arguments, count);
+    const bool samples_by_reading = fit && !fit->options().empty();
+    std::shared_ptr<detail::CompiledKernel> chosen = compiled_;
+    if (samples_by_reading) {
+        KernelSource source = *compiled_->source;
+        source.options += fit->options();
+        chosen = detail::context_of(device_).programs.get(device_, source, compiled_->name);
+    }
+    detail::CompiledKernel& kernel = *chosen;
     const Extent group = group_of(grid, kernel);
     cl_command_queue queue = device_.native_queue();
 
@@ -250,8 +259,8 @@ Future<void> Kernel::launch(const Grid& grid, const Argument* arguments, std::si
     cl::Event event;
     {
         const std::lock_guard lock(kernel.mutex);
-        for (std::size_t i = 0; i < count; ++i) binder.bind(i, arguments[i]);
-        binder.require_filterable();
+        for (std::size_t i = 0; i < count; ++i) binder.bind(i, fit ? fit->argument(i) : arguments[i]);
+        if (!samples_by_reading) binder.require_filterable();
         if (voxel_count(grid.size()) == 0) return detail::finished_future();
         const cl_int code = clEnqueueNDRangeKernel(
             queue, kernel.handle(), grid.dimensions(), nullptr, detail::to_sizes(grid.size()).data(),

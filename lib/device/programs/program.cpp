@@ -16,17 +16,21 @@ namespace volfilter::detail {
 namespace {
 
 std::shared_ptr<CompiledKernel> kernel_in(const BuiltProgram& program, const cl::Device& device,
-                                          const std::string& name, const std::string& file_name) {
+                                          const std::string& name, const KernelSource& source) {
     const auto signature = program.signatures.find(name);
     if (signature == program.signatures.end()) {
         std::string names;
         for (const auto& entry : program.signatures) names += (names.empty() ? "" : ";") + entry.first;
-        throw ArgumentError(fmt::format("{} has no kernel named '{}'; it has: {}", file_name, name, names));
+        throw ArgumentError(fmt::format("{} has no kernel named '{}'; it has: {}", source.file_name, name, names));
     }
     auto kernel = std::make_shared<CompiledKernel>();
     kernel->handle = make<cl::Kernel>("clCreateKernel", program.handle, name.c_str());
     kernel->name = name;
     kernel->signature = signature->second;
+    if (std::ranges::count(kernel->signature, KernelParameter::Kind::image, &KernelParameter::kind) > 0) {
+        kernel->source = source;
+        kernel->image_use = ImageUse::of(source);
+    }
     std::array<std::size_t, 3> required{};
     check(kernel->handle.getWorkGroupInfo(device, CL_KERNEL_WORK_GROUP_SIZE, &kernel->max_group_size),
           "clGetKernelWorkGroupInfo");
@@ -59,7 +63,7 @@ public:
         }
         if (!is_built()) await(lock);
         if (const auto known = kernels_.find(name); known != kernels_.end()) return known->second;
-        return kernels_[name] = kernel_in(built_, context.device(), name, source_.file_name);
+        return kernels_[name] = kernel_in(built_, context.device(), name, source_);
     }
 
     /// Whether it has been built for the cache, and is no longer there.

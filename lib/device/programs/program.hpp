@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "device/programs/compile_queue.hpp"
+#include "device/programs/image_use.hpp"
 #include "device/programs/signature.hpp"
 #include "volfilter/kernel.hpp"
 
@@ -22,6 +23,9 @@ struct CompiledKernel {
     Signature signature;
     std::size_t max_group_size = 1;
     Extent required_group;  ///< zero without reqd_work_group_size
+    /// These two are known only of a kernel that takes an image.
+    std::optional<KernelSource> source;
+    ImageUse image_use;
 };
 
 class Program;

@@ -97,6 +97,7 @@ public:
     double cost(const Target& /*target*/) const override {
         return 100 * static_cast<double>(voxel_count(Region{{}, {1, 1, 1}}.grown(reach()).extent));
     }
+    bool writes_textures() const override { return true; }
     std::vector<std::byte> table() const override { return to_table(values_); }
 
     void rehearse(const Launch& launch) const override { run(launch); }
