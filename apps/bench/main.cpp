@@ -7,9 +7,10 @@
 int main(int argc, char** argv) try {
     using namespace volfilter::bench;
     const std::map<std::string, void (*)(const Settings&)> suites{
-        {"paths", time_paths},      {"loader", time_loader},     {"launch", time_launch},
-        {"budget", time_budget},    {"scale", time_scale},       {"pinned", time_pinned},
-        {"memory", measure_memory}, {"prepared", time_prepared}, {"slider", time_slider}, {"frames", time_frames}};
+        {"paths", time_paths},      {"loader", time_loader},        {"launch", time_launch},
+        {"budget", time_budget},    {"scale", time_scale},          {"pinned", time_pinned},
+        {"memory", measure_memory}, {"prepared", time_prepared},    {"slider", time_slider},
+        {"frames", time_frames},    {"overtaking", time_overtaking}};
     Settings settings;
     std::vector<std::string> chosen{"memory", "loader", "launch", "prepared", "budget", "scale"};
     CLI::App app("Times volfilter on the device that VOLFILTER_DEVICE names, and checks the results.");
@@ -22,7 +23,8 @@ int main(int argc, char** argv) try {
         ->capture_default_str();
     app.add_option("--steps", settings.steps, "What the paths are timed with, each as one word");
     app.add_option("--volume", settings.volume, "The scan that the frames show")->capture_default_str();
-    app.add_option("--cube", settings.cube, "Resamples it to int16 of this side, with noise")->check(CLI::Range(32, 2048));
+    app.add_option("--cube", settings.cube, "Resamples it to int16 of this side, with noise")
+        ->check(CLI::Range(32, 2048));
     app.add_option("--picture", settings.picture, "The side of a frame")->capture_default_str();
     app.add_option("--pictures", settings.pictures, "A folder for the first frame of each row");
     CLI::App* steps =

@@ -15,8 +15,8 @@ struct Settings {
     std::vector<std::string> steps{
         "gaussian 2vox",           "mean 7vox",     "median 1vox",          "median 2vox", "dilate 3vox",
         "dilate 7vox --shape box", "gradient 1vox", "rotate 30deg --axis z"};
-    /// For the frames: a scan, the side of the cube that it is resampled to or 0, the side of a frame, and a folder
-    /// for the first of each row or nothing.
+    /// For the frames: a scan, the side of the cube that it is resampled to or 0, the side of a frame, and a
+    /// folder for the first of each row or nothing.
     std::string volume = "/usr/share/mricron/templates/ch2.nii.gz";
     std::int64_t cube = 0;
     std::int64_t picture = 512;
@@ -56,6 +56,7 @@ void time_prepared(const Settings& settings);
 /// It shows something only if the caches are empty.
 void time_slider(const Settings& settings);
 void time_frames(const Settings& settings);
+void time_overtaking(const Settings& settings);
 void time_loader(const Settings& settings);
 void time_budget(const Settings& settings);
 void time_scale(const Settings& settings);
