@@ -7,10 +7,10 @@
 int main(int argc, char** argv) try {
     using namespace volfilter::bench;
     const std::map<std::string, void (*)(const Settings&)> suites{
-        {"paths", time_paths},      {"loader", time_loader},        {"launch", time_launch},
-        {"budget", time_budget},    {"scale", time_scale},          {"pinned", time_pinned},
-        {"memory", measure_memory}, {"prepared", time_prepared},    {"slider", time_slider},
-        {"frames", time_frames},    {"overtaking", time_overtaking}};
+        {"paths", time_paths},      {"loader", time_loader},         {"launch", time_launch},
+        {"budget", time_budget},    {"scale", time_scale},           {"pinned", time_pinned},
+        {"memory", measure_memory}, {"prepared", time_prepared},     {"slider", time_slider},
+        {"frames", time_frames},    {"overtaking", time_overtaking}, {"surface", time_ct_surface}};
     Settings settings;
     std::vector<std::string> chosen{"memory", "loader", "launch", "prepared", "budget", "scale"};
     CLI::App app("Times volfilter on the device that VOLFILTER_DEVICE names, and checks the results.");
@@ -30,12 +30,18 @@ int main(int argc, char** argv) try {
     CLI::App* steps =
         app.add_subcommand("steps", "INPUT OUTPUT STEP...: times those steps on volumes in memory");
     steps->prefix_command();
+    CLI::App* mesh = app.add_subcommand("mesh", "INPUT [OPTION]...: times a surface, for surfaces.py");
+    mesh->prefix_command();
     std::vector<std::string> served;
     CLI::App* serve = app.add_subcommand("serve", "Times the steps on its standard input, for gpu.py");
     serve->add_option("words", served, "INPUT OUTPUT")->expected(2)->required();
     CLI11_PARSE(app, argc, argv);
     if (steps->parsed()) {
         time_steps(settings, steps->remaining());
+        return 0;
+    }
+    if (mesh->parsed()) {
+        time_surface(settings, mesh->remaining());
         return 0;
     }
     if (serve->parsed()) {

@@ -49,6 +49,10 @@ void time_steps(const Settings& settings, const std::vector<std::string>& words)
 /// seconds.
 void serve_timings(const Settings& settings, const std::vector<std::string>& words);
 
+/// For surfaces.py. `words` are an input file, and the options of `mesh`. Prints the seconds from host array
+/// to mesh, and the mesh's triangles, area and volume.
+void time_surface(const Settings& settings, const std::vector<std::string>& words);
+
 /// Each prints a table, and throws if results disagree.
 void time_paths(const Settings& settings);
 void time_launch(const Settings& settings);
@@ -57,6 +61,7 @@ void time_prepared(const Settings& settings);
 void time_slider(const Settings& settings);
 void time_frames(const Settings& settings);
 void time_overtaking(const Settings& settings);
+void time_ct_surface(const Settings& settings);
 void time_loader(const Settings& settings);
 void time_budget(const Settings& settings);
 void time_scale(const Settings& settings);

@@ -20,6 +20,7 @@
 #include "volfilter/filters/restoration.hpp"
 #include "volfilter/filters/segmentation.hpp"
 #include "volfilter/filters/smoothing.hpp"
+#include "volfilter/filters/surface.hpp"
 #include "volfilter/filters/voxelwise.hpp"
 
 #pragma GCC visibility push(default)

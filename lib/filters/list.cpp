@@ -24,6 +24,7 @@ Catalogue filter_catalogue() {
         Register, MotionCorrect, N4,
         Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
         Reconstruct,
+        Surface,
         Stats, Histogram, LabelStats, Compare, Project,
         Slice, Render, Colormap, Overlay,
         KernelFilter,

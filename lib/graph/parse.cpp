@@ -47,12 +47,18 @@ private:
         return !done() && words_[next_].size() > 1 && words_[next_][0] == '-' && !at_number();
     }
 
+    bool at_file(const Parameter& parameter) const {
+        return parameter.type == "file" && !done() && !at_option() &&
+               std::ranges::count(catalogue_.steps, words_[next_], &StepInfo::name) == 0;
+    }
+
     void argument(const StepInfo& info, const Parameter& parameter, void* filter) {
         if (parameter.role == Parameter::Role::argument) {
             if (done())
                 throw ArgumentError(fmt::format("its {} ({}) is missing", parameter.name, parameter.type));
             info.set(filter, parameter, words_[next_++], catalogue_);
-        } else if (parameter.role == Parameter::Role::optional_argument && at_number()) {
+        } else if (parameter.role == Parameter::Role::optional_argument &&
+                   (at_number() || at_file(parameter))) {
             // No step begins with a digit, so this word is meant for the argument, and its faults are told.
             info.set(filter, parameter, words_[next_++], catalogue_);
         }

@@ -58,6 +58,7 @@ public:
         return has_fractions_ || (evidence() >= 4096 && flatness() < 0.3) ||
                (evidence() >= ample_evidence && flatness() < 0.5);
     }
+    bool are_two_values() const { return !has_fractions_ && counts_.size() <= 2; }
     bool have_fractions() const { return has_fractions_; }
     bool are_a_scan() const { return are_surely_none() && (has_fractions_ || counts_.size() > 2); }
     bool are_full() const { return counts_.size() >= most_values; }
@@ -132,6 +133,11 @@ Patches patches_of(Source& source, Messages& messages, std::int64_t enough) {
 std::optional<double> flatness_of_labels(Source& source, Messages& messages) {
     const Patches patches = patches_of(source, messages, std::numeric_limits<std::int64_t>::max());
     return patches.are_labels() ? std::optional(patches.flatness()) : std::nullopt;
+}
+
+bool is_flat_or_two_valued(Source& source, Messages& messages) {
+    const Patches patches = patches_of(source, messages, std::numeric_limits<std::int64_t>::max());
+    return patches.are_labels() || patches.are_two_values();
 }
 
 bool belies_its_mark(Source& source, Messages& messages) {

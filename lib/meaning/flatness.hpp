@@ -12,6 +12,9 @@ namespace volfilter::meaning {
 /// It reads only until it has seen enough to tell that they are not, which for a scan is a few rows.
 std::optional<double> flatness_of_labels(Source& source, Messages& messages);
 
+/// Whether it looks so, or has no more than two whole values, as a mask does.
+bool is_flat_or_two_valued(Source& source, Messages& messages);
+
 /// Whether a source that is marked as labels holds fractions, or one that is marked as a mask looks like a
 /// scan. Programs copy a header to what they compute, and its mark with it.
 bool belies_its_mark(Source& source, Messages& messages);

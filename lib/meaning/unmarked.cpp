@@ -41,11 +41,16 @@ std::shared_ptr<Source> to_examine(const Work& work, const Node& node) {
     return can_be_read_twice(*origin) ? real_values(origin) : nullptr;
 }
 
-std::optional<double> flatness_if_unmarked(Graph& graph, const Node& node) {
+/// The same, unless anything tells what the values are.
+std::shared_ptr<Source> unmarked_source(const Work& work, const Node& node) {
     const VolumeInfo& info = node->info;
     const bool is_known =
         info.content != Content::intensity || !info.meaning.unit.empty() || !info.meaning.gradients.empty();
-    const auto source = is_known ? nullptr : to_examine(graph.work(), node);
+    return is_known ? nullptr : to_examine(work, node);
+}
+
+std::optional<double> flatness_if_unmarked(Graph& graph, const Node& node) {
+    const auto source = unmarked_source(graph.work(), node);
     return source ? flatness_of_labels(*source, graph.messages()) : std::nullopt;
 }
 
@@ -58,6 +63,11 @@ void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
 
 bool looks_like_labels(Graph& graph, const Node& node) {
     return flatness_if_unmarked(graph, node).has_value();
+}
+
+bool looks_like_labels_or_mask(Graph& graph, const Node& node) {
+    const auto source = unmarked_source(graph.work(), node);
+    return source && is_flat_or_two_valued(*source, graph.messages());
 }
 
 void require_no_unmarked_labels(Graph& graph, const Node& node) {

@@ -14,6 +14,9 @@ bool looks_like_labels(Graph& graph, const Node& node);
 /// an input that looks like labels, though nothing marks it as such.
 void require_no_unmarked_labels(Graph& graph, const Node& node);
 
+/// For a step that can take nothing else. False too if the values are not an input's, or may not be examined.
+bool looks_like_labels_or_mask(Graph& graph, const Node& node);
+
 /// For a step that is about to take the values for labels, or a mask, because a file says so. Throws if they
 /// are plainly none.
 void require_true_mark(Graph& graph, const Node& node);

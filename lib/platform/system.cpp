@@ -103,6 +103,12 @@ std::shared_ptr<std::byte> allocate(std::size_t bytes) {
     return {static_cast<std::byte*>(pages), [bytes](std::byte* start) { munmap(start, bytes); }};
 }
 
+void prefer_huge_pages(void* start, std::size_t bytes) {
+    constexpr std::size_t huge_page = 2 << 20;
+    if (std::align(huge_page, huge_page, start, bytes) != nullptr)
+        madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
 void offer_back(std::byte* block, std::size_t bytes) {
     madvise(block, bytes, MADV_FREE);
 }

@@ -15,6 +15,9 @@ namespace volfilter::system {
 /// Zeroed, aligned memory. Large blocks go back to the system as soon as they are released.
 std::shared_ptr<std::byte> allocate(std::size_t bytes);
 
+/// Asks for large pages for memory that has not been touched yet, as `allocate` does for its own.
+void prefer_huge_pages(void* start, std::size_t bytes);
+
 /// Lets the system take the pages of a large block from `allocate`, should it need them before they are next
 /// written.
 void offer_back(std::byte* block, std::size_t bytes);

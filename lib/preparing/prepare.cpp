@@ -29,6 +29,9 @@ std::vector<PixelType> or_usual(const std::vector<PixelType>& types) {
 void run_on_sample(const SampleJob& job, const RunOptions& options) {
     const auto sink = std::make_shared<VolumeSink>(Volume());
     PipelineRun(options, PipelineRun::Plans::drop).run([&](Work& work) {
+        // So that a step whose result could go to a file does without one.
+        work.hands_over_values =
+            std::ranges::any_of(job.pipeline.steps(), [](const Step& step) { return step.info().measures; });
         work.lower_into(job.pipeline.steps(), as_source(preparing::sample_scan(job.type)), sink,
                         std::nullopt);
         const auto saves = [&](const Action& action) {

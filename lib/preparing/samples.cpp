@@ -45,6 +45,7 @@ const std::map<std::string_view, std::vector<std::string_view>> jobs_by_step{
     {"crop", {"crop 1:20,:,:"}},
     {"threshold", {"threshold otsu", "threshold 60"}},
     {"label", {"threshold 60 label"}},
+    {"mesh", {"mesh --iso 60", "threshold 60 mesh", "threshold 60 label mesh"}},
     {"stats", {"stats", "stats --mask mask"}},
     {"label-stats",
      {"threshold 60 label-stats", "threshold 60 label-stats --intensity @input",

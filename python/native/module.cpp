@@ -166,13 +166,22 @@ nb::list rows_of(const Report& report) {
     return rows;
 }
 
-/// For each array of a report, its name, its type, its shape and a copy of its bytes.
+/// Copying a mesh would take longer than making it. Nothing else reads it, so the caller may write to it.
+nb::object shared_bytes(const Report& report, const void* data, std::size_t bytes) {
+    const nb::capsule owner(new std::any(report.value),
+                            [](void* held) noexcept { delete static_cast<std::any*>(held); });
+    return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(const_cast<void*>(data), {bytes}, owner));
+}
+
+/// For each array of a report, its name, its type, its shape and its bytes.
 nb::list arrays_of(const Report& report) {
     nb::list arrays;
     for (const auto& [name, type, shape, data] : report.arrays) {
         const auto bytes =
             std::accumulate(shape.begin(), shape.end(), size_of(type), std::multiplies<std::size_t>());
-        arrays.append(nb::make_tuple(name, std::string(to_string(type)), shape, nb::bytes(data, bytes)));
+        const nb::object memory =
+            report.kind == "mesh" && bytes > 0 ? shared_bytes(report, data, bytes) : nb::bytes(data, bytes);
+        arrays.append(nb::make_tuple(name, std::string(to_string(type)), shape, memory));
     }
     return arrays;
 }

@@ -25,6 +25,7 @@ from ._found import FoundArray
 from ._futures import Future, submit
 from ._io import read, write
 from ._meaning import Gradient
+from ._mesh import Mesh
 from ._options import Progress, Report
 from ._pipeline import Pipeline
 from ._prepare import prepare
@@ -45,6 +46,7 @@ __all__ = [
     "FoundArray",
     "Future",
     "Gradient",
+    "Mesh",
     "MissingFileError",
     "OutOfMemoryError",
     "Pipeline",

@@ -108,7 +108,7 @@ class Attendant:
                     report.arrays = {"matrix": transform.matrix[:3]} if transform.is_linear else {}
                 else:
                     report.arrays = {
-                        key: np.frombuffer(data, dtype).reshape(shape).copy()
+                        key: np.require(np.frombuffer(data, dtype).reshape(shape), requirements="W")
                         for key, dtype, shape, data in arrays
                     }
                 self.reports.append(report)

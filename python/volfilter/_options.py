@@ -9,6 +9,7 @@ from ._devices import Device
 from ._file import Path
 from ._lengths import Length
 from ._meaning import Content
+from ._mesh import Mesh
 from ._transform import Transform
 
 
@@ -51,9 +52,11 @@ class Report(_Table):
 
     @property
     def value(self) -> Any:
-        """A number, or one for each channel; a row or a list of them; a Transform; or the named arrays."""
+        """A number, or one for each channel; a row or a list of them; a Transform; a Mesh; or named arrays."""
         if self._transform:
             return self._transform
+        if self.kind == "mesh":
+            return Mesh(**self.arrays)
         if self.arrays:
             return SimpleNamespace(**self.arrays)
         if self.kind == "number":

@@ -79,6 +79,8 @@ LINES = [
         "--name found --interpolation nearest --initial 1,0,0,0.3,0,1,0,0,0,0,1,0 --convention ras"
         for metric in ("ncc", "mi")
     ),
+    "mesh iso.ply --iso 120 --smooth 1",
+    "calc floor(v/64) treat-as labels mesh labels.stl --smooth 2",
     "stats histogram",
     "cast float32 divide 3 stats histogram threshold otsu",
     "gaussian 1vox compare @input",
