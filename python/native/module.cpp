@@ -1,4 +1,5 @@
 // volfilter._core: what the Python package needs of the library. Its types are in volfilter/_core.pyi.
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -170,7 +171,8 @@ nb::list rows_of(const Report& report) {
 nb::object shared_bytes(const Report& report, const void* data, std::size_t bytes) {
     const nb::capsule owner(new std::any(report.value),
                             [](void* held) noexcept { delete static_cast<std::any*>(held); });
-    return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(const_cast<void*>(data), {bytes}, owner));
+    return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(const_cast<void*>(data), {bytes}, owner))
+        .attr("data");
 }
 
 /// For each array of a report, its name, its type, its shape and its bytes.

@@ -91,7 +91,7 @@ class ReadOptions: ...
 class RunOptions: ...
 
 # step, columns, rows, whether more parts follow, whether there is always one row
-_Array = tuple[str, str, list[int], bytes]
+_Array = tuple[str, str, list[int], bytes | memoryview]
 _Part = tuple[str, list[str], list[dict[str, Any]], bool, bool, str, str, list[_Array] | Transform]
 
 class Job:

@@ -52,7 +52,7 @@ class Report(_Table):
 
     @property
     def value(self) -> Any:
-        """A number, or one for each channel; a row or a list of them; a Transform; a Mesh; or named arrays."""
+        """A number, or one for each channel; a row or a list of them; a Transform; a Mesh; or arrays."""
         if self._transform:
             return self._transform
         if self.kind == "mesh":

@@ -12,7 +12,7 @@ namespace {
 
 /// A tile numbers its triangles, up to 12 for each cell, in 32 bits.
 constexpr std::int64_t most_tile_cells = 1 << 28;
-constexpr std::int64_t least_tile_voxels = 2048;
+constexpr std::int64_t least_tile_voxels = 512;
 
 }  // namespace
 
@@ -22,7 +22,10 @@ Extraction::Extraction(const Recipe& recipe, PixelType type, Ends ends)
 /// A GPU has a brick on both sides of the bus.
 bool Extraction::fits(const Extent& tile, const Room& room) const {
     const Region middle{{0, (recipe_.size.y - tile.y) / 2, (recipe_.size.z - tile.z) / 2}, tile};
-    const std::size_t brick = voxel_count(Sweep::needs(recipe_, middle).extent) * size_of(type_);
+    const Extent needed = Sweep::needs(recipe_, middle).extent;
+    // Part of a file's slice is rounded out to pages at both ends.
+    const std::size_t brick =
+        voxel_count(needed) * size_of(type_) + (tile.y < recipe_.size.y ? 4096 * needed.z : 0);
     return voxel_count(tile + Extent{2, 2, 2}) <= most_tile_cells &&
            Sweep::scratch(recipe_, tile) + Sweep::host_memory(tile) +
                    (tile == recipe_.size ? 2 : 3) * brick <=
