@@ -115,6 +115,8 @@ def keyword_of(name: str, parameter: Parameter) -> Keyword:
 def default_of(type_name: str, word: str) -> str:
     if type_name == "flag":
         return str(word == "true")
+    if (type_name, word) == ("number,...", "none"):
+        return "()"
     try:
         value = ast.literal_eval(word)  # a number, or several
     except (ValueError, SyntaxError):

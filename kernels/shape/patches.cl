@@ -35,20 +35,31 @@ INLINE bool is_within(const Brick* in, int axis, int position, int count) {
     return position >= 0 && position + count <= in->volume_extent[axis];
 }
 
+INLINE int end_within(const Brick* in, int axis, int position, int is_flat) {
+    return is_flat ? 8 : lesser(in->volume_extent[axis] - position, 8);
+}
+
 OUT_OF_LINE void stage_at_border(Staged* tile, global const Bits* input, const Brick* in, int3 from, int3 flat) {
-    PLAIN_LOOP for (int row = 0; row < 64; ++row) {
-        const int y = flat.y ? 0 : from.y + row % 8;
-        const int z = flat.z ? 0 : from.z + row / 8;
-        tile->rows[row] = 0;
-        if (!is_within(in, 1, y, 1) || !is_within(in, 2, z, 1)) continue;
-        const long start = offset_of(in, in->origin[0], y, z) - in->origin[0];
+    // The part of the tile that lies within the volume. Along a flat axis that is all, with no step.
+    const int3 step = 1 - flat;
+    const int3 begin = (int3)(greater(-from.x, 0), greater(-from.y, 0), greater(-from.z, 0)) * step;
+    const int3 end = (int3)(end_within(in, 0, from.x, flat.x), end_within(in, 1, from.y, flat.y),
+                            end_within(in, 2, from.z, flat.z));
+    const int3 first = (from + begin) * step;
+    input += offset_of(in, first.x, first.y, first.z);
+    const long pitch = in->row_pitch * step.y;
+    ROLLED_LOOP for (int i = 0; i < 512; ++i) tile->voxels[i] = 0;
+    PLAIN_LOOP for (int z = begin.z; z < end.z; ++z, input += in->slice_pitch * step.z) {
         if (is_within(in, 0, from.x, 8)) {
-            tile->rows[row] = load_Row(input + (start + from.x));
+            PLAIN_LOOP for (int y = begin.y; y < end.y; ++y) tile->rows[8 * z + y] = load_Row(input + (y - begin.y) * pitch);
             continue;
         }
-        PLAIN_LOOP for (int i = 0; i < 8; ++i) {
-            const int x = flat.x ? 0 : from.x + i;
-            if (is_within(in, 0, x, 1)) tile->voxels[8 * row + i] = input[start + x];
+        PLAIN_LOOP for (int x = begin.x; x < end.x; ++x) {
+            global const Bits* column = input + (x - begin.x) * step.x;
+#pragma unroll
+            for (int y = 0; y < 8; ++y) {
+                if (y >= begin.y && y < end.y) tile->voxels[64 * z + 8 * y + x] = column[(y - begin.y) * pitch];
+            }
         }
     }
 }

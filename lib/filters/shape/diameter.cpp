@@ -3,6 +3,7 @@
 #include "filters/shape/diameter.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace volfilter::shape {
@@ -19,69 +20,105 @@ Eigen::Vector3d as_vector(const std::array<double, 3>& point) {
 Diameter::Diameter(const Eigen::Matrix3d& axes, std::size_t memory, const std::string& scratch,
                    Messages& messages)
     : axes_(axes),
+      longest_half_(axes.colwise().norm().maxCoeff() / 2),
       messages_(messages),
       voxels_(memory / 4, scratch),
       vertices_(memory / 2, scratch),
       bounds_(memory / 4, scratch) {}
 
-void Diameter::add(const Index& voxel) {
-    const Eigen::Vector3d at =
-        axes_ * Eigen::Vector3d(static_cast<double>(voxel.x), static_cast<double>(voxel.y),
-                                static_cast<double>(voxel.z));
-    box_.extend(at);
-    voxels_.set(voxel_count_++, {at.x(), at.y(), at.z()});
-}
+double Diameter::of(std::uint64_t tiles, const std::function<Tile(std::uint64_t)>& tile_at) {
+    // One voxel of each tile shows which tiles are worth opening.
+    forget_voxels();
+    for (std::uint64_t i = 0; tiles > 32 && i < tiles; ++i) add(tile_at(i), 1);
+    Eigen::Vector3d middle = Eigen::Vector3d::Zero();
+    const auto square_of = [&](const Tile& tile) { return (in_world(tile.origin) - middle).squaredNorm(); };
+    double skipped = 0;
+    if (voxel_count_ > 0) {
+        const Estimate rough = estimate();
+        // With that shift, the origins stand for the tiles' centres.
+        middle = rough.middle - in_world({7, 7, 7}) / 2;
+        double radius = 0;
+        for (const Index& corner : {Index{4, 4, 4}, Index{-4, 4, 4}, Index{4, -4, 4}, Index{4, 4, -4}})
+            radius = std::max(radius, in_world(corner).norm());
+        double most = 0;
+        for (std::uint64_t i = 0; i < tiles; ++i) most = std::max(most, square_of(tile_at(i)));
+        skipped = std::pow(std::max(rough.length - std::sqrt(most) - 2 * radius, 0.0), 2);
+        forget_voxels();
+    }
+    for (std::uint64_t i = 0; i < tiles; ++i) {
+        if (const Tile tile = tile_at(i); square_of(tile) >= skipped) add(tile, 512);
+    }
 
-double Diameter::take() {
-    keep_outer_vertices();
+    const Estimate known = estimate();
+    best_ = known.length * known.length;
+    keep_outer_vertices(known);
     const Part all{1, 0, vertex_count_};
     if (vertex_count_ > vertices_in_a_leaf) enclose(all);
     search(all, all);
-    voxel_count_ = 0;
-    box_.setEmpty();
     return std::sqrt(best_);
 }
 
-void Diameter::keep_outer_vertices() {
-    const Eigen::Vector3d middle = box_.center();
-    const auto voxel = [&](std::uint64_t i) -> Eigen::Vector3d { return as_vector(voxels_.get(i)) - middle; };
-    const Eigen::Matrix3d halves = axes_ / 2;
-    const Eigen::Array3d half_squares = halves.colwise().squaredNorm().transpose();
-    const double longest_half = std::sqrt(half_squares.maxCoeff());
-    // A voxel whose square from some point is less than this has no vertex at that distance from it.
-    const auto too_near = [&](double distance) {
-        return std::pow(std::max(distance - longest_half, 0.0), 2);
-    };
-    // The vertex that is farthest from a point.
-    const auto farthest = [&](const Eigen::Vector3d& from) -> Eigen::Vector3d {
-        double most = -1;
-        double skipped = 0;
-        Eigen::Vector3d found = from;
-        for (std::uint64_t i = 0; i < voxel_count_; ++i) {
-            const Eigen::Vector3d step = voxel(i) - from;
-            if (step.squaredNorm() < skipped) continue;
-            const Eigen::Array3d along = halves.transpose() * step;
-            const Eigen::Array3d squares = step.squaredNorm() + 2 * along.abs() + half_squares;
-            if (squares.maxCoeff() <= most) continue;
-            int axis = 0;
-            most = squares.maxCoeff(&axis);
-            skipped = too_near(std::sqrt(most));
-            found = from + step + std::copysign(1.0, along[axis]) * halves.col(axis);
-        }
-        return found;
-    };
-    const Eigen::Vector3d outermost = farthest(Eigen::Vector3d::Zero());
-    const Eigen::Vector3d opposite = farthest(outermost);
-    best_ = (farthest(opposite) - opposite).squaredNorm();
+Eigen::Vector3d Diameter::in_world(const Index& voxel) const {
+    return axes_ * Eigen::Vector3d(static_cast<double>(voxel.x), static_cast<double>(voxel.y),
+                                   static_cast<double>(voxel.z));
+}
 
-    const double least = std::max(std::sqrt(best_) - outermost.norm(), 0.0);
+void Diameter::add(const Tile& tile, int most) {
+    for (int z = 0; z < 8; ++z) {
+        for (std::uint64_t bits = tile.voxels[z]; bits != 0; bits &= bits - 1) {
+            const int bit = std::countr_zero(bits);
+            const Eigen::Vector3d at = in_world(tile.origin + Index{bit % 8, bit / 8, z});
+            box_.extend(at);
+            voxels_.set(voxel_count_++, {at.x(), at.y(), at.z()});
+            if (--most == 0) return;
+        }
+    }
+}
+
+void Diameter::forget_voxels() {
+    voxel_count_ = 0;
+    box_.setEmpty();
+}
+
+double Diameter::too_near(double distance) const {
+    return std::pow(std::max(distance - longest_half_, 0.0), 2);
+}
+
+Eigen::Vector3d Diameter::farthest_vertex(const Eigen::Vector3d& from) {
+    const Eigen::Array3d half_squares = axes_.colwise().squaredNorm().transpose() / 4;
+    double most = -1;
+    double skipped = 0;
+    Eigen::Vector3d found = from;
+    for (std::uint64_t i = 0; i < voxel_count_; ++i) {
+        const Eigen::Vector3d step = as_vector(voxels_.get(i)) - from;
+        if (step.squaredNorm() < skipped) continue;
+        const Eigen::Array3d along = axes_.transpose() * step;
+        const Eigen::Array3d squares = step.squaredNorm() + along.abs() + half_squares;
+        if (squares.maxCoeff() <= most) continue;
+        int axis = 0;
+        most = squares.maxCoeff(&axis);
+        skipped = too_near(std::sqrt(most));
+        found = from + step + std::copysign(0.5, along[axis]) * axes_.col(axis);
+    }
+    return found;
+}
+
+Diameter::Estimate Diameter::estimate() {
+    const Eigen::Vector3d middle = box_.center();
+    const Eigen::Vector3d outermost = farthest_vertex(middle);
+    const Eigen::Vector3d opposite = farthest_vertex(outermost);
+    return {middle, (outermost - middle).norm(), (farthest_vertex(opposite) - opposite).norm()};
+}
+
+void Diameter::keep_outer_vertices(const Estimate& known) {
+    const double least = std::max(known.length - known.reach, 0.0);
     const double skipped = too_near(least);
     vertex_count_ = 0;
     for (std::uint64_t i = 0; i < voxel_count_; ++i) {
-        const Eigen::Vector3d at = voxel(i);
+        const Eigen::Vector3d at = as_vector(voxels_.get(i)) - known.middle;
         if (at.squaredNorm() < skipped) continue;
         for (int side = 0; side < 6; ++side) {
-            const Eigen::Vector3d vertex = at + (side % 2 == 0 ? 1.0 : -1.0) * halves.col(side / 2);
+            const Eigen::Vector3d vertex = at + (side % 2 == 0 ? 0.5 : -0.5) * axes_.col(side / 2);
             if (vertex.squaredNorm() > least * least)
                 vertices_.set(vertex_count_++, {vertex.x(), vertex.y(), vertex.z()});
         }

@@ -155,15 +155,14 @@ private:
         PositionSums positions;
         for (std::uint64_t i = own.begin; i < own.end; ++i) {
             const ShapePatch& patch = patches[i];
-            const Index origin = origin_of(patch.place);
             area_steps += patch.area;
             excess += patch.excess;
-            positions.add(patch, origin);
-            for (int z = 0; z < 8; ++z) {
-                for (std::uint64_t bits = patch.corners[z]; bits != 0; bits &= bits - 1)
-                    diameter.add(origin + Index{std::countr_zero(bits) % 8, std::countr_zero(bits) / 8, z});
-            }
+            positions.add(patch, origin_of(patch.place));
         }
+        const auto corners_of = [&](std::uint64_t i) {
+            const ShapePatch& patch = patches[own.begin + i];
+            return Diameter::Tile{origin_of(patch.place), patch.corners};
+        };
         if (positions.sums[0] <= 0) throw Error("the labels changed while their shapes were measured");
         const double volume =
             static_cast<double>(48 * positions.sums[0] + excess) / 48 * std::abs(axes_.determinant());
@@ -178,8 +177,9 @@ private:
         };
         return {owner,
                 0,
-                {volume, area, std::cbrt(36 * std::numbers::pi * volume * volume) / area, diameter.take(),
-                 axis(2), axis(1), axis(0), axis(1) / axis(2), axis(0) / axis(2)}};
+                {volume, area, std::cbrt(36 * std::numbers::pi * volume * volume) / area,
+                 diameter.of(own.size(), corners_of), axis(2), axis(1), axis(0), axis(1) / axis(2),
+                 axis(0) / axis(2)}};
     }
 
     Eigen::Matrix3d axes_;
