@@ -11,25 +11,8 @@ import pyclesperanto as cle
 import SimpleITK as sitk
 from case import Case, Operation
 from peers import CC3D, CLE, DIP, EDT, FASTMORPH, ITK, SCIPY, THREADS
+from samples import ball, foam, noise
 from scipy import ndimage
-
-
-def ball(image: sitk.Image) -> sitk.Image:
-    """Nine tenths of the volume wide."""
-    side = image.GetWidth()
-    z, y, x = (axis - side / 2 for axis in np.ogrid[:side, :side, :side])
-    return sitk.GetImageFromArray((x**2 + y**2 + z**2 < (0.45 * side) ** 2).astype(np.uint8))
-
-
-def noise(image: sitk.Image) -> sitk.Image:
-    """Half of the voxels."""
-    return sitk.GetImageFromArray(np.random.default_rng(0).integers(0, 2, image.GetSize(), np.uint8))
-
-
-def foam(image: sitk.Image) -> sitk.Image:
-    """Smoothed noise: blobs some ten voxels thick, which fill a third of the volume."""
-    smooth = sitk.SmoothingRecursiveGaussian(sitk.Cast(noise(image), sitk.sitkFloat32), 3)
-    return sitk.Greater(smooth, float(np.percentile(sitk.GetArrayViewFromImage(smooth), 67)))
 
 
 def maurer(mask: sitk.Image) -> sitk.Image:

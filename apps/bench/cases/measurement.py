@@ -7,36 +7,9 @@ import diplib as dip
 import numpy as np
 import SimpleITK as sitk
 from case import Case
-from numpy.typing import ArrayLike
 from peers import DIP, ITK, NUMPY, SCIPY
+from samples import balls, labels, present, shifted, table
 from scipy import ndimage
-
-
-def table(rows: ArrayLike) -> sitk.Image:
-    return sitk.GetImageFromArray(np.array(rows, np.float64, ndmin=2))
-
-
-@cache
-def balls(side: int, shift: int) -> sitk.Image:
-    """Labelled balls, 20 voxels wide and 24 apart: 1,331 at a side of 256."""
-    z, y, x = np.ogrid[:side, :side, shift : side + shift]
-    inside = sum((axis % 24 - 11.5) ** 2 for axis in (z, y, x)) < 100
-    numbers = 1 + x // 24 + (side // 24 + 1) * (y // 24 + (side // 24 + 1) * (z // 24))
-    return sitk.GetImageFromArray((numbers * inside).astype(np.uint32))
-
-
-@cache
-def present(side: int) -> list[int]:
-    both = [sitk.GetArrayViewFromImage(balls(side, shift)) for shift in (0, 2)]
-    return [int(label) for label in np.unique(both)[1:]]
-
-
-def labels(image: sitk.Image) -> sitk.Image:
-    return balls(image.GetWidth(), 0)
-
-
-def shifted(image: sitk.Image) -> sitk.Image:
-    return balls(image.GetWidth(), 2)
 
 
 @cache

@@ -8,9 +8,8 @@ import numpy as np
 import SimpleITK as sitk
 import surface_distance
 from case import Case
-from cases.masks import ball, foam
-from cases.measurement import labels, present, shifted, table
 from peers import ITK, SURFACES
+from samples import ball, foam, labels, present, shifted, table
 
 SURFACE_COLUMNS = "hausdorff hausdorff95 surface_dice"
 
