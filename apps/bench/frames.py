@@ -23,6 +23,8 @@ HEAD = "/usr/share/mricron/templates/ch2.nii.gz"
 FRAMES_OF_TURN = 7
 ELEVATION = 15
 ZOOM = 1.4
+SLICE_SIDE = 512
+SLICE_NORMAL = (0.3, 0.5, 0.8)
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ def image_of(scan: Any) -> Any:
     image = vtk.vtkImageData()
     image.SetDimensions(scan.shape)
     image.SetSpacing(scan.header.get_zooms())
-    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(np.asarray(scan.dataobj).ravel("F"), deep=True))
+    image.GetPointData().SetScalars(
+        numpy_support.numpy_to_vtk(np.asarray(scan.dataobj).ravel("F"), deep=True)
+    )
     return image
 
 
@@ -54,7 +58,11 @@ def ray_caster(image: Any, side: int, threads: int, ramp: tuple[float, float] | 
     mapper.SetImageSampleDistance(1)
     # Ours is half a voxel: the same where voxels are cubes, and otherwise no longer.
     mapper.SetSampleDistance(max(image.GetSpacing()) / 2)
-    opacity, colour, look = vtk.vtkPiecewiseFunction(), vtk.vtkColorTransferFunction(), vtk.vtkVolumeProperty()
+    opacity, colour, look = (
+        vtk.vtkPiecewiseFunction(),
+        vtk.vtkColorTransferFunction(),
+        vtk.vtkVolumeProperty(),
+    )
     if ramp:
         opacity.AddSegment(0.15 * top, 0, ramp[0] * top, ramp[1])
         colour.AddRGBSegment(0.15 * top, 0.8, 0.6, 0.5, top, 1, 1, 1)
@@ -98,6 +106,34 @@ def ray_caster(image: Any, side: int, threads: int, ramp: tuple[float, float] | 
     return Peer(draw, difference)
 
 
+def reslicer(image: Any, threads: int) -> Peer:
+    into = np.divide(SLICE_NORMAL, np.linalg.norm(SLICE_NORMAL))
+    right = np.cross((0, -1, 0), into)
+    right /= np.linalg.norm(right)
+    pixel = np.multiply(image.GetDimensions(), image.GetSpacing()).max() / SLICE_SIDE
+    reslice = vtk.vtkImageReslice()
+    reslice.SetInputData(image)
+    reslice.SetEnableSMP(False)  # whose backend is sequential unless one is chosen
+    reslice.SetNumberOfThreads(threads)
+    reslice.SetInterpolationModeToLinear()
+    reslice.SetResliceAxesDirectionCosines(*right, *np.cross(into, right), *into)
+    reslice.SetOutputSpacing(pixel, pixel, 1)
+    reslice.SetOutputOrigin(*[-pixel * (SLICE_SIDE - 1) / 2] * 2, 0)
+    reslice.SetOutputExtent(0, SLICE_SIDE - 1, 0, SLICE_SIDE - 1, 0, 0)
+
+    def draw(frame: int) -> None:
+        reslice.SetResliceAxesOrigin(
+            np.add(image.GetCenter(), (0, 0, 1.3 * (frame % 20) * image.GetSpacing()[2]))
+        )
+        reslice.Update()
+
+    def difference(ours: NDArray[Any]) -> float:
+        theirs = numpy_support.vtk_to_numpy(reslice.GetOutput().GetPointData().GetScalars())
+        return float(np.abs(theirs.astype(float) - ours.ravel("F")).mean() / image.GetScalarRange()[1])
+
+    return Peer(draw, difference)
+
+
 def picture_in(path: Path) -> NDArray[Any]:
     values = np.asarray(nib.load(path).dataobj)  # type: ignore[attr-defined]
     return np.stack([values[name] for name in values.dtype.names], -1) if values.dtype.names else values
@@ -126,6 +162,7 @@ def main() -> None:
     image = image_of(nib.load(options.volume))
     caster = partial(ray_caster, image, options.picture, options.threads)
     peers: dict[str, Callable[[], Peer]] = {
+        "Oblique slice of 512x512": partial(reslicer, image, options.threads),
         "Shaded rendering": partial(caster, (0.3, 0.9)),
         "Shaded rendering, translucent": partial(caster, (1, 0.2)),
         "Maximum projection": partial(caster, None),
@@ -138,7 +175,9 @@ def main() -> None:
             text=True,
         )
         rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line.startswith("| ")]
-        print(f"| {rows[0][0]} | volfilter | VTK {vtk.__version__} | Times as fast | By processor time | Difference |")
+        print(
+            f"| {rows[0][0]} | volfilter | VTK {vtk.__version__} | Times as fast | By processor time | Difference |"
+        )
         print("|---|---|---|---|---|---|")
         for name, took, processor in rows[1:]:
             if name not in peers:
@@ -146,7 +185,9 @@ def main() -> None:
                 continue
             peer = peers[name]()
             theirs = [1e3 * seconds for seconds in seconds_of(peer, options.runs)]
-            gains = [other / float(own.split()[0]) for other, own in zip(theirs, (took, processor), strict=True)]
+            gains = [
+                other / float(own.split()[0]) for other, own in zip(theirs, (took, processor), strict=True)
+            ]
             peer.draw(0)
             difference = peer.difference(picture_in(Path(folder, f"{name}.nii")))
             print(

@@ -90,13 +90,33 @@ INLINE int reach_of(const Brick* brick, const Sampling* sampling, int3 first, in
     return is_within ? WITHIN : is_beyond ? BEYOND : ASTRIDE;
 }
 
+// The voxels so far from those of a point will be read soon. A plane crosses the rows of a volume, so a processor
+// cannot see them coming. Neighbouring lanes ask for different rows of their cells.
+INLINE void fetch_cells_ahead(INPUT_MEMORY input, const Brick* in, const Sampling* sampling, Point point, long way) {
+#ifdef CLANG_VECTORS
+    const Place place = cell_of(in, sampling, point).place;
+#pragma unroll
+    for (int lane = 0; lane < LANES; ++lane) {
+        global const Input* const row = input + way + (lane & 1) * in->row_pitch + (lane >> 1 & 1) * in->slice_pitch;
+        __builtin_prefetch((const void*)(size_t)(row + place[lane]), 0, 2);
+    }
+#endif
+}
+
 // One layer of a column of vectors.
 INLINE void sample_column(INPUT_MEMORY input, const Brick* in, const Sampling* sampling, Point point, int height,
                           int reach, Samples* samples, Ints* inside) {
     const Point to_next = way_for(sampling, 0, 1, 0);
+    long to_next_column = 0;
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis) {
+        const long pitch = axis == 0 ? 1 : axis == 1 ? in->row_pitch : in->slice_pitch;
+        to_next_column += ((long)(way_along(sampling, axis, LANES, 0, 0) + (1UL << 31)) >> 32) * pitch;
+    }
     if (reach == WITHIN) {
         point.axis[0].is_interior = point.axis[1].is_interior = point.axis[2].is_interior = true;
         PLAIN_LOOP for (int y = 0; y < height; ++y, point = moved(point, to_next)) {
+            fetch_cells_ahead(input, in, sampling, point, to_next_column);
             inside[y] = -1;
             samples[y] = interpolate(input, in, sampling, point);
         }

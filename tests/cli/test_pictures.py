@@ -134,7 +134,7 @@ def test_a_ct_is_filled_with_air(volfilter, data, result):
 
 @pytest.mark.parametrize("name", ["in.nii.gz", "in.zarr"])
 def test_a_volume_larger_than_the_budget(volfilter, tmp_path, save, result, name):
-    save("in.nii", np.tile(NOISE, (6, 5, 9)))
+    save("in.nii", np.tile(NOISE, (6, 5, 9)), GRIDS["mirrored"])
     volfilter("in.nii", "-o", name)
     least = "3MiB" if name.endswith("gz") else "12MiB"
     for plane in ["coronal", "1,1,1 --slab 3mm", "axial --at 9,9,30vox --size 20x20 --pixel 1mm"]:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "filters/pictures/band.hpp"
 #include "frameworks/resample_points.hpp"
 #include "frameworks/wide/codes.hpp"
 #include "volfilter/extend/common.hpp"
@@ -71,10 +72,11 @@ bool lies_between_voxels(const Plane& plane, const Extent& volume) {
     return points_of(plane, {}, volume, PixelType::uint8).spans_any();
 }
 
-Node sample_plane(Graph& graph, const Node& input, const Plane& plane, const PlaneSampling& how,
+Node sample_plane(Graph& graph, const Node& volume, const Plane& plane, const PlaneSampling& how,
                   VolumeInfo result) {
     result.validate();
     frameworks::require_fill(Border::constant, how.fill, result.type, true);
+    const Node input = band_around(graph, volume, plane);
     if (!is_native(input->info.type)) {
         if (plane.samples == 1)
             return frameworks::resample(graph, input, {plane.to_input, how.interpolation, how.fill}, result);

@@ -17,7 +17,7 @@ bool lies_between_voxels(const Plane& plane, const Extent& volume);
 
 /// Gives the values that `frameworks::resample` does, folded through the slab. Unlike there, neither the
 /// program nor the size of what a brick needs depends on where the plane lies, so a viewer can move it.
-Node sample_plane(Graph& graph, const Node& input, const Plane& plane, const PlaneSampling& how,
+Node sample_plane(Graph& graph, const Node& volume, const Plane& plane, const PlaneSampling& how,
                   VolumeInfo result);
 
 }  // namespace volfilter::pictures

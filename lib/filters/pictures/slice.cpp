@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "filters/geometry/sampling.hpp"
+#include "filters/pictures/band.hpp"
 #include "filters/pictures/plane_sampling.hpp"
 #include "frameworks/wide/terms.hpp"
 #include "meaning/display_range.hpp"
@@ -53,9 +54,9 @@ Node sliced(Graph& graph, const Node& input, const Slice& slice, const pictures:
         return picked;
     }
     if (!slice.interpolation) meaning::require_no_unmarked_labels(graph, input);
-    const Node values = frameworks::wide::narrowed(
-        graph,
-        meaning::fit_to_average(graph, input, averages ? "use --mode max" : "use --interpolation label"));
+    const Node numbers =
+        meaning::fit_to_average(graph, input, averages ? "use --mode max" : "use --interpolation label");
+    const Node values = frameworks::wide::narrowed(graph, pictures::band_around(graph, numbers, plane));
     how.interpolation = Interpolation::linear;
     result.type = averages && info.content != Content::colour ? PixelType::float32 : values->info.type;
     result.content = Content::intensity;
