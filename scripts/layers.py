@@ -40,8 +40,12 @@ PUBLIC = {
 GRAPH = {f"extend/{stem}.hpp" for stem in ("graph", "stage", "value")}
 """The headers for the writers of filters that are no frameworks."""
 BINDINGS = {"itk", "volfilter"}
-JOINS = {"lib/io/catalogue.cpp": "filters", "include/volfilter/catalogue.hpp": "filters"}
-"""The one list of all steps, and the writing of a transform in any format."""
+JOINS = {
+    "lib/io/catalogue.cpp": "filters",
+    "include/volfilter/catalogue.hpp": "filters",
+    "lib/io/preview": "filters",
+}
+"""The one list of all steps, the writing of a transform in any format, and a preview, which steps draw."""
 SPEAKS_OPENCL = ("lib/device/", "include/volfilter/opencl.hpp", "lib/filters/convolution/fft.cpp")
 
 
@@ -61,10 +65,11 @@ def layer_of(name: str) -> str | None:
 
 def faults_of(path: str) -> list[str]:
     own = layer_of(path.partition("/")[2])
+    joined = JOINS.get(path, JOINS.get(path.rpartition("/")[0]))
     faults = []
     for name in re.findall(r'^#include ["<](.+)[">]', (ROOT / path).read_text(), re.MULTILINE):
         other = layer_of(name)
-        if own in BELOW and other not in (None, own, JOINS.get(path), *BELOW[own]):
+        if own in BELOW and other not in (None, own, joined, *BELOW[own]):
             faults.append(f"{path} is of {own}, and includes {name} of {other}")
         if path.startswith("include/") and other and not name.startswith("volfilter/"):
             faults.append(f"{path} is public, and includes {name}")

@@ -14,7 +14,7 @@ namespace volfilter {
 Catalogue catalogue(const ReadOptions& options) {
     Catalogue all = filter_catalogue();
     all.steps.insert(std::ranges::find(all.steps, &step_info<Use>()) + 1, &step_info<Save>());
-    all.steps.push_back(&step_info<Preview>());
+    all.steps.insert(std::ranges::find(all.steps, &step_info<Overlay>()) + 1, &step_info<Preview>());
     all.open = [options](const std::string& path) {
         const std::string name = text::lower(path);
         const bool raw = name.ends_with(".raw") || name.ends_with(".raw.gz");

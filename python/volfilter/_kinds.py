@@ -232,6 +232,10 @@ FORMS: dict[str, list[Form]] = {
     ],
     "percentile%": [_text('text such as "99%"')],
     "low..high": [Form("tuple[float, float]", "a pair (low, high)", _is_pair, _pair(".."))],
+    "level width": [
+        Form("tuple[float, float]", "a pair (level, width)", _is_pair, _pair(" ")),
+        _text('text such as "40 400"'),
+    ],
     "low high": [
         Form(
             "tuple[float | str, float | str] | str",

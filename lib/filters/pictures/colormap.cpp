@@ -19,15 +19,6 @@ namespace {
 
 using frameworks::Expression;
 
-/// A flat picture gets the last colour if its value is above zero, and else the first.
-Levels usable_levels(double low, double high) {
-    if (!(low <= high)) return {};
-    low = std::clamp<double>(low, -FLT_MAX, FLT_MAX);
-    high = std::clamp<double>(high, -FLT_MAX, FLT_MAX);
-    if (low < high) return {low, high};
-    return low > 0 ? Levels{0, low} : Levels{low, low + std::max(-low, 1.0)};
-}
-
 Value<std::vector<Levels>> levels_within(Graph& graph, const Node& values, const IntensityRange& range) {
     std::vector<double> percents;
     for (const Intensity& end : {range.low, range.high}) {
@@ -89,6 +80,14 @@ Node brightness_of(Graph& graph, const Node& colour) {
 }
 
 }  // namespace
+
+Levels usable_levels(double low, double high) {
+    if (!(low <= high)) return {};
+    low = std::clamp<double>(low, -FLT_MAX, FLT_MAX);
+    high = std::clamp<double>(high, -FLT_MAX, FLT_MAX);
+    if (low < high) return {low, high};
+    return low > 0 ? Levels{0, low} : Levels{low, low + std::max(-low, 1.0)};
+}
 
 Shading shading_of(Graph& graph, const Node& input, const Colormap& map) {
     const VolumeInfo& info = input->info;

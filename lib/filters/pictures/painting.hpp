@@ -22,6 +22,9 @@ struct Levels {
     double high = 1;
 };
 
+/// From any two values. A flat picture gets the last colour if its value is above zero, and else the first.
+Levels usable_levels(double low, double high);
+
 /// How values become colours. Each channel has a ramp and levels, and their colours add up.
 struct Shading {
     /// Null for black.

@@ -9,9 +9,6 @@
 namespace volfilter::pictures {
 namespace {
 
-// PALETTE_CYCLE in palette.cl. It is prime, so that labels 100, 256 or 1000 apart differ.
-constexpr std::int64_t palette_cycle = 251;
-
 // After a few plain colours, each is the one that is farthest from all before it (Glasbey et al., 2007),
 // among those that are neither dark nor grey.
 std::vector<Meaning::Colour> distinct_colours() {

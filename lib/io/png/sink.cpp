@@ -24,7 +24,7 @@ public:
         const Extent& extent = info.extent;
         if (std::min({extent.x, extent.y, extent.z}) > 1) {
             throw ArgumentError(
-                fmt::format("{} can hold one slice, not {} voxels; use 'project z', 'crop' or 'preview'",
+                fmt::format("{} can hold one slice, not {} voxels; use 'slice', 'project z' or 'preview'",
                             path_, to_string(extent)));
         }
         if (info.times > 1 || info.channels == 2 || info.channels > 4) {
