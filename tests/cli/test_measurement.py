@@ -181,3 +181,18 @@ def test_a_stack_becomes_a_table_of_cells(volfilter, tmp_path):
         np.bincount(labels.ravel())[1:] * 0.25e-9, rel=1e-6, abs=0
     )
     assert np.array_equal(column(rows, "sum"), ndimage.sum_labels(stack, labels, [1, 2]))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_nan_lies_outside_a_mask(volfilter, tmp_path, dtype):
+    volume = np.arange(60, dtype="uint8").reshape(5, 4, 3)
+    save_nifti(tmp_path / "in.nii", volume)
+    save_nifti(tmp_path / "zeros.nii", (volume > 20).astype("uint8"))
+    save_nifti(tmp_path / "nans.nii", np.where(volume > 20, -0.25, np.nan).astype(dtype))
+    save_nifti(tmp_path / "seeds.nii", (volume == 59).astype("uint8"))
+    steps = "stats --mask {0} histogram --mask {0} compare seeds.nii --mask {0} watershed seeds.nii --mask {0} stats"
+    with_zeros, with_nans = (
+        volfilter("in.nii", *steps.format(name).split()).stdout for name in ("zeros.nii", "nans.nii")
+    )
+    assert with_nans == with_zeros
+    assert json.loads(volfilter("in.nii", "stats", "--mask", "nans.nii", "--json").stdout)["count"] == 39

@@ -179,11 +179,12 @@ def test_channels_of_a_thin_stack_move_together(correct, tmp_path):
         np.testing.assert_allclose(result[:80, 10:, :4, 3, channel], expected[:80, 10:, :4], atol=0.51)
 
 
-def test_a_mask_picks_what_is_followed(correct, tmp_path):
+@pytest.mark.parametrize("outside", [np.uint8(0), np.float32("nan")])
+def test_a_mask_picks_what_is_followed(correct, tmp_path, outside):
     drift = np.arange(3)[:, None] * [1.3, 0.8, 0]
     series = photographed(spots(drift, (128, 96, 1), 150))
     series[40:] = series[40:, :, :, :1]
-    mask = np.zeros(series.shape[:3], "uint8")
+    mask = np.full(series.shape[:3], outside)
     mask[:34] = 3
     save_nifti(tmp_path / "mask.nii", mask, MICRONS)
     table = correct(series, MICRONS, "--model", "translation", "--mask", "mask.nii")

@@ -5,6 +5,7 @@
 
 #include "filters/bias/field.hpp"
 #include "filters/bias/fit.hpp"
+#include "frameworks/masks.hpp"
 #include "volfilter/filters/bias.hpp"
 
 namespace volfilter {
@@ -54,7 +55,7 @@ public:
 
     void take(std::size_t input, std::int64_t frame, const Region& region,
               const ConstVoxelSpan& voxels) override {
-        if (mask_ && input == 0) return bias::widen_to_mask(box_, region, voxels);
+        if (mask_ && input == 0) return frameworks::widen_to_mask(box_, region, voxels);
         if (samples_.empty()) choose_samples();
         if (!is_volume(input)) return bias::mark_samples(grid_, region, voxels, marks_[frame / mask_->times]);
         if (const float weight = weights_[frame % info_.times]; weight > 0)
@@ -234,7 +235,8 @@ Node N4::lower(Graph& graph, const Node& input) const {
             "a field for each component would turn the vectors; put 'treat-as intensity' first if they are "
             "plain channels");
     }
-    const Node within = mask ? mask->on_grid_of(graph, input) : nullptr;
+    const Node within =
+        mask ? frameworks::mask_in_bytes(graph, mask->exactly_on_grid_of(graph, input)) : nullptr;
     if (within && within->info.channels != 1 && within->info.channels != info.channels) {
         throw VolumeError(fmt::format("the mask has {} channels, and the volume {}; it needs as many, or one",
                                       within->info.channels, info.channels),

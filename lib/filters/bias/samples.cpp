@@ -13,11 +13,6 @@ namespace {
 
 constexpr float outside = std::numeric_limits<float>::quiet_NaN();
 
-template <class T>
-bool is_within(T mask) {
-    return mask > 0 || mask < 0;
-}
-
 /// Calls `visit` with the number and the value of each sample in the region.
 template <class Visit>
 void for_samples_in(const SampleGrid& grid, const Region& region, const ConstVoxelSpan& voxels, Visit visit) {
@@ -115,27 +110,8 @@ void add_samples(const SampleGrid& grid, const Region& region, const ConstVoxelS
 void mark_samples(const SampleGrid& grid, const Region& region, const ConstVoxelSpan& mask,
                   std::span<std::uint8_t> marks) {
     for_samples_in(grid, region, mask, [marks = marks.data()](std::int64_t number, auto value) {
-        if (is_within(value)) marks[number] = 1;
+        if (value != 0) marks[number] = 1;
     });
-}
-
-void widen_to_mask(std::optional<Region>& box, const Region& region, const ConstVoxelSpan& mask) {
-    Index low = box ? box->start - region.start : Index{INT32_MAX, INT32_MAX, INT32_MAX};
-    Index end = box ? box->end() - region.start : Index{INT32_MIN, INT32_MIN, INT32_MIN};
-    visit_type(mask.type, [&]<class T>(T) {
-        for (std::int64_t z = 0; z < region.extent.z; ++z) {
-            for (std::int64_t y = 0; y < region.extent.y; ++y) {
-                const auto* row = reinterpret_cast<const T*>(mask.row(y, z));
-                const std::int64_t first = std::find_if(row, row + region.extent.x, is_within<T>) - row;
-                if (first == region.extent.x) continue;
-                std::int64_t last = region.extent.x - 1;
-                while (last >= end.x && !is_within(row[last])) --last;
-                low = {std::min(low.x, first), std::min(low.y, y), std::min(low.z, z)};
-                end = {std::max(end.x, last + 1), std::max(end.y, y + 1), std::max(end.z, z + 1)};
-            }
-        }
-    });
-    if (low.x < end.x) box = Region{region.start + low, end - low};
 }
 
 Usable take_logarithms(std::span<float> samples, std::span<const std::uint8_t> marks) {

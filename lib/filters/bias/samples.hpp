@@ -29,11 +29,9 @@ struct SampleGrid {
 /// replaces the sums, since a pass that has run out of memory gives its first regions again.
 void add_samples(const SampleGrid& grid, const Region& region, const ConstVoxelSpan& voxels, float weight,
                  std::span<float> sums);
-/// Sets the places of those that are within a mask: neither 0 nor NaN.
+/// Sets the places of those that are within a mask of bytes.
 void mark_samples(const SampleGrid& grid, const Region& region, const ConstVoxelSpan& mask,
                   std::span<std::uint8_t> marks);
-/// Widens a box to hold all of `region` that is within a mask.
-void widen_to_mask(std::optional<Region>& box, const Region& region, const ConstVoxelSpan& mask);
 
 /// What a fit has to go by.
 struct Usable {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "volfilter/extend/voxelwise.hpp"
+#include "frameworks/masks.hpp"
 
 namespace volfilter {
 
@@ -11,10 +11,7 @@ Selection::Selection(Graph& graph, Node input, const std::optional<Operand>& mas
     if (!mask) return;
     const Node given = mask->exactly_on_grid_of(graph, this->input);
     require_frames(given->info, this->input->info, "mask");
-    this->mask =
-        size_of(given->info.type) == 1
-            ? given
-            : frameworks::voxelwise(graph, frameworks::Expression(given) != 0.0, given, PixelType::uint8);
+    this->mask = frameworks::mask_in_bytes(graph, given);
 }
 
 std::vector<std::string> Selection::columns(const std::vector<std::string>& names) const {

@@ -42,7 +42,8 @@ void require_frames(const VolumeInfo& operand, const VolumeInfo& input, const st
 
 template <class Filter>
 void declare_selection(Declaration<Filter>& step) {
-    step.option("mask", &Filter::mask, "Takes only the voxels where this volume is not 0").type = "volume";
+    step.option("mask", &Filter::mask, "Takes only the voxels where this volume is neither 0 nor NaN").type =
+        "volume";
     step.option("per-time", &Filter::per_time, "Keeps the time points apart");
 }
 

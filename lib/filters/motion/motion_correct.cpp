@@ -10,6 +10,7 @@
 #include "filters/geometry/sampling.hpp"
 #include "filters/measurement/table_writer.hpp"
 #include "filters/motion/tracker.hpp"
+#include "frameworks/masks.hpp"
 #include "graph/work.hpp"
 #include "volfilter/extend/common.hpp"
 #include "volfilter/extend/voxelwise.hpp"
@@ -142,8 +143,7 @@ std::vector<Position> find_positions(Graph& graph, const Node& input, const Node
         const Node given = step.mask->exact_volume(graph);
         const Geometry place = place_beside(graph, given, info, "the mask");
         const Node one = measured_channel(given);
-        const Node inside =
-            frameworks::voxelwise(graph, frameworks::Expression(one) != 0.0, one, PixelType::uint8);
+        const Node inside = frameworks::voxelwise(graph, frameworks::is_inside(one), one, PixelType::uint8);
         tracking.mask = on_measuring_grid(graph, inside, place, grid);
     }
     if (info.times == 1 && !tracking.reference) return {Position{}};
@@ -253,8 +253,9 @@ void MotionCorrect::declare(Declaration<MotionCorrect>& step) {
     step.option("model", &MotionCorrect::model, "How the contents may move");
     step.option("metric", &MotionCorrect::metric,
                 "Local correlation, or mutual information; auto takes that where the contrast changes");
-    step.option("mask", &MotionCorrect::mask, "Compares the reference only where this volume is not 0").type =
-        "volume";
+    step.option("mask", &MotionCorrect::mask,
+                "Compares the reference only where this volume is neither 0 nor NaN")
+        .type = "volume";
     step.option("by-channel", &MotionCorrect::by_channel, "The channel that is measured; all are moved")
         .within(0, INT_MAX);
     step.option(

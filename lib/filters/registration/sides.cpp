@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "filters/geometry/grids.hpp"
+#include "frameworks/masks.hpp"
 #include "frameworks/wide/terms.hpp"
 #include "volfilter/extend/resample.hpp"
 #include "volfilter/extend/voxelwise.hpp"
@@ -80,11 +81,7 @@ Node mask_on(Graph& graph, const std::optional<Operand>& given, const char* name
         }
         geometry = whole->info.geometry;
     }
-    if (size_of(info.type) > 1) {
-        const frameworks::Expression value(mask);
-        mask =
-            frameworks::voxelwise(graph, value > 0.0 || value < 0.0, mask, PixelType::uint8, Content::mask);
-    }
+    mask = frameworks::mask_in_bytes(graph, mask);
     const VolumeInfo& grid = seen->info;
     if (info.extent == grid.extent && same_grid(geometry, grid.geometry, grid.extent)) return mask;
     const Affine to_mask = product(grids::world_to_index(geometry), grid.geometry.affine);

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "filters/segmentation/flood.hpp"
+#include "frameworks/masks.hpp"
 #include "frameworks/wide/codes.hpp"
 #include "frameworks/wide/terms.hpp"
 #include "volfilter/extend/voxelwise.hpp"
@@ -126,7 +127,7 @@ frameworks::Expression seeds_of(const Node& markers, const Node& mask) {
     const Expression label = marker.to(PixelType::uint32);
     const Expression seed =
         Expression::where(label == marker && label < word(bad_marker), label, word(bad_marker));
-    return mask ? Expression::where(mask, seed, word(Flood::outside)) : seed;
+    return mask ? Expression::where(frameworks::is_inside(mask), seed, word(Flood::outside)) : seed;
 }
 
 }  // namespace
@@ -150,7 +151,7 @@ void Watershed::declare(Declaration<Watershed>& step) {
         "gaussian 2mm as smooth local-maxima 10mm label as seeds use @smooth watershed @seeds --invert "
         "--mask brain.nii.gz";
     step.argument("markers", &Watershed::markers, "Labels to grow, and 0 elsewhere").type = "volume";
-    step.option("mask", &Watershed::mask, "Flood only where this is not 0").type = "volume";
+    step.option("mask", &Watershed::mask, "Flood only where this is neither 0 nor NaN").type = "volume";
     step.option("invert", &Watershed::invert, "Highest values first, as for distances or bright objects");
     step.option("connectivity", &Watershed::connectivity, "A voxel's neighbours: 6, 18 or 26");
 }
