@@ -10,7 +10,8 @@ int main(int argc, char** argv) try {
         {"paths", time_paths},      {"loader", time_loader},         {"launch", time_launch},
         {"budget", time_budget},    {"scale", time_scale},           {"pinned", time_pinned},
         {"memory", measure_memory}, {"prepared", time_prepared},     {"slider", time_slider},
-        {"frames", time_frames},    {"overtaking", time_overtaking}, {"surface", time_ct_surface}};
+        {"frames", time_frames},    {"overtaking", time_overtaking}, {"surface", time_ct_surface},
+        {"click", time_click}};
     Settings settings;
     std::vector<std::string> chosen{"memory", "loader", "launch", "prepared", "budget", "scale"};
     CLI::App app("Times volfilter on the device that VOLFILTER_DEVICE names, and checks the results.");

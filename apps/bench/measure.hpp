@@ -62,6 +62,7 @@ void time_slider(const Settings& settings);
 void time_frames(const Settings& settings);
 void time_overtaking(const Settings& settings);
 void time_ct_surface(const Settings& settings);
+void time_click(const Settings& settings);
 void time_loader(const Settings& settings);
 void time_budget(const Settings& settings);
 void time_scale(const Settings& settings);

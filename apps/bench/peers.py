@@ -49,13 +49,14 @@ def pushed(array: NDArray[Any]) -> Any:
 ITK = Library("SimpleITK", "simpleitk", sitk.GetImageFromArray, sitk.GetArrayFromImage)
 SCIPY = Library("SciPy", "scipy")
 NUMPY = Library("NumPy", "numpy")
+SKIMAGE = Library("scikit-image", "scikit-image")
 DIP = Library("DIPlib", "diplib", dip.Image)
 CLE = Library("pyclesperanto", "pyclesperanto", pushed, cle.pull, compiles=True)
 EDT = Library("edt", "edt")
 CC3D = Library("cc3d", "connected-components-3d")
 FASTMORPH = Library("fastmorph", "fastmorph")
 SURFACES = Library("surface-distance", "surface-distance")
-LIBRARIES = (ITK, SCIPY, NUMPY, DIP, CLE, EDT, CC3D, FASTMORPH, SURFACES)
+LIBRARIES = (ITK, SCIPY, NUMPY, SKIMAGE, DIP, CLE, EDT, CC3D, FASTMORPH, SURFACES)
 
 NEAREST = ["zero order"]
 """DIPlib's name for that border."""

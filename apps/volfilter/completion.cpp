@@ -36,7 +36,9 @@ public:
         if (const GlobalOption* option = global_named(word)) {
             if (!option->value.empty()) awaited_.push_front(option->value);
         } else if (!awaited_.empty()) {
-            awaited_.pop_front();
+            const bool is_whole_range =
+                awaited_.front() == "low high" && word.find("..") != std::string::npos;
+            is_whole_range ? awaited_.clear() : awaited_.pop_front();
         } else if (word.starts_with("--")) {
             take_step_option(word);
         } else if (first_.empty()) {

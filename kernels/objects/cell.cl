@@ -22,6 +22,14 @@ typedef struct {
 // Once the objects are numbered, a root holds this and its object's number, and every other run its root.
 #define NUMBERED 0x80000000U
 
+// `CellObject` in cell.hpp.
+typedef struct {
+    uint first;   // its first voxel, counted through the box
+    uint voxels;  // outside the halo; and IS_MARKED
+} CellObject;
+
+#define IS_MARKED 0x80000000U
+
 INLINE int3 box_of(const Cell* cell) {
     return (int3)(cell->box[0], cell->box[1], cell->box[2]);
 }

@@ -2,14 +2,6 @@
 // scratch.
 #include <objects/cell.cl>
 
-// `CellObject` in cell.hpp.
-typedef struct {
-    uint first;   // its first voxel, counted through the box
-    uint voxels;  // outside the halo; and TOUCHES_BORDER
-} CellObject;
-
-#define TOUCHES_BORDER 0x80000000U
-
 WORD_KERNEL void find_firsts(Cell cell, global uint* scratch) {
     const int3 box = box_of(&cell);
     global CellObject* objects = (global CellObject*)scratch;
@@ -26,7 +18,7 @@ WORD_KERNEL void find_firsts(Cell cell, global uint* scratch) {
 
 INLINE void add_to_object(global CellObject* object, uint voxels, bool touches) {
     if (voxels != 0) atomic_add(&object->voxels, voxels);
-    if (touches) atomic_or(&object->voxels, TOUCHES_BORDER);
+    if (touches) atomic_or(&object->voxels, IS_MARKED);
 }
 
 INLINE uint bit_for(int x, int first_x) {

@@ -23,7 +23,7 @@ Catalogue filter_catalogue() {
         Resample, Transform, Warp, Jacobian, Rotate, Crop, Pad, Flip, Reorient,
         Register, MotionCorrect, N4,
         Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
-        Reconstruct,
+        Grow, Hysteresis, Reconstruct, HMaxima,
         Surface,
         Stats, Histogram, LabelStats, Compare, Project,
         Slice, Render, Colormap, Overlay,

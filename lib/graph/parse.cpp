@@ -82,7 +82,8 @@ private:
             std::string value = equals != std::string::npos ? word.substr(equals + 1)
                                 : parameter.is_flag()       ? "true"
                                                             : word_for(parameter);
-            while (parameter.word_count > 1 && text::words(value).size() < parameter.word_count)
+            while (parameter.word_count > 1 && value.find("..") == std::string::npos &&
+                   text::words(value).size() < parameter.word_count)
                 value += " " + word_for(parameter);
             return info.set(filter, parameter, value, catalogue_);
         }

@@ -157,6 +157,9 @@ struct Work {
     /// The run's budget, for a step that has one way to the same result for what fits and another for the
     /// rest.
     std::size_t memory = std::size_t{512} << 20;
+    /// Likewise the most that one buffer may hold on the run's devices. Empty if there are none, as on a
+    /// cluster.
+    std::function<std::size_t()> largest_buffer{};
     /// By the number of a volume that a window has made, the ends between which its values lie.
     std::map<std::size_t, std::pair<double, double>> display_ranges{};
     /// The steps that have `method_sizes`, with their inputs.

@@ -46,6 +46,7 @@ const std::map<std::string_view, std::vector<std::string_view>> jobs_by_step{
     {"threshold", {"threshold otsu", "threshold 60"}},
     {"label", {"threshold 60 label"}},
     {"mesh", {"mesh --iso 60", "threshold 60 mesh", "threshold 60 label mesh"}},
+    {"grow", {"grow 24,26,22vox --range 60..127"}},
     {"stats", {"stats", "stats --mask mask"}},
     {"label-stats",
      {"threshold 60 label-stats", "threshold 60 label-stats --intensity @input",

@@ -44,10 +44,7 @@ void PipelineRun::run(const std::function<void(Work&)>& lower, const std::functi
     const CancelScope cancellable([this] { monitor_.check(); });
     std::unique_ptr<Work> work = std::move(chain_);
     if (!work || !renew(*work)) {
-        work =
-            std::make_unique<Work>(monitor_, options_.scratch, std::bind_front(&PipelineRun::compute, this));
-        work->memory = budget_of(options_);
-        work->hands_over_values = options_.on_report && !options_.reads_only_rows;
+        work = new_work(std::bind_front(&PipelineRun::compute, this));
         lower(*work);
     }
     if (std::ranges::none_of(work->actions, &Action::is_product))
@@ -63,8 +60,7 @@ void PipelineRun::run(const std::function<void(Work&)>& lower, const std::functi
 void PipelineRun::plan(const std::function<void(Work&)>& lower) {
     struct NeedsVoxels : std::exception {};
     const CancelScope cancellable([this] { monitor_.check(); });
-    auto work = std::make_unique<Work>(monitor_, options_.scratch,
-                                       [](Work& /*work*/, const AnyValue& /*goal*/) { throw NeedsVoxels(); });
+    auto work = new_work([](Work& /*work*/, const AnyValue& /*goal*/) { throw NeedsVoxels(); });
     try {
         lower(*work);
     } catch (const NeedsVoxels&) {
@@ -78,6 +74,20 @@ void PipelineRun::plan(const std::function<void(Work&)>& lower) {
     kept.run->set_aside(work->is_one_chain());
     kept_[0] = std::move(kept);
     if (work->is_one_chain() && !monitor_.has_warned()) (chain_ = std::move(work))->drop_ends();
+}
+
+std::unique_ptr<Work> PipelineRun::new_work(Work::Evaluator evaluator) {
+    auto work = std::make_unique<Work>(monitor_, options_.scratch, std::move(evaluator));
+    work->memory = budget_of(options_);
+    work->hands_over_values = options_.on_report && !options_.reads_only_rows;
+    work->largest_buffer = [this, own = work.get()] {
+        const std::vector<Device> chosen = join_device_ends(*own, options_).devices;
+        std::size_t bytes = SIZE_MAX;
+        for (const Device& device : chosen.empty() ? Device::select() : chosen)
+            bytes = std::min({bytes, device.info().max_allocation, device.info().memory / 4});
+        return bytes;
+    };
+    return work;
 }
 
 void PipelineRun::deliver(Work& work) {

@@ -43,6 +43,7 @@ private:
     /// Does what `goal` needs or, if there is none, what the products do.
     void compute(Work& work, const AnyValue& goal);
     void deliver(Work& work);
+    std::unique_ptr<Work> new_work(Work::Evaluator evaluator);
 
     RunOptions options_;
     Plans plans_;

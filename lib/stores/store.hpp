@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "device/transfer.hpp"
+#include "graph/resident.hpp"
 #include "stores/voxel_file.hpp"
 #include "volfilter/sink.hpp"
 
@@ -12,7 +13,7 @@ namespace volfilter {
 
 /// Holds a volume between two passes: written as a sink, then read as a source. In memory or in a file, it
 /// takes its room at the first `begin`. It gives the room back when it is destroyed.
-class Store final : public Source, public Sink {
+class Store final : public Source, public Sink, public MayBeResident {
 public:
     static std::shared_ptr<Store> in_memory(VolumeInfo info);
     static std::shared_ptr<Store> in_file(VolumeInfo info, std::filesystem::path folder);
@@ -22,8 +23,7 @@ public:
     explicit Store(VolumeInfo info) : info_(std::move(info)) {}
 
     bool is_file() const { return folder_.has_value(); }
-    /// Null unless it is on a device.
-    const transfer::Voxels* voxels() const { return voxels_ ? &*voxels_ : nullptr; }
+    const transfer::Voxels* voxels() const override { return voxels_ ? &*voxels_ : nullptr; }
     bool is_on(const Device& device) const {
         return voxels_ && transfer::same_queue(device, voxels_->memory.device());
     }

@@ -1,10 +1,16 @@
-"""Reconstruction beside scikit-image's."""
+"""Reconstruction, and the steps that grow, beside scikit-image's and SimpleITK's."""
+
+import re
+import subprocess
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
+from conftest import COMMAND, IS_LONG
 from flat_support import load_nibabel, save_nifti
 from scipy import ndimage
-from skimage.morphology import reconstruction
+from skimage.filters import apply_hysteresis_threshold
+from skimage.morphology import h_maxima, reconstruction
 
 
 def reconstructed(volfilter, folder, limits, marker, *options):
@@ -66,3 +72,129 @@ def test_signed_and_unsigned_integers_stay_exact(volfilter, tmp_path, method, op
     assert np.array_equal(
         load_nibabel(tmp_path / "out.nii")[0], reconstruction(start, limits.astype(float), method)
     )
+
+
+TYPES = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "uint64", "int64", "float64"]
+EVERYDAY_TYPES = TYPES if IS_LONG else ["uint8", "int16", "float32", "float64"]
+
+
+def hills(dtype, shape=(150, 70, 60)):
+    """From 0 to 120, about 60."""
+    smooth = ndimage.gaussian_filter(np.random.default_rng(4).normal(size=shape), 1.2)
+    return np.clip(60 + 15 * smooth / smooth.std(), 0, 120).astype(dtype)
+
+
+def point(index):
+    return ",".join(map(str, index)) + "vox"
+
+
+def result(volfilter, folder, volume, *words):
+    """It is the same in a sixteenth of the volume's own size, or in the least that will do."""
+    save_nifti(folder / "in.nii", volume)
+    volfilter("in.nii", *words, "-o", "out.nii")
+    least = re.search(
+        r"--memory (\S+)", volfilter("in.nii", *words, "-o", "cut.nii", "--memory", "1B", status=1).stderr
+    )
+    is_enough = float(least[1].removesuffix("KiB")) * 1024 < volume.nbytes / 16
+    volfilter(
+        "in.nii", *words, "-o", "cut.nii", "--memory", f"{volume.nbytes // 16}B" if is_enough else least[1]
+    )
+    assert (folder / "cut.nii").read_bytes() == (folder / "out.nii").read_bytes()
+    found = load_nibabel(folder / "out.nii")[0].copy()
+    assert found.dtype == np.uint8
+    return found
+
+
+def connected_threshold(volume, seed, low, high, connectivity=6):
+    image = sitk.GetImageFromArray(volume.T)
+    grown = sitk.ConnectedThreshold(image, [tuple(map(int, seed))], low, high, 1, int(connectivity == 26))
+    return sitk.GetArrayFromImage(grown).T
+
+
+@pytest.mark.parametrize("dtype", EVERYDAY_TYPES)
+def test_grow_is_itks_connected_threshold(volfilter, tmp_path, dtype):
+    volume = hills(dtype)
+    if volume.dtype.kind == "f":
+        volume[::5, ::3, ::2] = np.nan
+    objects = ndimage.label((volume >= 66) & (volume <= 90))[0]
+    seed = np.argwhere(objects == np.bincount(objects[objects > 0]).argmax())[500]
+    found = result(volfilter, tmp_path, volume, "grow", point(seed), "--range", "66..90")
+    assert 1000 < found.sum() < np.count_nonzero(objects)
+    assert np.array_equal(found, connected_threshold(volume, seed, 66, 90))
+
+
+@pytest.mark.parametrize("dtype", EVERYDAY_TYPES)
+def test_hysteresis_is_scikit_images(volfilter, tmp_path, dtype):
+    volume = hills(dtype)
+    if volume.dtype.kind == "f":
+        volume[::5, ::3, ::2] = np.nan
+    found = result(volfilter, tmp_path, volume, "hysteresis", 77, 100)
+    assert 0 < found.sum() < (volume > 77).sum()
+    assert np.array_equal(found, apply_hysteresis_threshold(volume, 77, 100))
+
+
+@pytest.mark.parametrize("dtype", EVERYDAY_TYPES)
+def test_h_maxima_are_scikit_images(volfilter, tmp_path, dtype):
+    volume = hills(dtype, (70, 50, 40))
+    found = result(volfilter, tmp_path, volume, "h-maxima", 12)
+    assert found.any()
+    assert np.array_equal(found, h_maxima(volume, 12, ndimage.generate_binary_structure(3, 1)))
+
+
+def test_the_real_head_gives_what_the_peers_give(volfilter, tmp_path, data):
+    head = load_nibabel(data / "real/t1_head_ch2.nii.gz")[0][30:150, 40:160, 70:130]
+    seed = np.argwhere(head == 110)[2000]
+    grown = result(volfilter, tmp_path, head, "grow", point(seed), "--range", 100, 125, "--connectivity", 26)
+    assert grown.sum() > 10_000
+    assert np.array_equal(grown, connected_threshold(head, seed, 100, 125, 26))
+    found = result(volfilter, tmp_path, head, "hysteresis", 105, 140)
+    assert np.array_equal(found, apply_hysteresis_threshold(head, 105, 140))
+    found = result(volfilter, tmp_path, head, "h-maxima", 8, "--connectivity", 26)
+    assert np.array_equal(found, h_maxima(head, 8))
+
+
+@pytest.mark.parametrize("memory", ["1GiB", "200KiB"])
+def test_a_seed_in_the_world_and_the_box_of_its_region(volfilter, tmp_path, memory):
+    volume = np.zeros((140, 50, 40), "uint8")
+    volume[61:131, 14:19, 31] = volume[100, 16, 10:35] = volume[3:9, 3:9, 3:9] = 9
+    affine = np.array([[0, -2, 0, 30], [0.5, 0, 0.1, -8], [0, 0, -3, 11], [0, 0, 0, 1]])
+    save_nifti(tmp_path / "in.nii", volume, affine)
+    seed = ",".join(map(str, (affine @ [100.4, 15.6, 12, 1])[:3])) + "mm"
+    volfilter("in.nii", "grow", seed, "--range=9..9", "--crop", "-o", "out.nii", "--memory", memory)
+    found, place = load_nibabel(tmp_path / "out.nii")
+    assert np.array_equal(found, volume[61:131, 14:19, 10:35] > 0)
+    assert np.allclose(place[:, 3], affine @ [61, 14, 10, 1], atol=1e-5)
+    assert np.allclose(place[:, :3], affine[:, :3])
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        ("grow 4,0,0vox --range 0..9", "4,0,0vox lies outside the volume, whose 4x3x2 voxels"),
+        ("grow 0,-7,0mm --range 0..9", "that is voxel 0,-7,0"),
+        ("grow 1,0,0vox --range -9..-0.5", "the value at the seed, 6, is outside the range -9..-0.5"),
+        ("grow 1,0,0vox", "--range LOW..HIGH"),
+        ("grow 1,0,0vox --range 9 0", "from low to high"),
+        ("grow 1,0,0vox --range 1..x", "is not two numbers"),
+        ("grow 1,0,0vox --range 0..9 --connectivity 8", "6, 18 or 26"),
+        ("hysteresis 9 3", "from low to high"),
+        ("h-maxima 0", "above 0"),
+        ("as all crop 1:,:,: reconstruct @all", "lies on another grid"),
+    ],
+)
+def test_what_cannot_grow_is_told(volfilter, tmp_path, words, message):
+    save_nifti(tmp_path / "in.nii", np.arange(24, dtype="uint8").reshape(4, 3, 2), np.eye(4))
+    done = subprocess.run(
+        [COMMAND, "in.nii", *words.split(), "-o", "out.nii"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode in (1, 2) and message in done.stderr, done.stderr
+    assert not (tmp_path / "out.nii").exists()
+
+
+@pytest.mark.parametrize("step", ["histogram --bins 4 --range", "rescale 0 1 --from"])
+def test_a_range_is_one_word_or_two(volfilter, tmp_path, step):
+    save_nifti(tmp_path / "in.nii", np.arange(24, dtype="uint8").reshape(4, 3, 2))
+    one, two = (
+        volfilter("in.nii", *step.split(), *ends, "stats").stdout for ends in (["-2..50%"], [-2, "50%"])
+    )
+    assert one == two != volfilter("in.nii", *step.split()[:-1], "stats").stdout

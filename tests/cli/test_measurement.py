@@ -8,6 +8,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 import tifffile
+from flat_support import save_nifti
 from scipy import ndimage
 from skimage import measure, metrics
 
@@ -190,9 +191,10 @@ def test_nan_lies_outside_a_mask(volfilter, tmp_path, dtype):
     save_nifti(tmp_path / "zeros.nii", (volume > 20).astype("uint8"))
     save_nifti(tmp_path / "nans.nii", np.where(volume > 20, -0.25, np.nan).astype(dtype))
     save_nifti(tmp_path / "seeds.nii", (volume == 59).astype("uint8"))
-    steps = "stats --mask {0} histogram --mask {0} compare seeds.nii --mask {0} watershed seeds.nii --mask {0} stats"
+    steps = "stats {0} histogram {0} compare seeds.nii {0} watershed seeds.nii {0} stats"
     with_zeros, with_nans = (
-        volfilter("in.nii", *steps.format(name).split()).stdout for name in ("zeros.nii", "nans.nii")
+        volfilter("in.nii", *steps.format(f"--mask {name}").split()).stdout
+        for name in ("zeros.nii", "nans.nii")
     )
     assert with_nans == with_zeros
     assert json.loads(volfilter("in.nii", "stats", "--mask", "nans.nii", "--json").stdout)["count"] == 39

@@ -70,6 +70,8 @@ LINES = [
     "threshold 10 distance --signed",
     "as image local-maxima 2vox label as seeds use @image watershed @seeds --invert",
     "as image subtract 30 as low use @image reconstruct @low",
+    "grow 2,2,2vox --range 40..255",
+    "hysteresis 110 170",
     "diffusion --iterations 3 --tolerance 1",
     "n4 --levels 2 --iterations 2",
     "crop 0:14,0:10,0:9 as part register @part --model rigid --metric mi --mask @part "

@@ -4,6 +4,8 @@
 
 #include "core/cancelling.hpp"
 #include "core/tiling.hpp"
+#include "filters/growing/spreading.hpp"
+#include "filters/objects/objects.hpp"
 #include "frameworks/rows.hpp"
 #include "frameworks/wide/codes.hpp"
 #include "frameworks/wide/terms.hpp"
@@ -24,9 +26,7 @@ public:
         : NeighbourhoodStage(info.extent, {1, 1, 1}, Border::nearest),
           key_bytes_(static_cast<std::int64_t>(size_of(info.type))),
           flip_(erodes ? -1 : 0),
-          most_axes_(connectivity == 6    ? 1
-                     : connectivity == 18 ? 2
-                                          : 3) {}
+          most_axes_(growing::most_axes(connectivity)) {}
 
     bool samples() const override { return false; }
     Region needs(std::size_t input, const Region& output) const override {
@@ -130,7 +130,9 @@ PixelType type_for_both(PixelType a, PixelType b, bool erodes) {
     return erodes ? uint32 : int32;
 }
 
-Node spread(Graph& graph, const Node& input, const Node& seeds, bool erode, int connectivity) {
+}  // namespace
+
+Node growing::spread(Graph& graph, const Node& input, const Node& seeds, bool erode, int connectivity) {
     using frameworks::Expression;
     const PixelType type = type_for_both(input->info.type, seeds->info.type, erode);
     const Node limits = type == input->info.type ? input : frameworks::voxelwise(graph, input, input, type);
@@ -152,8 +154,6 @@ Node spread(Graph& graph, const Node& input, const Node& seeds, bool erode, int 
     return graph.settle(std::make_shared<SpreadStage>(start->info, erode, connectivity), start, {limits});
 }
 
-}  // namespace
-
 void Reconstruct::declare(Declaration<Reconstruct>& step) {
     step.name = "reconstruct";
     step.family = "Growing";
@@ -170,23 +170,22 @@ void Reconstruct::declare(Declaration<Reconstruct>& step) {
     step.example = "as scan subtract 20 as lowered use @scan reconstruct @lowered";
     step.argument("marker", &Reconstruct::marker, "The values that spread").type = "volume";
     step.option("erode", &Reconstruct::erode, "Spread low values instead, and never below the volume");
-    step.option("connectivity", &Reconstruct::connectivity, "A voxel's neighbours: 6, 18 or 26");
+    step.option("connectivity", &Reconstruct::connectivity, growing::neighbours_help);
 }
 
 Node Reconstruct::lower(Graph& graph, const Node& input) const {
     namespace wide = frameworks::wide;
-    if (connectivity != 6 && connectivity != 18 && connectivity != 26)
-        throw ArgumentError(fmt::format("--connectivity is 6, 18 or 26, not {}", connectivity));
+    objects::checked_connectivity(connectivity);
     const Node seeds = marker.exactly_on_grid_of(graph, input);
     if (is_native(input->info.type) && is_native(seeds->info.type))
-        return spread(graph, input, seeds, erode, connectivity);
+        return growing::spread(graph, input, seeds, erode, connectivity);
     const auto held = [&, type = wide::common_type(input, seeds)](const Node& node) {
         return wide::unchanged_in(
             graph, type, node,
             "reconstruct: no one type holds the values of both volumes; 'cast' them to one first");
     };
     const wide::Codes codes(graph, {held(input), held(seeds)});
-    return codes.decoded(graph, spread(graph, codes[0], codes[1], erode, connectivity));
+    return codes.decoded(graph, growing::spread(graph, codes[0], codes[1], erode, connectivity));
 }
 
 }  // namespace volfilter

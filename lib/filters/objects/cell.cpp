@@ -1,6 +1,7 @@
 #include "filters/objects/cell.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "frameworks/rows.hpp"
 #include "frameworks/words.hpp"
@@ -66,9 +67,18 @@ std::uint32_t CellLabeller::count() const {
     return count;
 }
 
-void CellLabeller::read_objects(std::uint32_t count, const std::optional<Axes>& border, void* into) const {
+void CellLabeller::read_objects(std::uint32_t count, const Marks& marks, void* into) const {
+    // Before the objects, which take the same place in the scratch.
+    const Index* seed = std::get_if<Index>(&marks);
+    const std::uint32_t seeded =
+        seed != nullptr && cell_.contains({*seed, {1, 1, 1}}) ? read_faces({{*seed, {1, 1, 1}}}).front() : 0;
     kernel(launch_, "objects/survey.cl", "find_firsts")(grid_, arrays_, launch_.scratch);
-    if (border) {
+    if (std::holds_alternative<AboveOne>(marks)) {
+        const Brick& in = launch_.inputs.front();
+        kernel(launch_, "objects/marks.cl", "find_marks")(grid_, in.memory, in.shape, to_int3(box_.start),
+                                                          arrays_, launch_.scratch);
+    }
+    if (const Axes* border = std::get_if<Axes>(&marks)) {
         const Int3& volume = launch_.inputs.front().shape.volume_extent;
         Index low{-1, -1, -1};
         Index high = low;
@@ -81,6 +91,10 @@ void CellLabeller::read_objects(std::uint32_t count, const std::optional<Axes>& 
             grid_, to_int3(cell_.start - box_.start), to_int3(low), to_int3(high), arrays_, launch_.scratch);
     }
     launch_.scratch.read_bytes(into, count * sizeof(CellObject), nullptr).get();
+    if (seeded == 0) return;
+    std::byte* voxels =
+        static_cast<std::byte*>(into) + (seeded - 1) * sizeof(CellObject) + offsetof(CellObject, voxels);
+    std::memcpy(voxels, &CellObject::is_marked, sizeof CellObject::is_marked);
 }
 
 std::vector<CellRun> CellLabeller::read_runs() const {
@@ -125,7 +139,7 @@ Kernel CellLabeller::paint_kernel(const Launch& launch, Gives gives) {
                                    {kernel_struct<Arrays>("Cell"), kernel_struct<Painting>("Painting")});
 }
 
-void CellLabeller::rehearse(const Launch& launch, std::optional<Gives> painting) {
+void CellLabeller::rehearse(const Launch& launch, std::optional<Gives> painting, const Marks& marks) {
     kernel(launch, "objects/runs.cl", "find_runs", launch.inputs.front().type);
     kernel(launch, "objects/join.cl", "join_runs");
     if (painting) {
@@ -133,7 +147,9 @@ void CellLabeller::rehearse(const Launch& launch, std::optional<Gives> painting)
         return;
     }
     kernel(launch, "objects/survey.cl", "find_firsts");
-    if (to_int3(launch.region.extent) != launch.inputs.front().shape.volume_extent)
+    if (std::holds_alternative<AboveOne>(marks)) kernel(launch, "objects/marks.cl", "find_marks");
+    if (std::holds_alternative<Index>(marks) ||
+        to_int3(launch.region.extent) != launch.inputs.front().shape.volume_extent)
         kernel(launch, "objects/faces.cl", "copy_face");
 }
 

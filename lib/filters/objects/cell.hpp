@@ -1,5 +1,6 @@
 #pragma once
 
+#include <variant>
 #include <vector>
 
 #include "volfilter/extend/stage.hpp"
@@ -28,17 +29,23 @@ struct Connection {
     int connectivity = 6;
 };
 
+struct AboveOne {};
+
+/// The voxels that mark an object which holds one: none; those at the ends of some axes; those of `uint8`
+/// that are above 1; or the one at an index.
+using Marks = std::variant<std::monostate, Axes, AboveOne, Index>;
+
 inline Region box_of(const Region& cell) {
     const Extent halo{cell.start.x > 0 ? 1 : 0, cell.start.y > 0 ? 1 : 0, cell.start.z > 0 ? 1 : 0};
     return {cell.start - halo, cell.extent + halo};
 }
 
-/// `CellObject` in survey.cl.
+/// `CellObject` in cell.cl.
 struct CellObject {
-    static constexpr std::uint32_t touches_border = 0x80000000;
+    static constexpr std::uint32_t is_marked = 0x80000000;
 
     std::uint32_t first;   ///< its first voxel, counted through the box
-    std::uint32_t voxels;  ///< within the cell; and `touches_border`
+    std::uint32_t voxels;  ///< within the cell; and `is_marked`
 };
 
 /// `CellRun` in survey.cl: a stretch of a row.
@@ -68,7 +75,7 @@ public:
     static std::size_t scratch(const Target& target, const Extent& box, Members members, bool exchanges);
 
     /// Asks for the programs that find objects, and for those that describe or paint them.
-    static void rehearse(const Launch& launch, std::optional<Gives> painting);
+    static void rehearse(const Launch& launch, std::optional<Gives> painting, const Marks& marks = {});
 
     /// `exchanges` is false if it will only paint the objects' own numbers. With `watches_values`, the
     /// stage's flag is raised if neighbours along x are joined whose values differ.
@@ -76,8 +83,8 @@ public:
                  bool watches_values);
 
     std::uint32_t count() const;
-    /// Writes `count` CellObjects. They have sizes only with `border`, which names the axes whose ends count.
-    void read_objects(std::uint32_t count, const std::optional<Axes>& border, void* into) const;
+    /// Writes `count` CellObjects. They have sizes only where the marks are ends of axes.
+    void read_objects(std::uint32_t count, const Marks& marks, void* into) const;
     /// In the order of their voxels.
     std::vector<CellRun> read_runs() const;
     /// For each of `count` objects, the bits of its first voxel.

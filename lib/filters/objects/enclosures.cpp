@@ -19,7 +19,7 @@ public:
         table.assign(frame, messages, [&](const Object& region) {
             if (count == UINT32_MAX)
                 throw VolumeError("fill-holes: the labels are in more pieces than uint32 can number");
-            if (region.touches_border) at_border.push_back(count);
+            if (region.is_marked) at_border.push_back(count);
             return count++;
         });
         labels.resize(count);

@@ -14,6 +14,7 @@
 namespace volfilter {
 namespace {
 
+using objects::checked_connectivity;
 using objects::Gives;
 using objects::Members;
 using objects::Object;
@@ -25,15 +26,6 @@ constexpr std::uint32_t kept = UINT32_MAX;
 constexpr const char* connectivity_help =
     "Neighbours share a face (6), an edge too (18), or a corner too (26)";
 constexpr const char* axes_help = "The axes whose ends are the border, such as xy";
-
-int checked_connectivity(int connectivity) {
-    if (connectivity != 6 && connectivity != 18 && connectivity != 26) {
-        throw ArgumentError(fmt::format(
-            "the connectivity is 6, 18 or 26, not {}; in an image, 6 gives 4 neighbours and 26 gives 8",
-            connectivity));
-    }
-    return connectivity;
-}
 
 template <class Filter>
 void declare_objects(Declaration<Filter>& step) {
@@ -192,7 +184,7 @@ void ClearBorder::declare(Declaration<ClearBorder>& step) {
 
 Node ClearBorder::lower(Graph& graph, const Node& input) const {
     Treatment treatment = sifting(*this, input->info, axes);
-    treatment.judge = each_by([](const Object& object) { return object.touches_border ? 0 : kept; });
+    treatment.judge = each_by([](const Object& object) { return object.is_marked ? 0 : kept; });
     return objects::treat_objects(graph, input, std::move(treatment));
 }
 
@@ -221,7 +213,7 @@ Node FillHoles::lower(Graph& graph, const Node& input) const {
         return objects::treat_objects(graph, input, std::move(treatment));
     }
     Treatment treatment{{Members::zeros, checked_connectivity(connectivity)}, Gives::mask, axes};
-    treatment.judge = each_by([](const Object& object) { return object.touches_border ? 0U : 1U; });
+    treatment.judge = each_by([](const Object& object) { return object.is_marked ? 0U : 1U; });
     return objects::treat_objects(graph, input, std::move(treatment));
 }
 

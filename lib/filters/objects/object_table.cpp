@@ -42,7 +42,7 @@ std::vector<Region> faces_of(const Region& cell, const Extent& volume) {
 }  // namespace
 
 Reduction::Partial ObjectTable::describe(const CellLabeller& labeller, const Tiling& cells,
-                                         const Region& cell, const std::optional<Axes>& border) {
+                                         const Region& cell, const Marks& marks) {
     const std::uint32_t count = labeller.count();
     const std::vector<Region> faces = faces_of(cell, cells.region.extent);
     const std::vector<std::uint32_t> numbers = labeller.read_faces(faces);
@@ -50,7 +50,7 @@ Reduction::Partial ObjectTable::describe(const CellLabeller& labeller, const Til
     Reduction::Partial partial{static_cast<std::uint64_t>(number_of(cells, cell)), count};
     partial.reserve(2 + count + faces.size() + numbers.size());
     partial.resize(2 + count);
-    labeller.read_objects(count, border, partial.data() + 2);
+    labeller.read_objects(count, marks, partial.data() + 2);
     auto next = numbers.begin();
     for (const Region& face : faces) {
         const std::size_t head = partial.size();
@@ -96,8 +96,8 @@ void ObjectTable::add(std::int64_t frame, const Reduction::Partial& cell) {
         const Index at = box.start + Index{piece.first % width, row % height, row / height};
         const bool in_halo = at.x < own.start.x || at.y < own.start.y || at.z < own.start.z;
         words_.set(end_++, 2 * ((at.z * volume.y + at.y) * volume.x + at.x) + (in_halo ? 1 : 0));
-        words_.set(end_++, (piece.voxels & ~CellObject::touches_border) |
-                               ((piece.voxels & CellObject::touches_border) != 0 ? touching : 0));
+        words_.set(end_++, (piece.voxels & ~CellObject::is_marked) |
+                               ((piece.voxels & CellObject::is_marked) != 0 ? touching : 0));
     }
     entry[pieces_end] = end_;
     for (std::size_t face = first_face; face < entry_words; ++face) {

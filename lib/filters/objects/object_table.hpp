@@ -12,7 +12,8 @@ namespace volfilter::objects {
 /// A whole object, whatever cells it lies in.
 struct Object {
     std::uint64_t voxels = 0;
-    bool touches_border = false;
+    /// Whether it has one of the `Marks`.
+    bool is_marked = false;
 };
 
 /// Joins the pieces that cells hold into whole objects, and keeps a value for each. Whatever does not fit its
@@ -23,7 +24,7 @@ public:
     /// as its number of stretches and, for each stretch, its length above its value. For regions,
     /// `describe_contacts` adds to that.
     static Reduction::Partial describe(const CellLabeller& labeller, const Tiling& cells, const Region& cell,
-                                       const std::optional<Axes>& border);
+                                       const Marks& marks);
     /// The memory past which nothing would be gained.
     static double most_memory(const Tiling& cells, std::int64_t frames);
 

@@ -1,5 +1,7 @@
 #include "filters/objects/objects.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -155,12 +157,13 @@ public:
     std::size_t take_room(const Room& room) override { return cells().take_room(room); }
     bool reports() const override { return false; }
     std::vector<AnyValue> values() const override { return {cells().look}; }
-    void rehearse(const Launch& launch) const override { CellLabeller::rehearse(launch, std::nullopt); }
+    void rehearse(const Launch& launch) const override {
+        CellLabeller::rehearse(launch, std::nullopt, cells().treatment.marks);
+    }
     Partial run(const Launch& launch) const override {
         const Treatment& treatment = cells().treatment;
         const CellLabeller labeller = cells().label(launch, launch.region, false);
-        Partial described =
-            ObjectTable::describe(labeller, cells().tiling(), launch.region, treatment.border);
+        Partial described = ObjectTable::describe(labeller, cells().tiling(), launch.region, treatment.marks);
         if (treatment.connection.members == Members::regions)
             describe_contacts(labeller, launch.region, treatment.connection.connectivity, described);
         return described;
@@ -225,6 +228,15 @@ private:
 
 }  // namespace
 
+int checked_connectivity(int connectivity) {
+    if (connectivity != 6 && connectivity != 18 && connectivity != 26) {
+        throw ArgumentError(fmt::format(
+            "the connectivity is 6, 18 or 26, not {}; in an image, 6 gives 4 neighbours and 26 gives 8",
+            connectivity));
+    }
+    return connectivity;
+}
+
 Node treat_objects(Graph& graph, const Node& input, Treatment treatment) {
     const VolumeInfo& info = input->info;
     const VolumeInfo output = treatment.gives == Gives::input || treatment.gives == Gives::voxels ? info
@@ -232,8 +244,8 @@ Node treat_objects(Graph& graph, const Node& input, Treatment treatment) {
                                   ? frameworks::with_values(info, PixelType::uint8, Content::mask)
                                   : frameworks::with_values(info, PixelType::uint32, Content::labels);
     if (info.content == Content::mask) treatment.mixed_warning.clear();
-    for (int axis = 0; axis < 3; ++axis) {
-        if (treatment.border && info.extent[axis] == 1) (*treatment.border)[axis] = false;
+    if (Axes* border = std::get_if<Axes>(&treatment.marks)) {
+        for (int axis = 0; axis < 3; ++axis) (*border)[axis] &= info.extent[axis] > 1;
     }
 
     const Value<Look> look =

@@ -8,8 +8,8 @@ namespace volfilter::objects {
 struct Treatment {
     Connection connection;
     Gives gives = Gives::labels;
-    /// The axes whose ends are the border. Empty if it needs neither that nor sizes.
-    std::optional<Axes> border{};
+    /// One that needs sizes names axes, if only an empty set of them.
+    Marks marks{};
     /// Assigns the objects of a frame their values. Labels in one cell are numbered without it.
     std::function<void(ObjectTable& table, std::int64_t frame, Messages& messages)> judge{};
     /// What `judge` takes for itself.
@@ -19,6 +19,9 @@ struct Treatment {
     /// Takes the place of `connection` in the frames whose values look like labels.
     std::optional<Connection> of_labels{};
 };
+
+/// Throws unless it is 6, 18 or 26.
+int checked_connectivity(int connectivity);
 
 /// Two passes over cells as large as the budget allows: one that finds the objects, and one that paints them.
 Node treat_objects(Graph& graph, const Node& input, Treatment treatment);

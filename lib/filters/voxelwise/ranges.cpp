@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "filters/measurement/histogram.hpp"
 #include "filters/measurement/percentiles.hpp"
+#include "filters/voxelwise/range_words.hpp"
 #include "frameworks/wide/terms.hpp"
 #include "meaning/display_range.hpp"
 #include "volfilter/extend/voxelwise.hpp"
@@ -249,8 +250,9 @@ std::vector<std::string> ValueText<Intensity>::write(const Intensity& value) {
 }
 
 void ValueText<IntensityRange>::read(IntensityRange& value, std::string_view text, const Catalogue& from) {
-    const std::vector<std::string_view> words = text::words(text);
-    if (words.size() != 2) throw ArgumentError(fmt::format("'{}' is not two values, such as 1% 99%", text));
+    const std::vector<std::string_view> words = ends_in(text);
+    if (words.size() != 2)
+        throw ArgumentError(fmt::format("'{}' is not two values, such as 0..255 or 1% 99%", text));
     ValueText<Intensity>::read(value.low, words[0], from);
     ValueText<Intensity>::read(value.high, words[1], from);
 }
