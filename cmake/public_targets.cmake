@@ -1,4 +1,4 @@
-# The targets that users link: volfilter::compute, volfilter::volfilter and volfilter::itk.
+# The targets that users link: volfilter::compute, volfilter::volfilter, volfilter::itk and volfilter::vtk.
 #
 # The code is always compiled into archives, which the command and the tests link because they use private
 # functions. The formats use them too, so a shared build joins both archives into one library.
@@ -32,9 +32,11 @@ else()
     set(io_target volfilter)
 endif()
 
-# Only a header. The application brings its own ITK.
-add_library(volfilter_itk INTERFACE)
-target_link_libraries(volfilter_itk INTERFACE ${compute_target})
+# Only headers. The application brings its own ITK or VTK.
+foreach(toolkit itk vtk)
+    add_library(volfilter_${toolkit} INTERFACE)
+    target_link_libraries(volfilter_${toolkit} INTERFACE ${compute_target})
+endforeach()
 
 set(public_targets)
 macro(volfilter_publish target name)
@@ -44,6 +46,7 @@ macro(volfilter_publish target name)
 endmacro()
 volfilter_publish(${compute_target} compute)
 volfilter_publish(volfilter_itk itk)
+volfilter_publish(volfilter_vtk vtk)
 if(VOLFILTER_IO)
     volfilter_publish(${io_target} volfilter)
 endif()

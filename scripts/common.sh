@@ -11,7 +11,7 @@ build_packages=(
 )
 
 # And what scripts/check-package needs besides.
-package_check_packages=(git ccache dpkg-dev file groff-base mono-mcs)
+package_check_packages=(git ccache dpkg-dev file groff-base mono-mcs libtbb-dev libutfcpp-dev)
 
 # install_packages NAME...
 install_packages() {
@@ -29,6 +29,20 @@ install_packages() {
     # shellcheck disable=SC2086
     { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends $missing; } </dev/null >/dev/null
 }
+
+# unpack_vtk
+# Puts Debian's VTK under build/vtk/usr. Installing libvtk9-dev would bring 200 packages and 750 MB, with Qt, MPI and Java.
+unpack_vtk() (
+    local folder=$root/build/vtk
+    mkdir -p "$folder" && cd "$folder"
+    exec 9>.lock && flock 9
+    [ ! -e unpacked ] || return 0
+    apt-get -qq -o APT::Sandbox::User="$(id -un)" download libvtk9-dev libvtk9.1 >&2
+    for deb in ./*.deb; do dpkg-deb --extract "$deb" . && rm "$deb"; done
+    # Its CMake package insists on the Python modules, which lie in another package.
+    truncate --size 0 usr/lib/*/cmake/vtk-*/{VTKPython-targets,vtkmodules-vtk-python-module-properties}.cmake
+    touch unpacked
+)
 
 # share_objects [FOLDER]
 # Later builds go through ccache. They reuse each other's objects if their options are the same, their source lies

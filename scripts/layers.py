@@ -39,7 +39,7 @@ PUBLIC = {
 """The layer of each header or folder in include/volfilter. The rest are bindings."""
 GRAPH = {f"extend/{stem}.hpp" for stem in ("graph", "stage", "value")}
 """The headers for the writers of filters that are no frameworks."""
-BINDINGS = {"itk", "volfilter"}
+BINDINGS = {"itk", "volfilter", "vtk"}
 JOINS = {
     "lib/io/catalogue.cpp": "filters",
     "include/volfilter/catalogue.hpp": "filters",

@@ -21,7 +21,7 @@ def test_links_lead_somewhere_and_cpp_comes_from_the_examples(page):
     prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
     for target in re.findall(r"\]\(([^)#:]+)[)#]", prose):
         assert (page.parent / target).exists()
-    files = [*(ROOT / "apps/examples").rglob("*.*"), *(ROOT / "tests/itk").iterdir()]
+    files = [*(ROOT / "apps/examples").rglob("*.*"), *ROOT.glob("tests/[iv]tk/*")]
     examples = [squeezed(file.read_text()) for file in files]
     for code in re.findall(r"```(?:cpp|c|csharp|cmake)\n(.*?)```", text, re.DOTALL):
         assert any(squeezed(code) in example for example in examples), code

@@ -38,3 +38,12 @@ if("itk" IN_LIST COMPONENTS)
     target_link_libraries(test_itk PRIVATE volfilter::itk doctest::doctest)
     target_compile_options(test_itk PRIVATE -Wall -Wextra -Wpedantic)
 endif()
+
+if("vtk" IN_LIST COMPONENTS)
+    find_package(doctest REQUIRED)
+    add_executable(test_vtk ../vtk/adaptor.cpp)
+    target_link_libraries(test_vtk PRIVATE volfilter::vtk doctest::doctest)
+    target_compile_options(test_vtk PRIVATE -Wall -Wextra -Wpedantic)
+    # Unlike a run path, this also finds what VTK's libraries need of each other, outside the system's folders.
+    target_link_options(test_vtk PRIVATE LINKER:--disable-new-dtags)
+endif()
