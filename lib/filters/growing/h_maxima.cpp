@@ -43,6 +43,7 @@ void HMaxima::declare(Declaration<HMaxima>& step) {
         "as float32, and 64-bit integers have to fit 32 bits.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
+    step.frames = FrameScope::each_channel;
     step.example = "gaussian 2mm h-maxima 20 dilate 3mm";
     step.argument("height", &HMaxima::height, "How far a peak must stand out, in the voxels' unit");
     step.option("connectivity", &HMaxima::connectivity, growing::neighbours_help);

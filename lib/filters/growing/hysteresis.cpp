@@ -25,6 +25,7 @@ void Hysteresis::declare(Declaration<Hysteresis>& step) {
         "elsewhere and for NaN. That equals skimage.filters.apply_hysteresis_threshold.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
+    step.frames = FrameScope::apart;
     step.example = "hysteresis 125 200";
     step.argument("low", &Hysteresis::low, "What is above this may belong to an object");
     step.argument("high", &Hysteresis::high, "An object stays if it has a voxel above this");
