@@ -35,7 +35,7 @@ void time_clicks(std::int64_t side, int runs) {
     const std::array<Index, 2> centres{{{side / 2, side / 2, side / 2}, {side / 4, side / 4, side / 3}}};
     const std::int64_t voxels = add_balls(volume, centres);
     const Texture scan(device, volume);
-    const Texture mask(device, Volume(volume.extent(), PixelType::uint8));
+    const Texture mask = Texture::allocate(device, {volume.extent(), PixelType::uint8});
 
     int clicks = 0;
     const auto seed = [&] {

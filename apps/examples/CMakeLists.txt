@@ -1,5 +1,6 @@
 # Each example checks its own result. They use only the public headers, as C++17 or C99.
-# Those in folders of their own need ITK or Mono, and are run by scripts/check-package.
+# Those in folders of their own need ITK or Mono, and are run by scripts/check-package. The viewer needs SDL2, and
+# is run by `scripts/check viewer`.
 function(volfilter_example name library)
     file(GLOB source ${name}.cpp ${name}.c)
     add_executable(example_${name} ${source})
@@ -29,4 +30,9 @@ if(VOLFILTER_IO)
     volfilter_example(atlas volfilter::volfilter ${phantom})
     volfilter_example(stream_texture volfilter::volfilter ${phantom})
     volfilter_example(smooth volfilter::volfilter ${phantom} ${CMAKE_CURRENT_BINARY_DIR}/smooth.nii.gz)
+    find_package(SDL2 QUIET)
+    if(SDL2_FOUND)
+        add_subdirectory(viewer EXCLUDE_FROM_ALL)
+        volfilter_warnings(example_viewer)
+    endif()
 endif()
