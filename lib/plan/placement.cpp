@@ -43,9 +43,11 @@ public:
             }
         }
         if (const Reduction* reduction = pass_.reduction.get()) {
-            result_.reduction_launch = reserve_launch(
-                *reduction,
-                has_grain(*reduction) ? reduction->grain() : survey_.nodes[pass_.results.front()].extent);
+            // It may read less than its brick, and is still launched on all of that.
+            Extent most = survey_.nodes[pass_.results.front()].extent;
+            for (int axis = 0; axis < 3; ++axis) most[axis] = std::max(most[axis], survey_.brick[axis]);
+            result_.reduction_launch =
+                reserve_launch(*reduction, has_grain(*reduction) ? reduction->grain() : most);
         }
         result_.shared_bytes = result_.scratch_bytes;
         for (const Placement::Slot& slot : result_.slots) {

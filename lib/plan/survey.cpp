@@ -46,7 +46,8 @@ bool Survey::Node::covers(const Node& other) const {
            (other.in_order || !in_order) && other.overlap_rows <= overlap_rows;
 }
 
-Survey::Survey(const Pass& pass, const Tiling& bricks, Depth depth) : nodes(pass.nodes.size()) {
+Survey::Survey(const Pass& pass, const Tiling& bricks, Depth depth)
+    : brick(bricks.tile), nodes(pass.nodes.size()) {
     std::vector<Region> regions;
     std::vector<Region> before(nodes.size());
     const auto look_at = [&](std::int64_t number) {

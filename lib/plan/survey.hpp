@@ -33,6 +33,8 @@ struct Survey {
 
     Survey(const Pass& pass, const Tiling& bricks, Depth depth);
 
+    /// The largest of the tiling.
+    Extent brick;
     std::vector<Node> nodes;
 };
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "support/budgets.hpp"
+#include "volfilter/extend.hpp"
 
 namespace regions {
 
@@ -131,6 +132,35 @@ TEST_CASE("a prepared grow takes a new seed and range, and plans nothing") {
     CHECK(plans == 1);
     click.set(&vf::Grow::range, vf::Grow::Range{0, 1});
     CHECK_REFUSED(vf::VolumeError, "the value at the seed, 2,", click.run(scan, mask));
+}
+
+/// Counts its launches, for which it asks only one voxel.
+struct Glance final : vf::Reduction {
+    vf::Region needs(std::size_t /*input*/, const vf::Region& /*output*/) const override {
+        return {{}, {1, 1, 1}};
+    }
+    Partial run(const vf::Launch& /*launch*/) const override { return {}; }
+    void merge(std::int64_t /*time*/, std::int64_t /*channel*/, const Partial& /*partial*/) override {
+        ++launches;
+    }
+
+    int launches = 0;
+};
+
+struct Glancing {
+    std::shared_ptr<Glance> glance;
+
+    static void declare(vf::Declaration<Glancing>& step) { step.name = "glance"; }
+    vf::Node lower(vf::Graph& graph, const vf::Node& input) const {
+        graph.reduce(glance, {input});
+        return input;
+    }
+};
+
+TEST_CASE("a reduction that reads one voxel, as the check of a seed does, takes one launch") {
+    const auto glance = std::make_shared<Glance>();
+    vf::Pipeline(Glancing{glance}).measure(vf::Volume({20, 20, 20}, uint8));
+    CHECK(glance->launches == 1);
 }
 
 TEST_CASE("each frame is grown by itself, a part can be asked for, and 64-bit values are exact") {
