@@ -23,7 +23,7 @@ Catalogue filter_catalogue() {
         Resample, Transform, Warp, Jacobian, Rotate, Crop, Pad, Flip, Reorient,
         Register, MotionCorrect, N4,
         Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
-        Grow, Hysteresis, Reconstruct, HMaxima,
+        Grow, Hysteresis, Reconstruct, HMaxima, ExpandLabels,
         Surface,
         Stats, Histogram, LabelStats, Compare, Project,
         Slice, Render, Colormap, Overlay,

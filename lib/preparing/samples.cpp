@@ -47,6 +47,8 @@ const std::map<std::string_view, std::vector<std::string_view>> jobs_by_step{
     {"label", {"threshold 60 label"}},
     {"mesh", {"mesh --iso 60", "threshold 60 mesh", "threshold 60 label mesh"}},
     {"grow", {"grow 24,26,22vox --range 60..127"}},
+    {"distance", {"threshold 60 distance", "threshold 60 distance --nearest"}},
+    {"expand-labels", {"expand-labels 2vox", "threshold 60 label expand-labels 2vox"}},
     {"stats", {"stats", "stats --mask mask"}},
     {"label-stats",
      {"threshold 60 label-stats", "threshold 60 label-stats --intensity @input",

@@ -68,6 +68,8 @@ LINES = [
     "pad 0x0x100vox threshold 120 label",
     "threshold 100 distance",
     "threshold 10 distance --signed",
+    "threshold 100 distance --nearest",
+    "threshold 100 label expand-labels 3vox",
     "as image local-maxima 2vox label as seeds use @image watershed @seeds --invert",
     "as image subtract 30 as low use @image reconstruct @low",
     "grow 2,2,2vox --range 40..255",

@@ -1,12 +1,16 @@
 #include "volfilter/filters/distance.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "core/affine.hpp"
 #include "core/metric.hpp"
 #include "core/tiling.hpp"
+#include "filters/distance/nearest.hpp"
 #include "frameworks/words.hpp"
-#include "volfilter/extend/common.hpp"
+#include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter {
 namespace {
@@ -134,6 +138,36 @@ private:
     bool is_signed_;
 };
 
+Node offsets_to_nearest(Graph& graph, const Node& input, const Distance& how, Unit unit) {
+    const VolumeInfo& info = input->info;
+    if (info.channels > 1) {
+        throw ArgumentError(fmt::format(
+            "--nearest gives a channel for each component, so it takes one channel and not {}; pick one with "
+            "--channel",
+            info.channels));
+    }
+    const bool in_indices = how.unit == Unit::vox;
+    const Vec3<double> per_unit = Length({1, 1, 1}, unit).in_voxels(info.geometry);
+    const double millimetres = unit == Unit::vox ? 1 : Length({1, 1, 1}, unit).in_millimetres().x;
+    Affine matrix = in_indices ? Geometry{}.affine : flip_lps(info.geometry.affine);
+    for (auto& row : matrix) {
+        for (double& value : row) value /= millimetres;
+    }
+    const auto to = [&](nearest::Sites sites) {
+        return nearest::offsets(graph, input, sites, {1 / per_unit.x, 1 / per_unit.y, 1 / per_unit.z},
+                                matrix);
+    };
+    Node offsets = to(nearest::Sites::zeros);
+    if (how.is_signed) {
+        const frameworks::Expression outside = to(nearest::Sites::non_zeros);
+        offsets = frameworks::voxelwise(graph, outside + offsets, offsets, PixelType::float32);
+    }
+    VolumeInfo described = offsets->info;
+    described.content = in_indices ? Content::intensity : Content::vectors;
+    if (in_indices) described.meaning.channel_names = {"x", "y", "z"};
+    return graph.described_as(offsets, described);
+}
+
 }  // namespace
 
 void Distance::declare(Declaration<Distance>& step) {
@@ -143,13 +177,17 @@ void Distance::declare(Declaration<Distance>& step) {
     step.definition =
         "As scipy.ndimage.distance_transform_edt with the volume's spacing: Euclidean, from centre to "
         "centre, at any distance. Gives float32, within 1e-6 of each value, and infinity where there is no "
-        "zero. Nothing beyond the border counts. A sheared grid is refused, unless the unit is vox.";
+        "zero. Nothing beyond the border counts. A sheared grid is refused, unless the unit is vox. "
+        "With --nearest it gives the offset to that zero, as three channels: vectors in LPS or, with --unit "
+        "vox, "
+        "steps along x, y and z. Of zeros that are equally near, the first in x-fastest order wins.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.wide = WideInput::zero_or_not;
     step.example = "threshold 60 distance";
     step.option("signed", &Distance::is_signed,
                 "Also give each zero minus its distance to the nearest non-zero voxel");
     step.option("unit", &Distance::unit, "Of the result; default mm, or vox where there is no spacing");
+    step.option("nearest", &Distance::nearest, "Gives the offset to that voxel, as vectors");
 }
 
 Node Distance::lower(Graph& graph, const Node& input) const {
@@ -158,6 +196,7 @@ Node Distance::lower(Graph& graph, const Node& input) const {
     const Unit own_unit = unit.value_or(default_unit(info.geometry));
     if (own_unit != Unit::vox)
         require_right_angles({info.geometry, extent}, "a distance in the world, unlike one with --unit vox,");
+    if (nearest) return offsets_to_nearest(graph, input, *this, own_unit);
 
     // In steps of the finest axis, the squares of an isotropic volume are whole numbers, and so exact.
     const Vec3<double> per_unit = Length({1, 1, 1}, own_unit).in_voxels(info.geometry);

@@ -3,18 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/metric.hpp"
+#include "core/step_products.hpp"
 
 namespace volfilter {
 namespace {
 
-/// The products of the grid's steps with each other.
-using StepProducts = std::array<std::array<std::int64_t, 3>, 3>;
-
-/// The least whole numbers that are in their proportion, as far as a header's floats tell that. So three
-/// steps of 0.7 mm are exactly as long as one of 2.1 mm, on an oblique grid too.
-StepProducts whole_products(const Metric& metric, const Extent& reach) {
-    constexpr double tolerance = 1e-6;
+StepProducts products_within(const Metric& metric, const Extent& reach) {
     // No window is this wide, so a longer step would be no further; and the squares stay within 64 bits.
     constexpr double longest = 2000;
     double shortest = HUGE_VAL;
@@ -23,20 +17,7 @@ StepProducts whole_products(const Metric& metric, const Extent& reach) {
     }
     Vec3<double> steps;
     for (int a = 0; a < 3; ++a) steps[a] = reach[a] > 0 ? std::min(metric.spacing[a] / shortest, longest) : 0;
-
-    for (std::int64_t scale = 1;; ++scale) {
-        StepProducts products{};
-        bool are_whole = true;
-        for (int a = 0; a < 3 && are_whole; ++a) {
-            for (int b = a; b < 3; ++b) {
-                const double both = static_cast<double>(scale) * steps[a] * steps[b];
-                const double product = both * metric.cosines[a][b];
-                products[a][b] = std::llround(product);
-                if (std::abs(product - std::round(product)) > tolerance * both) are_whole = false;
-            }
-        }
-        if (are_whole) return products;
-    }
+    return whole_products(steps, metric.cosines);
 }
 
 }  // namespace
@@ -51,7 +32,7 @@ Nearness::Nearness(const frameworks::Footprint& footprint, Border border, const 
     const frameworks::Window window(footprint, border, sides);
     reach = window.reach;
 
-    const StepProducts g = whole_products(metric, reach);
+    const StepProducts g = products_within(metric, reach);
     const std::int64_t curve = std::max<std::int64_t>(g[0][0], 1);
     for (const auto& [y, z, first, last] : window.whole_rows) {
         const std::int64_t slope = 2 * (g[0][1] * y + g[0][2] * z);
