@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cluster/whole_steps.hpp"
 #include "plan/split.hpp"
 #include "stores/held_source.hpp"
 #include "volfilter/pipeline.hpp"
@@ -25,13 +26,14 @@ struct BlockPass {
         map,     ///< each block gives the same block of `gives`
         reduce,  ///< each gives partial values
         fold,    ///< the blocks along `axis`, in order, give one block of `gives`
+        whole,   ///< each block is a group of whole frames, and gives those of `gives`, or rows of a table
     };
 
     /// A scheduler knows nothing of components, so its sizes and blocks count rows. This takes them back.
     Region voxels_in(Region rows) const;
 
     Kind kind = Kind::map;
-    Pass pass;
+    Pass pass{};
     /// Its place in the work, unless it only puts a volume aside.
     std::optional<std::size_t> action{};
     /// Of its first result.
@@ -41,13 +43,17 @@ struct BlockPass {
     /// The earlier reductions that must be merged and finished first, in order.
     std::vector<std::size_t> after{};
     /// Its place among the plan's volumes.
-    std::size_t gives = 0;
+    std::optional<std::size_t> gives{};
     /// x, y, z, time or channel.
     int axis = 0;
     /// What folds them.
     std::shared_ptr<HostStage> host{};
     /// For a reduction that comes after no pass, but has a share for each block that relies on it.
     bool has_shares = false;
+    /// Whether each of its blocks serves so many later ones that it should be computed only once.
+    bool is_kept = false;
+    /// In place of `pass`.
+    std::shared_ptr<const WholeStep> whole{};
 };
 
 /// A pipeline cut into passes over blocks, for a scheduler that runs them elsewhere. It depends on nothing
@@ -55,7 +61,7 @@ struct BlockPass {
 class BlockPlan {
 public:
     /// `held` are those of the sources whose voxels the caller fetches. Throws ArgumentError for a step that
-    /// cannot work block by block. Only one process `examines` the inputs for being unmarked labels: that
+    /// cannot be distributed. Only one process `examines` the inputs for being unmarked labels: that
     /// can refuse a plan, and never changes one.
     BlockPlan(const Pipeline& pipeline, const std::shared_ptr<Source>& input,
               std::vector<std::shared_ptr<HeldSource>> held, const Extent& block, bool keeps_result,
@@ -67,7 +73,7 @@ public:
     const std::vector<std::shared_ptr<HeldSource>>& volumes() const { return volumes_; }
     /// Its attached files are to be begun before the reductions finish, and then committed.
     const Work& work() const { return work_; }
-    /// Finishes the reduction of a pass, and derives all that follows from it.
+    /// Finishes the reduction or the table of a pass, and derives all that follows from it.
     void conclude(const BlockPass& pass) const;
 
     struct Need {
@@ -83,7 +89,11 @@ public:
     Needs needs(const BlockPass& pass, const Block& block) const;
 
 private:
+    std::vector<WholeStep> lower(const Pipeline& pipeline, const std::shared_ptr<Source>& input,
+                                 bool keeps_result);
+    void add(WholeStep step);
     void add(Pass pass, std::optional<std::size_t> number);
+    Needs needs_of_group(const WholeStep& step, const Block& first) const;
     std::size_t add_volume(const NodeData& node);
 
     Extent block_;
@@ -95,6 +105,8 @@ private:
     /// How many of them are the caller's.
     std::size_t given_ = volumes_.size();
     std::vector<BlockPass> passes_;
+    /// Stands for the tasks in the writes whose volumes go to them.
+    std::shared_ptr<Sink> to_tasks_ = std::make_shared<VolumeSink>();
 };
 
 }  // namespace volfilter

@@ -5,9 +5,22 @@
 #include <atomic>
 
 #include "core/text.hpp"
+#include "graph/broker.hpp"
 #include "graph/work.hpp"
 
 namespace volfilter {
+namespace {
+
+std::string name_in(const Work& work, const std::string& word) {
+    if (work.broker != nullptr) work.broker->note_name(word);
+    return word.substr(1);
+}
+
+std::shared_ptr<Source> brokered(const Work& work, const std::string& word, std::shared_ptr<Source> source) {
+    return work.broker == nullptr || word.empty() ? source : work.broker->source_for(word, std::move(source));
+}
+
+}  // namespace
 
 Operand Operand::named(const std::string& name) {
     Operand operand(std::shared_ptr<Source>{});
@@ -23,12 +36,15 @@ std::shared_ptr<Source> Operand::opened() const {
 }
 
 Node Operand::volume(Graph& graph) const {
-    return word_.starts_with('@') ? graph.named(word_.substr(1)) : graph.input(opened());
+    const Work& work = graph.work();
+    return word_.starts_with('@') ? graph.named(name_in(work, word_))
+                                  : graph.input(brokered(work, word_, opened()));
 }
 
 Node Operand::exact_volume(Graph& graph) const {
     Work& work = graph.work();
-    return word_.starts_with('@') ? work.exactly_named(word_.substr(1)) : work.exact_input(opened());
+    return word_.starts_with('@') ? work.exactly_named(name_in(work, word_))
+                                  : work.exact_input(brokered(work, word_, opened()));
 }
 
 Node Operand::on_grid_of(Graph& graph, const Node& like) const {

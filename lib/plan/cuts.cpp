@@ -11,6 +11,10 @@ bool has_cells(const NodeData& node) {
     return node.stage && has_grain(*node.stage);
 }
 
+bool has_own_cells(const NodeData& node) {
+    return node.stage && has_fixed_cells(*node.stage);
+}
+
 bool reads_halo(const NodeData& node, std::size_t input) {
     const Extent& extent = node.info.extent;
     const Region middle{{extent.x / 2, extent.y / 2, extent.z / 2}, {1, 1, 1}};
@@ -77,6 +81,9 @@ Cuts cuts_for_blocks(const Work& work, const Extent& usual) {
             const Extent halo = same_grid ? needed.extent - block.extent : Extent{};
             Behind& before = behind[input->number];
             bool is_cut = before.has_cells && (needed != block || !same_grid || has_cells(*node));
+            // Long cells would have all before them computed, and read, in long and thin parts.
+            is_cut =
+                is_cut || (has_own_cells(*node) && (input->is_view ? input->inputs.front() : input)->stage);
             for (int axis = 0; axis < 3; ++axis) {
                 is_cut = is_cut || (before.halo[axis] > 0 && halo[axis] > 0 &&
                                     before.halo[axis] + halo[axis] > std::max<std::int64_t>(usual[axis], 64));
@@ -89,8 +96,35 @@ Cuts cuts_for_blocks(const Work& work, const Extent& usual) {
                 own.halo[axis] = std::max(own.halo[axis], before.halo[axis] + halo[axis]);
             own.has_cells = own.has_cells || before.has_cells;
         }
+        if (!has_own_cells(*node)) continue;
+        cuts.insert(node->number);
+        own = {};
     }
     return cuts;
+}
+
+bool has_fixed_cells(const Stage& stage) {
+    return has_grain(stage) && dynamic_cast<const TakesAnyCell*>(&stage) == nullptr;
+}
+
+Extent block_of_cells(const Pass& pass, const Extent& cell, const Extent& usual) {
+    const Extent& whole = pass.region.extent;
+    Extent block;
+    for (int axis = 0; axis < 3; ++axis)
+        block[axis] = std::min(round_up(usual[axis], cell[axis]), whole[axis]);
+    while (2 * voxel_count(largest_need(pass, block)) > 3 * voxel_count(usual)) {
+        const auto open = [&](int axis) { return block[axis] > cell[axis] ? block[axis] : 0; };
+        const int axis = std::ranges::max(std::array{2, 1, 0}, {}, open);
+        Extent half = block;
+        half[axis] = round_up(ceil_div(block[axis], 2), cell[axis]);
+        // A halo that stays as large would only be read by more blocks.
+        if (open(axis) == 0 ||
+            8 * voxel_count(largest_need(pass, half)) > 7 * voxel_count(largest_need(pass, block))) {
+            break;
+        }
+        block = half;
+    }
+    return block;
 }
 
 Extent block_of(const Pass& pass, const Extent& usual) {

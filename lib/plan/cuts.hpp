@@ -16,4 +16,10 @@ Cuts cuts_for_blocks(const Work& work, const Extent& usual);
 /// that helps.
 Extent block_of(const Pass& pass, const Extent& usual);
 
+/// Whether it has cells, such as whole lines, that do not follow a cluster's blocks. Its pass then has no
+/// other stage, and blocks of its own shape.
+bool has_fixed_cells(const Stage& stage);
+/// Those blocks: whole cells, and about as many voxels as `usual` has.
+Extent block_of_cells(const Pass& pass, const Extent& cell, const Extent& usual);
+
 }  // namespace volfilter

@@ -20,15 +20,18 @@ void HeldSource::read(std::int64_t frame, const Region& region, const VoxelSpan&
         throw ArgumentError(
             "it needs that volume whole before the work starts, so give it a file or an array in memory");
     }
-    const bool is_covered =
-        std::ranges::any_of(parts_, [&](const Part& part) { return part.region.contains(region); });
+    const auto has_frame = [&](const Part& part) {
+        return frame >= part.first_frame && frame < part.first_frame + part.voxels.info().frames();
+    };
+    const bool is_covered = std::ranges::any_of(
+        parts_, [&](const Part& part) { return has_frame(part) && part.region.contains(region); });
     for (std::int64_t z = 0; z < into.extent.z && !is_covered; ++z) {
         for (std::int64_t y = 0; y < into.extent.y; ++y)
             std::fill_n(into.row(y, z), into.row_bytes(), std::byte{});
     }
     for (const Part& part : parts_) {
         const Region common = intersection(region, part.region);
-        if (common.empty()) continue;
+        if (common.empty() || !has_frame(part)) continue;
         copy_voxels(part.voxels.frame(frame - part.first_frame)
                         .part({common.start - part.region.start, common.extent}),
                     into.part({common.start - region.start, common.extent}));

@@ -62,6 +62,11 @@ Reduction& Plan::reduction(std::size_t number) const {
     return *pass(number).pass.reduction;
 }
 
+const WholeStep& Plan::whole(std::size_t number) const {
+    if (!pass(number).whole) throw ArgumentError("that pass is cut in space");
+    return *pass(number).whole;
+}
+
 void Plan::set_options(RunOptions options) {
     options.on_warning = options_.on_warning;
     options.on_report = options_.on_report;
@@ -123,18 +128,27 @@ auto without_gil(Work work) {
 
 void bind_passes(nb::module_& module) {
     nb::class_<BlockPass>(module, "Pass")
-        .def_prop_ro("kind",
-                     [](const BlockPass& self) {
-                         return std::array{"map", "reduce", "fold"}.at(static_cast<std::size_t>(self.kind));
-                     })
+        .def_prop_ro(
+            "kind",
+            [](const BlockPass& self) {
+                return std::array{"map", "reduce", "fold", "whole"}.at(static_cast<std::size_t>(self.kind));
+            })
         .def_prop_ro("info", [](const BlockPass& self) { return self.info; })
         .def_prop_ro("block",
                      [](const BlockPass& self) {
-                         return nb::make_tuple(1, 1, self.block.z, self.block.y, self.block.x);
+                         return nb::make_tuple(self.whole ? self.whole->channels() : 1,
+                                               self.whole ? self.whole->times() : 1, self.block.z,
+                                               self.block.y, self.block.x);
                      })
         .def_prop_ro("axis", [](const BlockPass& self) { return 4 - self.axis; })
         .def_ro("after", &BlockPass::after)
         .def_ro("gives", &BlockPass::gives)
+        .def_prop_ro("reports",
+                     [](const BlockPass& self) {
+                         return self.whole ? self.whole->has_table()
+                                           : self.pass.reduction && !self.has_shares;
+                     })
+        .def_ro("is_kept", &BlockPass::is_kept)
         .def_ro("has_shares", &BlockPass::has_shares);
 }
 
@@ -161,9 +175,18 @@ void bind_block_work(nb::class_<Plan>& plan) {
                  without_gil([&] { blocks::fold(self.pass(pass), block_of(box), state, self.options()); });
                  return packed(state);
              })
+        .def("run_whole",
+             [](Plan& self, std::size_t pass, const Box& box) {
+                 const Block first = block_of(box);
+                 const WholeStep& step = self.whole(pass);
+                 const auto [voxels, rows] =
+                     without_gil([&] { return step.run(first.time, first.channel, self.options()); });
+                 return std::pair(voxels.empty() ? std::nullopt : std::optional(voxels), packed(rows));
+             })
         .def("outcome", [](Plan& self, std::size_t pass, const Box& box, const nb::bytes& last) {
             std::vector<std::byte> state = unpacked<std::byte>(last);
-            return blocks::outcome(self.pass(pass), self.blocks().volumes().at(self.pass(pass).gives)->info(),
+            return blocks::outcome(self.pass(pass),
+                                   self.blocks().volumes().at(self.pass(pass).gives.value())->info(),
                                    block_of(box), state);
         });
 }
@@ -178,7 +201,10 @@ void bind_reductions(nb::class_<Plan>& plan) {
         .def("merge",
              [](Plan& self, std::size_t pass, const nb::bytes& partials) {
                  const blocks::Partials words = unpacked(partials);
-                 without_gil([&] { blocks::merge(self.reduction(pass), words); });
+                 without_gil([&] {
+                     self.pass(pass).whole ? self.whole(pass).add_rows(words)
+                                           : blocks::merge(self.reduction(pass), words);
+                 });
              })
         .def("finish",
              [](Plan& self, std::size_t pass) {

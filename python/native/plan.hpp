@@ -11,7 +11,7 @@
 
 namespace volfilter::python {
 
-/// The start and the end along c, t, z, y and x. It lies in one frame.
+/// The start and the end along c, t, z, y and x. It lies in one frame, unless it is a group of a WholeStep.
 using Box = std::array<std::pair<std::int64_t, std::int64_t>, 5>;
 
 /// A job's steps as passes over blocks. Passes and volumes go by their numbers, and what it has to say goes
@@ -27,6 +27,7 @@ public:
     const BlockPlan& blocks() const { return plan_; }
     const BlockPass& pass(std::size_t number) const { return plan_.passes().at(number); }
     Reduction& reduction(std::size_t number) const;
+    const WholeStep& whole(std::size_t number) const;
     /// Those that blocks run with.
     const RunOptions& options() const { return options_; }
     void set_options(RunOptions options);

@@ -83,7 +83,8 @@ def assert_expanded(found, labels, length, spacing):
 
 
 @pytest.mark.parametrize(
-    "affine", [affine_of([1, 1, 1]), affine_of([-0.7, 0.7, 2.5], OBLIQUE), affine_of([1.366e-3, 0.9e-3, 2.5e-3])]
+    "affine",
+    [affine_of([1, 1, 1]), affine_of([-0.7, 0.7, 2.5], OBLIQUE), affine_of([1.366e-3, 0.9e-3, 2.5e-3])],
 )
 def test_offsets_are_vectors_in_lps(offsets, affine):
     mask = blobs((90, 70, 50))
@@ -113,7 +114,9 @@ def test_offsets_in_other_units_and_of_both_kinds(offsets):
     assert_offsets(offsets(mask, affine, "--unit vox") * TO_LPS, mask, np.eye(4))
 
 
-@pytest.mark.parametrize(("length", "spacing"), [(2.1, (0.7, 0.7, 2.1)), (5, (1, 1, 1)), (40, (1.366, 0.9, 2.5))])
+@pytest.mark.parametrize(
+    ("length", "spacing"), [(2.1, (0.7, 0.7, 2.1)), (5, (1, 1, 1)), (40, (1.366, 0.9, 2.5))]
+)
 def test_expanded_labels(run, length, spacing):
     labels = seeds((100, 80, 60), np.uint32)
     found = run(labels, affine_of(spacing, OBLIQUE), f"expand-labels {length}mm", cut=True)

@@ -311,7 +311,7 @@ def test_a_store_that_workers_do_not_share_is_never_complete(cluster):
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
-        ("in.zarr threshold 60 distance -o out.zarr", 2, "distance cannot be distributed"),
+        ("in.zarr save other.nii -o out.zarr", 2, "save cannot be distributed"),
         (f"{PHANTOM} median 1vox -o out.zarr", 2, "convert it first"),
         ("in.zarr mask in.nii.gz -o out.zarr", 2, "in.nii.gz can only be read from start to end"),
         ("in.zarr -o simplecache::file://in.zarr --force", 2, "would replace an input"),

@@ -83,12 +83,6 @@ def test_a_field_in_memory_warps_blocks_and_one_from_a_step_is_refused():
         vd.apply(steps, lazy(), spacing=(1, 1, 1))
 
 
-@pytest.mark.parametrize("words", ["reconstruct @input", "diffusion --tolerance 1"])
-def test_a_loop_that_stops_on_a_value_is_refused(words):
-    with pytest.raises(volfilter.ArgumentError, match="cannot be distributed"):
-        vd.apply(words, lazy())
-
-
 def test_every_step_has_a_function():
     assert all(callable(getattr(vd, name)) for name in volfilter._steps.__all__)
     assert vd.stats(lazy()).compute() == volfilter.stats(ARRAY)
@@ -238,8 +232,7 @@ def test_a_result_may_be_stored_over_its_input(words, chunks):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("threshold 60 distance", "distance cannot be distributed"),
-        ("watershed @input", "watershed cannot be distributed"),
+        ("n4 --save-field field.nii", "n4 cannot be distributed"),
         ("save other.nii", "save cannot be distributed"),
         ("stats --csv table.csv", "writes no file"),
     ],

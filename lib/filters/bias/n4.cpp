@@ -210,6 +210,7 @@ void N4::declare(Declaration<N4>& step) {
         "so "
         "is a volume with no positive value.";
     step.effect = {Effect::Values::averaged, Effect::Anatomy::stays};
+    step.frames = FrameScope::each_channel;
     step.example = "n4 --mask brain.nii.gz";
     step.option("mask", &N4::mask, "Fit only where this is neither 0 nor NaN").type = "volume";
     step.option("save-field", &N4::save_field, "Writes the field there");

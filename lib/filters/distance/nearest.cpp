@@ -6,6 +6,7 @@
 #include "core/step_products.hpp"
 #include "frameworks/rows.hpp"
 #include "frameworks/words.hpp"
+#include "graph/hooks.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
 namespace volfilter::nearest {
@@ -107,7 +108,7 @@ private:
 };
 
 /// From offsets to the component of a vector that belongs to the launch's channel.
-class VectorStage final : public MapStage {
+class VectorStage final : public MapStage, public PicksComponent {
 public:
     VectorStage(std::vector<int> axes, const Affine& matrix) : axes_(std::move(axes)), matrix_(matrix) {}
 

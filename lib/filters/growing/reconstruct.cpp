@@ -167,6 +167,7 @@ void Reconstruct::declare(Declaration<Reconstruct>& step) {
         "if one has 64 bits.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
+    step.frames = FrameScope::apart;
     step.example = "as scan subtract 20 as lowered use @scan reconstruct @lowered";
     step.argument("marker", &Reconstruct::marker, "The values that spread").type = "volume";
     step.option("erode", &Reconstruct::erode, "Spread low values instead, and never below the volume");

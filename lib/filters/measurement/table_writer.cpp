@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "graph/csv.hpp"
 #include "graph/file_sink.hpp"
+#include "graph/work.hpp"
 
 namespace volfilter {
 
@@ -23,9 +24,20 @@ TableWriter::TableWriter(Graph& graph, Report heading, Report::Style style,
                          const std::optional<std::string>& csv)
     : messages_(&graph.messages()), part_(std::move(heading)) {
     part_.style = style;
+    Broker* broker = graph.work().broker;
+    if (broker != nullptr && (taker_ = broker->row_taker())) return;
+    choose_output(graph, csv);
+    if (broker == nullptr) return;
+    const auto copy = std::make_shared<TableWriter>(*this);
+    broker->note_table({part_.columns,
+                        [copy](Broker::Row row) { copy->add(std::move(row.numbers), row.texts); },
+                        [copy] { copy->finish(); }, file_ != nullptr});
+}
+
+void TableWriter::choose_output(Graph& graph, const std::optional<std::string>& csv) {
     if (!csv) return;
     if (csv->empty() || csv->starts_with("--")) throw ArgumentError("--csv needs the name of a file, or -");
-    const bool is_json = style != Report::Style::table;
+    const bool is_json = part_.style != Report::Style::table;
     if (*csv == "-") {
         if (is_json)
             throw ArgumentError("--json and --csv - cannot share standard output; give --csv a file");
@@ -38,6 +50,7 @@ TableWriter::TableWriter(Graph& graph, Report heading, Report::Style style,
 }
 
 void TableWriter::add(TableRow numbers, const Texts& texts) {
+    if (taker_) return taker_({std::move(numbers), texts});
     constexpr std::size_t rows_in_a_part = 64;
     if (part_.rows.size() == rows_in_a_part) send(true);
     for (const auto& [column, cell] : texts) {
@@ -55,7 +68,7 @@ void TableWriter::add(TableRow numbers, const Texts& texts) {
 }
 
 void TableWriter::finish() {
-    send(false);
+    if (!taker_) send(false);
 }
 
 void TableWriter::send(bool continues) {

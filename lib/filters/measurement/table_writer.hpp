@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "filters/measurement/selection.hpp"
+#include "graph/broker.hpp"
 
 namespace volfilter {
 
@@ -31,11 +32,14 @@ private:
     class CsvFile;
 
     TableWriter(Graph& graph, Report heading, Report::Style style, const std::optional<std::string>& csv);
+    void choose_output(Graph& graph, const std::optional<std::string>& csv);
     void send(bool continues);
 
     Messages* messages_;
     Report part_;
     std::shared_ptr<CsvFile> file_;
+    /// In a task of a cluster, the rows go here instead.
+    Broker::RowTaker taker_;
 };
 
 template <class Filter>

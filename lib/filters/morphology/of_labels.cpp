@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/metric.hpp"
+#include "filters/distance/nearest.hpp"
 #include "filters/morphology/nearness.hpp"
 #include "frameworks/rows.hpp"
 #include "volfilter/extend/voxelwise.hpp"
@@ -96,6 +98,24 @@ private:
     Extent volume_;
 };
 
+/// Whether the window is a ball in the world, on axes at right angles, and no label comes nearer from beyond
+/// the border than it is within.
+bool is_plain_ball(const Extreme& window, const VolumeInfo& grid) {
+    const Metric metric(grid.geometry, grid.extent);
+    const bool has_label_beyond = window.border == Border::wrap ||
+                                  (window.border == Border::constant && (window.fill < 0 || window.fill > 0));
+    if (window.footprint.shape != Shape::ball || metric.is_sheared() || has_label_beyond) return false;
+    const Extent reach = window.footprint.reach(frameworks::Window::max_radius, grid.extent);
+    double shortest = HUGE_VAL;
+    double longest = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+        if (reach[axis] == 0 || grid.extent[axis] == 1) continue;
+        shortest = std::min(shortest, window.footprint.radius[axis] * metric.spacing[axis]);
+        longest = std::max(longest, window.footprint.radius[axis] * metric.spacing[axis]);
+    }
+    return longest > 0 && longest <= shortest * (1 + 2e-7);
+}
+
 }  // namespace
 
 Node labels_where(Graph& graph, const Expression& condition, const Node& labels) {
@@ -107,6 +127,11 @@ Node labels_where(Graph& graph, const Expression& condition, const Node& labels)
 
 Node dilate_labels(Graph& graph, const Node& labels, const Extreme& window) {
     const VolumeInfo& info = labels->info;
+    if (is_plain_ball(window, info)) {
+        Vec3<double> radius = window.footprint.radius;
+        for (int axis = 0; axis < 3; ++axis) radius[axis] *= 1 + frameworks::radius_slack;
+        return nearest::labels(graph, labels, radius);
+    }
     const auto stage = [&](LabelStage::Parts parts) {
         return std::make_shared<LabelStage>(std::move(parts), window, info.extent);
     };

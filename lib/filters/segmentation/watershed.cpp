@@ -147,6 +147,7 @@ void Watershed::declare(Declaration<Watershed>& step) {
         "and 9 more for each of one time point and channel, against --memory.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
+    step.frames = FrameScope::apart;
     step.example =
         "gaussian 2mm as smooth local-maxima 10mm label as seeds use @smooth watershed @seeds --invert "
         "--mask brain.nii.gz";

@@ -158,7 +158,7 @@ class Run:
         if not store.has_level(0):
             self._compute(recipe, planned, levels[0], store.finished_blocks(levels[0]))
             store.finish_level(layout, levels[0])
-        elif any(one.kind == "reduce" and not one.has_shares for one in planned.passes):
+        elif any(one.reports for one in planned.passes):
             self._compute(recipe, planned, None, set())  # for the reports
         picks = bool(coarser) and pyramid.needs_picking(layout, levels[0])
         for level in coarser:
@@ -185,7 +185,7 @@ class Run:
         blocks = [
             (number, box)
             for number, one in enumerate(planned.passes)
-            if one.kind != "map"
+            if one.kind != "map" or one.is_kept
             for box in boxes.tiles(one.info.shape, one.block)
         ]
         wanted: list[Any] = [graph.totals()]

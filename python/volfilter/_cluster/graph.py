@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 from itertools import accumulate, product
+from operator import getitem
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -13,6 +14,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 from dask.typing import Key
 
+from .. import _core
 from .._arrays import ORDER, Array, arranged, as_bools, result_axes
 from .._described import Described
 from .._output import gives_bools
@@ -91,8 +93,8 @@ class Use(NamedTuple):
 
 
 class Graph:
-    """Each reduction and each fold is computed once. Other voxels are computed again for every pass that
-    needs them, and only once that pass can use them, so that no volume is ever kept whole.
+    """Reductions are computed once, and so are the passes over whole lines or frames. Other voxels are
+    computed again for every pass that needs them, and only once that pass can use them, so that none is kept.
 
     Halos are cut from a copy of their own. Else Dask would keep each chunk from the first of its neighbours'
     turns until its own, and that is whole slabs of the volume.
@@ -104,9 +106,10 @@ class Graph:
         self._gives_bools = gives_bools(self._passes[-1].info, planned.job.step_names())
         # What the caller's own tasks cost is not known, so they are not repeated for halos.
         self._costly = {volume for volume, one in held.items() if not copies.is_only_read(one.array)}
-        self._givers = {one.gives: number for number, one in enumerate(self._passes) if one.kind != "reduce"}
+        self._givers = {one.gives: number for number, one in enumerate(self._passes) if one.gives is not None}
         self._outcomes: dict[int, Delayed] = {}
         self._contexts: dict[int, Delayed] = {}
+        self._groups: dict[int, Delayed] = {}
         self._haloed: dict[int, set[int]] = {}
         self._volumes: dict[tuple[int, Use | None], Chunks] = {}
 
@@ -125,7 +128,7 @@ class Graph:
 
     def totals(self) -> Delayed:
         """A context that has all that `tasks.conclude` takes."""
-        reports = [n for n, one in enumerate(self._passes) if one.kind == "reduce" and not one.has_shares]
+        reports = [n for n, one in enumerate(self._passes) if one.reports]
         return self._gather(reports, f"{self._token}-all")
 
     def _context(self, number: int) -> Delayed:
@@ -138,7 +141,10 @@ class Graph:
 
     def _gather(self, numbers: list[int], suffix: str) -> Delayed:
         name = f"{copies.KEPT}-{suffix}"
-        outcomes: list[Any] = [self._outcome(number) for number in numbers]
+        outcomes: list[Any] = [
+            self._rows(number) if self._passes[number].kind == "whole" else self._outcome(number)
+            for number in numbers
+        ]
         task = Task(name, tasks.context, self._recipe, numbers, *(TaskRef(one.key) for one in outcomes))
         return Delayed(name, HighLevelGraph.from_collections(name, {name: task}, outcomes))
 
@@ -210,8 +216,45 @@ class Graph:
             )
             if box[axis][1] == own.info.shape[axis]:
                 layer.add((layer.name, *line), tasks.fold_outcome, layer.context, number, box, states[line])
-        info = self._plan.volume(own.gives)
+        info = self._given_by(number)
         return layer.array(info.shape, own.block, info.dtype, ORDER)
+
+    def _run_whole(self, layer: Layer, number: int) -> dict[tuple[int, ...], TaskRef]:
+        """The task of each group of frames, by its place. The layer draws on them."""
+        own, use = self._passes[number], Use(number)
+        each = self._layer("whole", number, use)
+        groups = {boxes.place(box, own.block): box for box in boxes.tiles(own.info.shape, own.block)}
+        if number not in self._groups:
+            for place, box in groups.items():
+                parts = self._feed(each, number, use, box)
+                each.add((each.name, *place), tasks.run_whole, each.context, number, box, *parts)
+            self._groups[number] = Delayed((each.name, *next(iter(groups))), each.graph(), layer=each.name)
+        layer.uses[each.name] = self._groups[number]
+        return {place: TaskRef((each.name, *place)) for place in groups}
+
+    def _frames(self, number: int) -> Chunks:
+        own, layer = self._passes[number], self._layer("frames", number, Use(number))
+        for place, group in self._run_whole(layer, number).items():
+            layer.add((layer.name, *place), getitem, group, 0)
+        info = self._given_by(number)
+        # Along an axis that the groups do not part, a step may give more than it takes.
+        block = [
+            given if side == taken else side
+            for side, taken, given in zip(own.block, own.info.shape, info.shape, strict=True)
+        ]
+        return layer.array(info.shape, block, info.dtype, ORDER)
+
+    def _rows(self, number: int) -> Delayed:
+        layer = self._layer("rows", number, Use(number))
+        groups = self._run_whole(layer, number)
+        rows = [layer.add((layer.name, *place), getitem, group, 1) for place, group in groups.items()]
+        layer.add(layer.name, tasks.join_rows, *rows)
+        return Delayed(layer.name, layer.graph())
+
+    def _given_by(self, number: int) -> _core.Info:
+        volume = self._passes[number].gives
+        assert volume is not None
+        return self._plan.volume(volume)
 
     def _feed(self, layer: Layer, number: int, use: Use, box: Box) -> list[Any]:
         """The places, and then the parts, that a block's task is handed."""
@@ -238,6 +281,8 @@ class Graph:
         """The volumes of which some block of that pass needs its own place, and more."""
         if number not in self._haloed:
             own = self._passes[number]
+            if own.is_kept and own.kind != "fold":
+                return set()  # its blocks cut across their input's, which has to wait for them anyway
             self._haloed[number] = {
                 volume
                 for box in boxes.tiles(own.info.shape, own.block)
@@ -246,18 +291,20 @@ class Graph:
             }
         return self._haloed[number]
 
+    def _computed(self, number: int, use: Use) -> Chunks:
+        if self._passes[number].kind == "map":
+            return self._map(number, use, ORDER, partial(_arrange, ORDER))
+        return self._fold(number) if self._passes[number].kind == "fold" else self._frames(number)
+
     def _volume(self, volume: int, use: Use) -> Chunks:
         if volume in self._costly:
             use = Use(use.leader)
         giver = self._givers.get(volume)
-        is_folded = giver is not None and self._passes[giver].kind == "fold"
-        key = volume, None if is_folded else use
+        key = volume, None if giver is not None and self._passes[giver].is_kept else use
         if key in self._volumes:
             return self._volumes[key]
         if giver is not None:
-            chunks = (
-                self._fold(giver) if is_folded else self._map(giver, use, ORDER, partial(_arrange, ORDER))
-            )
+            chunks = self._computed(giver, key[1] or Use(giver))
         elif not any(other == volume for other, _ in self._volumes):
             chunks = self._held[volume]
         else:

@@ -13,7 +13,8 @@ from .recipe import Planned, Recipe
 from .sources import Remote
 
 Context = tuple[Recipe, Mapping[int, Any]]
-"""With the outcome of each earlier reduction, by its pass: its partial values, or each block's share."""
+"""With the outcome of each earlier reduction, by its pass: its partial values, or each block's share.
+That of a step that takes whole frames is its rows."""
 Places = Sequence[tuple[int, Box, str]]
 """For each part that a task is handed: its volume, where in that it lies, and its axes."""
 Delivery = Callable[[Array, Box], Any]
@@ -49,6 +50,19 @@ def fold_block(context: Context, number: int, box: Box, state: bytes, places: Pl
 def fold_outcome(context: Context, number: int, box: Box, state: bytes) -> Array:
     with _resumed(context, number) as planned:
         return planned.plan.outcome(number, box, state).array()
+
+
+def run_whole(
+    context: Context, number: int, box: Box, places: Places, *parts: Array
+) -> tuple[Array | None, bytes]:
+    """The voxels and the rows that a step gives for a group of whole frames."""
+    with _fed(context, number, box, places, parts) as plan:
+        voxels, rows = plan.run_whole(number, box)
+        return None if voxels is None else voxels.array(), rows
+
+
+def join_rows(*rows: bytes) -> bytes:
+    return b"".join(rows)
 
 
 def add_up(context: Context, number: int, *partials: bytes) -> bytes:
