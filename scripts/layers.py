@@ -20,7 +20,7 @@ BELOW = {
     "itk": BASE | {"graph", "stores"},
     "frameworks": BASE | {"device", "graph"},
     "meaning": BASE | {"device", "graph", "frameworks"},
-    "filters": BASE | {"device", "graph", "itk", "frameworks", "meaning"},
+    "filters": BASE | {"device", "graph", "stores", "itk", "frameworks", "meaning"},
     "vetting": BASE | {"device", "graph", "filters"},
     "preparing": ENGINE | {"frameworks", "filters"},
     "io": BASE | {"device", "graph", "stores", "itk", "meaning"},

@@ -56,7 +56,8 @@ EDT = Library("edt", "edt")
 CC3D = Library("cc3d", "connected-components-3d")
 FASTMORPH = Library("fastmorph", "fastmorph")
 SURFACES = Library("surface-distance", "surface-distance")
-LIBRARIES = (ITK, SCIPY, NUMPY, SKIMAGE, DIP, CLE, EDT, CC3D, FASTMORPH, SURFACES)
+LOCALTHICKNESS = Library("localthickness", "localthickness")
+LIBRARIES = (ITK, SCIPY, NUMPY, SKIMAGE, DIP, CLE, EDT, CC3D, FASTMORPH, SURFACES, LOCALTHICKNESS)
 
 NEAREST = ["zero order"]
 """DIPlib's name for that border."""

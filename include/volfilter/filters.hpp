@@ -19,6 +19,7 @@
 #include "volfilter/filters/render.hpp"
 #include "volfilter/filters/restoration.hpp"
 #include "volfilter/filters/segmentation.hpp"
+#include "volfilter/filters/skeleton.hpp"
 #include "volfilter/filters/smoothing.hpp"
 #include "volfilter/filters/surface.hpp"
 #include "volfilter/filters/voxelwise.hpp"

@@ -24,7 +24,7 @@ Catalogue filter_catalogue() {
         Register, MotionCorrect, N4,
         Threshold, Label, KeepLargest, RemoveSmall, ClearBorder, FillHoles, Distance, LocalMaxima, Watershed,
         Grow, Hysteresis, Reconstruct, HMaxima, ExpandLabels,
-        Surface,
+        Skeletonize, Branches, Thickness, Surface,
         Stats, Histogram, LabelStats, Compare, Project,
         Slice, Render, Colormap, Overlay,
         KernelFilter,

@@ -49,6 +49,8 @@ const std::map<std::string_view, std::vector<std::string_view>> jobs_by_step{
     {"grow", {"grow 24,26,22vox --range 60..127"}},
     {"distance", {"threshold 60 distance", "threshold 60 distance --nearest"}},
     {"expand-labels", {"expand-labels 2vox", "threshold 60 label expand-labels 2vox"}},
+    {"thickness", {"threshold 60 thickness", "threshold 60 label thickness"}},
+    {"skeletonize", {"threshold 60 skeletonize", "threshold 60 label skeletonize"}},
     {"stats", {"stats", "stats --mask mask"}},
     {"label-stats",
      {"threshold 60 label-stats", "threshold 60 label-stats --intensity @input",
