@@ -75,6 +75,11 @@ INLINE Values read_beside(INPUT_MEMORY input, const Brick* brick, Place place, i
 
 #endif
 
+// As `volatile`, it keeps a compiler from gathering pairs with one instruction, which waits longer for memory.
+#ifndef PAIR_ACCESS
+#define PAIR_ACCESS
+#endif
+
 typedef struct {
     Values low;
     Values high;
@@ -95,7 +100,7 @@ INLINE Pair read_pair(INPUT_MEMORY input, const Brick* brick, Place place, int s
         global const Input* from = input + y * brick->row_pitch + z * brick->slice_pitch;
         LANES_TYPE(BOTH) packed;
 #pragma unroll
-        for (int lane = 0; lane < LANES; ++lane) packed[lane] = *(global const Both*)(from + place[lane]);
+        for (int lane = 0; lane < LANES; ++lane) packed[lane] = *(global const PAIR_ACCESS Both*)(from + place[lane]);
         const Uints both = CONVERT_LANES(packed, uint);
         const int sign = INPUT_SIGNED << (INPUT_BITS - 1);
         pair.low = (CONVERT_LANES(both & ((1u << INPUT_BITS) - 1), int) ^ sign) - sign;

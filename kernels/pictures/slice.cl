@@ -4,6 +4,7 @@
 // On a CPU a work-item takes a tile, and a vector holds neighbours along x. On a GPU a work-item takes a pixel.
 #ifdef CPU_SCHEDULE
 #define IN_VECTORS
+#define PAIR_ACCESS volatile
 #endif
 #include <frameworks/resample_methods.cl>
 
@@ -98,7 +99,7 @@ INLINE void fetch_cells_ahead(INPUT_MEMORY input, const Brick* in, const Samplin
 #pragma unroll
     for (int lane = 0; lane < LANES; ++lane) {
         global const Input* const row = input + way + (lane & 1) * in->row_pitch + (lane >> 1 & 1) * in->slice_pitch;
-        __builtin_prefetch((const void*)(size_t)(row + place[lane]), 0, 2);
+        __builtin_prefetch((const void*)(size_t)(row + place[lane]));
     }
 #endif
 }
@@ -123,6 +124,7 @@ INLINE void sample_column(INPUT_MEMORY input, const Brick* in, const Sampling* s
         return;
     }
     PLAIN_LOOP for (int y = 0; y < height; ++y, point = moved(point, to_next)) {
+        if (reach == ASTRIDE) fetch_cells_ahead(input, in, sampling, point, to_next_column);
         inside[y] = reach == BEYOND ? (Ints)0 : is_inside(sampling, point);
         samples[y] = reach == BEYOND ? (Samples)0 : interpolate(input, in, sampling, point);
     }
