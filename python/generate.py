@@ -27,6 +27,7 @@ from volfilter._options import BLOCK_OPTIONS, OPTIONS  # noqa: E402
 
 HEAD = """\
 # Generated from the steps' declarations by python/generate.py.
+import builtins
 import os
 from collections.abc import Callable, Mapping, Sequence
 from types import EllipsisType

@@ -223,7 +223,7 @@ FORMS: dict[str, list[Form]] = {
     ],
     "ranges": [
         Form(
-            "slice | Sequence[slice | EllipsisType]",
+            "builtins.slice | Sequence[builtins.slice | EllipsisType]",  # there is a step of that name
             "a slice for each axis in array order",
             lambda value: isinstance(value, slice | tuple | list),
             _ranges,
