@@ -53,7 +53,8 @@ struct Band {
     double voxels() const {
         auto fewest = static_cast<double>(voxel_count(region.extent));
         for (int axis = 0; axis < 3; ++axis) {
-            const auto lines = static_cast<double>(voxel_count(region.extent) / region.extent[axis]);
+            const auto lines =
+                static_cast<double>(region.extent[(axis + 1) % 3] * region.extent[(axis + 2) % 3]);
             if (normal[axis] != 0)
                 fewest = std::min(fewest, lines * ((most - least) / std::abs(normal[axis]) + 1));
         }

@@ -52,6 +52,7 @@ Value<std::vector<Levels>> measured_levels(Graph& graph, const Node& values, boo
     const auto levels_of = [are_parts](const std::vector<FiniteRange>& ranges) {
         const double greatest = std::ranges::max(ranges, {}, &FiniteRange::greatest).greatest;
         std::vector<Levels> levels;
+        levels.reserve(ranges.size());
         for (const FiniteRange& range : ranges)
             levels.push_back(are_parts ? usable_levels(0, greatest)
                                        : usable_levels(range.least, range.greatest));

@@ -38,7 +38,7 @@ Ramp ramp_by(Formula formula) {
         const Vec3<double> parts = formula(static_cast<double>(level) / 255);
         Meaning::Colour colour;
         for (int i = 0; i < 3; ++i)
-            colour[i] = static_cast<std::uint8_t>(std::clamp(parts[i], 0.0, 1.0) * 255 + 0.5);
+            colour[i] = static_cast<std::uint8_t>(std::lround(std::clamp(parts[i], 0.0, 1.0) * 255));
         ramp[level] = packed(colour);
     }
     return ramp;
