@@ -110,7 +110,8 @@ INLINE void write_vertices(const Sweep* s, const Columns* out, int y, int z, int
     global const uint* const next_bits = bits_of(s, y + dy, z + dz);
     global const Input* const voxels = voxels_of(s, py, pz);
     global const Input* const next_voxels = voxels_of(s, py + dy, pz + dz);
-    const bool has_voxels = is_voxel(s, 1, py) && is_voxel(s, 1, py + dy) && is_voxel(s, 2, pz) && is_voxel(s, 2, pz + dz);
+    const bool has_voxels =
+        is_voxel(s, 1, py) && is_voxel(s, 1, py + dy) && is_voxel(s, 2, pz) && is_voxel(s, 2, pz + dz);
     const float4 step = (float4)(dx, dy, dz, 0);
     for (int word = 0; word < s->tile.words - 1; ++word) {
         for (uint left = bits[word] ^ (dx ? pairs_at(bits, word).high : next_bits[word]); left != 0; left &= left - 1) {
@@ -134,7 +135,8 @@ OUT_OF_LINE void write_row(const Sweep* shared, const Columns* columns, int y, i
 
     const uint4 above = *row_of(s, y, z + 1);
     // The next vertex on each of a cell's edges: along x at y + 2z, along y at z + 2x, and along z at x + 2y.
-    uint vertex[12] = {own.x, beside.x, above.x, row_of(s, y + 1, z + 1)->x, 0, 0, own.y, above.y, 0, own.z, 0, beside.z};
+    uint vertex[12] = {own.x, beside.x, above.x, row_of(s, y + 1, z + 1)->x,
+                       0, 0, own.y, above.y, 0, own.z, 0, beside.z};
     global uint* triangles = out->triangles + 3 * (size_t)(own.w - out->first_triangle);
     global uint* slots = out->slots + (s->tile.smooths ? own.w - out->first_triangle : 0);
     const int mirrors = s->tile.world.mirrors;

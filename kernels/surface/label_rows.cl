@@ -11,8 +11,8 @@ OUT_OF_LINE uint junctions_in(uint8 labels) {
            has_three_labels(labels.s2367) << 3 | has_three_labels(labels.lo) << 4 | has_three_labels(labels.hi) << 5;
 }
 
-// The two faces through which a cell on a junction is pulled. It stays where junctions meet, on the edges of the volume,
-// and where the junction turns around a single voxel, which smoothing would cut off.
+// The two faces through which a cell on a junction is pulled. It stays where junctions meet, on the edges of the
+// volume, and where the junction turns around a single voxel, which smoothing would cut off.
 OUT_OF_LINE uint pulls_on_junction(const Sweep* s, const Beam* beam, int x, uint8 labels, uint8 real) {
     const uint outside = popcount(corners_with(real, 0));
     const uint faces = junctions_in(labels | ~real);
@@ -66,7 +66,8 @@ INLINE uint4 plane_in_rows(global const uint* near, global const uint* far, int 
 
 // The vertex of the spoke at an end of a wall's edge. Of the four cells around that edge, this is the one that lies `b`
 // along the next axis and `c` along the one after that. `plain` is the rank in a cell that is not knotty.
-INLINE uint vertex_of(const Window* window, int place, int axis, int b, int c, int end, uint plain, bool any_is_knotty) {
+INLINE uint vertex_of(const Window* window, int place, int axis, int b, int c, int end, uint plain,
+                      bool any_is_knotty) {
     const int row = axis == 0 ? b + 2 * c : axis == 1 ? 2 * b : c;
     const int at = place - (axis == 0 ? 0 : axis == 1 ? 1 - c : 1 - b);
     const uint first = ((const uint*)(window->firsts + at))[row];
@@ -105,8 +106,11 @@ INLINE size_t write_walls(const Sweep* s, const Columns* out, const Beam* beam, 
         const int bit = lowest_bit(walls), point = x + bit;
         const int before = greater(point - 1, 0), width = s->tile.size[0];
         const uint sixth = beam->rows[3][before] & beam->real.s6 & -(uint)(point > 0);
-        const uint low = axis == 0 ? sixth : axis == 1 ? beam->rows[2][before] & beam->real.s4 : beam->rows[1][before] & beam->real.s2;
-        const uint high = axis != 0 ? sixth : beam->rows[3][lesser(point, width - 1)] & beam->real.s6 & -(uint)(point < width);
+        const uint low = axis == 0   ? sixth
+                         : axis == 1 ? beam->rows[2][before] & beam->real.s4
+                                     : beam->rows[1][before] & beam->real.s2;
+        const uint high =
+            axis != 0 ? sixth : beam->rows[3][lesser(point, width - 1)] & beam->real.s6 & -(uint)(point < width);
         const int end = high > low;
         const uint more = GREATER(low, high), less = LESSER(low, high);
         uint4 of_more, of_less;
@@ -162,7 +166,8 @@ OUT_OF_LINE void write_row(const Sweep* shared, const Columns* columns, int y, i
     const Sweep sweep = *shared, *const s = &sweep;
     const Columns out = *columns;
     const int cy = s->tile.first[0] + y, cz = s->tile.first[1] + z, pitch = s->tile.words * PLANES;
-    const Beam beams[4] = {beam_at(s, cy, cz), beam_at(s, cy + 1, cz), beam_at(s, cy, cz + 1), beam_at(s, cy + 1, cz + 1)};
+    const Beam beams[4] = {beam_at(s, cy, cz), beam_at(s, cy + 1, cz), beam_at(s, cy, cz + 1),
+                           beam_at(s, cy + 1, cz + 1)};
     global const uint* near = bits_of(s, y, z);
     global const uint* far = bits_of(s, y, z + 1);
     size_t at = row_of(s, y, z)->w - out.first_triangle;

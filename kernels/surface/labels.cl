@@ -1,6 +1,6 @@
 // The surfaces of all labels: a surface net (Gibson 1998). Each face between two voxels that differ is a *wall*, and
-// gives two triangles to either label. A cell whose corners differ has a vertex for each sheet of each label that passes
-// it, the greatest label first, so that every label's surface is a manifold.
+// gives two triangles to either label. A cell whose corners differ has a vertex for each sheet of each label that
+// passes it, the greatest label first, so that every label's surface is a manifold.
 #define PLANES 8
 #include <surface/sweep.cl>
 
@@ -124,8 +124,8 @@ INLINE uchar kind_of(Input a, Input b, Input c, Input d, Input e, Input f, Input
     const uchar chequered = (x & x >> 2 & y & 0x11) | (x & x >> 4 & z & 0x05) | (y & y >> 4 & z & 0x03);
     const bool are_opposite = (corners == 0x7e) | (corners == 0x42) | (corners == 0x24) | (corners == 0x18);
     const uchar two_sided = g == 0 ? 0 : ((g != h) & (h != 0)) + ((g != e) & (e != 0)) + ((g != c) & (c != 0));
-    return (least != most ? 1 << MIXED : 0) | ((least != most) & (least != 0) ? 1 << TWICE : 0) |
-           (has_third | (chequered != 0) | are_opposite ? 1 << KNOTTY : 0) | (g != h ? 1 << WALLS : 0) |
+    return (least != most ? 1 << MIXED : 0) | (((least != most) & (least != 0)) ? 1 << TWICE : 0) |
+           ((has_third | (chequered != 0) | are_opposite) ? 1 << KNOTTY : 0) | (g != h ? 1 << WALLS : 0) |
            (g != e ? 2 << WALLS : 0) | (g != c ? 4 << WALLS : 0) | two_sided << 6;
 }
 

@@ -33,6 +33,8 @@ enum {
     FIELDS
 };
 #define ON_JUNCTION (1 << 30)
+// At a quarter of a voxel, three corners of a wall could come to lie on one straight junction.
+#define JUNCTION_LEASH 0.22f
 // So many knots are made harmless after the last.
 #define SPARE 32
 
@@ -53,7 +55,7 @@ INLINE Ints gather(global const int* values, global const int* places) {
 #ifdef CPU_SCHEDULE
     Ints found;
 #pragma unroll
-    for (int lane = 0; lane < LANES; ++lane) ((int*)&found)[lane] = values[(uint)places[lane]];
+    for (int lane = 0; lane < LANES; ++lane) ((int*)&found)[lane] = values[places[lane]];
     return found;
 #else
     return values[load_Ints(places)];
@@ -62,6 +64,11 @@ INLINE Ints gather(global const int* values, global const int* places) {
 
 // One field of the six neighbours. It is some number where there is none.
 INLINE void read_around(Layer below, Layer own, Layer above, int which, int i, Ints* around) {
+#ifdef CPU_SCHEDULE
+    // A processor does not see gathers coming, nor so many streams.
+    fetch_ahead(field(above, which) + i + 512, 1);
+    for (int ahead = 0; ahead < FIELDS; ++ahead) fetch_ahead(field(own, ahead) + i + 128, 1);
+#endif
     around[0] = load_Ints(field(own, which) + i - 1);
     around[1] = load_Ints(field(own, which) + i + 1);
     around[2] = gather(field(own, which), field(own, LINKS) + i);
@@ -74,9 +81,9 @@ INLINE Floats bit_in(Ints bits, int place) {
     return as_floats(bits >> place & 1);
 }
 
-INLINE Floats between(Floats value, float most) {
-    const Floats raised = value > -most ? value : (Floats)-most;
-    return raised < most ? raised : (Floats)most;
+INLINE Floats between(Floats value, Floats most) {
+    const Floats raised = value > -most ? value : -most;
+    return raised < most ? raised : most;
 }
 
 INLINE Ints rounded(Floats value) {
@@ -88,7 +95,7 @@ INLINE Vectors unpacked(Ints bits) {
                      as_floats(bits << 2 >> 22) * 0x1p-10f};
 }
 
-INLINE Ints packed(Vectors v, float most) {
+INLINE Ints packed(Vectors v, Floats most) {
     return (rounded(between(v.x, most) * 1024) & 1023) | (rounded(between(v.y, most) * 1024) & 1023) << 10 |
            (rounded(between(v.z, most) * 1024) & 1023) << 20;
 }
@@ -98,19 +105,20 @@ INLINE Vectors times(Vectors a, Floats factor) {
 }
 
 INLINE Vectors plus(Vectors a, Vectors b, Floats factor) {
-    return (Vectors){a.x + b.x * factor, a.y + b.y * factor, a.z + b.z * factor};
+    return (Vectors){fma(b.x, factor, a.x), fma(b.y, factor, a.y), fma(b.z, factor, a.z)};
 }
 
 INLINE Floats inner(Vectors a, Vectors b) {
-    return a.x * b.x + a.y * b.y + a.z * b.z;
+    return fma(a.x, b.x, fma(a.y, b.y, a.z * b.z));
 }
 
 INLINE Vectors plus_cross(Vectors sum, Vectors a, Vectors b) {
-    return (Vectors){sum.x + (a.y * b.z - a.z * b.y), sum.y + (a.z * b.x - a.x * b.z), sum.z + (a.x * b.y - a.y * b.x)};
+    return (Vectors){fma(a.y, b.z, fma(-a.z, b.y, sum.x)), fma(a.z, b.x, fma(-a.x, b.z, sum.y)),
+                     fma(a.x, b.y, fma(-a.y, b.x, sum.z))};
 }
 
-// The nth knot with a neighbour at +y has it in the nth with one at -y, and so it is along z. NEXT, NORMAL and LOAD hold
-// those lists meanwhile.
+// The nth knot with a neighbour at +y has it in the nth with one at -y, and so it is along z. NEXT, NORMAL and LOAD
+// hold those lists meanwhile.
 OUT_OF_LINE void begin(Layer own, global const uint* marks, uint vertices) {
     int count = 0;
     for (uint vertex = 0; vertex < vertices; ++vertex) {
@@ -152,8 +160,8 @@ OUT_OF_LINE void link(Layer own, Layer above) {
     }
 }
 
-// 1 if the wall across an edge of the cell faces along `axis`, -1 if it faces back, and 0 if there is none. The edge lies
-// at side `b` along the next axis, and at side `c` along the one after that.
+// 1 if the wall across an edge of the cell faces along `axis`, -1 if it faces back, and 0 if there is none. The edge
+// lies at side `b` along the next axis, and at side `c` along the one after that.
 INLINE Floats wall_at(Ints corners, int axis, int b, int c) {
     const int low = b << (axis + 1) % 3 | c << (axis + 2) % 3;
     return bit_in(corners, low) - bit_in(corners, low | 1 << axis);
@@ -174,7 +182,8 @@ OUT_OF_LINE void charge_for_bending(Layer below, Layer own, Layer above, int i) 
                                          plus(unpacked(around[2 * c + side_c]), shift, -1));
         const Floats parts[3] = {cross.x, cross.y, cross.z};
         const float way_b = 2 * side_b - 1, way_c = 2 * side_c - 1;
-        sum += wall_at(corners, axis, side_b, side_c) * (way_b * way_c) * (way_b * parts[b] + way_c * parts[c] + inner(shift, cross));
+        sum += wall_at(corners, axis, side_b, side_c) * (way_b * way_c) *
+            (way_b * parts[b] + way_c * parts[c] + inner(shift, cross));
     }
     store_Ints(bits_of(floats_in(load_Ints(field(own, CREDIT) + i)) + sum * (1.0f / 24)), field(own, CREDIT) + i);
 }
@@ -208,7 +217,8 @@ OUT_OF_LINE void measure(Layer below, Layer own, Layer above, float junction_rat
             share = plus(share, other, weight * bit_in(around[face], 30) * 0.5f);
         }
 
-        // Four times the volume's gradient, as it is and as it was: a term for the wall across each of the cell's edges.
+        // Four times the volume's gradient, as it is and as it was: a term for the wall across each of the cell's
+        // edges.
         Vectors gradient = zero;
         Floats at_home[3];
 #pragma unroll
@@ -219,14 +229,16 @@ OUT_OF_LINE void measure(Layer below, Layer own, Layer above, float junction_rat
             for (int side = 0; side < 2; ++side) {
                 const Floats first = wall_at(corners, axis, side, 0), second = wall_at(corners, axis, side, 1);
                 const Vectors across = plus(times(spokes[2 * c + 1], second), spokes[2 * c], -first);
-                gradient = side ? plus_cross(gradient, spokes[2 * b + 1], across) : plus_cross(gradient, across, spokes[2 * b]);
+                gradient = side ? plus_cross(gradient, spokes[2 * b + 1], across)
+                                : plus_cross(gradient, across, spokes[2 * b]);
                 at_home[axis] += first + second;
             }
         }
         const Floats area = 0.25f * sqrt(inner(gradient, gradient)), per_area = 1 / (area + 1e-3f);
         const Vectors normal = times(gradient, 0.25f * per_area);
         const Vectors pull = times(sum, (is_junction != 0 ? (Floats)junction_rate : (Floats)RATE) / pulling);
-        const Floats swept = 0.125f * (inner(share, gradient) + inner(share, (Vectors){at_home[0], at_home[1], at_home[2]}));
+        const Floats swept =
+            0.125f * (inner(share, gradient) + inner(share, (Vectors){at_home[0], at_home[1], at_home[2]}));
         const Floats credit = floats_in(load_Ints(field(own, CREDIT) + i)) + floats_in(load_Ints(field(own, FLOW) + i));
         const Floats height = inner(pull, normal) - between((credit - swept) * per_area, 1);
         store_Ints(packed(plus(plus(shift, pull, 1), normal, -height), 0.499f), field(own, NEXT) + i);
@@ -253,9 +265,12 @@ OUT_OF_LINE void move(Layer below, Layer own, Layer above) {
         const Floats flow = floats_in(load_Ints(field(own, FLOW) + i)) + gained;
         store_Ints(bits_of(flow), field(own, FLOW) + i);
         store_Ints(bits_of(floats_in(load_Ints(field(own, CREDIT) + i)) + flow), field(own, CREDIT) + i);
-        const Vectors shift = plus(unpacked(load_Ints(field(own, NEXT) + i)), unpacked(load_Ints(field(own, NORMAL) + i)),
-                                   2048 * gained / as_floats(area + 1));
-        store_Ints(packed(shift, LEASH) | (mark >> JUNCTION_AT & 1) * ON_JUNCTION, field(own, SHIFT) + i);
+        const Vectors half_normal = unpacked(load_Ints(field(own, NORMAL) + i));
+        const Vectors shift =
+            plus(unpacked(load_Ints(field(own, NEXT) + i)), half_normal, 2048 * gained / as_floats(area + 1));
+        const Ints on_junction = (mark >> JUNCTION_AT & 1) * ON_JUNCTION;
+        const Floats leash = on_junction != 0 ? (Floats)JUNCTION_LEASH : (Floats)LEASH;
+        store_Ints(packed(shift, leash) | on_junction, field(own, SHIFT) + i);
     }
 }
 
@@ -271,7 +286,8 @@ OUT_OF_LINE void end(Layer own, World world, global float* vertices, global cons
             put_point(vertices, in_world(&world, point));
             put_point(vertices + 3 * (count - 1), in_world(&world, point));
         } else {
-            PLAIN_LOOP for (int n = 0; n < count; ++n) put_point(vertices + 3 * n, in_world(&world, nudged(&world, point, marks[n])));
+            PLAIN_LOOP for (int n = 0; n < count; ++n)
+                put_point(vertices + 3 * n, in_world(&world, nudged(&world, point, marks[n])));
         }
         vertices += 3 * count;
         marks += count;
@@ -286,15 +302,16 @@ INLINE Layer layer_at(global uint* memory, global const uint* starts, int z, int
 
 // The buffers hold the layers from `lowest` up to `beyond`.
 WORKER_KERNEL void smooth(int job, int round, int rounds, int first, int lowest, int beyond, World world,
-                          global const uint* starts, global uint* memory, global float* vertices, global const uint* marks) {
+                          global const uint* starts, global uint* memory, global float* vertices,
+                          global const uint* marks) {
     const int z = first + get_group_id(0);
     const Layer own = layer_at(memory, starts, z, lowest);
     const Layer below = layer_at(memory, starts, greater(z - 1, lowest), lowest);
     const Layer above = layer_at(memory, starts, lesser(z + 1, beyond - 1), lowest);
     const size_t vertex = starts[2 * z] - starts[2 * lowest];
-    // Three pairs of steps, each of which takes out wider zigzags than the last.
+    // Three pairs of steps, as more would shrink small loops. The leash cuts the step in short, so that out is less.
     const bool has_pair = (round | 1) < lesser(rounds, 6);
-    const float junction_rate = has_pair ? (0.5f + 0.2f * (round / 2)) * (round % 2 == 0 ? 1 : -1) : 0;
+    const float junction_rate = has_pair ? (round % 2 == 0 ? 0.44f : -0.36f) : 0;
     if (job == BEGIN && own_item() == 0) begin(own, marks + vertex, starts[2 * z + 2] - starts[2 * z]);
     if (job == LINK) link(own, above);
     if (job == MEASURE) measure(below, own, above, junction_rate, round == rounds - 1);

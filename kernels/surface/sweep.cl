@@ -69,7 +69,8 @@ INLINE uint moved_into_word(uint bits, int from, int x) {
 }
 
 INLINE void put_vertex(const Sweep* s, const Columns* out, uint number, float4 point) {
-    put_point(out->vertices + 3 * (size_t)(number - out->first_vertex), s->tile.smooths ? point : in_world(&s->tile.world, point));
+    global float* const to = out->vertices + 3 * (size_t)(number - out->first_vertex);
+    put_point(to, s->tile.smooths ? point : in_world(&s->tile.world, point));
 }
 
 // Each kind of surface has these. Rows count from the tile's first.
@@ -83,14 +84,16 @@ WORD_KERNEL void sweep(int job, int first, int count, INPUT_MEMORY voxels, Brick
                        global uint* triangles, global uint* labels, global uint* slots, uint first_vertex,
                        uint first_triangle) {
     const int across = tile.own[0] + 1;
-    const Sweep s = {voxels, brick, tile, (global uint4*)scratch, scratch + 4L * across * (tile.own[1] + 1), cases, flags};
+    global uint* const bits = scratch + 4L * across * (tile.own[1] + 1);
+    const Sweep s = {voxels, brick, tile, (global uint4*)scratch, bits, cases, flags};
     const Columns out = {vertices, marks, triangles, labels, slots, first_vertex, first_triangle};
     const Share share = own_share(count);
     for (int i = first + share.begin + own_item(); i < first + share.end; i += WORKER_SIZE) {
         if (job == FIND_BITS) {
             const int row = WORKER_SIZE == 1 ? i : i / tile.words;
             const int word = WORKER_SIZE == 1 ? 0 : i % tile.words;
-            find_bits(&s, row % tile.bit_rows[0], row / tile.bit_rows[0], word, WORKER_SIZE == 1 ? tile.words : word + 1);
+            const int end = WORKER_SIZE == 1 ? tile.words : word + 1;
+            find_bits(&s, row % tile.bit_rows[0], row / tile.bit_rows[0], word, end);
         } else if (job == COUNT_ROWS) {
             s.rows[i] = count_row(&s, i % across, i / across);
         } else if (i % across < tile.own[0]) {

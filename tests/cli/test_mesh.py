@@ -111,6 +111,13 @@ def test_smoothing_rounds_labels_and_shrinks_none(each):
     assert surfaces[7].area == pytest.approx(4 * np.pi * 100, rel=0.02)
 
 
+def test_slanting_junctions_and_rims_leave_no_flat_triangle(each):
+    x, y, z = np.indices((24, 24, 12))
+    labels = np.where(z < 5, 1 + (x + y < 20), 3 * ((z == 8) & (abs(x - 12) + abs(y - 12) < 10)))
+    for mesh in each(labels.astype("uint8")).values():
+        assert mesh.area_faces.min() > 0.01
+
+
 def test_smoothing_shrinks_no_iso_surface(iso):
     for array in (clouds((30, 20, 20)), np.pad(np.full((9, 2, 2), 200, "int16"), 2)):
         raw, smooth = iso(array, 100), iso(array, 100, "--smooth", 10)
