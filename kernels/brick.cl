@@ -151,7 +151,7 @@ INLINE float sample_input(INPUT_MEMORY input, const Brick* brick, float3 index) 
     const int3 low = (int3)((int)index.x, (int)index.y, (int)index.z);
     const float3 share = index - (float3)(low.x, low.y, low.z);
     // A neighbour without weight is not read, so that it may be missing, or NaN.
-    const int3 high = low - (share > 0.0f);
+    const int3 high = (int3)(low.x + (share.x > 0.0f), low.y + (share.y > 0.0f), low.z + (share.z > 0.0f));
 #define ALONG_X(j, k) \
     weigh_pair(read_input(input, brick, low.x, j, k), read_input(input, brick, high.x, j, k), share.x)
     return weigh_pair(weigh_pair(ALONG_X(low.y, low.z), ALONG_X(high.y, low.z), share.y),

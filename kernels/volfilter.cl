@@ -142,7 +142,7 @@ static void vf_write(write_only image3d_t image, int3 position, float value) {
     if (type == CLK_FLOAT) {
         write_imagef(image, at, (float4)value);
     } else if (scale != 0.0f) {
-        write_imagef(image, at, vf_normalized((float)convert_int_sat_rte(value) + VF_BIAS(image, scale), scale));
+        write_imagef(image, at, vf_normalized((value == value ? rint(value) : 0.0f) + VF_BIAS(image, scale), scale));
     } else if (vf_is_signed(type)) {
         write_imagei(image, at, (int4)(convert_int_sat_rte(value)));
     } else {

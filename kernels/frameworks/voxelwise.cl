@@ -59,11 +59,9 @@ typedef struct {
 
 #ifdef OUTPUT_TEXTURE
 #define OUTPUT_PLACE TexturePlace
-#define WRITE(value) write_output(output, 0, INDEX_IN(output_place), value)
 #else
 #define OUTPUT_MEMORY global OUTPUT* restrict
 #define OUTPUT_PLACE Place
-#define WRITE(value) to[i] = value
 #endif
 
 KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void voxelwise(
@@ -82,14 +80,29 @@ KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void voxelwise(
         const int z = row / extent.y;
         const int length = extent.x - x < piece_length ? extent.x - x : piece_length;
         FOR_EACH_INPUT(FIND_PIECE)
-#ifndef OUTPUT_TEXTURE
+#ifdef OUTPUT_TEXTURE
+        // A compiler moves no read ahead of an image's write, so four are begun before the first.
+        for (int first = get_local_id(0); first < length; first += 4 * GROUP_WIDTH) {
+            Output results[4];
+#pragma unroll
+            for (int k = 0; k < 4; ++k) {
+                const int i = lesser(first + k * GROUP_WIDTH, length - 1);
+                results[k] = apply(FOR_EACH_INPUT(VOXEL) numbers, &raised);
+            }
+#pragma unroll
+            for (int k = 0; k < 4; ++k) {
+                const int i = first + k * GROUP_WIDTH;
+                if (i < length) write_output(output, 0, INDEX_IN(output_place), results[k]);
+            }
+        }
+#else
         global Output* restrict to = output + offset_in(output_place, x, y, z);
-#endif
 #ifdef CPU_SCHEDULE
-        for (int i = 0; i < length; ++i) WRITE(apply(FOR_EACH_INPUT(VOXEL) numbers, &raised));
+        for (int i = 0; i < length; ++i) to[i] = apply(FOR_EACH_INPUT(VOXEL) numbers, &raised);
 #else
 #pragma unroll 4
-        for (int i = get_local_id(0); i < length; i += GROUP_WIDTH) WRITE(apply(FOR_EACH_INPUT(VOXEL) numbers, &raised));
+        for (int i = get_local_id(0); i < length; i += GROUP_WIDTH) to[i] = apply(FOR_EACH_INPUT(VOXEL) numbers, &raised);
+#endif
 #endif
     }
     raise_flags(flags, raised);

@@ -128,7 +128,7 @@ Texture working_texture(const Device& device, PixelType type, const Extent& exte
         state->texels = stored;
         state->alpha = spare->alpha;
     } else {
-        state = Texture::allocate(device, info, HostMemory::automatic, texels).state();
+        state = detail::make_image(device, 0, info, texels);
         commit_to_device({device, state});
     }
     state->on_release = [device, form](const detail::MemoryState& ended) {

@@ -47,6 +47,9 @@ std::optional<Voxels> lend(const Device& device, const Loan<VoxelSpan>& loan);
 /// Whether a device's kernels can take a texture's own memory for a buffer, as a CPU's can.
 bool has_pointer(const DeviceInfo& device, const Memory& texture);
 
+/// Makes that buffer for a new texture at once, where it lasts, so that no frame has to.
+Texture with_pointer(Texture texture);
+
 /// That buffer. Any number may exist at once, and none keeps kernels from reading the texture.
 class TexturePointer {
 public:

@@ -53,7 +53,8 @@ public:
     bool raises_flags() const override { return false; }
     bool samples() const override { return true; }
     bool needs_textures() const override { return interpolation_ == Interpolation::hardware; }
-    bool interpolates() const override { return needs_textures(); }
+    /// Sixty-four fetches lose more than a copy takes.
+    double texture_gain() const override { return interpolation_ == Interpolation::cubic ? -2 : 0; }
     bool writes_textures() const override { return true; }
     Region needs(std::size_t input, const Region& output) const override {
         return input == 0 ? points_.needs(output) : output;

@@ -121,6 +121,10 @@ public:
     double cost(const Target& /*target*/) const override {
         return bank().terms * (10 + 2.0 * static_cast<double>(reach().x + reach().y + reach().z));
     }
+    /// Past a tile's radius each tap is a fetch of its own, which a buffer serves sooner.
+    double texture_gain() const override {
+        return std::max({reach().x, reach().y, reach().z}) > max_tiled_radius ? -4 : 0;
+    }
     bool writes_textures() const override { return true; }
     std::vector<AnyValue> values() const override { return bank().values; }
     bool raises_flags() const override { return !filter_->mask_warning.empty(); }

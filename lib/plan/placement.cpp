@@ -93,9 +93,12 @@ private:
                 (as_textures ? uses_[input].as_texture : uses_[input].as_buffer) = true;
                 uses_[input].last = when;
                 const PixelType type = pass_.nodes[input].info.type;
-                const bool is_filtered = (stage.interpolates() && input == inputs.front()) ||
-                                         (stage.needs_textures() && lowest_value(type) == 0);
-                if (is_filtered && size_of(type) <= 2) result_.nodes[input].texels = Texels::normalized;
+                const bool is_filtered =
+                    stage.needs_textures() || (stage.interpolates() && input == inputs.front());
+                // A stage that would take biased texels for integers is refused only if they are `automatic`.
+                if (is_filtered && size_of(type) <= 2)
+                    result_.nodes[input].texels =
+                        lowest_value(type) < 0 ? Texels::automatic : Texels::normalized;
             }
         };
         for (std::size_t i = 0; i < pass_.nodes.size(); ++i) {

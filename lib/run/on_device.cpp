@@ -98,13 +98,15 @@ DeviceChoice join_device_ends(const Work& work, const RunOptions& options) {
     std::vector<Memory> ends;
     for (const auto& node : work.nodes) {
         const Store* store = as_store(node->source);
-        if (store != nullptr && store->voxels() != nullptr)
-            transfer::require_readable(ends.emplace_back(store->voxels()->memory));
+        if (store == nullptr || store->voxels() == nullptr) continue;
+        transfer::require_readable(ends.emplace_back(store->voxels()->memory));
+        choice.held.push_back(transfer::hold(ends.back()));
     }
     for (const Action& action : work.actions) {
         const Store* store = as_store(action.sink);
         if (store == nullptr) continue;
         const Memory& output = store->voxels()->memory;
+        choice.held.push_back(transfer::hold(output));
         if (std::ranges::any_of(ends,
                                 [&](const Memory& end) { return transfer::is_same_object(end, output); }))
             throw ArgumentError("the output is an input too; a filter cannot work in place");
@@ -112,7 +114,6 @@ DeviceChoice join_device_ends(const Work& work, const RunOptions& options) {
     }
     if (ends.empty()) return choice;
 
-    for (const Memory& end : ends) choice.held.push_back(transfer::hold(end));
     for (const Memory& end : ends) end.device().finish();
     if (choice.devices.empty()) choice.devices = {ends.front().device()};
     return choice;

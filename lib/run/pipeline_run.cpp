@@ -68,7 +68,7 @@ void PipelineRun::plan(const std::function<void(Work&)>& lower) {
     }
     // The sinks of steps tell their layouts only once they have begun, which would touch their files.
     if (std::ranges::count(work->actions, Action::Kind::write, &Action::kind) > 1) return;
-    Kept kept = plan_for(0, *work, {});
+    Kept kept = plan_for(0, *work, {}, join_device_ends(*work, options_));
     detail::compile_queue::finish();
     if (!kept.run->is_kept()) return;
     kept.run->set_aside(work->is_one_chain());
@@ -119,13 +119,12 @@ void PipelineRun::deliver(Work& work) {
     }
 }
 
-PipelineRun::Kept PipelineRun::plan_for(std::size_t turn, Work& work, const AnyValue& goal) {
-    const DeviceChoice choice = join_device_ends(work, options_);
+PipelineRun::Kept PipelineRun::plan_for(std::size_t turn, Work& work, const AnyValue& goal,
+                                        const DeviceChoice& choice) {
     kept_.resize(std::max(kept_.size(), turn + 1));
     // A run that fails keeps nothing, since its passes may have stopped anywhere.
     Kept kept = std::move(kept_[turn]);
-    const bool is_same =
-        std::ranges::equal(kept.devices, choice.devices, transfer::same_queue);
+    const bool is_same = std::ranges::equal(kept.devices, choice.devices, transfer::same_queue);
     if (!kept.run || !is_same || !kept.run->adopt(work, goal)) {
         kept = {nullptr, 0, choice.devices};
         RunOptions options = options_;
@@ -143,7 +142,8 @@ PipelineRun::Kept PipelineRun::plan_for(std::size_t turn, Work& work, const AnyV
 
 void PipelineRun::compute(Work& work, const AnyValue& goal) {
     const std::size_t turn = turn_++;
-    Kept kept = plan_for(turn, work, goal);
+    const DeviceChoice choice = join_device_ends(work, options_);
+    Kept kept = plan_for(turn, work, goal, choice);
     if (goal) monitor_.hold_progress();
     kept.run->run(work, monitor_);
     if (goal) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "run/graph_run.hpp"
+#include "run/on_device.hpp"
 
 namespace volfilter {
 
@@ -39,7 +40,7 @@ private:
     };
 
     /// The plan that was kept for that turn, if it will do, or a new one.
-    Kept plan_for(std::size_t turn, Work& work, const AnyValue& goal);
+    Kept plan_for(std::size_t turn, Work& work, const AnyValue& goal, const DeviceChoice& choice);
     /// Does what `goal` needs or, if there is none, what the products do.
     void compute(Work& work, const AnyValue& goal);
     void deliver(Work& work);

@@ -64,7 +64,9 @@ Resources resources_for(const RunOptions& options, bool needs_device, Monitor& m
         const Target& target = resources.targets[i];
         monitor.log(fmt::format("device {}: {} ({}), path {}", i, target.device.info().name,
                                 to_string(target.device.info().kind),
-                                target.mixes_paths ? "by stage" : target.path == Path::texture ? "texture" : "buffer"));
+                                target.mixes_paths             ? "buffer, or texture by stage"
+                                : target.path == Path::texture ? "texture"
+                                                               : "buffer"));
     }
     return resources;
 }

@@ -14,6 +14,7 @@
 #include "device/trial.hpp"
 #include "vetting/verdicts.hpp"
 #include "volfilter/filters.hpp"
+#include "volfilter/on_device.hpp"
 #include "volfilter/pipeline.hpp"
 
 namespace volfilter::vetting {
@@ -227,6 +228,17 @@ std::string fault_in_measurement(const Sample& sample, const RunOptions& options
                : fmt::format("in a measurement, it gives {:g} for {:g}", found, right);
 }
 
+/// Their texels have a format of their own on a GPU.
+std::string fault_in_signed_texture(const RunOptions& options) {
+    constexpr std::array<std::int16_t, 6> voxels{-32768, -32767, -1, 0, 1, 32767};
+    const Texture texture = load_texture(options.devices.front(),
+                                         as_source(Volume::view(voxels.data(), {6, 1, 1})), HostMemory::copy);
+    const Volume flipped = Pipeline(Flip{SpatialAxis::x})(texture, options).read().get();
+    return std::equal(voxels.rbegin(), voxels.rend(), flipped.data<std::int16_t>())
+               ? ""
+               : "it changes the voxels of a signed texture";
+}
+
 /// Mesa's llvmpipe leaves any loop after 65,535 turns, and a worker of ours takes a whole volume in one.
 std::string fault_in_long_loop(const Device& device) {
     constexpr std::uint32_t turns = 200'000;
@@ -259,7 +271,10 @@ Finding try_known_answers(const Device& device, bool with_textures,
     };
     try {
         const Sample sample;
-        if (!with_textures) {
+        if (with_textures) {
+            begin("a signed texture");
+            if (std::string fault = fault_in_signed_texture(options); !fault.empty()) return {fault};
+        } else {
             begin("a long loop");
             if (std::string fault = fault_in_long_loop(options.devices.front()); !fault.empty())
                 return {fault};

@@ -192,7 +192,7 @@ TEST_CASE("a pipeline that was prepared from a description runs with no planning
     {
         const test::driver::Watch watch;
         view.run(scan, screen);
-        CHECK(watch.allocations().empty());
+        CHECK(watch.allocations().size() == (test::maps_textures(device) ? 2 : 0));
     }
     CHECK(plans == 1);
     CHECK(!has_compiled);

@@ -78,7 +78,7 @@ TEST_CASE("read-only memory is lent with the flags that Intel's GPUs need for re
     vf::Buffer<std::uint8_t>::borrow(values.data(), values.size(), {});
     const vf::Volume view = vf::Volume::view(values.data(), {4, 4, 4});
     const vf::Texture texture(vf::Device::get_default(), view, vf::HostMemory::use);
-    REQUIRE(watch.allocations().size() == 2);
+    REQUIRE(watch.allocations().size() >= 2);  // on a CPU, a texture may have a buffer over the same memory
     for (const auto& made : watch.allocations())
         CHECK(made.flags == (CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY));
 }

@@ -46,7 +46,7 @@ TEST_CASE("a resampling that ends in a texture gives the same voxels, with 3D im
     if (test::with_gpu_kernels()) {
         kinds.insert(
             kinds.end(),
-            {{uint16, vf::Texels::normalized}, {float32, vf::Texels::exact}, {int16, vf::Texels::normalized}});
+            {{uint16, vf::Texels::normalized}, {float32, vf::Texels::exact}, {int16, vf::Texels::exact}});
     }
     const vf::Pipeline turn =
         vf::Rotate{vf::Angle::from_degrees(30), vf::SpatialAxis::z, vf::Interpolation::hardware};

@@ -39,7 +39,7 @@ TEST_CASE("a prepared pipeline takes new numbers and new textures, and plans and
         {
             const test::driver::Watch watch;
             view.run(textures.at(frame % 2), screen);
-            CHECK(watch.allocations().empty());
+            CHECK(watch.allocations().size() == (test::maps_textures(device) ? 2 : 0));
         }
         CHECK(test::same_bytes(screen.read().get(), steps(sigma, 100 * frame)(inputs.at(frame % 2))));
     }

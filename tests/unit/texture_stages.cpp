@@ -95,7 +95,7 @@ TEST_CASE("a texture that was decoded can be written, and runs see what was") {
 
 TEST_CASE("several threads run on one texture, also while its handle is asked for") {
     test::Random random(6);
-    const vf::Volume volume = test::noise({extent, int16}, random);
+    const vf::Volume volume = test::noise({extent, uint16}, random);
     const vf::Pipeline flip = vf::Flip{vf::SpatialAxis::x};
     const vf::Volume expected = flip(volume);
     for (const vf::Device& device : {vf::Device::get_default(), test::as_gpu(vf::Device::get_default())}) {

@@ -91,6 +91,8 @@ std::shared_ptr<MemoryState> adopted(const Device& device, cl_mem handle, cl_mem
     const cl_mem_flags flags = query<CL_MEM_FLAGS>(state->handle, call);
     state->bytes = query<CL_MEM_SIZE>(state->handle, call);
     state->read_only = (flags & CL_MEM_READ_ONLY) != 0;
+    state->can_be_mapped =
+        (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY)) == 0;
     state->made_by = strategy_of(flags);
     return state;
 }

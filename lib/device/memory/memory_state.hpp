@@ -26,6 +26,7 @@ struct MemoryState {
     std::size_t bytes = 0;
     HostMemory made_by = HostMemory::automatic;
     bool read_only = false;
+    bool can_be_mapped = true;  ///< an application's own object may forbid that
     bool writes_to_host = false;  ///< the caller expects results in the memory that it lent
     /// What it stands on, if that was lent as const. A mapping reads this, since a driver that keeps a copy
     /// would write that back, into pages that may be read-only.

@@ -133,8 +133,8 @@ Texture::Texture(const Device& device, const Volume& volume, HostMemory strategy
 
 Texture Texture::allocate(const Device& device, const VolumeInfo& info, HostMemory strategy, Texels texels) {
     const cl_mem_flags flags = strategy == HostMemory::alloc ? CL_MEM_ALLOC_HOST_PTR : 0;
-    return {device, detail::has_colour_texels(info) ? detail::make_colour_image(device, flags, info)
-                                                    : detail::make_image(device, flags, info, texels)};
+    return transfer::with_pointer({device, detail::has_colour_texels(info) ? detail::make_colour_image(device, flags, info)
+                                                    : detail::make_image(device, flags, info, texels)});
 }
 
 Texture Texture::borrow(const Device& device, Volume& volume, Texels texels) {
@@ -142,7 +142,7 @@ Texture Texture::borrow(const Device& device, Volume& volume, Texels texels) {
         detail::lend_image(device, {volume.mutable_frame(0), volume.owner()}, volume.info(), texels, false);
     if (!lent) throw ArgumentError(detail::on_loan_already);
     lent->writes_to_host = true;
-    return {device, lent};
+    return transfer::with_pointer({device, lent});
 }
 
 Texture Texture::adopt(const Device& device, _cl_mem* image, const Geometry& geometry) {

@@ -58,11 +58,11 @@ Texture make_texture(const Device& device, const TextureContents& contents, Host
     const Loan<ConstVoxelSpan> host = in_host_memory(contents);
     const bool is_read_only = strategy != HostMemory::copy && contents.lend;
     if (strategy != HostMemory::copy) {
-        if (auto lent = lend_image(device, host, contents.info, texels, is_read_only)) return {device, lent};
+        if (auto lent = lend_image(device, host, contents.info, texels, is_read_only)) return transfer::with_pointer({device, lent});
     }
     Texture copy(device, make_image(device, CL_MEM_COPY_HOST_PTR, contents.info, texels, host.voxels));
     copy.state()->read_only = is_read_only;
-    return copy;
+    return transfer::with_pointer(copy);
 }
 
 }  // namespace volfilter::detail

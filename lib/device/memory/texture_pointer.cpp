@@ -5,10 +5,25 @@
 #include "device/transfer.hpp"
 
 namespace volfilter::transfer {
+namespace {
+
+/// POCL's kernels work on the very memory that a mapping shows, so one look is enough. A map and an unmap in
+/// each frame would each wait for a free core.
+bool pointer_lasts(const Memory& texture) {
+    return detail::pocl::drives(texture.device().info()) && !texture.state()->may_become_exact();
+}
+
+}  // namespace
 
 bool has_pointer(const DeviceInfo& device, const Memory& texture) {
     const detail::MemoryState& state = *texture.state();
-    return works_in_place(device) && state.image && !state.is_biased();
+    return works_in_place(device) && state.image && state.can_be_mapped && !state.is_biased();
+}
+
+Texture with_pointer(Texture texture) {
+    if (has_pointer(texture.device().info(), texture) && pointer_lasts(texture))
+        TexturePointer(texture, false).end();
+    return texture;
 }
 
 // The buffer stands on a mapping of the image. It is no loan, since the image may be one of the same memory.
@@ -16,9 +31,7 @@ TexturePointer::TexturePointer(const Memory& texture, bool writes)
     : texture_(on_upload_queue(texture)), writes_(writes) {
     const Device& device = texture.device();
     detail::MemoryState& state = *texture.state();
-    // POCL's kernels work on the very memory that a mapping shows, so one look is enough. A map and an unmap
-    // in each frame would each wait for a free core.
-    const bool lasts = detail::pocl::drives(device.info()) && !state.may_become_exact();
+    const bool lasts = pointer_lasts(texture);
     const std::lock_guard lock(state.changing);
     detail::MemoryState::Pointer pointer = state.pointer;
     if (!pointer.buffer) {
@@ -29,8 +42,8 @@ TexturePointer::TexturePointer(const Memory& texture, bool writes)
             cl::Event event;
             pointer.voxels = detail::enqueue_map(texture_, writes ? CL_MAP_READ | CL_MAP_WRITE : CL_MAP_READ,
                                                  state.image->whole(), event);
-            detail::wait_for_map(event, "clEnqueueMapImage", detail::queue_of(texture_.device()), state.handle,
-                                 pointer.voxels.data);
+            detail::wait_for_map(event, "clEnqueueMapImage", detail::queue_of(texture_.device()),
+                                 state.handle, pointer.voxels.data);
             mapped_ = pointer.voxels.data;
         }
         try {
@@ -52,9 +65,9 @@ TexturePointer::TexturePointer(const Memory& texture, bool writes)
 
 TexturePointer::~TexturePointer() {
     try {
-        writes_ = false;  // the run has failed
+        writes_ = false;
         end();
-    } catch (...) {  // recorded in `unmap_failed`
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the run has failed already
     }
 }
 
@@ -63,12 +76,7 @@ void TexturePointer::end() {
     constexpr const char* call = "clEnqueueUnmapMemObject";
     if (writes_ && voxels_) detail::wait_for_command(detail::update_host(voxels_->memory), call);
     voxels_.reset();
-    try {
-        detail::wait_for_command(detail::enqueue_unmap(texture_, std::exchange(mapped_, nullptr)), call);
-    } catch (...) {
-        texture_.state()->unmap_failed = true;
-        throw;
-    }
+    detail::wait_for_command(detail::enqueue_unmap(texture_, std::exchange(mapped_, nullptr)), call);
 }
 
 }  // namespace volfilter::transfer
