@@ -16,7 +16,7 @@ namespace volfilter {
 
 /// How kernels read a neighbourhood.
 enum class Path {
-    automatic,  ///< the faster: `texture` for a Texture on a GPU, else `buffer`
+    automatic,  ///< on a GPU, the faster for each stage, given where its input lies; else `buffer`
     texture,    ///< from an `image3d_t`, through a sampler
     buffer,     ///< from a buffer, with the device's own schedule
 };

@@ -11,12 +11,12 @@ namespace volfilter {
 enum class Texels {
     /// As integers, which `read_imagei` and `read_imageui` read. Floats are always this.
     exact,
-    /// As UNORM, which a GPU's sampler filters. For 8 and 16 bits. Signed voxels are stored with half their
-    /// range added, so that every value stays exact; where an image stands on host memory they are `exact`.
+    /// For a linear sampler, of 8 and 16 bits: as UNORM. Signed voxels get half their range added, so that
+    /// all stay exact. On a CPU, or over host memory, those stay `exact`, and `vf_sample` interpolates them.
     normalized,
-    /// `normalized` on a GPU, where the type allows it, and `exact` elsewhere. It becomes `exact` for good
-    /// once
-    /// `native()` is called, or a kernel that calls the integer image functions itself is given it.
+    /// For a linear sampler too: `normalized` on a GPU, where the type allows it, and `exact` elsewhere. It
+    /// becomes `exact` for good once `native()` is called, or once a kernel that calls the integer image
+    /// functions itself is given it.
     automatic,
 };
 
