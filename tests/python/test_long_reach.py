@@ -76,6 +76,11 @@ def test_distances_are_measured_in_each_frame():
         (f"{SEEDS} watershed @seeds --invert", 6),
         ("as a subtract 5 cast uint8 as b use @a reconstruct @b median 1vox threshold otsu", 6),
         ("as a project t --mode min as b use @a reconstruct @b treat-as intensity reconstruct @b", 6),
+        ("threshold 55 skeletonize", 6),
+        ("threshold 55 thickness", 6),
+        ("hysteresis 55 70", 0),
+        ("grow 5,5,5vox --range 40..120", 0),
+        ("h-maxima 3", 2),
         ("median 1vox n4 --levels 1 --iterations 3", 2),
         ("diffusion --tolerance 0.1", 1),
     ],
@@ -86,6 +91,17 @@ def test_a_step_that_cannot_be_cut_has_a_task_for_each_group_of_frames(words, gr
         assert_equal(result.compute(scheduler="synchronous"), Pipeline(words)(SERIES, axes="ctzyx"))
     assert tasks.count("whole") == groups
     assert result.chunksize == (1, 1, 8, 8, 16)
+
+
+@pytest.mark.parametrize("words", ["branches", "skeletonize --prune 2vox branches"])
+def test_a_table_of_whole_frames_keeps_its_columns(words):
+    tubes = np.zeros(SERIES.shape, bool)
+    for channel, time in np.ndindex(2, 3):
+        tubes[channel, time, 3 : 8 + channel, 4:9, 2 : 14 + 2 * time] = True
+    with Tasks() as tasks:
+        found = vd.measure(words, da.from_array(tubes, 8), axes="ctzyx").compute(scheduler="synchronous")
+    np.testing.assert_equal(found, Pipeline(words).measure(tubes, axes="ctzyx"))
+    assert tasks.count("whole") == 6
 
 
 def test_one_frame_of_the_result_takes_one_task():

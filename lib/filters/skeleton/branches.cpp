@@ -162,6 +162,7 @@ void Branches::declare(Declaration<Branches>& step) {
         "of a circle with a section's area, averaged outside junctions and caps. Each end has its place in "
         "RAS millimetres, the number of its junction or 0, and its kind: tip, junction, or loop for a ring "
         "without either. Passes its volume on.";
+    step.frames = FrameScope::apart;
     step.example = "threshold 120 fill-holes keep-largest branches --prune 5mm";
     step.option("mask", &Branches::mask, "What a stored skeleton was made of").type = "volume";
     step.option("prune", &Branches::prune, "First take away the side branches that are shorter than this");
