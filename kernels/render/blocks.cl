@@ -48,8 +48,10 @@ INLINE float key_of(float low, float high, bool lacks_some, const Keys* keys, gl
 
 #ifdef CPU_SCHEDULE
 #define COLUMN_SPACE private
+#define ROWS_AT_ONCE 1
 #else
 #define COLUMN_SPACE local
+#define ROWS_AT_ONCE 9  // those of a large block, whose reads then wait together
 #endif
 
 // The first voxel of some blocks that lie side by side, and the number of voxels along each axis that they touch.
@@ -68,10 +70,14 @@ INLINE void scan_column(INPUT_MEMORY input, const Brick* in, const Span* span, i
                         COLUMN_SPACE Input* highs) {
     Input low = HIGHEST, high = LOWEST;
     PLAIN_LOOP for (int z = 0; z < span->count.z; ++z) {
-        PLAIN_LOOP for (int y = 0; y < span->count.y; ++y) {
-            const Input voxel = read_input(input, in, span->first.x + x, span->first.y + y, span->first.z + z);
-            low = lowered(Input, low, voxel);
-            high = raised(high, voxel);
+        PLAIN_LOOP for (int y = 0; y < span->count.y; y += ROWS_AT_ONCE) {
+#pragma unroll
+            for (int i = 0; i < ROWS_AT_ONCE; ++i) {
+                const int row = span->first.y + lesser(y + i, span->count.y - 1);
+                const Input voxel = read_input(input, in, span->first.x + x, row, span->first.z + z);
+                low = lowered(Input, low, voxel);
+                high = raised(high, voxel);
+            }
         }
     }
     lows[x] = low;

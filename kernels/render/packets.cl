@@ -3,7 +3,7 @@
 #pragma once
 #include <brick.cl>
 
-// Packets are numbered by squares of so many pixels, so that neighbours in number find each other's voxels in the cache.
+// Packets are numbered by squares of so many pixels, so that each finds the last one's voxels in the cache.
 #define TILE_SIDE 32
 
 #ifdef CPU_SCHEDULE
@@ -24,13 +24,17 @@ DEFINE_VECTOR(Ints, int, LANES)
 
 #if defined(CLANG_VECTORS) && defined(__AVX512F__) && LANES == 16
 #define any_of(mask) (__builtin_ia32_cmpd512_mask(mask, (Ints)0, 4, -1) != 0)
-#define GATHER(base, index, bytes) __builtin_ia32_gathersiv16si((Ints)0, (const void*)(size_t)(base), index, -1, bytes)
 #elif defined(CLANG_VECTORS) && defined(__AVX2__) && LANES == 8
 #define any_of(mask) (__builtin_ia32_movmskps256(as_floats(mask)) != 0)
-#define GATHER(base, index, bytes) \
-    __builtin_ia32_gatherd_d256((Ints)0, (const int*)(size_t)(base), index, (Ints)(-1), bytes)
 #else
 #define any_of(mask) any(mask)
+#endif
+
+// Packets are filled by a load for each lane. A processor's own gather takes several times as long, and `volatile`
+// keeps the compiler from using it, or from picking the indices out of a register one by one.
+#ifdef CLANG_VECTORS
+#define LOADS_BY_LANE
+#define index_at(stored, lane) ((size_t)((volatile const uint*)&(stored))[lane])
 #endif
 
 #else
@@ -49,6 +53,13 @@ typedef int Ints;
 #define lane_of(type, vector, lane) (vector)
 #define any_of(mask) (mask)
 
+#endif
+
+// A GPU then has all of a loop's reads under way at once. A CPU would only take longer to compile it.
+#ifdef CPU_SCHEDULE
+#define GPU_UNROLLED PLAIN_LOOP
+#else
+#define GPU_UNROLLED _Pragma("unroll")
 #endif
 
 #define FOR_EACH_LANE PLAIN_LOOP for (int lane = 0; lane < LANES; ++lane)
@@ -92,18 +103,29 @@ INLINE Floats weighed(const Triples* values, float x, float y, float z) {
     return times_plus(values->x, x, times_plus(values->y, y, values->z * z));
 }
 
+INLINE Floats inner(const Triples* a, const Triples* b) {
+    return times_plus(a->x, b->x, times_plus(a->y, b->y, a->z * b->z));
+}
+
 INLINE Floats length_of(const Triples* v) {
-    return sqrt(times_plus(v->x, v->x, times_plus(v->y, v->y, v->z * v->z)));
+    return sqrt(inner(v, v));
+}
+
+INLINE void add_weighted(Triples* sum, const Triples* more, Floats weight) {
+    *sum = (Triples){times_plus(more->x, weight, sum->x), times_plus(more->y, weight, sum->y),
+                     times_plus(more->z, weight, sum->z)};
 }
 
 INLINE Ints words_at(global const void* words, Ints index) {
-#ifdef GATHER
-    return GATHER(words, index, 4);
-#else
     Ints found;
+#ifdef LOADS_BY_LANE
+    volatile const Ints stored = index;
+#pragma unroll
+    for (int lane = 0; lane < LANES; ++lane) found[lane] = ((global volatile const int*)words)[index_at(stored, lane)];
+#else
     FOR_EACH_LANE lane_of(int, found, lane) = ((global const int*)words)[lane_of(int, index, lane)];
-    return found;
 #endif
+    return found;
 }
 
 // The pixels of a packet, from the corner of a launch that is `width` wide.

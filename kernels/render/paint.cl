@@ -5,7 +5,8 @@
 
 INLINE long label_at(INPUT_MEMORY labels, const Brick* in, int3 position) {
     const Input label = read_input(labels, in, index_of(in, 0, position.x, BORDER_NEAREST),
-                                   index_of(in, 1, position.y, BORDER_NEAREST), index_of(in, 2, position.z, BORDER_NEAREST));
+                                   index_of(in, 1, position.y, BORDER_NEAREST),
+                                   index_of(in, 2, position.z, BORDER_NEAREST));
 #if INPUT_FLOAT
     // Whatever is not 0 is labelled.
     return !(fabs(label) > 0.0f) ? 0 : fabs(label) < 1.0f || fabs(label) > 0x1p62f ? 1 : (long)label;

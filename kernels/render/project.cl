@@ -10,17 +10,20 @@ typedef struct {
 } Projection;
 
 // The samples between two looks at the blocks.
-#define BATCH 8
+#define BATCH 6
 
 #ifdef XRAY
 
 #define NOTHING 0.0f
+#define TRIES_FIRST false
+#define floor_for(sum) 0.0f
 
 // Slabs come with z rising. So all rays are summed that way, and the order does not depend on the slabs.
 INLINE void turn_upwards(Rays* rays) {
     const Ints falls = rays->step.z < 0.0f;
     const Triples end = position_at(rays, rays->steps);
-    rays->start = (Triples){falls ? end.x : rays->start.x, falls ? end.y : rays->start.y, falls ? end.z : rays->start.z};
+    rays->start = (Triples){falls ? end.x : rays->start.x, falls ? end.y : rays->start.y,
+                            falls ? end.z : rays->start.z};
     const Floats sign = falls ? (Floats)-1.0f : (Floats)1.0f;
     rays->step = (Triples){rays->step.x * sign, rays->step.y * sign, rays->step.z * sign};
 }
@@ -34,6 +37,8 @@ INLINE Floats with_sample(Floats sum, Floats value, Floats sample, const Rays* r
 #else
 
 #define NOTHING -INFINITY
+#define TRIES_FIRST true
+#define floor_for(greatest) greatest
 
 INLINE Floats with_sample(Floats greatest, Floats value, Floats sample, const Rays* rays, const Projection* how) {
     return most(value, greatest);
@@ -43,7 +48,8 @@ INLINE Floats with_sample(Floats greatest, Floats value, Floats sample, const Ra
 
 OUT_OF_LINE void project_packet(INPUT_MEMORY input, const Brick* in, FLOAT_MEMORY keys, const Brick* key_brick,
                                 OUTPUT_MEMORY output, const Brick* out, int3 start, int3 extent, const Scene* scene,
-                                const Slab* slab, const Projection* how, global float* state, int packet, int first_lane) {
+                                const Slab* slab, const Projection* how, global float* state, Floats* depth, int packet,
+                                int first_lane) {
     Ints x, y;
     place_packet(packet, first_lane, extent.x, &x, &y);
     const Ints is_wanted = (x < extent.x) & (y < extent.y);
@@ -61,20 +67,27 @@ OUT_OF_LINE void project_packet(INPUT_MEMORY input, const Brick* in, FLOAT_MEMOR
     const Ints pixel = is_wanted ? y * slab->width + x : (Ints)0;
     Floats found = NOTHING;
     if (slab->resumes && any_of(is_wanted)) found = as_floats(words_at(state, pixel));
+    const Cells cells = cells_of(in, scene);
     const Blocks blocks = blocks_for(&rays, in, key_brick, scene->block_shift);
-    for (Floats sample = rays.first; has_work;) {
-#ifdef XRAY
-        sample = next_to_take(keys, &blocks, in, &rays, sample, rays.last, 0.0f);
-#else
-        sample = next_to_take(keys, &blocks, in, &rays, sample, rays.last, found);
-#endif
-        if (!any_of(sample <= rays.last)) break;
-        PLAIN_LOOP for (int i = 0; i < BATCH; ++i, sample += 1.0f) {
+    // A high value early on lets a ray skip more. So it looks first where the packet before had its maximum or, if
+    // there was none, in the plane that the camera looks at.
+    bool is_trial = TRIES_FIRST;
+    Floats peak = whole(within((*depth - rays.entry) / rays.millimetres - BATCH / 2, rays.first, rays.last + 1.0f));
+    for (Floats sample = is_trial ? peak : rays.first; has_work;) {
+        if (!is_trial) {
+            sample = next_to_take(keys, &blocks, &cells, &rays, sample, rays.last, floor_for(found));
+            if (!any_of(sample <= rays.last)) break;
+        }
+        GPU_UNROLLED for (int i = 0; i < BATCH; ++i, sample += 1.0f) {
             const Triples at = position_at(&rays, sample);
-            const Floats more = with_sample(found, value_at(input, in, scene, &at, 0), sample, &rays, how);
+            const Floats more = with_sample(found, value_at(input, &cells, &at, 0), sample, &rays, how);
+            peak = (sample <= rays.last) & (more > found) ? sample : peak;
             found = sample <= rays.last ? more : found;
         }
+        if (is_trial) sample = rays.first;
+        is_trial = false;
     }
+    *depth = times_plus(peak, rays.millimetres, rays.entry);
 
 #ifdef XRAY
     const Floats result = found * rays.millimetres;
@@ -96,7 +109,8 @@ OUT_OF_LINE void project_packet(INPUT_MEMORY input, const Brick* in, FLOAT_MEMOR
 PACKET_KERNEL void project(INPUT_MEMORY input, Brick in, FLOAT_MEMORY keys, Brick key_brick, OUTPUT_MEMORY output,
                            Brick out, int3 start, int3 extent, Scene scene, Slab slab, Projection how,
                            global float* state) {
+    Floats depth = 0.0f;
     FOR_EACH_PACKET(extent)
-    project_packet(input, &in, keys, &key_brick, output, &out, start, extent, &scene, &slab, &how, state, packet,
-                   FIRST_LANE);
+    project_packet(input, &in, keys, &key_brick, output, &out, start, extent, &scene, &slab, &how, state, &depth,
+                   packet, FIRST_LANE);
 }

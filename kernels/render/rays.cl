@@ -114,15 +114,37 @@ INLINE void confine(Rays* rays, const Slab* slab) {
     rays->last = first_past(rays, falls ? (Floats)slab->low : (Floats)slab->high) - 1.0f;
 }
 
-// A *cell* is the space between eight voxels, and has the index of the first. Positions beyond the brick count as on
-// its edge.
-INLINE Floats index_along(const Brick* brick, int axis, Floats position) {
-    const float first = brick->origin[axis];
-    return within(position, first, first + (brick->extent[axis] - 1)) - first;
+// The brick at hand, which is whole slices. A *cell* is the space between eight voxels, and has the index of the first.
+typedef struct {
+    const Brick* brick;
+    float first_slice;
+    float last[3], last_cell[3];
+    long row_pitch, slice_pitch;  // 0 along a side of one voxel
+    bool has_pairs;               // whether rows have two voxels, and 32 bits tell all voxels apart
+    bool is_nearest;
+    float missing;
+} Cells;
+
+INLINE Cells cells_of(const Brick* brick, const Scene* scene) {
+    const int x = brick->extent[0] - 1, y = brick->extent[1] - 1, z = brick->extent[2] - 1;
+    return (Cells){brick,
+                   brick->origin[2],
+                   {x, y, z},
+                   {greater(x - 1, 0), greater(y - 1, 0), greater(z - 1, 0)},
+                   y > 0 ? brick->row_pitch : 0,
+                   z > 0 ? brick->slice_pitch : 0,
+                   x > 0 && brick->slice_pitch * brick->extent[2] <= INT_MAX,
+                   scene->nearest,
+                   scene->missing};
 }
 
-INLINE Ints cell_along(const Brick* brick, int axis, Floats index) {
-    return truncated(least(index, (float)greater(brick->extent[axis] - 2, 0)));
+// Positions beyond the brick count as on its edge.
+INLINE Floats index_along(const Cells* cells, int axis, Floats position) {
+    return within(axis == 2 ? position - cells->first_slice : position, 0.0f, cells->last[axis]);
+}
+
+INLINE Ints cell_along(const Cells* cells, int axis, Floats position) {
+    return truncated(within(axis == 2 ? position - cells->first_slice : position, 0.0f, cells->last_cell[axis]));
 }
 
 // What the other inputs, which are floats, come in.
@@ -178,17 +200,20 @@ INLINE Blocks blocks_for(const Rays* rays, const Brick* brick, const Brick* keys
 }
 
 // From `sample` on, the first whose block has a key above `floor`; or one after `last`.
-INLINE Floats next_to_take(FLOAT_MEMORY keys, const Blocks* blocks, const Brick* brick, const Rays* rays, Floats sample,
+INLINE Floats next_to_take(FLOAT_MEMORY keys, const Blocks* blocks, const Cells* cells, const Rays* rays, Floats sample,
                            Floats last, Floats floor) {
-    for (Ints seeks = sample <= last; any_of(seeks); seeks &= sample <= last) {
-        const Triples at = position_at(rays, sample);
-        const Ints x = cell_along(brick, 0, index_along(brick, 0, at.x)) >> blocks->shift;
-        const Ints y = cell_along(brick, 1, index_along(brick, 1, at.y)) >> blocks->shift;
-        const Ints z = cell_along(brick, 2, index_along(brick, 2, at.z)) >> blocks->shift;
+    // The probe goes on from block to block whatever their keys say, so that it never waits for one.
+    Floats probe = sample;
+    for (Ints seeks = sample <= last; any_of(seeks); seeks &= probe <= last) {
+        const Triples at = position_at(rays, probe);
+        const Ints x = cell_along(cells, 0, at.x) >> blocks->shift;
+        const Ints y = cell_along(cells, 1, at.y) >> blocks->shift;
+        const Ints z = cell_along(cells, 2, at.z) >> blocks->shift;
         const Floats wall =
             least(least(steps_to_wall(&blocks->x, x), steps_to_wall(&blocks->y, y)), steps_to_wall(&blocks->z, z));
+        probe = whole(within(wall, probe, last)) + 1.0f;
         seeks &= floats_at(keys, blocks->row_pitch, blocks->slice_pitch, x, y, z) <= floor;
-        sample = seeks ? whole(within(wall, sample, last)) + 1.0f : sample;
+        sample = seeks ? probe : sample;
     }
     return sample;
 }

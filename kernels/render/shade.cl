@@ -1,7 +1,8 @@
 // Composites what a ray meets, from front to back.
 //
 // Values are taken as linear between two samples, and the extinction is integrated exactly over that stretch, so a
-// thin layer is never stepped over and draws no rings. Each batch of steps is lit once, where it stops the light.
+// thin layer is never stepped over and draws no rings. A *stretch* of steps is lit once, where it stops the light.
+// It is one batch in thin matter, and several in dense matter, so that a surface is lit in one piece.
 //
 // With PAINTED the volume is labels from paint.cl. A result of two components is a *backdrop* for a second volume:
 // the colour as one number, and the millimetres at which the ray ended.
@@ -12,7 +13,10 @@ typedef struct {
     float low, scale;                        // from values to levels
     float first_visible;                     // a level
     float first_extinction, last_extinction; // beyond the table, in its units
-    float quantum;                           // that unit, for a millimetre
+    float first_run, last_run;               // the levels there that add one unit, or 0
+    float total;                             // the units of all entries
+    float root_scale;                        // from the root of a sum to its place among the inverses
+    float quantum;                           // the unit, for a millimetre
     float gradient_scale;                    // from levels per millimetre to the entries for gradients; or 0
     float faint;                             // a gradient that is too slight to tell where a surface faces
     float ambient, diffuse, specular, shininess;
@@ -23,16 +27,37 @@ typedef struct {
 
 // Steps. Batches begin at its multiples, whatever is skipped.
 #define BATCH 4
-// A ray ends when so little light is left.
-#define DARK (1.0f / 512)
+// A stretch goes on after a step that stops so much of the light, for at most so many steps.
+#define DENSE 0.12f
+#define LONGEST_STRETCH 12
+// A ray ends when so little light is left. What it has gathered then stands for all.
+#define DARK (1.0f / 100)
+// Over fewer levels than this, the table cannot tell where in a step the light is stopped.
+#define NEARLY_LEVEL 16.0f
 #define FIELD_BYTE 3
 
-// What a ray has gathered so far, or a batch.
+// What a ray has gathered so far, or a stretch of it.
 typedef struct {
     Triples colour;
     Floats light;  // the share that still gets through
-    Floats stop;   // the sum of the steps at which light was stopped, each times its share
+    Floats stop;   // where it was stopped: a sum of steps, with weights that add up to 1 - light * light
 } Gathered;
+
+#define NOTHING_YET ((Gathered){{(Floats)0.0f, (Floats)0.0f, (Floats)0.0f}, (Floats)1.0f, (Floats)0.0f})
+
+// All that a ray keeps from slab to slab.
+#define STATE_WORDS 10
+typedef struct {
+    Gathered all;
+    Triples gradient;  // by which its last stretch was lit
+    Floats lit_at;     // the step where that was
+    Floats reached;    // the end of its last batch
+} State;
+
+// Those weights favour the front of a surface, whose gradient is clearer than what lies beneath.
+INLINE Floats stop_of(const Gathered* gathered) {
+    return gathered->stop / most(1.0f - gathered->light * gathered->light, FLT_MIN);
+}
 
 // exp(-depth), to within 0.1%.
 INLINE Floats transmitted(Floats depth) {
@@ -46,57 +71,79 @@ INLINE Triples unpacked(Ints colour) {
     return (Triples){floats_of(colour & 255), floats_of(colour >> 8 & 255), floats_of(colour >> 16 & 255)};
 }
 
-INLINE void add_colour(Triples* sum, const Triples* colour, Floats weight) {
-    *sum = (Triples){times_plus(colour->x, weight, sum->x), times_plus(colour->y, weight, sum->y),
-                     times_plus(colour->z, weight, sum->z)};
+INLINE Floats level_at(INPUT_MEMORY input, const Cells* cells, const Look* look, const Triples* at) {
+    return within((value_at(input, cells, at, FIELD_BYTE) - look->low) * look->scale, -FARTHEST_LEVEL, FARTHEST_LEVEL);
 }
 
-INLINE Floats level_at(INPUT_MEMORY input, const Brick* in, const Scene* scene, const Look* look, const Triples* at) {
-    return within((value_at(input, in, scene, at, FIELD_BYTE) - look->low) * look->scale, -FARTHEST_LEVEL, FARTHEST_LEVEL);
+// The level up to which the extinctions add up to `sum`.
+INLINE Floats level_for(Floats sum, const Look* look, global const int* table) {
+    const Floats inside = within(sum, 0.0f, look->total);
+    const Ints place = truncated(times_plus(sqrt(inside), look->root_scale, 0.5f));
+    const Floats run = sum < 0.0f ? (Floats)look->first_run : (Floats)look->last_run;
+    return times_plus(sum - inside, run, as_floats(words_at(table + FIRST_INVERSE, place)));
 }
 
-// The step from `sample`, which is `steps` long, and over which the level goes from one to the other.
-INLINE void add_step(Gathered* batch, Floats sample, Floats steps, Floats from, Floats to, const Rays* rays,
+// The step from `sample`, which is `steps` long, and over which the level goes from one to the other. Gives the share
+// of the light that it lets through.
+INLINE Floats add_step(Gathered* stretch, Floats sample, Floats steps, Floats from, Floats to, const Rays* rays,
                      const Look* look, global const int* table) {
     const Floats low = least(from, to), high = most(from, to);
-    if (!any_of((steps > 0.0f) & (high >= look->first_visible))) return;
+    if (!any_of((steps > 0.0f) & (high >= look->first_visible))) return 1.0f;
     const Ints first = truncated(within(low, 0.0f, ENTRIES - 1)), last = truncated(within(high, 0.0f, ENTRIES - 1));
     const Floats below = least(high, 0.0f) - least(low, 0.0f), above = most(high, ENTRIES) - most(low, ENTRIES);
+    const Ints up_to_first = words_at(table, first);
     const Floats sum = times_plus(below, look->first_extinction,
                                   times_plus(above, look->last_extinction,
-                                             floats_of(words_at(table + 1, last) - words_at(table, first))));
-    const Floats depth = sum / (floats_of(last - first + 1) + below + above) * (steps * rays->millimetres * look->quantum);
-    // Light is stopped after the point where the values become visible, and the sooner the denser they are.
-    const Floats clear = from < look->first_visible ? least((look->first_visible - from) / most(to - from, 1e-6f), 1.0f)
-                                                    : (Floats)0.0f;
-    const Floats share = clear + (1.0f - clear) / times_plus(depth, 0.35f, 1.8f);
-    const Floats light = batch->light * transmitted(depth);
-    const Floats stopped = batch->light - light;
-    batch->light = light;
-    batch->stop = times_plus(times_plus(share, steps, sample), stopped, batch->stop);
+                                             floats_of(words_at(table + 1, last) - up_to_first)));
+    const Floats span = floats_of(last - first + 1) + below + above;
+    const Floats depth = sum / span * (steps * rays->millimetres * look->quantum);
+    // The share of that depth at which light is stopped on average, and where in the step that is.
+    const Floats bounded = least(depth, 1e6f);
+    const Floats mean = (bounded + 3.0f) / times_plus(bounded, bounded + 3.0f, 6.0f);
+    const Floats up_to_low = times_plus(least(low, 0.0f), look->first_extinction,
+                                        times_plus(most(low - ENTRIES, 0.0f), look->last_extinction,
+                                                   floats_of(up_to_first)));
+    const Floats stop = level_for(times_plus(to < from ? 1.0f - mean : mean, sum, up_to_low), look, table);
+    const Floats share = high - low > NEARLY_LEVEL ? within((stop - from) / (to - from), 0.0f, 1.0f) : mean;
+    const Floats passed = transmitted(depth);
+    const Floats before = stretch->light;
+    stretch->light *= passed;
+    stretch->stop = times_plus(times_plus(share, steps, sample), before * before - stretch->light * stretch->light,
+                               stretch->stop);
 #ifndef PAINTED
     const Ints entry = truncated(within(times_plus(share, to - from, from), 0.0f, ENTRIES - 1));
     const Triples colour = unpacked(words_at(table + FIRST_COLOUR, entry));
-    add_colour(&batch->colour, &colour, stopped);
+    add_weighted(&stretch->colour, &colour, before - stretch->light);
 #endif
+    return passed;
 }
 
 // In levels per millimetre along the camera's axes, from the values a voxel to either side.
-INLINE Triples gradient_at(INPUT_MEMORY input, const Brick* in, const Scene* scene, const Look* look, const Triples* at) {
+INLINE Triples gradient_at(INPUT_MEMORY input, const Cells* cells, const Scene* scene, const Look* look,
+                           const Triples* at) {
     Triples sum = {(Floats)0.0f, (Floats)0.0f, (Floats)0.0f};
-#ifndef CPU_SCHEDULE
-#pragma unroll
-#endif
-    PLAIN_LOOP for (int side = 0; side < 6; ++side) {
+    GPU_UNROLLED for (int side = 0; side < 6; ++side) {
         const int axis = side / 2;
         const float way = side % 2 == 0 ? 1.0f : -1.0f;
         const Triples beside = {at->x + (axis == 0 ? way : 0.0f), at->y + (axis == 1 ? way : 0.0f),
                                 at->z + (axis == 2 ? way : 0.0f)};
-        const Floats half_level = level_at(input, in, scene, look, &beside) * (0.5f * way);
-        sum = (Triples){times_plus(half_level, scene->axes[axis], sum.x), times_plus(half_level, scene->axes[3 + axis], sum.y),
+        const Floats half_level = level_at(input, cells, look, &beside) * (0.5f * way);
+        sum = (Triples){times_plus(half_level, scene->axes[axis], sum.x),
+                        times_plus(half_level, scene->axes[3 + axis], sum.y),
                         times_plus(half_level, scene->axes[6 + axis], sum.z)};
     }
     return sum;
+}
+
+// On the ridge of a thin layer the gradient vanishes, and rays that are lit just there would draw rings. So the one
+// before has a say too, whichever way it points, and the more the nearer it was.
+INLINE Triples steadied(Triples gradient, Floats sample, Ints is_kept, State* state) {
+    Triples* const last = &state->gradient;
+    const Floats say = most(times_plus(sample - state->lit_at, -1.0f / LONGEST_STRETCH, 1.0f), 0.0f);
+    add_weighted(&gradient, last, inner(&gradient, last) < 0.0f ? -say : say);
+    *last = (Triples){is_kept ? gradient.x : last->x, is_kept ? gradient.y : last->y, is_kept ? gradient.z : last->z};
+    state->lit_at = is_kept ? sample : state->lit_at;
+    return gradient;
 }
 
 // A main light stands above the camera and to its left, and a weaker one at the eye fills its shadows.
@@ -106,102 +153,135 @@ INLINE Triples gradient_at(INPUT_MEMORY input, const Brick* in, const Scene* sce
 // How much of its own colour a surface shows, and how much white. `normal` is shorter where it is in doubt.
 INLINE void light_up(const Triples* normal, Floats certainty, const Rays* rays, const Look* look, Floats* own,
                      Floats* white) {
-    const Floats facing = -times_plus(normal->x, rays->ahead.x, times_plus(normal->y, rays->ahead.y, normal->z * rays->ahead.z));
+    const Floats facing = -inner(normal, &rays->ahead);
     const Floats side = facing < 0.0f ? (Floats)-1.0f : (Floats)1.0f;
     const Floats lit = times_plus(most(side * weighed(normal, MAIN_LIGHT), 0.0f), 0.7f, magnitude(facing) * 0.4f);
     *own = times_plus(times_plus(certainty, lit - 0.75f, 0.75f), look->diffuse, look->ambient);
-    *white = transmitted((1.0f - side * weighed(normal, HALFWAY)) * look->shininess) * certainty * (255.0f * look->specular);
+    const Floats highlight = transmitted((1.0f - side * weighed(normal, HALFWAY)) * look->shininess);
+    *white = highlight * certainty * (255.0f * look->specular);
 }
 
-// `is_cut` marks where the batch lies on a face that cuts through matter.
-INLINE void add_batch(Gathered* all, Gathered* batch, Ints is_cut, INPUT_MEMORY input, const Brick* in, const Scene* scene,
-                      const Rays* rays, const Look* look, global const int* table) {
-    const Floats opacity = 1.0f - batch->light;
-    const Floats sample = batch->stop / most(opacity, FLT_MIN);
+// Lights the stretches that have `ended`, and begins new ones. `is_cut` marks those on a face that cuts through matter.
+INLINE void add_stretch(State* state, Gathered* stretch, Ints ended, Ints is_cut, INPUT_MEMORY input,
+                        const Cells* cells, const Scene* scene, const Rays* rays, const Look* look,
+                        global const int* table) {
+    Gathered* const all = &state->all;
+    const Floats opacity = 1.0f - stretch->light;
+    const Floats sample = stop_of(stretch);
     const Triples at = position_at(rays, sample);
+    Triples colour = stretch->colour;
 #ifdef PAINTED
-    PLAIN_LOOP for (int byte = 0; byte < 3; ++byte) {
-        batch->colour = (Triples){batch->colour.y, batch->colour.z, value_at(input, in, scene, &at, byte) * opacity};
-    }
+    PLAIN_LOOP for (int byte = 0; byte < 3; ++byte)
+        colour = (Triples){colour.y, colour.z, value_at(input, cells, &at, byte) * opacity};
 #endif
-    Floats own = 1.0f, white = 0.0f, weight = all->light;
+    Floats own = look->ambient, white = 0.0f, weight = ended ? all->light : (Floats)0.0f;
     if (look->diffuse > 0.0f || look->specular > 0.0f || look->gradient_scale > 0.0f) {
-        const Triples gradient = gradient_at(input, in, scene, look, &at);
+        const Triples here = gradient_at(input, cells, scene, look, &at);
+        const Triples gradient = steadied(here, sample, ended, state);
         const Floats slope = length_of(&gradient);
         const Floats scale = 1.0f / most(slope, look->faint * 0x1p-10f);
         const Triples normal = {is_cut ? rays->face.x : gradient.x * scale, is_cut ? rays->face.y : gradient.y * scale,
                                 is_cut ? rays->face.z : gradient.z * scale};
         light_up(&normal, is_cut ? (Floats)1.0f : least(slope * (1.0f / look->faint), 1.0f), rays, look, &own, &white);
         if (look->gradient_scale > 0.0f) {
-            const Ints entry = truncated(least(times_plus(slope, look->gradient_scale, 0.5f), GRADIENT_ENTRIES - 1));
+            const Ints entry = truncated(least(times_plus(length_of(&here), look->gradient_scale, 0.5f),
+                                               GRADIENT_ENTRIES - 1));
             weight *= as_floats(words_at(table + FIRST_GRADIENT, entry));
         }
-    } else {
-        own = look->ambient;
     }
     const Floats depth = times_plus(sample, rays->millimetres, rays->entry) * look->depth_scale;
     const Floats kept = times_plus(within(depth + 0.25f, 0.0f, 1.0f), -look->fade, 1.0f);
     own *= kept;
     white *= kept * opacity;
-    const Triples colour = {times_plus(batch->colour.x, own, white), times_plus(batch->colour.y, own, white),
-                            times_plus(batch->colour.z, own, white)};
-    add_colour(&all->colour, &colour, weight);
-    all->stop = times_plus(batch->stop, weight, all->stop);
-    all->light = times_plus(-opacity, weight, all->light);
+    colour = (Triples){times_plus(colour.x, own, white), times_plus(colour.y, own, white),
+                       times_plus(colour.z, own, white)};
+    add_weighted(&all->colour, &colour, weight);
+    const Floats before = all->light;
+    all->light = times_plus(-opacity, weight, before);
+    all->stop = times_plus(sample, before * before - all->light * all->light, all->stop);
+
+    const Floats goes_on = ended ? (Floats)0.0f : (Floats)1.0f;
+    *stretch = (Gathered){{stretch->colour.x * goes_on, stretch->colour.y * goes_on, stretch->colour.z * goes_on},
+                          ended ? (Floats)1.0f : stretch->light, stretch->stop * goes_on};
 }
 
 INLINE Floats batch_of(Floats sample) {
     return floats_of(truncated(sample) & -BATCH);
 }
 
-INLINE void march(Gathered* all, INPUT_MEMORY input, const Brick* in, FLOAT_MEMORY keys, const Brick* key_brick,
+// Takes the stretches that begin in the slab, and that no slab before has reached.
+INLINE void march(State* state, INPUT_MEMORY input, const Brick* in, FLOAT_MEMORY keys, const Brick* key_brick,
                   const Scene* scene, const Rays* rays, const Look* look, global const int* table) {
+    const Gathered* const all = &state->all;
+    const Cells cells = cells_of(in, scene);
     const Blocks blocks = blocks_for(rays, in, key_brick, scene->block_shift);
     // Blocks that touch share a voxel. So a step between two that are clear is clear, unless it leaps over a third.
     const Floats floor = length_of(&rays->step) < (float)((1 << scene->block_shift) - 1) ? (Floats)0.0f : (Floats)-1.0f;
-    // A slab has the batches that begin in it.
     const Floats end = batch_of(most(rays->last, 0.0f)) + BATCH;
-    Floats sample = batch_of(rays->first + (BATCH - 1));
-    Floats level = 0.0f;
-    for (Floats known_at = -1.0f;;) {
-        const Ints goes_on = (sample <= rays->last) & (all->light >= DARK);
-        const Floats next = next_to_take(keys, &blocks, in, rays, sample, goes_on ? end : (Floats)-1.0f, floor);
-        sample = batch_of(most(next - 1.0f, sample));
-        const Ints is_active = goes_on & (sample <= rays->last);
-        if (!any_of(is_active)) return;
+    const Ints has_face = length_of(&rays->face) > 0.0f;
+    // How dense a stretch is, opacity for gradients tells only once it is lit.
+    const bool goes_by_gradients = look->gradient_scale > 0.0f;
 
-        Gathered batch = {{(Floats)0.0f, (Floats)0.0f, (Floats)0.0f}, (Floats)1.0f, (Floats)0.0f};
-        Ints is_cut = 0;
-        PLAIN_LOOP for (int i = any_of(is_active & (sample != known_at)) ? 0 : 1; i <= BATCH; ++i) {
-            const Triples at = position_at(rays, sample + (float)i);
-            const Floats before = level;
-            level = level_at(input, in, scene, look, &at);
-            if (i == 0) continue;
-            const Floats from = sample + (float)(i - 1);
-            is_cut |= (from == 0.0f) & (before >= look->first_visible);
-            add_step(&batch, from, is_active ? within(rays->steps - from, 0.0f, 1.0f) : (Floats)0.0f, before, level, rays,
-                     look, table);
+    Gathered stretch = NOTHING_YET;
+    Floats sample = most(batch_of(rays->first + (BATCH - 1)), state->reached);
+    Floats level = 0.0f, level_known_at = -1.0f, stretch_start = 0.0f;
+    Ints is_open = 0, is_cut = 0;
+    // A ray's last stretch waits for those of the others, so that they are lit together.
+    Ints is_done = (sample > rays->last) | (all->light < DARK);
+    for (bool is_over = false; !is_over;) {
+        const Floats next = next_to_take(keys, &blocks, &cells, rays, sample, is_done | is_open ? (Floats)-1.0f : end,
+                                         floor);
+        sample = batch_of(most(next - 1.0f, sample));
+        is_done |= !is_open & (sample > rays->last);
+        if (any_of(!is_done)) {
+            Floats levels[BATCH + 1];
+            levels[0] = level;
+            GPU_UNROLLED for (int i = 0; i <= BATCH; ++i) {
+                if (i == 0 && !any_of(!is_done & (sample != level_known_at))) continue;
+                const Triples at = position_at(rays, sample + (float)i);
+                levels[i] = level_at(input, &cells, look, &at);
+            }
+            Floats passed;
+            GPU_UNROLLED for (int i = 0; i < BATCH; ++i) {
+                const Floats from = sample + (float)i;
+                passed = add_step(&stretch, from, is_done ? (Floats)0.0f : within(rays->steps - from, 0.0f, 1.0f),
+                                  levels[i], levels[i + 1], rays, look, table);
+            }
+            const Ints begins = !is_done & !is_open;
+            is_cut = begins ? has_face & (sample == 0.0f) & (levels[0] >= look->first_visible) : is_cut;
+            stretch_start = begins ? sample : stretch_start;
+            level = levels[BATCH];
+            level_known_at = sample += BATCH;
+            state->reached = is_done ? state->reached : sample;
+            if (!goes_by_gradients) {
+                is_done |= times_plus(stretch.light - 1.0f, all->light, all->light) < DARK;
+                is_open = !is_done & (passed < 1.0f - DENSE) & (sample - stretch_start < LONGEST_STRETCH);
+            }
         }
-        if (any_of(batch.light < 1.0f))
-            add_batch(all, &batch, is_cut & (length_of(&rays->face) > 0.0f), input, in, scene, rays, look, table);
-        known_at = sample += BATCH;
+        is_over = !any_of(!is_done);
+        const Ints ended = !is_open & (stretch.light < 1.0f);
+        if (any_of(is_over ? ended : ended & !is_done))
+            add_stretch(state, &stretch, ended, is_cut, input, &cells, scene, rays, look, table);
+        is_done |= all->light < DARK;
     }
 }
 
-#define STATE_WORDS 5
-
-INLINE Gathered resumed(global const float* state, Ints pixel) {
-#define WORD(i) as_floats(words_at(state + i, pixel * STATE_WORDS))
-    return (Gathered){{WORD(0), WORD(1), WORD(2)}, WORD(3), WORD(4)};
-#undef WORD
+INLINE State resumed(global const float* states, Ints pixel) {
+    Floats w[STATE_WORDS];
+    GPU_UNROLLED for (int i = 0; i < STATE_WORDS; ++i) w[i] = as_floats(words_at(states + i, pixel * STATE_WORDS));
+    return (State){{{w[0], w[1], w[2]}, w[3], w[4]}, {w[5], w[6], w[7]}, w[8], w[9]};
 }
 
-INLINE void put_aside(global float* state, Gathered* all, int lane) {
-    state[0] = lane_of(float, all->colour.x, lane);
-    state[1] = lane_of(float, all->colour.y, lane);
-    state[2] = lane_of(float, all->colour.z, lane);
-    state[3] = lane_of(float, all->light, lane);
-    state[4] = lane_of(float, all->stop, lane);
+INLINE void put_aside(global float* states, Ints pixel, Ints is_wanted, const State* state) {
+    const Gathered* const all = &state->all;
+    const Triples* const gradient = &state->gradient;
+    const Floats words[STATE_WORDS] = {all->colour.x, all->colour.y, all->colour.z, all->light,    all->stop,
+                                       gradient->x,   gradient->y,   gradient->z,   state->lit_at, state->reached};
+    FOR_EACH_LANE {
+        if (!lane_of(int, is_wanted, lane)) continue;
+        GPU_UNROLLED for (int i = 0; i < STATE_WORDS; ++i)
+            states[(size_t)lane_of(int, pixel, lane) * STATE_WORDS + i] = lane_of(const float, words[i], lane);
+    }
 }
 
 INLINE Ints packed(const Triples* colour) {
@@ -222,9 +302,9 @@ INLINE void write_pixel(OUTPUT_MEMORY output, const Brick* out, int x, int y, in
 }
 
 OUT_OF_LINE void shade_packet(INPUT_MEMORY input, const Brick* in, FLOAT_MEMORY keys, const Brick* key_brick,
-                              FLOAT_MEMORY backdrop, const Brick* back, OUTPUT_MEMORY output, const Brick* out, int3 start,
-                              int3 extent, const Scene* scene, const Slab* slab, const Look* look, global const int* table,
-                              global float* state, int packet, int first_lane) {
+                              FLOAT_MEMORY backdrop, const Brick* back, OUTPUT_MEMORY output, const Brick* out,
+                              int3 start, int3 extent, const Scene* scene, const Slab* slab, const Look* look,
+                              global const int* table, global float* state, int packet, int first_lane) {
     Ints x, y;
     place_packet(packet, first_lane, extent.x, &x, &y);
     const Ints is_wanted = (x < extent.x) & (y < extent.y);
@@ -243,24 +323,27 @@ OUT_OF_LINE void shade_packet(INPUT_MEMORY input, const Brick* in, FLOAT_MEMORY 
     const bool has_work = any_of(rays.first <= rays.last);
     if (!has_work && slab->resumes && !slab->finishes) return;
 
-    Ints pixel = y * slab->width + x;
-    Gathered all = {{(Floats)0.0f, (Floats)0.0f, (Floats)0.0f}, (Floats)1.0f, (Floats)0.0f};
-    if (slab->resumes) all = resumed(state, pixel);
-    if (has_work) march(&all, input, in, keys, key_brick, scene, &rays, look, table);
+    const Ints pixel = y * slab->width + x;
+    State own = {NOTHING_YET, {(Floats)0.0f, (Floats)0.0f, (Floats)0.0f}, (Floats)0.0f, (Floats)0.0f};
+    if (slab->resumes) own = resumed(state, pixel);
+    if (has_work) march(&own, input, in, keys, key_brick, scene, &rays, look, table);
+    if (!slab->finishes) {
+        put_aside(state, pixel, is_wanted, &own);
+        return;
+    }
 
-    Triples shown = all.colour;
+    const Gathered all = own.all;
+    const Ints is_dark = all.light < DARK;
+    const Floats gain = is_dark ? 1.0f / (1.0f - all.light) : (Floats)1.0f;
+    Triples shown = {all.colour.x * gain, all.colour.y * gain, all.colour.z * gain};
     const Triples background = unpacked(truncated(behind));
-    add_colour(&shown, &background, all.light);
+    add_weighted(&shown, &background, is_dark ? (Floats)0.0f : all.light);
     Ints colour = packed(&shown);
-    Floats end = all.light < 0.5f ? times_plus(all.stop / (1.0f - all.light), rays.millimetres, rays.entry) : limit;
+    Floats end = all.light < 0.5f ? times_plus(stop_of(&all), rays.millimetres, rays.entry) : limit;
     FOR_EACH_LANE {
         if (!lane_of(const int, is_wanted, lane)) continue;
-        if (slab->finishes) {
-            write_pixel(output, out, lane_of(int, x, lane), lane_of(int, y, lane), lane_of(int, colour, lane),
-                        lane_of(float, end, lane));
-        } else {
-            put_aside(state + lane_of(int, pixel, lane) * STATE_WORDS, &all, lane);
-        }
+        write_pixel(output, out, lane_of(int, x, lane), lane_of(int, y, lane), lane_of(int, colour, lane),
+                    lane_of(float, end, lane));
     }
 }
 
@@ -268,6 +351,6 @@ PACKET_KERNEL void shade(INPUT_MEMORY input, Brick in, FLOAT_MEMORY keys, Brick 
                          Brick back, OUTPUT_MEMORY output, Brick out, int3 start, int3 extent, Scene scene, Slab slab,
                          Look look, global const int* table, global float* state) {
     FOR_EACH_PACKET(extent)
-    shade_packet(input, &in, keys, &key_brick, backdrop, &back, output, &out, start, extent, &scene, &slab, &look, table,
-                 state, packet, FIRST_LANE);
+    shade_packet(input, &in, keys, &key_brick, backdrop, &back, output, &out, start, extent, &scene, &slab, &look,
+                 table, state, packet, FIRST_LANE);
 }

@@ -19,9 +19,9 @@ INLINE Floats between(Floats low, Floats high, Floats share) {
 
 #if defined(TEXTURE) && TEXEL_FILTERS
 
-INLINE Floats value_at(INPUT_MEMORY input, const Brick* brick, const Scene* scene, const Triples* at, int byte) {
-    const float3 index = (float3)(at->x, at->y, at->z);
-    return known(sample_input(input, brick, scene->nearest ? floor(index + 0.5f) : index), scene->missing);
+INLINE Floats value_at(INPUT_MEMORY input, const Cells* cells, const Triples* at, int byte) {
+    const float rounder = cells->is_nearest ? ROUNDER : 0.0f;
+    return known(sample_input(input, cells->brick, (float3)(at->x, at->y, at->z) + rounder - rounder), cells->missing);
 }
 
 #else
@@ -40,8 +40,8 @@ INLINE float number_of(Input voxel, int byte) {
 }
 
 // Those of the four rows around the cells, with y running fastest.
-OUT_OF_LINE void read_rows(INPUT_MEMORY input, const Brick* brick, const Ints* x, const Ints* y, const Ints* z, int byte,
-                           Pairs* rows) {
+OUT_OF_LINE void read_rows(INPUT_MEMORY input, const Brick* brick, const Ints* x, const Ints* y, const Ints* z,
+                           int byte, Pairs* rows) {
     PLAIN_LOOP for (int row = 0; row < 4; ++row) {
         FOR_EACH_LANE {
             const int i = lane_of(const int, *x, lane);
@@ -54,36 +54,39 @@ OUT_OF_LINE void read_rows(INPUT_MEMORY input, const Brick* brick, const Ints* x
     }
 }
 
-#ifdef GATHER
+#ifdef LOADS_BY_LANE
 
-INLINE bool can_gather(const Brick* brick) {
-    return brick->extent[0] > 1 && brick->extent[1] > 1 && brick->extent[2] > 1 &&
-           brick->slice_pitch * brick->extent[2] <= INT_MAX;
-}
+// Two voxels as one number, so that one load fetches both.
+#if INPUT_BITS == 8
+#define TWO ushort
+#elif INPUT_BITS == 16
+#define TWO uint
+#else
+#define TWO ulong
+#endif
+typedef TWO UnalignedTwo __attribute__((aligned(1), may_alias));
+DEFINE_VECTOR(Twos, TWO, LANES)
 
-INLINE Floats part_of(Ints words, int first_bit, int bits, bool is_signed) {
-    return floats_of(is_signed ? words << (32 - bits - first_bit) >> (32 - bits) : words >> first_bit & ((1 << bits) - 1));
+INLINE Floats bits_of(Ints words, int first, int count, bool is_signed) {
+    return floats_of(is_signed ? words << (32 - count - first) >> (32 - count) : words >> first & ((1 << count) - 1));
 }
 
 INLINE Floats numbers_of(Ints words, int byte) {
 #ifdef PAINTED
-    return part_of(words, 8 * byte, 8, false);
+    return bits_of(words, 8 * byte, 8, false);
 #else
     if (INPUT_FLOAT) return as_floats(words);
-    return INPUT_SIGNED ? floats_of(words) : times_plus(part_of(words, 16, 16, false), 65536.0f, floats_of(words & 65535));
+    return INPUT_SIGNED ? floats_of(words) : times_plus(bits_of(words, 16, 16, false), 65536.0f,
+                                                        floats_of(words & 65535));
 #endif
 }
 
-// One gather fetches both, if they fit a word. A word of bytes holds two more, which must lie within the brick: those
-// after them or, in the upper slice, those before.
-INLINE Pairs pairs_at(global const Input* row, Ints offset, bool is_upper, int byte) {
+INLINE Pairs parted(Twos twos, int byte) {
+    const Ints words = truncated(twos);
 #if INPUT_BITS == 32
-    return (Pairs){numbers_of(GATHER(row, offset, 4), byte), numbers_of(GATHER(row + 1, offset, 4), byte)};
+    return (Pairs){numbers_of(words, byte), numbers_of(truncated(twos >> 32), byte)};
 #else
-    const int before = INPUT_BITS == 8 && is_upper ? 2 : 0;
-    const Ints words = GATHER(row - before, offset, INPUT_BITS / 8);
-    return (Pairs){part_of(words, 8 * before, INPUT_BITS, INPUT_SIGNED),
-                   part_of(words, 8 * before + INPUT_BITS, INPUT_BITS, INPUT_SIGNED)};
+    return (Pairs){bits_of(words, 0, INPUT_BITS, INPUT_SIGNED), bits_of(words, INPUT_BITS, INPUT_BITS, INPUT_SIGNED)};
 #endif
 }
 
@@ -95,24 +98,32 @@ INLINE Floats blend(Pairs a, Pairs b, Pairs c, Pairs d, const Triples* share, fl
 #undef ALONG_X
 }
 
-INLINE Floats value_at(INPUT_MEMORY input, const Brick* brick, const Scene* scene, const Triples* at, int byte) {
-    const Triples index = {index_along(brick, 0, at->x), index_along(brick, 1, at->y), index_along(brick, 2, at->z)};
-    const Ints x = cell_along(brick, 0, index.x), y = cell_along(brick, 1, index.y), z = cell_along(brick, 2, index.z);
-    Triples share = {index.x - floats_of(x), index.y - floats_of(y), index.z - floats_of(z)};
-    if (scene->nearest) share = (Triples){whole(share.x + 0.5f), whole(share.y + 0.5f), whole(share.z + 0.5f)};
-#ifdef GATHER
-    if (can_gather(brick)) {
-        const Ints offset = x + y * (int)brick->row_pitch + z * (int)brick->slice_pitch;
-        global const Input* const upper = input + brick->slice_pitch;
-        return blend(pairs_at(input, offset, false, byte), pairs_at(input + brick->row_pitch, offset, false, byte),
-                     pairs_at(upper, offset, true, byte), pairs_at(upper + brick->row_pitch, offset, true, byte), &share,
-                     scene->missing);
+INLINE Floats value_at(INPUT_MEMORY input, const Cells* cells, const Triples* at, int byte) {
+    const Ints x = cell_along(cells, 0, at->x), y = cell_along(cells, 1, at->y), z = cell_along(cells, 2, at->z);
+    Triples share = {index_along(cells, 0, at->x) - floats_of(x), index_along(cells, 1, at->y) - floats_of(y),
+                     index_along(cells, 2, at->z) - floats_of(z)};
+    if (cells->is_nearest) share = (Triples){whole(share.x + 0.5f), whole(share.y + 0.5f), whole(share.z + 0.5f)};
+#ifdef LOADS_BY_LANE
+    if (cells->has_pairs) {
+        volatile const Ints offsets = x + y * (int)cells->row_pitch + z * (int)cells->slice_pitch;
+        Twos rows[4];
+#pragma unroll
+        for (int lane = 0; lane < LANES; ++lane) {
+            const size_t offset = index_at(offsets, lane);
+#pragma unroll
+            for (int row = 0; row < 4; ++row) {
+                global const Input* const first = input + (row % 2 * cells->row_pitch + row / 2 * cells->slice_pitch);
+                rows[row][lane] = *(global volatile const UnalignedTwo*)(first + offset);
+            }
+        }
+        return blend(parted(rows[0], byte), parted(rows[1], byte), parted(rows[2], byte), parted(rows[3], byte), &share,
+                     cells->missing);
     }
 #endif
-    const Ints cells[3] = {x, y, z};
+    const Ints corner[3] = {x, y, z};
     Pairs rows[4];
-    read_rows(input, brick, cells, cells + 1, cells + 2, byte, rows);
-    return blend(rows[0], rows[1], rows[2], rows[3], &share, scene->missing);
+    read_rows(input, cells->brick, corner, corner + 1, corner + 2, byte, rows);
+    return blend(rows[0], rows[1], rows[2], rows[3], &share, cells->missing);
 }
 
 #endif

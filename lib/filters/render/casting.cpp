@@ -11,7 +11,7 @@ namespace {
 // As in packets.cl, blocks.cl and shade.cl.
 constexpr std::int64_t tile_side = 32;
 constexpr std::int64_t span_cells = 128;
-constexpr double steps_in_batch = 4;
+constexpr double longest_stretch = 12;
 
 /// `Keys` in blocks.cl.
 struct Keys {
@@ -54,7 +54,7 @@ std::int64_t Casting::halo() const {
     if (!is_shaded()) return 0;
     const Scene& scene = scenes.front();
     const double step = scene.step > 0 ? scene.step * voxels_per_millimetre(scene, 2) : 0.5;
-    return static_cast<std::int64_t>(std::min(steps_in_batch * step + 0.5, static_cast<double>(volume.z))) +
+    return static_cast<std::int64_t>(std::min(longest_stretch * step + 0.5, static_cast<double>(volume.z))) +
            2;
 }
 

@@ -46,7 +46,7 @@ struct Casting {
     Extent blocks_in(const Extent& voxels) const;
     std::int64_t block_side() const { return std::int64_t{1} << block_shift(); }
     /// The floats that a pixel keeps from slab to slab.
-    std::size_t state_words() const { return is_shaded() ? 5 : 1; }
+    std::size_t state_words() const { return is_shaded() ? 10 : 1; }
     /// The slices that are read on either side of those between which a slab's samples lie.
     std::int64_t halo() const;
     /// Of a pixel, as `Stage::cost` counts.

@@ -95,6 +95,28 @@ void require_curve(const Curve<N>& curve, const char* name) {
     }
 }
 
+/// Once the sums are there.
+void tabulate_inverse(Shading& shading) {
+    const std::uint32_t* const sums = shading.table.data();
+    std::uint32_t* const levels = shading.table.data() + (Shading::words - Shading::entries);
+    Look& look = shading.look;
+    look.first_extinction = static_cast<float>(sums[1]);
+    look.last_extinction = static_cast<float>(sums[Shading::entries] - sums[Shading::entries - 1]);
+    look.first_run = look.first_extinction > 0 ? 1 / look.first_extinction : 0;
+    look.last_run = look.last_extinction > 0 ? 1 / look.last_extinction : 0;
+    look.total = static_cast<float>(sums[Shading::entries]);
+    if (look.total == 0) return;
+    look.root_scale = static_cast<float>(Shading::entries - 1) / std::sqrt(look.total);
+    for (std::size_t i = 0, entry = 0; i < Shading::entries; ++i) {
+        const double root = static_cast<double>(i) / (Shading::entries - 1);
+        const double sum = root * root * sums[Shading::entries];
+        while (sums[entry + 1] < sum || sums[entry + 1] == 0) ++entry;
+        const double level =
+            static_cast<double>(entry) + (sum - sums[entry]) / (sums[entry + 1] - sums[entry]);
+        levels[i] = std::bit_cast<std::uint32_t>(static_cast<float>(level));
+    }
+}
+
 void tabulate_gradients(const Curve<2>& curve, const Setting& setting, double levels_per_value,
                         Shading& shading) {
     if (std::ranges::all_of(curve, [](const auto& point) { return point[1] == 1; })) return;
@@ -114,7 +136,10 @@ void tabulate_gradients(const Curve<2>& curve, const Setting& setting, double le
 }  // namespace
 
 Setting::Setting(const VolumeInfo& volume, double density, const Meaning::Colour& background)
-    : finest_spacing(render::finest_spacing(volume)), diameter(diameter_of(volume)), density(density), background(background) {
+    : finest_spacing(render::finest_spacing(volume)),
+      diameter(diameter_of(volume)),
+      density(density),
+      background(background) {
     const Vec3<double> spacing = volume.geometry.spacing();
     mean_spacing = (spacing.x + spacing.y + spacing.z) / 3;
 }
@@ -155,8 +180,8 @@ Shading tabulate(const Transfer& transfer, const Setting& setting) {
                      .diffuse = static_cast<float>(transfer.diffuse),
                      .specular = static_cast<float>(transfer.specular),
                      .shininess = static_cast<float>(transfer.shininess),
-.fade = static_cast<float>(transfer.fade),
-.depth_scale = static_cast<float>(2 / setting.diameter),
+                     .fade = static_cast<float>(transfer.fade),
+                     .depth_scale = static_cast<float>(2 / setting.diameter),
                      .background = static_cast<float>(red | green << 8 | blue << 16)},
                     std::vector<std::uint32_t>(Shading::words)};
 
@@ -177,8 +202,7 @@ Shading tabulate(const Transfer& transfer, const Setting& setting) {
         if (sums[i] == 0 && sums[i + 1] > 0)
             shading.look.first_visible = i == 0 ? -FLT_MAX : static_cast<float>(i);
     }
-    shading.look.first_extinction = static_cast<float>(sums[1]);
-    shading.look.last_extinction = static_cast<float>(sums[Shading::entries] - sums[Shading::entries - 1]);
+    tabulate_inverse(shading);
     tabulate_gradients(transfer.gradient_opacity, setting, 1 / width, shading);
     return shading;
 }

@@ -14,6 +14,10 @@ struct Look {
     float first_visible = 0;
     float first_extinction = 0;
     float last_extinction = 0;
+    float first_run = 0;
+    float last_run = 0;
+    float total = 0;
+    float root_scale = 0;
     float quantum = 0;
     float gradient_scale = 0;
     float faint = 0;
@@ -31,7 +35,7 @@ struct Look {
 struct Shading {
     static constexpr std::size_t entries = 4096;
     static constexpr std::size_t gradient_entries = 256;
-    static constexpr std::size_t words = 2 * entries + 1 + gradient_entries;
+    static constexpr std::size_t words = 3 * entries + 1 + gradient_entries;
 
     Look look;
     std::vector<std::uint32_t> table;

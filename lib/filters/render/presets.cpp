@@ -7,7 +7,7 @@ namespace {
 
 using Preset = Render::Preset;
 
-constexpr double usual_fade = 0.55;
+constexpr double usual_fade = 0.45;
 
 Transfer ct_transfer(Preset preset) {
     switch (preset) {
@@ -36,7 +36,7 @@ Transfer ct_transfer(Preset preset) {
                      {380, 0.96, 0.72, 0.56},
                      {560, 1, 0.97, 0.90}}};
         default:  // bone and contrast, within a veil of skin
-            return {{{-650, 0}, {-500, 0.09}, {-350, 0}, {130, 0}, {240, 0.5}, {500, 0.95}},
+            return {{{-650, 0}, {-500, 0.2}, {-350, 0}, {130, 0}, {240, 0.5}, {500, 0.95}},
                     {{-350, 0.86, 0.72, 0.66},
                      {130, 0.76, 0.36, 0.26},
                      {260, 0.93, 0.82, 0.67},
@@ -48,21 +48,28 @@ Transfer ct_transfer(Preset preset) {
 Transfer relative_transfer(Preset preset) {
     switch (preset) {
         case Preset::mr:
-            return {{{-0.6, 0}, {-0.1, 0.9}}, {{0, 0.92, 0.72, 0.61}, {0.3, 0.94, 0.79, 0.69}, {1, 1, 0.97, 0.92}}};
+            return {{{-0.6, 0}, {-0.1, 0.9}},
+                    {{-0.1, 0.95, 0.76, 0.65}, {0.2, 0.70, 0.55, 0.50}, {0.5, 1, 0.97, 0.92}}};
         case Preset::angiography:
             return {{{-0.6, 0}, {0, 0.7}, {1, 0.95}},
                     {{-0.6, 0.72, 0.11, 0.09}, {0, 0.94, 0.27, 0.19}, {1, 1, 0.86, 0.62}}};
         case Preset::microscopy:
             return {.opacity = {{-1, 0}, {-0.6, 0.012}, {0, 0.06}, {0.5, 0.25}, {1, 0.5}},
-                    .colour = {{-1, 0.05, 0.32, 0.50}, {-0.4, 0.10, 0.68, 0.56}, {0.2, 0.50, 0.96, 0.46}, {1, 1, 1, 0.78}},
+                    .colour = {{-1, 0.05, 0.32, 0.50},
+                               {-0.4, 0.10, 0.68, 0.56},
+                               {0.2, 0.50, 0.96, 0.46},
+                               {1, 1, 1, 0.78}},
                     .ambient = 0.55,
                     .diffuse = 0.65,
                     .specular = 0.1};
         case Preset::glass:
-            return {.opacity = {{-0.7, 0}, {-0.4, 0.16}, {-0.1, 0}}, .colour = {{0, 0.82, 0.86, 0.92}}, .specular = 0.6};
+            return {.opacity = {{-0.7, 0}, {-0.4, 0.24}, {-0.1, 0}},
+                    .colour = {{0, 0.82, 0.86, 0.92}},
+                    .specular = 0.6};
         default:
-            return {{{-0.5, 0}, {0, 0.6}, {0.4, 0.9}},
-                    {{-0.5, 0.88, 0.70, 0.55}, {0.05, 0.94, 0.82, 0.68}, {0.45, 1, 0.96, 0.89}, {1, 1, 1, 1}}};
+            return {
+                {{-0.5, 0}, {0, 0.6}, {0.4, 0.9}},
+                {{-0.5, 0.88, 0.70, 0.55}, {0.05, 0.94, 0.82, 0.68}, {0.45, 1, 0.96, 0.89}, {1, 1, 1, 1}}};
     }
 }
 
@@ -83,7 +90,9 @@ Transfer transfer_of(Preset preset, const Range& range, double diameter) {
     transfer.thickness = mm(diameter / 300);
     transfer.fade = usual_fade;
     const auto place = [&](auto& curve) {
-        for (auto& point : curve) point[0] = range.low + point[0] * (point[0] < 0 ? range.low - range.ground : range.high - range.low);
+        for (auto& point : curve)
+            point[0] =
+                range.low + point[0] * (point[0] < 0 ? range.low - range.ground : range.high - range.low);
         if (range.high < range.low) std::ranges::reverse(curve);
     };
     place(transfer.opacity);
@@ -93,7 +102,7 @@ Transfer transfer_of(Preset preset, const Range& range, double diameter) {
 
 Transfer tinted(Transfer transfer, const Meaning::Colour& colour) {
     for (auto& point : transfer.colour) {
-        const double brightness = std::max({point[1], point[2], point[3]});
+        const double brightness = 0.85 * std::max({point[1], point[2], point[3]});
         for (int part = 0; part < 3; ++part) point[part + 1] = brightness * colour[part] / 255;
     }
     return transfer;
@@ -104,7 +113,8 @@ Transfer transfer_of_labels() {
             .thickness = vox(0.25),
             .ambient = 0.28,
             .diffuse = 0.74,
-            .specular = 0.25, .fade = usual_fade};
+            .specular = 0.25,
+            .fade = usual_fade};
 }
 
 }  // namespace volfilter::render

@@ -97,7 +97,7 @@ private:
     };
 
     bool is_backdrop(std::size_t input) const { return backdrop_info_ && input == 0; }
-    std::int64_t least_depth() const { return std::min(3 * casting_.halo() + 2, volume_.extent.z); }
+    std::int64_t least_depth() const { return std::min(5 * casting_.halo() / 2 + 2, volume_.extent.z); }
     Extent slab_extent(std::int64_t depth) const { return {volume_.extent.x, volume_.extent.y, depth}; }
     std::size_t slice_bytes() const { return volume_.frame_bytes() / volume_.extent.z; }
     std::size_t key_bytes(std::int64_t depth) const {

@@ -214,7 +214,8 @@ Range range_from(const Survey& survey, bool is_integer) {
     // The ground's noise, from the spread of what lies below the split: its median, and four deviations.
     const double below = 1 - counts.share_of_all(static_cast<int>(std::ceil(split)));
     const double median = counts.quantile(0, 0.5 * below);
-    const double ground = std::min(median + 4 * (counts.quantile(0, 0.84 * below) - median) + 1, split - (top - split) / 10);
+    const double ground =
+        std::min(median + 4 * (counts.quantile(0, 0.84 * below) - median) + 1, split - (top - split) / 10);
     const double origin = is_dark ? highest : lowest;
     const double rise = is_dark ? -width : width;
     return {origin + split * rise, origin + top * rise, origin + ground * rise};
@@ -227,7 +228,8 @@ Value<Range> usual_range(Graph& graph, const Node& volume, bool samples) {
         [whole = is_integer(volume->info.type)](const Survey& survey) {
             const auto [low, high, ground] = range_from(survey, whole);
             constexpr double most = FLT_MAX / 16;
-            return Range{std::clamp(low, -most, most), std::clamp(high, -most, most), std::clamp(ground, -most, most)};
+            return Range{std::clamp(low, -most, most), std::clamp(high, -most, most),
+                         std::clamp(ground, -most, most)};
         },
         graph.reduce(std::make_shared<Survey>(volume->info, samples), {volume}));
 }

@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "core/text.hpp"
 #include "filters/render/hex.hpp"
 #include "filters/render/look.hpp"
+#include "platform/encodings.hpp"
 #include "platform/file.hpp"
 
 namespace volfilter::render {
@@ -19,6 +22,8 @@ constexpr std::size_t longest_file = 4 << 20;
 struct Line {
     std::size_t number;
     std::vector<std::string> cells;
+    /// Of the point and the comma, those that stand within its numbers.
+    std::set<char> marks{};
 
     [[noreturn]] void refuse(const std::string& why) const {
         throw ArgumentError(fmt::format("line {}: {}", number, why));
@@ -71,15 +76,13 @@ std::vector<std::string> cells_of(std::string line) {
                                                             : ' ';
     std::vector<std::string> cells;
     for (const std::string_view cell : separator == ' ' ? spaced : text::split(line, separator)) {
-        if (!text::trim(cell).empty()) std::ranges::replace(cells.emplace_back(text::trim(cell)), ',', '.');
+        if (!text::trim(cell).empty()) cells.emplace_back(text::trim(cell));
     }
     return cells;
 }
 
 std::vector<Line> lines_in(std::string_view bytes) {
-    if (bytes.find('\0') != std::string_view::npos)
-        throw ArgumentError("it is not plain text; save it as UTF-8");
-    std::string all = text::lower(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    std::string all = text::lower(decoded_text(bytes));
     replace_all(all, "\r\n", "\n");
     replace_all(all, "\r", "\n");
     replace_all(all, "\xE2\x88\x92", "-");  // a word processor's minus
@@ -87,8 +90,19 @@ std::vector<Line> lines_in(std::string_view bytes) {
     std::vector<Line> lines;
     std::size_t number = 0;
     for (const std::string_view line : text::split(all, '\n')) {
-        lines.push_back({++number, cells_of(std::string(line))});
-        if (lines.back().cells.empty()) lines.pop_back();
+        Line found{++number, cells_of(std::string(line))};
+        // What a spreadsheet writes in place of a number would pass for a comment.
+        for (const char* error : {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}) {
+            if (line.starts_with(error))
+                found.refuse("it begins with a spreadsheet's error, and not with a number");
+        }
+        for (std::string& cell : found.cells) {
+            const std::size_t mark = cell.find_first_of(".,");
+            if (mark == std::string::npos) continue;
+            const char typed = std::exchange(cell[mark], '.');
+            if (Line::number_in(cell)) found.marks.insert(typed);
+        }
+        if (!found.cells.empty()) lines.push_back(std::move(found));
     }
     return lines;
 }
@@ -146,7 +160,8 @@ bool take_setting(const Line& line, Transfer& transfer) {
                            : name == "diffuse"   ? &transfer.diffuse
                            : name == "specular"  ? &transfer.specular
                            : name == "shininess" ? &transfer.shininess
-                                                 : name == "fade" ? &transfer.fade : nullptr;
+                           : name == "fade"      ? &transfer.fade
+                                                 : nullptr;
     if (number == nullptr && name != "thickness") return false;
     std::string value;
     for (std::size_t i = 1; i < words.size(); ++i) value += words[i];
@@ -237,6 +252,7 @@ void scale_colours(std::vector<std::array<double, 4>>& colours) {
 Transfer table(const std::vector<Line>& lines) {
     Transfer transfer;
     std::string columns;
+    std::set<char> marks;
     for (const Line& line : lines) {
         if (take_setting(line, transfer)) continue;
         // Above the rows, a line with hardly a number is a title, or names the columns.
@@ -252,6 +268,9 @@ Transfer table(const std::vector<Line>& lines) {
             continue;
         }
         if (columns.empty()) columns = usual_columns(line);
+        marks.insert(line.marks.begin(), line.marks.end());
+        if (marks.size() > 1)
+            line.refuse("numbers have both points and commas; use one decimal mark, and none for thousands");
         take_row(line, columns, transfer);
     }
     if (transfer.opacity.size() < 2)
@@ -289,7 +308,7 @@ Transfer Transfer::parse(std::string_view text, const std::string& name) {
         Transfer transfer = is_property ? render::volume_property(lines) : render::table(lines);
         render::require_sound(transfer);
         return transfer;
-    } catch (const ArgumentError& error) {
+    } catch (const Error& error) {
         throw FileError(fmt::format("cannot read {} as a transfer function: {}", name, error.what()));
     }
 }

@@ -44,6 +44,7 @@ public:
     using CastingStage::CastingStage;
 
     double cost(const Target& /*target*/) const override { return casting().cost(); }
+    double texture_gain() const override { return 4; }
     std::optional<Extent> least_task(const Target& /*target*/) const override { return Extent{32, 32, 1}; }
     Region needs(std::size_t input, const Region& output) const override {
         if (input == 2) return output;
