@@ -69,7 +69,7 @@ def main() -> None:
         for step in json.loads(volfilter("list", "--json")):
             volfilter(PHANTOM, *shlex.split(step["example"]), "-o", "after.nii", "--quiet", folder=folder)
             after = middle_slice(folder / "after.nii")
-            if step["name"] == "slice":  # its rows run downwards already
+            if step["name"] in ("slice", "render"):  # their rows run downwards already
                 after = after.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
             if step["name"] == "preview":
                 after = Image.open(folder / "look.png").convert("L").reduce(3)

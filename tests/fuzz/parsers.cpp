@@ -130,6 +130,12 @@ void names(std::string_view text) {
     }
 }
 
+void transfers(std::string_view text) {
+    vf::Catalogue steps = closed_catalogue();
+    steps.locate = [&](const std::string& word) { return file_with(word, text); };
+    lower({"render", "--transfer", "a.txt"}, steps);
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -137,7 +143,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         std::map<std::string, void (*)(std::string_view)>{
             {"lengths", lengths},       {"steps", steps}, {"expressions", expressions},
             {"headers", headers},       {"zarr", zarr},   {"companions", companions},
-            {"transforms", transforms}, {"names", names}}
+            {"transforms", transforms}, {"names", names}, {"transfers", transfers}}
             .at(std::getenv("VOLFILTER_FUZZ"));
     tolerating_errors([&] { target({reinterpret_cast<const char*>(data), size}); });
     return 0;

@@ -158,7 +158,13 @@ def names(work):
     yield '[{"id": 1, "name": "Liver"}]'
 
 
-for seeds in (lengths, steps, expressions, headers, companions, zarr_stores, transforms, names):
+def transfers(work):
+    yield "# bone\nthickness 2mm\nambient: 0.3\n100 1 0.5 0 0\n300 1 1 1 0.9\n"
+    yield 'Value (HU);Opacity;Colour\r\n-20,5;0;"#ff8000"\r\n300;40%;#ffffff\r\n'
+    yield "1\n1\n0.9\n0.1\n0.2\n10\n4 0 0 100 0.5\n4 0 0 255 1\n8 0 1 0 0 100 1 1 1\n"
+
+
+for seeds in (lengths, steps, expressions, headers, companions, zarr_stores, transforms, names, transfers):
     target = FOLDER / seeds.__name__.removesuffix("_stores")
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as work:
