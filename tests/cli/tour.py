@@ -72,14 +72,11 @@ LINES = [
     "threshold 100 label expand-labels 3vox",
     "as image local-maxima 2vox label as seeds use @image watershed @seeds --invert",
     "as image subtract 30 as low use @image reconstruct @low",
-<<<<<<< HEAD
     "grow 2,2,2vox --range 40..255",
     "hysteresis 110 170",
-=======
     "threshold 140 skeletonize --prune 3vox",
     "threshold 120 thickness",
     "threshold 150 label dilate 2vox as parts skeletonize branches use @parts thickness",
->>>>>>> fdae718 (Add skeletonize, branches and thickness)
     "diffusion --iterations 3 --tolerance 1",
     "n4 --levels 2 --iterations 2",
     "crop 0:14,0:10,0:9 as part register @part --model rigid --metric mi --mask @part "
