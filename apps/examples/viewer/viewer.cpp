@@ -169,6 +169,7 @@ public:
             vf::Slice slice{normal};
             slice.size = {side, side};
             slice.pixel = vf::mm(1.05 * length_ / side);
+            slice.fill = std::floor(window.level - window.width / 2);  // black
             planes_.emplace_back(slice | window | vf::Colormap{}, scan, static_cast<int>(planes_.size()));
         }
         move_crosshair(planes_[0].pick({side / 2, side / 2}));
