@@ -33,8 +33,8 @@ typedef struct {
     global Front* front;
     global ulong* records;   // a spare word, and the voxels within the range
     global ulong* versions;  // the voxels that have been reached
+    global uint* lists;      // for the even rounds, for the odd ones, and of the tiles that have been reached
     global TileState* states;
-    global uint* lists;  // for the even rounds, for the odd ones, and of the tiles that have been reached
     int3 counts;
     int tiles;
 } Arrays;
@@ -49,8 +49,8 @@ INLINE Arrays arrays_in(global ulong* scratch, const Growth* growth) {
     all.front = (global Front*)scratch;
     all.records = scratch + sizeof(Front) / sizeof(ulong);
     all.versions = all.records + all.tiles * RECORD;
-    all.states = (global TileState*)(all.versions + all.tiles * 2 * TILE_ROWS);
-    all.lists = (global uint*)(all.states + all.tiles);
+    all.lists = (global uint*)(all.versions + all.tiles * 2 * TILE_ROWS);
+    all.states = (global TileState*)(all.lists + 3 * all.tiles);
     return all;
 }
 
@@ -99,7 +99,7 @@ INLINE uint within_range(INPUT_MEMORY input, const Brick* in, int3 at, int count
     uint bits = 0;
     for (int i = 0; i < count; ++i) {
         const Input value = read_input(input, in, at.x + i, at.y, at.z);
-        bits |= (value >= low) & (value <= high) ? 1U << i : 0;
+        bits |= ((value >= low) & (value <= high)) ? 1U << i : 0;
     }
     return bits;
 }
@@ -253,7 +253,7 @@ OUT_OF_LINE void visit(int number, uint round, INPUT_MEMORY input, const Brick* 
     }
     stage_reached(tile, all);
     sync_items();
-    if (round == 1 && own_item() == 0) {
+    if (own_item() == 0 && round == 1) {
         const int row = (growth->seed[2] - corner.z) * TILE_SIDE + growth->seed[1] - corner.y;
         tile->reached[staged_row(row)] = tile->open[row] & 1UL << (growth->seed[0] - corner.x);
     }
@@ -272,7 +272,7 @@ OUT_OF_LINE void visit(int number, uint round, INPUT_MEMORY input, const Brick* 
     sync_items();
 
     sides = tile->sides;
-    if (sides != 0 && own_item() == 0) {
+    if (own_item() == 0 && sides != 0) {
         atomic_xchg(&all->states[number].written[after & 1], round);
         if (before == NONE) all->lists[2 * all->tiles + atomic_inc(&all->front->reached)] = number;
     }

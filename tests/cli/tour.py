@@ -72,7 +72,7 @@ LINES = [
     "threshold 100 label expand-labels 3vox",
     "as image local-maxima 2vox label as seeds use @image watershed @seeds --invert",
     "as image subtract 30 as low use @image reconstruct @low",
-    "grow 2,2,2vox --range 40..255",
+    "pad 1vox grow 0,0,0vox --range 0..120",
     "hysteresis 110 170",
     "threshold 140 skeletonize --prune 3vox",
     "threshold 120 thickness",

@@ -347,3 +347,13 @@ def test_objects_in_chunks_of_one_voxel(steps, chunks):
     mask = (noise(3, 4, 5) > 60).astype(np.uint8)
     found = volfilter.dask.apply(steps, da.from_array(mask, chunks)).compute()
     assert_equal(found, volfilter.Pipeline(steps)(mask))
+
+
+def test_regions_grow_across_blocks():
+    seed = np.unravel_index(ARRAY.argmax(), ARRAY.shape)
+    how = {"seed": tuple(map(int, seed)), "range": (int(np.median(ARRAY)) + 3, 255)}
+    grown = volfilter.grow(ARRAY, **how)
+    assert grown[seed] and 100 < grown.sum() < (ARRAY >= how["range"][0]).sum()
+    assert_equal(vd.grow(lazy(), **how).compute(), grown)
+    levels = {"low": how["range"][0], "high": int(ARRAY.max()) - 5}
+    assert_equal(vd.hysteresis(lazy(), **levels).compute(), volfilter.hysteresis(ARRAY, **levels))

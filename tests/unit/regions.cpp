@@ -115,12 +115,12 @@ TEST_CASE("a prepared grow takes a new seed and range, and plans nothing") {
     const vf::VolumeInfo info{{90, 40, 20}, uint8};
     const vf::Volume bands = test::filled(info, [](const vf::Index& at) { return at.x / 10 % 3; });
     const vf::Device device = vf::Device::get_default();
-    const vf::Texture scan(device, bands);
-    const vf::Texture mask(device, vf::Volume(info), vf::HostMemory::alloc);
+    const vf::Texture scan = vf::load_texture(device, vf::as_source(bands));
+    const vf::Texture mask = vf::Texture::allocate(device, info);
     int plans = 0;
     const vf::RunOptions options{
         .on_log = [&](const std::string& line) { plans += line.starts_with("planned") ? 1 : 0; }};
-    vf::Prepared click = vf::Pipeline(vf::Grow{{}, {{0, 0}}}).prepare(scan, mask, options).get();
+    vf::Prepared click = vf::Pipeline(vf::Grow{{}, {{0, 0}}}).prepare(scan.info(), options).get();
     for (const std::int64_t first : {10, 70, 40}) {
         click.set(&vf::Grow::seed, point_of({first + 15, 30, 17}));
         click.set(&vf::Grow::range, vf::Grow::Range{1, 2});
