@@ -12,8 +12,8 @@
 #define FIRST_Y 0x01c0e07U
 #define FIRST_Z 0x00001ffU
 
-// POCL's own counts bit by bit.
-#if defined(CPU_SCHEDULE) && defined(__clang__)
+// POCL's own counts bit by bit, and Oclgrind has only its own.
+#if defined(CPU_SCHEDULE) && defined(__clang__) && !defined(__SPIR__)
 #define count_bits __builtin_popcount
 #define first_bit __builtin_ctz
 #else

@@ -66,7 +66,7 @@ INLINE ulong hopeful_in(const Packet* packet, float3 way, float3 spacing, float3
 
 #endif
 
-#if defined(CPU_SCHEDULE) && defined(__clang__)
+#if defined(CPU_SCHEDULE) && defined(__clang__) && !defined(__SPIR__)
 #define first_of __builtin_ctzl
 #else
 #define first_of(bits) (63 - (int)clz((ulong)(bits) & -(ulong)(bits)))

@@ -181,7 +181,7 @@ INLINE uint marks_of(const Slice* slice, int word, int direction) {
         uint around = members_around(rows, bit) & NEIGHBOURS;
         if (contacts >> bit & 1) around = with_own_label(slice, position_of(slice, word, bit), around);
         if ((around & front) != 0 || (around & behind) == 0) continue;
-        const bool goes = (around & (around - 1)) == 0
+        const bool goes = count_bits(around) == 1
                               ? !ends_a_curve(slice, position_of(slice, word, bit), first_bit(around))
                               : is_simple(around);
         marks |= (uint)goes << bit;

@@ -1,6 +1,7 @@
 #include "filters/skeleton/thinning.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/cancelling.hpp"
 #include "core/tiling.hpp"
