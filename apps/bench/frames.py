@@ -37,7 +37,7 @@ class Peer:
 
 def image_of(scan: Any) -> Any:
     """Its axes must be along R, A and S, so that both cameras see the same."""
-    if nib.aff2axcodes(scan.affine) != ("R", "A", "S"):
+    if nib.aff2axcodes(scan.affine) != ("R", "A", "S"):  # type: ignore[no-untyped-call]
         raise SystemExit("the volume's axes must be RAS; use 'reorient RAS'")
     image = vtk.vtkImageData()
     image.SetDimensions(scan.shape)
@@ -109,7 +109,7 @@ def ray_caster(image: Any, side: int, threads: int, ramp: tuple[float, float] | 
 def reslicer(image: Any, threads: int) -> Peer:
     into = np.divide(SLICE_NORMAL, np.linalg.norm(SLICE_NORMAL))
     right = np.cross((0, -1, 0), into)
-    right /= np.linalg.norm(right)
+    right = right / np.linalg.norm(right)
     pixel = np.multiply(image.GetDimensions(), image.GetSpacing()).max() / SLICE_SIDE
     reslice = vtk.vtkImageReslice()
     reslice.SetInputData(image)
@@ -175,9 +175,8 @@ def main() -> None:
             text=True,
         )
         rows = [line.strip("| ").split(" | ") for line in printed.splitlines() if line.startswith("| ")]
-        print(
-            f"| {rows[0][0]} | volfilter | VTK {vtk.__version__} | Times as fast | By processor time | Difference |"
-        )
+        columns = f"volfilter | VTK {vtk.__version__} | Times as fast | By processor time | Difference"
+        print(f"| {rows[0][0]} | {columns} |")
         print("|---|---|---|---|---|---|")
         for name, took, processor in rows[1:]:
             if name not in peers:
@@ -190,10 +189,8 @@ def main() -> None:
             ]
             peer.draw(0)
             difference = peer.difference(picture_in(Path(folder, f"{name}.nii")))
-            print(
-                f"| {name} | {took} | {theirs[0]:.1f} ms | {gains[0]:.1f} | {gains[1]:.1f} | {difference:.1%} |",
-                flush=True,
-            )
+            figures = f"{theirs[0]:.1f} ms | {gains[0]:.1f} | {gains[1]:.1f} | {difference:.1%}"
+            print(f"| {name} | {took} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
