@@ -20,12 +20,10 @@ vf::VolumeInfo colours(const vf::Extent& extent, std::int64_t channels) {
 /// Passes its input on, and calls the host at each launch.
 struct Spy {
     std::function<void(const vf::Launch&)> on_launch;
-    double cost = 8;
 
     class Stage final : public vf::MapStage {
     public:
-        explicit Stage(const Spy& spy) : on_launch_(spy.on_launch), cost_(spy.cost) {}
-        double cost(const vf::Target& /*target*/) const override { return cost_; }
+        explicit Stage(const Spy& spy) : on_launch_(spy.on_launch) {}
         int components(std::size_t /*input*/) const override { return components_; }
         int output_components() const override { return components_; }
         void run(const vf::Launch& launch) const override {
@@ -48,7 +46,6 @@ struct Spy {
 
     private:
         std::function<void(const vf::Launch&)> on_launch_;
-        double cost_;
     };
 
     static void declare(vf::Declaration<Spy>& step) {
@@ -241,14 +238,16 @@ TEST_CASE("beside frames, a long run is cut into slivers, and gives the same byt
     // By the table it is one launch, which would hold the queue for a fifth of a second.
     int launches = 0;
     const Spy slow{[&](const vf::Launch& launch) {
-                       ++launches;
-                       std::this_thread::sleep_for(
-                           std::chrono::nanoseconds(200 * vf::voxel_count(launch.region.extent)));
-                   },
-                   300};
-    const vf::Future<vf::Volume> background = (vf::Median{2_vox} | slow).run_async(input);
+        ++launches;
+        std::this_thread::sleep_for(std::chrono::nanoseconds(200 * vf::voxel_count(launch.region.extent)));
+    }};
+    const vf::Volume output(input.info());
+    vf::Prepared job = (vf::Median{2_vox} | slow).prepare(input, output).get();
+    launches = 0;
+    const vf::Future<void> background = job.run_async(input, output);
     while (!background.ready()) view.run(small, screen);
-    CHECK(test::same_bytes(background.get(), expected));
+    background.get();
+    CHECK(test::same_bytes(output, expected));
     CHECK(test::same_bytes(screen, vf::Pipeline(vf::Median{1_vox})(small)));
     CHECK(launches >= 8);
 }
