@@ -41,7 +41,7 @@ typedef struct {
 #define NUMBER(i) given.at[i]
 #else
 #define NUMBERS_PARAMETER global const long* restrict table
-#define NUMBER(i) table[channel * NUMBERS + i]
+#define NUMBER(i) table[row_of_numbers * NUMBERS + i]
 #endif
 
 #define INDEX_IN(place) (int)place.x + x + i, (int)place.y + y, (int)place.z + z
@@ -66,7 +66,7 @@ typedef struct {
 
 KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void voxelwise(
     FOR_EACH_INPUT(PARAMETERS) OUTPUT_MEMORY output, OUTPUT_PLACE output_place, int3 extent, int piece_length,
-    NUMBERS_PARAMETER, long channel, global uint* flags) {
+    NUMBERS_PARAMETER, long row_of_numbers, global uint* flags) {
     long numbers[NUMBERS + 1];  // an array cannot be empty
 #pragma unroll
     for (int i = 0; i < NUMBERS; ++i) numbers[i] = NUMBER(i);

@@ -6,6 +6,7 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "frameworks/frame_number.hpp"
 #include "frameworks/wide/bits.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
@@ -103,14 +104,22 @@ std::string Formula::source() const {
     return fmt::to_string(text);
 }
 
-void Formula::append_numbers(std::int64_t channel, std::vector<std::int64_t>& table) const {
+bool Formula::varies_in_time() const {
+    return std::ranges::any_of(
+        numbers_, [](const Number& number) { return number.term->value.target<FrameNumber>() != nullptr; });
+}
+
+void Formula::append_numbers(std::int64_t time, std::int64_t channel,
+                             std::vector<std::int64_t>& table) const {
     for (const auto& [number, channels] : numbers_) {
         if (number->kind == Expression::Term::Kind::wide) {
             table.push_back(static_cast<std::int64_t>(
                 wide::bits_of(number->exact(channel % channels), number->wide_type)));
             continue;
         }
-        const double value = number->value(channel % channels);
+        const auto* const own = number->value.target<FrameNumber>();
+        const double value =
+            own != nullptr ? own->of_frame(time, channel % channels) : number->value(channel % channels);
         table.push_back(number->kind == Expression::Term::Kind::integer
                             ? static_cast<std::int64_t>(value)
                             : std::bit_cast<std::int32_t>(static_cast<float>(value)));

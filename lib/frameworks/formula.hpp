@@ -22,8 +22,9 @@ public:
     bool fits_one_launch() const;
     std::string source() const;
     std::size_t number_count() const { return numbers_.size(); }
+    bool varies_in_time() const;
     /// Integers as they are, and the others as their bits.
-    void append_numbers(std::int64_t channel, std::vector<std::int64_t>& table) const;
+    void append_numbers(std::int64_t time, std::int64_t channel, std::vector<std::int64_t>& table) const;
 
     Expression root;
     std::vector<Node> inputs;

@@ -25,12 +25,14 @@ Place place_of(const Brick& brick, const Index& position) {
         if (index[axis] < 0) index[axis] += shape.volume_extent.at(axis);
     }
     if (brick.memory.is_texture()) return {index.x, index.y, index.z};
-    return {index.x + index.y * shape.row_pitch + index.z * shape.slice_pitch, shape.row_pitch, shape.slice_pitch};
+    return {index.x + index.y * shape.row_pitch + index.z * shape.slice_pitch, shape.row_pitch,
+            shape.slice_pitch};
 }
 
 /// Rows that follow each other without a gap in every buffer are one long row, which has only one ragged end.
 Extent with_rows_joined(Extent extent, const std::vector<Brick>& bricks) {
-    for (const auto& [axis, pitch] : {std::pair(1, &Brick::Shape::row_pitch), std::pair(2, &Brick::Shape::slice_pitch)}) {
+    for (const auto& [axis, pitch] :
+         {std::pair(1, &Brick::Shape::row_pitch), std::pair(2, &Brick::Shape::slice_pitch)}) {
         const auto follows = [&, pitch = pitch](const Brick& brick) {
             return !brick.memory.is_texture() && brick.shape.*pitch == extent.x;
         };
@@ -42,21 +44,28 @@ Extent with_rows_joined(Extent extent, const std::vector<Brick>& bricks) {
 
 class FormulaStage final : public MapStage, public TakesWideVoxels {
 public:
-    FormulaStage(Formula formula, const VolumeInfo& output) : formula(std::move(formula)), channels_(output.channels), type_(output.type) {}
+    FormulaStage(Formula formula, const VolumeInfo& output)
+        : formula(std::move(formula)),
+          times_(this->formula.varies_in_time() ? output.times : 1),
+          channels_(output.channels),
+          type_(output.type) {}
 
     double cost(const Target& /*target*/) const override { return formula.cost; }
-    bool samples() const override { return formula.inputs.size() == 1 && is_native(formula.inputs.front()->info.type); }
+    bool samples() const override {
+        return formula.inputs.size() == 1 && is_native(formula.inputs.front()->info.type);
+    }
     bool writes_textures() const override { return is_native(type_); }
     std::vector<AnyValue> values() const override { return formula.values; }
     bool raises_flags() const override { return !formula.warnings.empty(); }
     std::size_t table_bytes() const override {
-        return takes_numbers_by_value() ? 0 : channels_ * formula.number_count() * sizeof(std::int64_t);
+        return takes_numbers_by_value() ? 0
+                                        : times_ * channels_ * formula.number_count() * sizeof(std::int64_t);
     }
 
     std::vector<std::byte> table() const override {
         std::vector<std::int64_t> numbers;
-        for (std::int64_t channel = 0; !takes_numbers_by_value() && channel < channels_; ++channel)
-            formula.append_numbers(channel, numbers);
+        for (std::int64_t row = 0; !takes_numbers_by_value() && row < times_ * channels_; ++row)
+            formula.append_numbers(row / channels_, row % channels_, numbers);
         return to_table(numbers);
     }
 
@@ -89,11 +98,12 @@ public:
         detail::append(next, joined);
         detail::append(next, piece);
         std::vector<std::int64_t> numbers;
-        if (takes_numbers_by_value()) formula.append_numbers(launch.channel, numbers);
+        if (takes_numbers_by_value()) formula.append_numbers(launch.time, launch.channel, numbers);
         numbers.push_back(0);  // an array cannot be empty
         const detail::Bytes by_value{numbers.data(), numbers.size() * sizeof(std::int64_t)};
         takes_numbers_by_value() ? detail::append(next, by_value) : detail::append(next, launch.table);
-        detail::append(next, launch.channel);
+        const std::int64_t row_of_numbers = launch.time % times_ * channels_ + launch.channel;
+        detail::append(next, row_of_numbers);
         detail::append(next, launch.flags);
 
         kernel_of(launch).launch({on_cpu ? 1 : group_width, groups * rows}, arguments.data(),
@@ -122,7 +132,12 @@ private:
             fmt::format("-DGROUP_ROWS={}", target.uses_cpu_schedule() ? 1 : group_rows(target));
         if (target.device.info().rounds_division)
             options += " -DROUNDS_DIVISION -cl-fp32-correctly-rounded-divide-sqrt";
-        KernelSource source{source_, "expression", options, true, {kernel_struct<Place>("Place"), kernel_struct<Place>("TexturePlace")}, true};
+        KernelSource source{source_,
+                            "expression",
+                            options,
+                            true,
+                            {kernel_struct<Place>("Place"), kernel_struct<Place>("TexturePlace")},
+                            true};
         if (takes_numbers_by_value()) {
             source.options += " -DNUMBERS_BY_VALUE";
             source.structs.push_back({"Numbers", (formula.number_count() + 1) * sizeof(std::int64_t)});
@@ -132,6 +147,8 @@ private:
 
     mutable std::once_flag written_;
     mutable std::string source_;
+    /// The table of numbers has a row for each pair of these.
+    std::int64_t times_;
     std::int64_t channels_;
     PixelType type_;
 };
@@ -166,8 +183,7 @@ std::set<Node> computed_anyway(const Graph& graph, std::set<Node> candidates) {
 
 Node add_node(Graph& graph, Formula formula, const VolumeInfo& info) {
     std::vector<Node> inputs = formula.inputs;
-    return graph.map(std::make_shared<FormulaStage>(std::move(formula), info), std::move(inputs),
-                     info);
+    return graph.map(std::make_shared<FormulaStage>(std::move(formula), info), std::move(inputs), info);
 }
 
 }  // namespace

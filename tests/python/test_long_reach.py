@@ -80,7 +80,7 @@ def test_distances_are_measured_in_each_frame():
         ("threshold 55 thickness", 6),
         ("hysteresis 55 70", 0),
         ("grow 5,5,5vox --range 40..120", 0),
-        ("h-maxima 3", 2),
+        ("h-maxima 3", 6),
         ("median 1vox n4 --levels 1 --iterations 3", 2),
         ("diffusion --tolerance 0.1", 1),
     ],
