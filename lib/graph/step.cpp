@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/mesh_format.hpp"
 #include "core/text.hpp"
 
 namespace volfilter {
@@ -88,8 +89,9 @@ const StepInfo& Catalogue::find(std::string_view name) const {
         names.push_back(step->name);
     }
     const bool names_a_file = name.find_first_of("./") != std::string_view::npos && !text::to_number(name);
-    const std::string nearest =
-        names_a_file ? "; an output's name follows -o" : text::suggestion(name, names);
+    const std::string nearest = mesh_format_of(name) ? "; " + how_to_write_mesh(name)
+                                : names_a_file       ? "; an output's name follows -o"
+                                                     : text::suggestion(name, names);
     throw ArgumentError(fmt::format("there is no step '{}'{}", name,
                                     nearest.empty() ? "; 'volfilter list' shows them all" : nearest));
 }

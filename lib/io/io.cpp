@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/mesh_format.hpp"
 #include "core/text.hpp"
 #include "io/common/marking_names.hpp"
 #include "io/common/messages.hpp"
@@ -107,6 +108,8 @@ std::shared_ptr<Sink> create(const std::string& path, const WriteOptions& option
         if (io::names_labels(path)) sink = io::with_intensity_stated(std::move(sink));
         return options.strip_metadata ? io::without_metadata(std::move(sink)) : sink;
     }
+    if (mesh_format_of(path))
+        throw ArgumentError(fmt::format("{} is no name for a volume; {}", path, how_to_write_mesh(path)));
     std::string endings;
     for (const io::Format& other : formats()) {
         if (other.create == nullptr || other.extensions.empty()) continue;

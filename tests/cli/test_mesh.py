@@ -83,6 +83,18 @@ def test_a_surface_is_closed_at_the_border_and_around_what_is_no_number(iso):
     np.testing.assert_allclose(mesh.bounds, [[0.5, 0.5, 0.5], [2.5, 2.5, 1.5]], atol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("level", [0.1, 0.7])
+def test_a_level_encloses_what_threshold_marks(iso, dtype, level):
+    """As float32, 0.1 is rounded up and 0.7 down."""
+    array = np.zeros((9, 4, 4), dtype)
+    array[1:3, 1:3, 1:3] = level
+    array[5:8, 1:3, 1:3] = np.nextafter(array.max(), array.min())
+    mesh = iso(array, level)
+    assert_sound(mesh)
+    np.testing.assert_allclose(mesh.bounds, [[1, 1, 1], [2, 2, 2]], atol=1e-3)
+
+
 def small_and_thin_labels():
     labels = np.zeros((72, 52, 24), "uint8")
     x, y, z = np.indices(labels.shape)
@@ -176,6 +188,9 @@ def test_unmarked_labels_masks_and_other_types(each, volfilter, tmp_path):
     [
         ("scan.nii mesh out.stl", 2, "Give --iso"),
         ("scan.nii mesh --iso 100", 2, "file is missing"),
+        ("scan.nii mesh --iso 100 out.stl", 2, "'mesh out.stl'"),
+        ("scan.nii mesh --iso 100 -o out.stl", 2, "'mesh out.stl'"),
+        ("scan.nii threshold 100 -o out.stl", 2, "'mesh out.stl'"),
         ("scan.nii mesh out.vtk --iso 100", 2, "must end in .stl"),
         ("scan.nii mesh out.stl --iso 900", 1, "no surface, as no voxel is 900 or more"),
         ("scan.nii mesh out.stl --iso 40000", 1, "no surface, as no int16 reaches 40000"),

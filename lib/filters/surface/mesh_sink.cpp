@@ -47,13 +47,8 @@ std::string as_one_line(std::string_view text) {
 }  // namespace
 
 MeshFormat format_of(const std::string& path) {
-    constexpr std::array endings{".stl", ".ply", ".obj", ".vtp", ".glb"};
-    const std::string name = text::lower(path);
-    const auto* const found =
-        std::ranges::find_if(endings, [&](const char* ending) { return name.ends_with(ending); });
-    if (found == endings.end())
-        throw ArgumentError(fmt::format("'{}' must end in .stl, .ply, .obj, .vtp or .glb", path));
-    return static_cast<MeshFormat>(found - endings.begin());
+    if (const std::optional<MeshFormat> format = mesh_format_of(path)) return *format;
+    throw ArgumentError(fmt::format("'{}' must end in .stl, .ply, .obj, .vtp or .glb", path));
 }
 
 void MeshSink::fill(const MeshStore& mesh, const Allowance& allowance, Messages& messages) {

@@ -1,11 +1,10 @@
 #pragma once
 
+#include "core/mesh_format.hpp"
 #include "filters/surface/store.hpp"
 #include "graph/file_sink.hpp"
 
 namespace volfilter::surface {
-
-enum class MeshFormat { stl, ply, obj, vtp, glb };
 
 /// By the name's end, in any letter case. Throws if it is none of them.
 MeshFormat format_of(const std::string& path);

@@ -32,10 +32,23 @@ void require_one_frame(const VolumeInfo& info) {
     }
 }
 
-/// In a native type.
-Node intensities_of(Graph& graph, const Node& input) {
+/// In a native type, and each on its own side of the level.
+Node intensities_of(Graph& graph, const Node& input, double level) {
+    using frameworks::Expression;
     const Node values = meaning::fit_to_average(graph, input, "leave out --iso for a surface of each");
-    return is_native(values->info.type) ? values : graph.work().narrow(graph, values);
+    if (is_native(values->info.type)) return values;
+    Node narrowed = graph.work().narrow(graph, values);
+    if (is_integer(values->info.type)) return narrowed;
+    // Rounding may lift a value to the level, but never takes one below it.
+    const double below = std::nextafter(static_cast<float>(level), -INFINITY);
+    const Expression sided =
+        Expression::where(Expression(values) < level, Expression::min(narrowed, below), narrowed);
+    return frameworks::voxelwise(graph, sided, narrowed, PixelType::float32);
+}
+
+/// Whether common readers merge equal positions across labels, which leaves edges with four triangles.
+bool is_welded_by_readers(MeshFormat format) {
+    return format == MeshFormat::stl || format == MeshFormat::ply || format == MeshFormat::obj;
 }
 
 /// As integers of up to 32 bits.
@@ -78,7 +91,8 @@ void Surface::declare(Declaration<Surface>& step) {
     step.definition =
         "With --iso, the surface parts the values at or above that level from the rest, and has the vertices "
         "of marching cubes. Without it, each label gets the faces of its voxels as a surface, and neighbours "
-        "share their walls. Surfaces are manifold, face outward, and are closed half a voxel beyond the "
+        "share their walls, which STL, PLY and OBJ part by a few thousandths of a voxel. Surfaces are "
+        "manifold, face outward, and are closed half a voxel beyond the "
         "outermost voxels' centres. Smoothing keeps their volumes, and moves no vertex by half a voxel along "
         "any axis. Files are in world millimetres, and say whether that is LPS, as in STL, or RAS, as in all "
         "others. The volume passes on unchanged.";
@@ -108,19 +122,20 @@ Node Surface::lower(Graph& graph, const Node& input) const {
             graph.messages().warn(
                 "mesh: the input has no spacing, so a voxel is written as 1 mm; --spacing gives one");
     } else if (!ends.reports) {
-        throw ArgumentError("its file is missing: a name that ends in .stl, .ply, .obj, .vtp or .glb",
-                            {.parameter = "file"});
+        throw ArgumentError(
+            "its file is missing: a name that ends in .stl, .ply, .obj, .vtp or .glb comes straight after "
+            "the step, as in 'mesh head.stl --iso 60'",
+            {.parameter = "file"});
     }
 
-    const Node values = iso ? intensities_of(graph, input) : labels_of(graph, input);
+    const Node values = iso ? intensities_of(graph, input, *iso) : labels_of(graph, input);
     const VolumeInfo& info = values->info;
     const double highest = highest_value(info.type);
     if (iso && *iso > highest) {
         throw VolumeError(fmt::format("there is no surface, as no {} reaches {}", to_string(info.type), *iso),
                           {.step = "mesh", .remedy = "iso"});
     }
-    // Readers of STL know no labels, and would weld all of them into one.
-    const bool keeps_apart = file && format_of(file->path) == MeshFormat::stl;
+    const bool keeps_apart = file && is_welded_by_readers(format_of(file->path));
     const Recipe recipe =
         iso ? Recipe::of_level(info, *iso, smooth.value_or(0))
             : Recipe::of_labels(info, static_cast<std::uint32_t>(std::min<double>(highest, no_label - 1)),

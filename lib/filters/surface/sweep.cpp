@@ -41,6 +41,9 @@ World World::of(const VolumeInfo& info) {
         const double in_voxels =
             std::abs(row[0]) * last_bit.x + std::abs(row[1]) * last_bit.y + std::abs(row[2]) * last_bit.z;
         world.gap = std::max(world.gap, static_cast<float>(4 * in_voxels));
+        // trimesh rounds positions to 1e-8 to merge them. That is not worth more than a 64th of a voxel.
+        const double for_readers = 4e-8 * std::hypot(row[0], row[1], row[2]);
+        if (for_readers <= 0x1p-6) world.gap = std::max(world.gap, static_cast<float>(for_readers));
     }
     if (world.gap <= 0.125F) return world;
     throw VolumeError(
@@ -51,15 +54,14 @@ World World::of(const VolumeInfo& info) {
 Recipe Recipe::of_level(const VolumeInfo& info, double level, int rounds) {
     Recipe recipe{info.extent, World::of(info), false, rounds, 0};
     level = std::max(level, lowest_value(info.type));
-    double least = std::ceil(level);
     if (is_integer(info.type)) {
+        const double least = std::ceil(level);
+        recipe.rest = static_cast<float>(least - level);
         recipe.limit = static_cast<std::uint32_t>(static_cast<std::int64_t>(least));
     } else {
-        const auto nearest = static_cast<float>(level);
-        least = nearest >= level ? nearest : std::nextafter(nearest, INFINITY);
-        recipe.limit = std::bit_cast<std::uint32_t>(static_cast<float>(least));
+        // As for `threshold`, 0.7 means the float that a voxel of 0.7 holds.
+        recipe.limit = std::bit_cast<std::uint32_t>(static_cast<float>(level));
     }
-    recipe.rest = static_cast<float>(least - level);
     return recipe;
 }
 

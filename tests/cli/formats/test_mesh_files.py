@@ -75,6 +75,18 @@ def test_stl_keeps_labels_apart(written):
         assert_both(sorted(mesh.split(), key=lambda one: -one.volume))
 
 
+@pytest.mark.parametrize("name", ["a.stl", "a.ply", "a.obj", "a.glb"])
+@pytest.mark.parametrize("rounds, spacing", [(0, 1), (6, 1), (6, 8e-6)])
+def test_labels_that_touch_are_watertight_with_trimeshs_defaults(volfilter, tmp_path, name, rounds, spacing):
+    labels = np.random.default_rng(0).integers(0, 4, (9, 8, 7)).astype("uint8").repeat(2, 0)
+    save_nifti(tmp_path / "in.nii", labels, np.diag([spacing] * 3 + [1]))
+    volfilter("in.nii", "--content", "labels", "mesh", name, "--smooth", rounds)
+    loaded = trimesh.load(tmp_path / name)
+    meshes = list(loaded.geometry.values()) if name == "a.glb" else [loaded]
+    assert all(mesh.is_watertight for mesh in [*meshes, trimesh.load_mesh(tmp_path / name)])
+    assert sum(mesh.volume for mesh in meshes) / spacing**3 == pytest.approx(np.sum(labels > 0), rel=0.05)
+
+
 def test_ply_has_labels_and_colours_for_its_faces(written):
     path = written("a.ply")
     mesh = trimesh.load(path, process=False)
