@@ -141,6 +141,55 @@ def test_h_maxima_are_scikit_images(volfilter, tmp_path, dtype):
     assert np.array_equal(found, h_maxima(volume, 12, ndimage.generate_binary_structure(3, 1)))
 
 
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+def test_h_maxima_take_each_frame_by_itself(volfilter, tmp_path, dtype):
+    """Two frames span less than the height, far above the least value of their channels."""
+    one = hills(dtype, (20, 16, 12))
+    frames = [one, np.full_like(one, 300), one - 200, one // 20 + 500, one[::-1] + 900, one // 2]
+    series = np.stack(frames, -1).reshape(*one.shape, 3, 2)
+    save_nifti(tmp_path / "in.nii", series)
+    volfilter("in.nii", "h-maxima", 12, "--connectivity", 26, "-o", "out.nii")
+    found = load_nibabel(tmp_path / "out.nii")[0].reshape(*one.shape, 6)
+    assert found.any(axis=(0, 1, 2)).tolist() == [True, False, True, False, True, True]
+    assert np.array_equal(found, np.stack([h_maxima(frame, 12) for frame in frames], -1))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("level", [0.1, 0.7])
+def test_a_level_is_the_nearest_value_of_the_type_as_for_threshold(volfilter, tmp_path, dtype, level):
+    """As float32, 0.1 is rounded up and 0.7 down."""
+    at = np.dtype(dtype).type(level)
+    row = np.array([np.nextafter(at, -at), at, np.nextafter(at, 2 * at), 1], dtype)
+    save_nifti(tmp_path / "in.nii", row.reshape(4, 1, 1))
+    for words, marked in [
+        (f"threshold {level}", [0, 0, 1, 1]),
+        (f"hysteresis {level} 0.9", [0, 0, 1, 1]),
+        (f"threshold {level}..1", [0, 1, 1, 1]),
+        (f"grow 3,0,0vox --range {level}..1", [0, 1, 1, 1]),
+        (f"crop :2,:,: hysteresis 0 {level}", [0, 0]),
+    ]:
+        volfilter("in.nii", *words.split(), "-o", "out.nii")
+        assert load_nibabel(tmp_path / "out.nii")[0].ravel().tolist() == marked, words
+
+
+@pytest.mark.parametrize("seed", ["5,2vox", "26,-5.5mm", "5,2,0vox"])
+def test_an_image_takes_a_seed_of_two_numbers(volfilter, tmp_path, seed):
+    image = np.zeros((8, 7, 1), "uint8")
+    image[5, 1:4] = image[1:4, 5] = 1
+    affine = np.array([[0, -2, 0, 30], [0.5, 0, 0, -8], [0, 0, 3, 11], [0, 0, 0, 1]])
+    save_nifti(tmp_path / "in.nii", image, affine)
+    volfilter("in.nii", "grow", seed, "--range", "1..1", "-o", "out.nii")
+    assert np.argwhere(load_nibabel(tmp_path / "out.nii")[0])[:, :2].tolist() == [[5, 1], [5, 2], [5, 3]]
+
+
+def test_the_manuals_way_to_keep_the_values_of_marked_objects(volfilter, tmp_path):
+    objects = np.array([255, 255, 0, 255, 0, 7, 7], "uint8").reshape(7, 1, 1)
+    save_nifti(tmp_path / "in.nii", objects)
+    save_nifti(tmp_path / "marker.nii", np.array([0, 1, 0, 0, 0, 0, 1], "uint8").reshape(7, 1, 1))
+    volfilter(*"in.nii reconstruct marker.nii as kept use @input mask @kept -o out.nii".split())
+    assert load_nibabel(tmp_path / "out.nii")[0].ravel().tolist() == [255, 255, 0, 0, 0, 7, 7]
+
+
 def test_the_real_head_gives_what_the_peers_give(volfilter, tmp_path, data):
     head = load_nibabel(data / "real/t1_head_ch2.nii.gz")[0][30:150, 40:160, 70:130]
     seed = np.argwhere(head == 110)[2000]
@@ -173,6 +222,8 @@ def test_a_seed_in_the_world_and_the_box_of_its_region(volfilter, tmp_path, memo
         ("grow 4,0,0vox --range 0..9", "4,0,0vox lies outside the volume, whose 4x3x2 voxels"),
         ("grow 0,-7,0mm --range 0..9", "that is voxel 0,-7,0"),
         ("grow 1,0,0vox --range -9..-0.5", "the value at the seed, 6, is outside the range -9..-0.5"),
+        ("grow 1,0vox --range 0..9", "1,0vox needs a third number"),
+        ("slice axial --at 1,0vox", "1,0vox needs a third number"),
         ("grow 1,0,0vox", "--range LOW..HIGH"),
         ("grow 1,0,0vox --range 9 0", "from low to high"),
         ("grow 1,0,0vox --range 1..x", "is not two numbers"),

@@ -11,6 +11,7 @@
 #include "filters/voxelwise/range_words.hpp"
 #include "frameworks/masks.hpp"
 #include "frameworks/wide/terms.hpp"
+#include "graph/point_in_image.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 #include "volfilter/filters/geometry.hpp"
 
@@ -96,7 +97,7 @@ struct BoxFinder final : HostStage {
 
 /// The voxel that the point lies in.
 Index voxel_of(const Point& seed, const VolumeInfo& info) {
-    const Vec3<double> index = seed.in_voxels(info.geometry);
+    const Vec3<double> index = in_plane_of_image(seed, info.geometry, info.extent).in_voxels(info.geometry);
     const Vec3<double> nearest{std::floor(index.x + 0.5), std::floor(index.y + 0.5),
                                std::floor(index.z + 0.5)};
     Index voxel;
@@ -141,7 +142,7 @@ void Grow::declare(Declaration<Grow>& step) {
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
     step.example = "grow 0,0,0mm --range 120..180";
-    step.argument("seed", &Grow::seed, "Where the region begins");
+    step.argument("seed", &Grow::seed, "Where the region begins. In a 2D image, x and y are enough");
     step.option("range", &Grow::range, "The values that belong to the region. It has to be given")
         .word_count = 2;
     step.option("connectivity", &Grow::connectivity, growing::neighbours_help);

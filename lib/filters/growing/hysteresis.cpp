@@ -22,7 +22,8 @@ void Hysteresis::declare(Declaration<Hysteresis>& step) {
     step.summary = "A mask of what is above one level and connected to what is above another";
     step.definition =
         "Gives uint8: 1 in each connected set of voxels above LOW that holds a voxel above HIGH, and 0 "
-        "elsewhere and for NaN. That equals skimage.filters.apply_hysteresis_threshold.";
+        "elsewhere and for NaN. That equals skimage.filters.apply_hysteresis_threshold, if its levels have "
+        "the volume's type: as for threshold, a float32 of 0.1 is not above 0.1.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
     step.frames = FrameScope::apart;

@@ -160,8 +160,9 @@ void Reconstruct::declare(Declaration<Reconstruct>& step) {
     step.summary = "Spread a marker as far as the volume lets it";
     step.definition =
         "The marker is dilated by one voxel and cut down to the volume, until nothing changes. That equals "
-        "skimage.morphology.reconstruction, whose default is --connectivity 26. Of a mask, it keeps the "
-        "objects that the marker touches. Where the marker passes the volume it is cut down first, with a "
+        "skimage.morphology.reconstruction, whose default is --connectivity 26. Of a mask, it fills the "
+        "objects that the marker touches with the marker's value. Where the marker passes the volume it is "
+        "cut down first, with a "
         "warning. NaN in the volume stays, and nothing spreads through it; NaN in the marker marks nothing. "
         "Of two integer types it gives one that holds the result exactly, and otherwise float32, or float64 "
         "if one has 64 bits.";
