@@ -60,6 +60,20 @@ def test_labels_equal_the_packages(volfilter, tmp_path, shape, grid):
     assert table(volfilter, *words, "--memory", least_memory(volfilter, *words)) == rows
 
 
+@pytest.mark.parametrize("options", [[], ["--labels"]])
+def test_a_unit_changes_only_the_distances(volfilter, tmp_path, options):
+    mask = (touching_labels((20, 18, 12)) % 2).astype(np.uint8)
+    save(tmp_path / "a.nii", mask, np.eye(3) * 2e-4)
+    truth = save(tmp_path / "b.nii", disturbed(mask), np.eye(3) * 2e-4)
+    words = ["a.nii", "compare", "b.nii", "--surface", *options, "--unit"]
+    for unit, side in [("um", 0.2), ("nm", 200), ("vox", 1)]:
+        found = table(volfilter, *words, unit)
+        row = found[0] if options else found
+        assert surface_of(row) == expected([(mask > 0, truth > 0)], [side] * 3, side * 1.001), unit
+    save(tmp_path / "b.nii", save(tmp_path / "a.nii", mask))
+    assert "sides differ" in volfilter(*words, "vox", status=2).stderr
+
+
 def test_masks_are_pooled_over_time_or_kept_apart_and_heed_a_mask(volfilter, tmp_path):
     labels = touching_labels((30, 28, 22))
     masks = save(tmp_path / "a.nii", np.stack([labels % 2 * 5, labels // 3], 3).astype(np.uint8))

@@ -60,6 +60,8 @@ struct Compare {
     bool surface = false;
     /// How far apart surfaces may be and still agree, for the surface Dice.
     std::optional<Length> tolerance{};
+    /// Of the distances. If not given, millimetres, or voxels where there is no spacing.
+    std::optional<Unit> unit{};
 
     static void declare(Declaration<Compare>& step);
     Node lower(Graph& graph, const Node& input) const;

@@ -116,7 +116,7 @@ Value<LabelColumns> compare_masks(Graph& graph, const Compare& filter, Selection
     };
     const Node other = as_mask(reference);
     selection.input = as_mask(selection.input);
-    return shape::surface_distances(graph, selection, other, geometry, filter.tolerance);
+    return shape::surface_distances(graph, selection, other, geometry, filter.tolerance, filter.unit);
 }
 
 void compare_values(Graph& graph, const Compare& filter, Selection selection, Node reference) {
@@ -205,7 +205,7 @@ void compare_labels(Graph& graph, const Compare& filter, Selection selection, No
         table.more.emplace_back([&](const std::vector<Node>& inputs) {
             Selection coded = selection;
             coded.input = inputs[0];
-            return shape::surface_distances(graph, coded, inputs[1], geometry, filter.tolerance);
+            return shape::surface_distances(graph, coded, inputs[1], geometry, filter.tolerance, filter.unit);
         });
     }
     const std::vector<std::string> columns = comparison_columns(
@@ -225,7 +225,8 @@ void Compare::declare(Declaration<Compare>& step) {
         "Voxels with a NaN are counted apart, and differ unless both have one. A difference of floats is "
         "rounded to float32, or to float64 if a volume has 64 bits; the sums are exact. --surface adds the "
         "Hausdorff distance, its 95th percentile, the mean surface distance and the surface Dice, weighted "
-        "by surface elements as in Nikolov et al. (2018), in millimetres. If one mask is empty the distances "
+        "by surface elements as in Nikolov et al. (2018), in millimetres or --unit. If one mask is empty the "
+        "distances "
         "are infinite and the surface Dice is 0; if both are, all are NaN. Passes its volume on.";
     step.example = "threshold otsu compare brain.nii.gz";
     step.argument("reference", &Compare::reference, "A volume on the same grid").type = "volume";
@@ -234,6 +235,8 @@ void Compare::declare(Declaration<Compare>& step) {
                 "Adds Hausdorff and mean surface distances, and the surface Dice");
     step.option("tolerance", &Compare::tolerance,
                 "For the surface Dice; default 1mm, or a voxel if that is under 50um or has no size");
+    step.option("unit", &Compare::unit,
+                "Of the surface distances; default mm, or vox where there is no spacing");
     step.option("peak", &Compare::peak, "For the PSNR; else the range of the reference's finite values");
     declare_selection(step);
     declare_table(step);
@@ -241,6 +244,7 @@ void Compare::declare(Declaration<Compare>& step) {
 
 Node Compare::lower(Graph& graph, const Node& input) const {
     if (tolerance && !surface) throw ArgumentError("--tolerance has no effect without --surface");
+    if (unit && !surface) throw ArgumentError("--unit has no effect without --surface");
     if (peak && labels) throw ArgumentError("--peak has no effect with --labels");
     if (peak && !(*peak > 0 && std::isfinite(*peak)))
         throw ArgumentError("--peak must be finite and above 0");

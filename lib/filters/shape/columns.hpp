@@ -20,6 +20,7 @@ Value<LabelColumns> percentiles_by_label(Graph& graph, const Selection& groups, 
 std::vector<std::string> surface_columns();
 /// Between each label in the input of `groups`, whose mask is not read, and that label in the reference.
 Value<LabelColumns> surface_distances(Graph& graph, const Selection& groups, const Node& reference,
-                                      const Geometry& geometry, const std::optional<Length>& tolerance);
+                                      const Geometry& geometry, const std::optional<Length>& tolerance,
+                                      std::optional<Unit> shown);
 
 }  // namespace volfilter::shape

@@ -121,7 +121,17 @@ void require_columns(const NameRow& row, std::size_t columns) {
         refuse_row(row, "has too many columns; put quotes around a name that holds their separator");
 }
 
-std::optional<Names> names_under(const NameRow& heading, std::span<const NameRow> rows) {
+/// The column of whole numbers, if there is just one and it has words above it.
+std::vector<std::size_t> sole_column_of_labels(const NameRow& heading, std::span<const NameRow> rows) {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < heading.cells.size(); ++i) {
+        if (has_label(rows.front(), i)) found.push_back(i);
+    }
+    if (found.size() != 1 || plain_heading(heading.cells[found.front()]).empty()) return {};
+    return found;
+}
+
+std::optional<Names> names_under(const NameRow& heading, std::span<const NameRow> rows, char separator) {
     std::vector<std::size_t> labels;
     std::optional<std::size_t> names;
     for (std::size_t i = 0; i < heading.cells.size(); ++i) {
@@ -131,7 +141,8 @@ std::optional<Names> names_under(const NameRow& heading, std::span<const NameRow
             names = i;
         }
     }
-    if (labels.empty() || !names) return std::nullopt;
+    if (labels.empty() && separator != ' ') labels = sole_column_of_labels(heading, rows);
+    if (labels.empty() || !names || labels.front() == *names) return std::nullopt;
     return names_of(rows, labels.front(), [&](const NameRow& row) {
         require_columns(row, heading.cells.size());
         for (const std::size_t other : labels) {
@@ -150,7 +161,7 @@ std::optional<Names> names_with_heading(const NameRows& rows, char separator) {
         // Where words are the cells, a heading may have several for a column, and so may a name.
         if (separator == ' ' && rows[i].cells.size() != rows[i + 1].cells.size()) continue;
         if (separator == ' ' && rows[i].cells.size() == 2 && has_label(rows[i + 1], 0)) continue;
-        if (auto names = names_under(rows[i], std::span(rows).subspan(i + 1))) return names;
+        if (auto names = names_under(rows[i], std::span(rows).subspan(i + 1), separator)) return names;
     }
     return std::nullopt;
 }
@@ -215,9 +226,19 @@ std::optional<Names> names_without_heading(const NameRows& rows, char separator)
         };
         if (std::ranges::all_of(entries, is_nameless))
             refuse_row(entries.front(), "has no name beside its label");
+        // A heading as wide as the rows shows that their further cells are columns.
+        const NameRow& heading = entries.data() == rows.data() ? rows.front() : *(entries.data() - 1);
+        const bool is_headed = &heading != entries.data();
         return names_of(entries, column, [&](const NameRow& row) {
             const auto further = std::span(row.cells).subspan(std::min<std::size_t>(2, row.cells.size()));
-            if (separator != '\t' && !std::ranges::all_of(further, is_number)) require_columns(row, 2);
+            const auto is_harmless = [](const std::string& cell) { return cell.empty() || is_number(cell); };
+            if (separator != '\t' && !std::ranges::all_of(further, is_harmless)) {
+                if (is_headed && heading.cells.size() >= row.cells.size())
+                    refuse_row(heading, "does not tell which columns to read; head them 'label' and 'name'");
+                refuse_row(row,
+                           "has too many columns; put quotes around a name that holds their separator, or "
+                           "add a first line that heads two of them 'label' and 'name'");
+            }
             return name_at(row, 1 - column);
         });
     }
@@ -283,11 +304,16 @@ void add_name(Names& names, std::int64_t label, std::string_view name) {
 }
 
 bool heads_labels(std::string_view heading) {
-    constexpr std::array<std::string_view, 20> known{
-        "index",   "idx",        "id",         "label",       "value",     "number",  "no",
-        "nr",      "key",        "code",       "class",       "intensity", "roi",     "labelid",
-        "classid", "labelindex", "labelvalue", "labelnumber", "roiid",     "regionid"};
-    return heading == "#" || std::ranges::count(known, plain_heading(heading)) > 0;
+    // Such as "structure_id" and "Index", but not "parent_id".
+    constexpr std::array things{"",          "label",   "class", "roi",    "region",
+                                "structure", "segment", "organ", "parcel", "object"};
+    constexpr std::array numbers{"index", "idx", "id",  "value", "number",
+                                 "no",    "nr",  "key", "code",  "intensity"};
+    const std::string plain = plain_heading(heading);
+    if (heading == "#" || plain == "label" || plain == "class" || plain == "roi") return true;
+    return std::ranges::any_of(things, [&](std::string_view thing) {
+        return plain.starts_with(thing) && std::ranges::count(numbers, plain.substr(thing.size())) > 0;
+    });
 }
 
 int heads_names(std::string_view heading) {

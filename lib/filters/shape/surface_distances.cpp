@@ -116,9 +116,10 @@ private:
 /// The `LabelColumns` of the sorted distances.
 class SurfaceColumns {
 public:
-    /// `unit` is the length whose square is 1.
-    SurfaceColumns(const SortedRecords<Weight>& distances, double unit, double tolerance, Messages& messages)
-        : distances_(distances), unit_(unit), tolerance_(tolerance), messages_(&messages) {}
+    /// `unit` is the length whose square is 1, and `shown` the one that is 1 in the table.
+    SurfaceColumns(const SortedRecords<Weight>& distances, double unit, double shown, double tolerance,
+                   Messages& messages)
+        : distances_(distances), unit_(unit), shown_(shown), tolerance_(tolerance), messages_(&messages) {}
 
     void operator()(std::int64_t group, std::uint32_t label, TableRow& row) {
         const Stretch both = distances_.owned_by(owner_of(group, label));
@@ -137,7 +138,8 @@ public:
                 "and add nothing to surface_dice");
         }
         const auto area = static_cast<long double>(sums.area);
-        row.insert(row.end(), {sums.most, sums.most_of_95, static_cast<double>(sums.weighted / area),
+        row.insert(row.end(), {sums.most / shown_, sums.most_of_95 / shown_,
+                               static_cast<double>(sums.weighted / area) / shown_,
                                static_cast<double>(static_cast<long double>(sums.near) / area)});
     }
 
@@ -177,6 +179,7 @@ private:
 
     SortedRecords<Weight>::Reader distances_;
     double unit_;
+    double shown_;
     double tolerance_;
     Messages* messages_;
     bool has_told_of_none_ = false;
@@ -200,6 +203,20 @@ double tolerance_of(const std::optional<Length>& given, const Geometry& geometry
     return longest;
 }
 
+/// In the unit of `sides` too.
+double length_of(std::optional<Unit> unit, const Geometry& geometry, const Eigen::Array3d& sides) {
+    if (!unit) return 1;
+    if (*unit != Unit::vox) {
+        if (!geometry.spacing_known)
+            throw ArgumentError("the volume has no spacing; give one with --spacing, or use --unit vox",
+                                {.remedy = "spacing"});
+        return Length({1, 1, 1}, *unit).in_millimetres().x;
+    }
+    if ((sides > 0 && sides < sides.maxCoeff() * (1 - frameworks::radius_slack)).any())
+        throw ArgumentError("a voxel's sides differ, so it is no unit of distance; use --unit mm, um or nm");
+    return sides.maxCoeff();
+}
+
 }  // namespace
 
 std::vector<std::string> surface_columns() {
@@ -207,7 +224,8 @@ std::vector<std::string> surface_columns() {
 }
 
 Value<LabelColumns> surface_distances(Graph& graph, const Selection& groups, const Node& reference,
-                                      const Geometry& geometry, const std::optional<Length>& tolerance) {
+                                      const Geometry& geometry, const std::optional<Length>& tolerance,
+                                      std::optional<Unit> shown) {
     const Extent& extent = groups.input->info.extent;
     if (groups.input->info.frames() > UINT32_MAX) throw ArgumentError("it takes at most 4294967295 frames");
     require_right_angles({geometry, extent}, "a distance between surfaces");
@@ -226,9 +244,10 @@ Value<LabelColumns> surface_distances(Graph& graph, const Selection& groups, con
         throw VolumeError("compare: the spacing of one axis is over 10^9 times that of another");
     for (int axis = 0; axis < 3; ++axis) space.weights[axis] = static_cast<float>(steps[axis] * steps[axis]);
 
-    const auto columns = [unit, most = tolerance_of(tolerance, geometry, sides),
+    const auto columns = [unit, one = length_of(shown, geometry, sides),
+                          most = tolerance_of(tolerance, geometry, sides),
                           &messages = graph.messages()](const SurfaceReduction& found) -> LabelColumns {
-        return SurfaceColumns(found.distances(), unit, most, messages);
+        return SurfaceColumns(found.distances(), unit, one, most, messages);
     };
     const auto reduction = std::make_shared<SurfaceReduction>(
         graph, groups, space, case_areas(steps.matrix().asDiagonal(), Diagonals::fewer_parted));
