@@ -59,12 +59,13 @@ void Monitor::complete() {
 
 void Monitor::check() {
     const std::lock_guard lock(mutex_);
-    if (exiting() || (options_.should_cancel && options_.should_cancel())) throw Cancelled();
+    if (exiting()) throw Cancelled();
     // A thread that waits for the compiler comes here every few milliseconds.
     const bool compiling = detail::CompilerWait::is_on_this_thread();
     const bool is_due =
         (compiling || sent_compiling_) && Clock::now() - sent_at_ >= std::chrono::milliseconds(100);
     if (is_due || (compiling && !sent_compiling_)) send(sent_fraction_, compiling);
+    if (options_.should_cancel && options_.should_cancel()) throw Cancelled();
 }
 
 void Monitor::send(double fraction, bool compiling) {
