@@ -18,8 +18,8 @@ namespace volfilter {
 std::shared_ptr<Source> as_source(const RawBuffer& buffer, const VolumeInfo& info);
 std::shared_ptr<Source> as_source(const Texture& texture);
 
-/// The result must have this extent and type. Only its voxels are kept, and a run that fails may have written
-/// some of them.
+/// The result must have this extent and type. Its voxels are kept, and by a texture its geometry too, if that
+/// is known. A run that fails may have written some of them.
 std::shared_ptr<Sink> as_sink(const RawBuffer& buffer, const VolumeInfo& info);
 std::shared_ptr<Sink> as_sink(const Texture& texture);
 

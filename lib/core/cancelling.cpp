@@ -19,6 +19,10 @@ CancelScope::~CancelScope() {
     innermost_scope = outer_;
 }
 
+bool CancelScope::is_open() {
+    return innermost_scope != nullptr;
+}
+
 void CancelScope::poll() {
     CancelScope* scope = innermost_scope;
     if (scope == nullptr || !scope->check_) return;

@@ -16,6 +16,8 @@ public:
 
     /// Calls the check of this thread's innermost scope, if there is one and it has not been called just now.
     static void poll();
+    /// Whether this thread is within any.
+    static bool is_open();
 
 private:
     std::function<void()> check_;

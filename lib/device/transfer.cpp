@@ -9,6 +9,7 @@
 #include "device/command_log.hpp"
 #include "device/memory/loans.hpp"
 #include "device/memory/objects.hpp"
+#include "device/memory/retirement.hpp"
 #include "device/memory/texels.hpp"
 #include "platform/recycling.hpp"
 
@@ -207,6 +208,7 @@ Memory on_upload_queue(const Memory& memory) {
 void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
     const auto held = detail::hold_texels(to.memory);
     if (to.memory.state()->is_biased()) return upload_biased(from, to.memory, at);
+    const Owner crossing = detail::retirement::hold_off(to.memory.device());
     cl_command_queue queue = context_of(to.memory.device()).queue(Queue::upload)();
     cl_mem object = to.memory.state()->handle();
     cl::Event event;
@@ -233,6 +235,7 @@ void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
 
 void download(const Voxels& from, const Index& at, const VoxelSpan& to) {
     const auto held = detail::hold_texels(from.memory);
+    const Owner crossing = detail::retirement::hold_off(from.memory.device());
     cl_command_queue queue = context_of(from.memory.device()).queue(Queue::download)();
     cl_mem object = from.memory.state()->handle();
     cl::Event event;
@@ -340,12 +343,18 @@ bool has_ptx_pairs(const Device& device) {
     return major >= 9;
 }
 
-void require_readable(const Memory& memory) {
-    memory.state()->require_usable(false);
+VolumeInfo description_of(const Texture& texture) {
+    const std::lock_guard lock(texture.state()->changing);
+    return texture.info();
 }
 
-void require_writable(const Memory& memory) {
-    memory.state()->require_usable(true);
+void place(const Memory& texture, const Geometry& geometry) {
+    detail::MemoryState& state = *texture.state();
+    const std::lock_guard lock(state.changing);
+    Geometry& own = state.image->geometry;
+    if (own.spacing_known == geometry.spacing_known && own.affine == geometry.affine) return;
+    own = geometry;
+    if (state.colours) state.colours->geometry = geometry;
 }
 
 void update_lender(const Memory& memory) {

@@ -107,10 +107,9 @@ Texels texels_after(const Texture& input, PixelType result);
 std::shared_ptr<void> hold(const Memory& memory);
 /// Whether kernels may take the minima of two 16-bit integers at once through NVIDIA's assembly language.
 bool has_ptx_pairs(const Device& device);
-/// Throws if a mapping forbids reading the object.
-void require_readable(const Memory& memory);
-/// Throws if the object is mapped or read-only.
-void require_writable(const Memory& memory);
+/// A texture's `info`, and a new place for it. Any threads may call these at once.
+VolumeInfo description_of(const Texture& texture);
+void place(const Memory& texture, const Geometry& geometry);
 /// If the object stands on the caller's own array, waits until that holds what was written.
 void update_lender(const Memory& memory);
 

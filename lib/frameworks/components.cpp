@@ -130,7 +130,7 @@ volfilter::Node volfilter::packed_colours(Graph& graph, const Node& colours) {
     }
     const Node components = frameworks::as_components(graph, colours);
     return graph.map(std::make_shared<frameworks::PackingStage>(components->components), {components},
-                     {info.extent, PixelType::uint32, {}, info.times});
+                     {info.extent, PixelType::uint32, info.geometry, info.times});
 }
 
 volfilter::Node volfilter::unpacked_colours(Graph& graph, const Node& texels, const VolumeInfo& colours) {

@@ -135,6 +135,10 @@ void run_frame_in_background(std::function<void()> job) {
     system::per_process<Pools>().frames.post(std::move(job));
 }
 
+bool is_in_background() {
+    return own_pool != nullptr;
+}
+
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body) {
     if (count == 1) return body(0);
     const auto loop = std::make_shared<Loop>(count, body);

@@ -14,6 +14,9 @@ void run_job_in_background(std::function<void()> job);
 /// The same for a frame that someone waits for, so that it never waits behind such work.
 void run_frame_in_background(std::function<void()> job);
 
+/// Whether this is one of the threads of those.
+bool is_in_background();
+
 /// Calls `body` for 0 to count - 1 on this thread and, as they come free, on the library's.
 /// Rethrows the first exception, after all calls that began have ended.
 void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body);

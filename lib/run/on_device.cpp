@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "device/memory/colour_texels.hpp"
+#include "device/memory/turns.hpp"
 #include "graph/packed_colours.hpp"
 #include "run/on_device.hpp"
 #include "stores/store.hpp"
@@ -71,7 +72,7 @@ std::shared_ptr<Source> as_source(const RawBuffer& buffer, const VolumeInfo& inf
 }
 
 std::shared_ptr<Source> as_source(const Texture& texture) {
-    return end_in<Source>(texture, texture.info());
+    return end_in<Source>(texture, transfer::description_of(texture));
 }
 
 std::shared_ptr<Sink> as_sink(const RawBuffer& buffer, const VolumeInfo& info) {
@@ -79,7 +80,7 @@ std::shared_ptr<Sink> as_sink(const RawBuffer& buffer, const VolumeInfo& info) {
 }
 
 std::shared_ptr<Sink> as_sink(const Texture& texture) {
-    return end_in<Sink>(texture, texture.info());
+    return end_in<Sink>(texture, transfer::description_of(texture));
 }
 
 std::shared_ptr<Source> source_like_a_texture(const Device& device, const VolumeInfo& info) {
@@ -95,27 +96,30 @@ std::shared_ptr<Sink> sink_like_a_texture(const Device& device, const VolumeInfo
 
 DeviceChoice join_device_ends(const Work& work, const RunOptions& options) {
     DeviceChoice choice{options.devices};
-    std::vector<Memory> ends;
+    std::vector<turns::End> ends;
     for (const auto& node : work.nodes) {
         const Store* store = as_store(node->source);
-        if (store == nullptr || store->voxels() == nullptr) continue;
-        transfer::require_readable(ends.emplace_back(store->voxels()->memory));
-        choice.held.push_back(transfer::hold(ends.back()));
+        if (store != nullptr && store->voxels() != nullptr) ends.push_back({store->voxels()->memory, false});
     }
     for (const Action& action : work.actions) {
         const Store* store = as_store(action.sink);
         if (store == nullptr) continue;
         const Memory& output = store->voxels()->memory;
-        choice.held.push_back(transfer::hold(output));
-        if (std::ranges::any_of(ends,
-                                [&](const Memory& end) { return transfer::is_same_object(end, output); }))
+        const auto is_output = [&](const turns::End& end) {
+            return transfer::is_same_object(end.memory, output);
+        };
+        if (std::ranges::any_of(ends, is_output))
             throw ArgumentError("the output is an input too; a filter cannot work in place");
-        transfer::require_writable(ends.emplace_back(output));
+        ends.push_back({output, true});
     }
     if (ends.empty()) return choice;
 
-    for (const Memory& end : ends) end.device().finish();
-    if (choice.devices.empty()) choice.devices = {ends.front().device()};
+    choice.held.push_back(turns::take_for_run(ends));
+    for (const turns::End& end : ends) {
+        choice.held.push_back(transfer::hold(end.memory));
+        end.memory.device().finish();
+    }
+    if (choice.devices.empty()) choice.devices = {ends.front().memory.device()};
     return choice;
 }
 

@@ -10,7 +10,7 @@ std::shared_ptr<Sink> sink_like_a_texture(const Device& device, const VolumeInfo
 
 struct DeviceChoice {
     std::vector<Device> devices;
-    /// Keeps the texels of the textures among the ends as they are, so it must live as long as the run.
+    /// Keeps mappings off the ends, and their texels as they are, so it must live as long as the run.
     std::vector<std::shared_ptr<void>> held{};
 };
 

@@ -45,11 +45,15 @@ Loan<ConstVoxelSpan> Store::lend(std::int64_t frame, const Region& region) {
 
 void Store::begin(const VolumeInfo& result) {
     if (voxels_) {
+        info_.geometry = result.geometry;
         if (result.extent == info_.extent && result.type == info_.type && result.frames() == 1) return;
+        const auto typed = [&](PixelType type) {
+            return result.type == info_.type ? "" : fmt::format(" {}", to_string(type));
+        };
         throw ArgumentError(fmt::format(
-            "the result is {} {} in {} frame(s), but the output {} is for one of {} {}",
-            to_string(result.extent), to_string(result.type), result.frames(),
-            voxels_->is_texture() ? "texture" : "buffer", to_string(info_.extent), to_string(info_.type)));
+            "the result is {}{} in {} frame(s), but the output {} is for one of {}{}",
+            to_string(result.extent), typed(result.type), result.frames(),
+            voxels_->is_texture() ? "texture" : "buffer", to_string(info_.extent), typed(info_.type)));
     }
     if (folder_ && !file_) {
         auto file = std::make_unique<File>(File::scratch(*folder_));
@@ -70,7 +74,10 @@ Loan<VoxelSpan> Store::lend_for_writing(std::int64_t frame, const Region& region
 }
 
 void Store::flush() {
-    if (voxels_) transfer::update_lender(voxels_->memory);
+    if (!voxels_) return;
+    transfer::update_lender(voxels_->memory);
+    if (voxels_->is_texture() && info_.geometry.spacing_known)
+        transfer::place(voxels_->memory, info_.geometry);
 }
 
 }  // namespace volfilter

@@ -226,6 +226,52 @@ TEST_CASE("a run has the parameters of its call, and one that is stale before it
     CHECK(test::values_of(outputs[2]) == test::Values{33});
 }
 
+TEST_CASE("strokes through mappings, and runs in the background, take turns") {
+    test::Random random(6);
+    const vf::VolumeInfo info{{40, 33, 27}, uint8};
+    const vf::Device device = vf::Device::get_default();
+    const vf::Texture input(device, test::noise(info, random), vf::HostMemory::copy);
+    const vf::Texture output = vf::Texture::allocate(device, info);
+    const vf::Pipeline steps = vf::Median{1_vox};
+    const vf::Outline outline(steps, info);
+    vf::Prepared brush = steps.prepare(input, output).get();
+    std::vector<vf::Future<void>> runs;
+    for (std::int64_t i = 0; i < 60; ++i) {
+        const vf::Region stroke{{i % 30, i / 2, 7}, {3, 3, 3}};
+        {
+            const auto voxels = input.map_write<std::uint8_t>(stroke);
+            test::for_each_voxel(stroke.extent, [&](const vf::Index& at) { voxels(at.x, at.y, at.z) = i; });
+        }
+        brush.set_region(outline.affects(stroke));
+        runs.push_back(brush.run_async(input, output));
+        const auto shown = output.map_read<std::uint8_t>();
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    for (const vf::Future<void>& run : runs) test::message_of<vf::Cancelled>([&] { run.get(); });  // as stale
+    CHECK(test::same_bytes(output.read().get(), steps(input.read().get())));
+}
+
+TEST_CASE("a texture that is written takes the result's place in the world") {
+    test::Random random(7);
+    vf::VolumeInfo info{{9, 8, 7}, uint8};
+    info.geometry.affine[0][0] = -2;
+    info.geometry.spacing_known = true;
+    const vf::Volume volume = test::noise(info, random);
+    const vf::Texture input(vf::Device::get_default(), volume);
+    const vf::Texture output = vf::Texture::allocate(input.device(), info);
+    const vf::Pipeline reorient = vf::Pipeline::parse({"reorient", "RAS"}, vf::filter_catalogue());
+    reorient.prepare(input, output).get();
+    CHECK(output.info().geometry.affine == reorient(volume).geometry().affine);
+    CHECK(output.info().geometry.affine[0][0] == 2);
+
+    const auto show = [](double z) { return vf::Slice{.at = vf::Point::vox(4, 4, z)} | vf::Colormap{}; };
+    const vf::Texture screen = vf::Texture::allocate(input.device(), vf::Outline(show(1), info).result());
+    vf::Prepared view = show(1).prepare(info).get();
+    view.set(&vf::Slice::at, vf::Point::vox(4, 4, 5));
+    view.run(input, screen);
+    CHECK(screen.read().get().geometry().affine == show(5)(volume).geometry().affine);
+}
+
 TEST_CASE("beside frames, a long run is cut into slivers, and gives the same bytes") {
     test::Random random(5);
     const vf::Volume input = test::noise({{128, 96, 80}, uint8}, random);

@@ -5,6 +5,7 @@
 #include "device/command.hpp"
 #include "device/memory/loans.hpp"
 #include "device/memory/objects.hpp"
+#include "device/memory/retirement.hpp"
 
 namespace volfilter {
 namespace {
@@ -100,11 +101,13 @@ Future<void> RawBuffer::read_bytes(void* into, std::size_t bytes, Owner owner) c
     if (bytes == 0) return detail::finished_future();
     state()->require_usable(false);
     constexpr const char* call = "clEnqueueReadBuffer";
+    const Owner crossing = detail::retirement::hold_off(device());
     cl::Event event;
     check(clEnqueueReadBuffer(device().native_queue(), state()->handle(), CL_FALSE, 0, bytes, into, 0,
                               nullptr, &event()),
           call);
-    return detail::keeping(detail::future_of(std::move(event), call), std::move(owner));
+    return detail::keeping(detail::keeping(detail::future_of(std::move(event), call), crossing),
+                           std::move(owner));
 }
 
 Future<void> RawBuffer::write_bytes(const void* from, std::size_t bytes, Owner owner) const {
@@ -112,11 +115,13 @@ Future<void> RawBuffer::write_bytes(const void* from, std::size_t bytes, Owner o
     if (bytes == 0) return detail::finished_future();
     state()->require_usable(true);
     constexpr const char* call = "clEnqueueWriteBuffer";
+    const Owner crossing = detail::retirement::hold_off(device());
     cl::Event event;
     check(clEnqueueWriteBuffer(device().native_queue(), state()->handle(), CL_FALSE, 0, bytes, from, 0,
                                nullptr, &event()),
           call);
-    return detail::keeping(detail::future_of(std::move(event), call, host_update(*this)), std::move(owner));
+    const Future<void> written = detail::future_of(std::move(event), call, host_update(*this));
+    return detail::keeping(detail::keeping(written, crossing), std::move(owner));
 }
 
 }  // namespace volfilter

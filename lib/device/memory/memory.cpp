@@ -5,7 +5,9 @@
 #include "core/text.hpp"
 #include "device/command.hpp"
 #include "device/memory/objects.hpp"
+#include "device/memory/retirement.hpp"
 #include "device/memory/texels.hpp"
+#include "device/memory/turns.hpp"
 #include "device/transfer.hpp"
 #include "platform/system.hpp"
 
@@ -22,20 +24,6 @@ const char* map_call(const MemoryState& state) {
     return state.image ? "clEnqueueMapImage" : "clEnqueueMapBuffer";
 }
 
-void claim(MemoryState& state, MapMode mode) {
-    for (int seen = state.mappings;;) {
-        state.require_usable(mode != MapMode::read);
-        const bool allowed = mode == MapMode::read ? seen >= 0 : seen == 0;
-        const int wanted = mode == MapMode::read ? seen + 1 : MemoryState::mapped_for_writing;
-        if (allowed && state.mappings.compare_exchange_strong(seen, wanted)) return;
-        seen = state.mappings;
-    }
-}
-
-void release(MemoryState& state, MapMode mode) {
-    state.mappings -= mode == MapMode::read ? 1 : MemoryState::mapped_for_writing;
-}
-
 }  // namespace
 
 namespace detail {
@@ -44,6 +32,7 @@ MemoryState::~MemoryState() {
     pointer = {};  // before the memory that it stands on
     // One that may still be mapped is no spare.
     if (on_release && (!unmap_failed || made_by == HostMemory::use)) on_release(*this);
+    if (image) retirement::retire(std::move(handle));
 }
 
 const char* MemoryState::objection(bool writes) const {
@@ -178,7 +167,7 @@ RawMapping::RawMapping(const Memory& memory, MapMode mode, const Region& region)
 
     constexpr std::array<cl_map_flags, 3> flags{CL_MAP_READ, CL_MAP_READ | CL_MAP_WRITE,
                                                 CL_MAP_WRITE_INVALIDATE_REGION};
-    claim(state, mode);
+    turns::begin_mapping(state, mode);
     try {
         if (state.const_loan.data != nullptr) {
             check(detail::queue_of(memory.device()).finish(), "clFinish");
@@ -195,18 +184,23 @@ RawMapping::RawMapping(const Memory& memory, MapMode mode, const Region& region)
             if (mode != MapMode::discard) transfer::download({memory, span_.type}, start_, span_);
             return;
         }
+        const Owner crossing = detail::retirement::hold_off(memory.device());
         cl::Event event;
         span_ = detail::enqueue_map(memory, flags.at(static_cast<std::size_t>(mode)), region, event);
         detail::wait_for_map(event, map_call(state), detail::queue_of(memory.device()), state.handle,
                              span_.data);
     } catch (...) {
-        release(state, mode);
+        turns::end_mapping(state, mode);
         throw;
     }
 }
 
 RawMapping::RawMapping(RawMapping&& other) noexcept
-    : memory_(std::move(other.memory_)), mode_(other.mode_), span_(std::exchange(other.span_, {})), decoded_(std::move(other.decoded_)), start_(other.start_) {}
+    : memory_(std::move(other.memory_)),
+      mode_(other.mode_),
+      span_(std::exchange(other.span_, {})),
+      decoded_(std::move(other.decoded_)),
+      start_(other.start_) {}
 
 RawMapping::~RawMapping() {
     try {
@@ -224,13 +218,14 @@ void RawMapping::unmap() {
         if (const auto decoded = std::move(decoded_)) {
             if (mode_ != MapMode::read) transfer::upload(span, {memory_, span.type}, start_);
         } else if (state.const_loan.data == nullptr) {
+            const Owner crossing = detail::retirement::hold_off(memory_.device());
             detail::wait_for_command(detail::enqueue_unmap(memory_, span.data), "clEnqueueUnmapMemObject");
         }
     } catch (...) {
         state.unmap_failed = true;
         throw;
     }
-    release(state, mode_);
+    turns::end_mapping(state, mode_);
 }
 
 }  // namespace volfilter

@@ -26,7 +26,7 @@ struct MemoryState {
     std::size_t bytes = 0;
     HostMemory made_by = HostMemory::automatic;
     bool read_only = false;
-    bool can_be_mapped = true;  ///< an application's own object may forbid that
+    bool can_be_mapped = true;    ///< an application's own object may forbid that
     bool writes_to_host = false;  ///< the caller expects results in the memory that it lent
     /// What it stands on, if that was lent as const. A mapping reads this, since a driver that keeps a copy
     /// would write that back, into pages that may be read-only.
@@ -41,7 +41,9 @@ struct MemoryState {
 
     /// See texels.hpp for these.
     bool is_biased() const { return texels == Texels::normalized && lowest_value(image->type) < 0; }
-    bool may_become_exact() const { return asked_texels == Texels::automatic && texels == Texels::normalized; }
+    bool may_become_exact() const {
+        return asked_texels == Texels::automatic && texels == Texels::normalized;
+    }
     std::mutex changing;
     std::condition_variable let_go;
     int holders = 0;
@@ -55,6 +57,10 @@ struct MemoryState {
 
     static constexpr int mapped_for_writing = -1;
     std::atomic<int> mappings{0};  ///< the number that read, or `mapped_for_writing`
+    /// turns.cpp guards these three.
+    int reading_runs = 0;
+    int writing_runs = 0;
+    int waiting_mappings = 0;
     std::atomic<bool> unmap_failed{false};
     std::atomic<bool> is_exposed{false};  ///< the application has had the handle, and may have retained it
 

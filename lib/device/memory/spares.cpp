@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/memory/retirement.hpp"
+
 namespace volfilter::detail {
 
 std::optional<Spares::Spare> Spares::take(std::size_t bytes, const std::string& form) {
@@ -30,13 +32,14 @@ void Spares::put(Spare spare, std::size_t limit) {
 void Spares::trim(std::size_t limit) {
     const std::lock_guard lock(mutex_);
     for (; bytes_ > limit; spares_.pop_front()) {
-        const Spare& oldest = spares_.front();
+        Spare& oldest = spares_.front();
         bytes_ -= oldest.bytes;
         // The buffer is being thrown away, so a failure has nothing left to spoil.
         if (oldest.host != nullptr &&
             oldest.mapped_on.enqueueUnmapMemObject(oldest.object, oldest.host) == CL_SUCCESS) {
             oldest.mapped_on.flush();
         }
+        if (oldest.host == nullptr && !oldest.form.empty()) retirement::retire(std::move(oldest.object));
     }
 }
 

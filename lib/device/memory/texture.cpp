@@ -6,6 +6,7 @@
 #include "device/memory/colour_texels.hpp"
 #include "device/memory/loans.hpp"
 #include "device/memory/objects.hpp"
+#include "device/memory/retirement.hpp"
 #include "device/memory/texels.hpp"
 #include "device/memory/texture_loading.hpp"
 #include "device/transfer.hpp"
@@ -97,12 +98,14 @@ std::shared_ptr<MemoryState> make_image(const Device& device, cl_mem_flags flags
     const bool fills_later = state->is_biased() && host.data != nullptr;
     const ConstVoxelSpan given = fills_later ? ConstVoxelSpan{} : host;
     state->handle = make<cl::Image3D>("clCreateImage", context_of(device).handle(),
-                                      fills_later ? flags & ~cl_mem_flags{CL_MEM_COPY_HOST_PTR} : flags, format, size[0], size[1],
-                          size[2], given.row_pitch, given.slice_pitch, const_cast<std::byte*>(given.data));
+                                      fills_later ? flags & ~cl_mem_flags{CL_MEM_COPY_HOST_PTR} : flags,
+                                      format, size[0], size[1], size[2], given.row_pitch, given.slice_pitch,
+                                      const_cast<std::byte*>(given.data));
     if (fills_later) {
         // A span that is packed may leave its pitches to the driver.
-        transfer::upload(host.row_pitch == 0 ? ConstVoxelSpan::packed(host.data, host.type, host.extent) : host,
-                         transfer::Voxels::of({device, state}), {});
+        transfer::upload(
+            host.row_pitch == 0 ? ConstVoxelSpan::packed(host.data, host.type, host.extent) : host,
+            transfer::Voxels::of({device, state}), {});
     }
     return state;
 }
@@ -133,8 +136,9 @@ Texture::Texture(const Device& device, const Volume& volume, HostMemory strategy
 
 Texture Texture::allocate(const Device& device, const VolumeInfo& info, HostMemory strategy, Texels texels) {
     const cl_mem_flags flags = strategy == HostMemory::alloc ? CL_MEM_ALLOC_HOST_PTR : 0;
-    return transfer::with_pointer({device, detail::has_colour_texels(info) ? detail::make_colour_image(device, flags, info)
-                                                    : detail::make_image(device, flags, info, texels)});
+    return transfer::with_pointer({device, detail::has_colour_texels(info)
+                                               ? detail::make_colour_image(device, flags, info)
+                                               : detail::make_image(device, flags, info, texels)});
 }
 
 Texture Texture::borrow(const Device& device, Volume& volume, Texels texels) {
@@ -191,16 +195,20 @@ Texels Texture::texels() const {
 
 Future<Volume> Texture::read() const {
     state()->require_usable(false);
+    const VolumeInfo described = transfer::description_of(*this);
     const auto slot = detail::make_slot<Volume>();
-    std::byte* into = slot->emplace(*state()->image).mutable_frame(0).data;
+    std::byte* into =
+        slot->emplace(state()->colours ? detail::texels_of(described) : described).mutable_frame(0).data;
     constexpr const char* call = "clEnqueueReadImage";
     const auto held = detail::hold_texels(*this);
+    const Owner crossing = detail::retirement::hold_off(device());
     cl::Event event;
     check(
         clEnqueueReadImage(device().native_queue(), state()->handle(), CL_FALSE, detail::to_sizes({}).data(),
                            detail::to_sizes(extent()).data(), 0, 0, into, 0, nullptr, &event()),
         call);
-    Future<Volume> texels(detail::keeping(detail::future_of(std::move(event), call), slot).completion(), slot);
+    const Future<void> read = detail::keeping(detail::future_of(std::move(event), call), crossing);
+    Future<Volume> texels(detail::keeping(read, slot).completion(), slot);
     if (state()->is_biased()) {
         return texels.then([slot](const Volume& /*biased*/) {
             detail::flip_bias((*slot)->mutable_frame(0));
@@ -208,7 +216,7 @@ Future<Volume> Texture::read() const {
         });
     }
     if (!state()->colours) return texels;
-    return texels.then([colours = info()](const Volume& all) { return detail::colours_of(all, colours); });
+    return texels.then([described](const Volume& all) { return detail::colours_of(all, described); });
 }
 
 RawMapping Texture::map(MapMode mode, const Region& region, PixelType type) const {
