@@ -63,20 +63,22 @@ public:
         return {result, seconds};
     }
 
-    /// Between each kind of end: from a buffer into a buffer and into a texture, from a texture into a buffer on
-    /// either path, and between textures on the texture path and on the one that `auto` takes.
+    /// Between each kind of end: from a buffer into a buffer and into a texture, from a texture into a buffer
+    /// on either path, and between textures on the texture path and on the one that `auto` takes.
     std::vector<double> between_all_ends(const Pipeline& pipeline, int runs) const {
         const VolumeInfo info = Outline(pipeline, volume_.info()).result();
         const auto from_buffer = as_source(buffer_, volume_.info());
         const auto from_texture = in_texture();
         const auto to_buffer = as_sink(RawBuffer::allocate(device_, info.bytes()), info);
-        const auto to_texture = as_sink(Texture::allocate(device_, info, HostMemory::automatic, Texels::automatic));
+        const auto to_texture =
+            as_sink(Texture::allocate(device_, info, HostMemory::automatic, Texels::automatic));
         const auto time = [&](const auto& source, const auto& sink, Path path) {
             return median_seconds(runs, [&] { pipeline.run(source, sink, {.path = path}); });
         };
-        return {time(from_buffer, to_buffer, Path::buffer),    time(from_buffer, to_texture, Path::buffer),
-                time(from_texture, to_buffer, Path::buffer),   time(from_texture, to_buffer, Path::texture),
-                time(from_texture, to_texture, Path::texture), time(from_texture, to_texture, Path::automatic)};
+        return {
+            time(from_buffer, to_buffer, Path::buffer),    time(from_buffer, to_texture, Path::buffer),
+            time(from_texture, to_buffer, Path::buffer),   time(from_texture, to_buffer, Path::texture),
+            time(from_texture, to_texture, Path::texture), time(from_texture, to_texture, Path::automatic)};
     }
 
     /// From a texture to a buffer.
@@ -124,13 +126,17 @@ double copy_seconds(const Volume& volume, int runs) {
 }
 
 void time_paths(const Settings& settings) {
-    fmt::print("| {}^3 on the device, ms | Type | Buffer to buffer | To texture | Texture to buffer, by a copy | Sampled "
-               "| Texture to texture, sampled | `auto` |\n|---|---|---|---|---|---|---|---|\n", settings.side);
+    fmt::print(
+        "| {}^3 on the device, ms | Type | Buffer to buffer | To texture | Texture to buffer, by a copy | "
+        "Sampled "
+        "| Texture to texture, sampled | `auto` |\n|---|---|---|---|---|---|---|---|\n",
+        settings.side);
     for (const PixelType type : {PixelType::uint8, PixelType::int16, PixelType::float32}) {
         const Resident input(pattern({settings.side, settings.side, settings.side}, type));
         for (const std::string& words : settings.steps) {
             fmt::print("| `{}` | {} |", words, to_string(type));
-            for (const double seconds : input.between_all_ends(pipeline_of(text::words(words)), settings.runs))
+            for (const double seconds :
+                 input.between_all_ends(pipeline_of(text::words(words)), settings.runs))
                 fmt::print(" {:.2f} |", 1e3 * seconds);
             fmt::print("\n");
             std::fflush(stdout);

@@ -40,7 +40,8 @@ public:
     double texture_gain() const override { return first_.texture_gain(); }
     bool needs_textures() const override { return first_.needs_textures(); }
     bool writes_textures() const override {
-        return std::ranges::all_of(candidates_, [](const Candidate& one) { return one.stage->writes_textures(); });
+        return std::ranges::all_of(candidates_,
+                                   [](const Candidate& one) { return one.stage->writes_textures(); });
     }
     std::size_t host_memory() const override { return first_.host_memory(); }
     std::vector<std::byte> table() const override { return first_.table(); }

@@ -59,7 +59,8 @@ public:
     void rehearse(const Launch& launch) const override { run(launch); }
     void run(const Launch& launch) const override {
         const Brick& in = launch.inputs[0];
-        const Index pitch = in.memory.is_texture() ? Index{1, 1, 1} : Index{1, in.shape.row_pitch, in.shape.slice_pitch};
+        const Index pitch =
+            in.memory.is_texture() ? Index{1, 1, 1} : Index{1, in.shape.row_pitch, in.shape.slice_pitch};
         const PixelType type = launch.output->type;
         Argument argument{{},
                           is_native(type) ? static_cast<std::uint64_t>(fill_bits(how_.fill, type))

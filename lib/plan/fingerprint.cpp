@@ -24,7 +24,8 @@ public:
     void add_stage(const Stage* stage) {
         add(stage != nullptr);
         if (stage == nullptr) return;
-        add(stage->samples(), stage->needs_textures(), stage->interpolates(), std::ceil(stage->texture_gain()), has_grain(*stage));
+        add(stage->samples(), stage->needs_textures(), stage->interpolates(),
+            std::ceil(stage->texture_gain()), has_grain(*stage));
         add(stage->grain());
     }
 

@@ -135,7 +135,11 @@ private:
 class Outlet {
 public:
     Outlet(const Pass& pass, const Placement& placement, const Extent& largest, const Device& device)
-        : pass_(pass), placement_(placement.nodes[pass.results.front()]), drain_(placement.drain), type_(pass.result_info().type), device_(device) {
+        : pass_(pass),
+          placement_(placement.nodes[pass.results.front()]),
+          drain_(placement.drain),
+          type_(pass.result_info().type),
+          device_(device) {
         const std::size_t bytes = voxel_count(pass.result().rows_of(largest)) * size_of(type_);
         if (drain_ == Drain::shared || downloads()) buffer_ = transfer::working_buffer(device, bytes);
         if (drain_ == Drain::staged) pinned_ = transfer::pinned_memory(device, bytes);

@@ -36,8 +36,8 @@ public:
             if (general != nullptr && uses_stand_ins(target_.device)) attempt(*general, launch);
         }
         if (const Reduction* reduction = pass_.reduction.get())
-            attempt(*reduction,
-                    launch_of(placement_.reduction_launch, inputs_of(pass_.nodes.size(), pass_.results), nullptr));
+            attempt(*reduction, launch_of(placement_.reduction_launch,
+                                          inputs_of(pass_.nodes.size(), pass_.results), nullptr));
     }
 
 private:
@@ -76,7 +76,8 @@ private:
     std::vector<Brick> inputs_of(std::size_t reader, const std::vector<std::size_t>& nodes) const {
         std::vector<Brick> inputs;
         inputs.reserve(nodes.size());
-        for (const std::size_t node : nodes) inputs.push_back(brick_of(node, placement_.reads_textures[reader]));
+        for (const std::size_t node : nodes)
+            inputs.push_back(brick_of(node, placement_.reads_textures[reader]));
         return inputs;
     }
 

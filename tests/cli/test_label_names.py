@@ -19,7 +19,8 @@ FILES = {
     "csv": ',Name,Label ID\n0,Liver,1.0\n1,"Left lung",2.0\n2,Großhirn,3.0\n',
     "excel": "sep=;\nMeine Organe;\n;\nNummer;Bezeichnung\n1;Liver\n2;Left lung\n3;Großhirn\n;\n",
     "colours first": "color,name,index\n#ff0000,Liver,1\n#00ff00,Left lung,2\n#0000ff,Großhirn,3\n",
-    "atlas": "parent_id,structure_id,acronym,structure_name\n9,1,LV,Liver\n9,2,LL,Left lung\n8,3,GH,Großhirn\n",
+    "atlas": "parent_id,structure_id,acronym,structure_name\n"
+    "9,1,LV,Liver\n9,2,LL,Left lung\n8,3,GH,Großhirn\n",
     "one column of numbers": "Kürzel;Wert;Name\nLV;1;Liver\nLL;2;Left lung\nGH;3;Großhirn\n",
     "names first": "Liver,1\nLeft lung, 2\nGroßhirn,3",
     "nnunet 2": '{"name": "A", "labels": {"Liver": 1, "Left lung": [2], "Großhirn": "3", "all": [1, 2, 4]}}',

@@ -45,7 +45,8 @@ std::vector<Schedule> pointer_schedules();
 
 /// Whether each run makes a buffer over its textures' memory, as on a CPU whose driver is not POCL.
 inline bool maps_textures(const vf::Device& device) {
-    return device.info().kind == vf::DeviceKind::cpu && device.info().platform != "Portable Computing Language";
+    return device.info().kind == vf::DeviceKind::cpu &&
+           device.info().platform != "Portable Computing Language";
 }
 
 /// The device, described as a GPU with its own memory.

@@ -59,7 +59,8 @@ TEST_CASE("every 8- and 16-bit value comes back exactly, by every strategy and f
          {vf::Device::get_default(), alpha_only(), test::as_gpu(vf::Device::get_default())}) {
         for (const vf::Volume& volume : volumes) {
             for (const HostMemory strategy : strategies) {
-                for (const vf::Texels texels : {vf::Texels::exact, vf::Texels::normalized, vf::Texels::automatic}) {
+                for (const vf::Texels texels :
+                     {vf::Texels::exact, vf::Texels::normalized, vf::Texels::automatic}) {
                     if (texels == vf::Texels::normalized && size_of(volume.type()) > 2) continue;
                     INFO(to_string(volume.type()), " ", to_string(strategy), " red ",
                          device.info().red_textures);

@@ -27,8 +27,9 @@ void copy_biased(const char* name, const Memory& texture, const Region& region, 
                  std::int64_t first) {
     const Device& device = buffer.device();
     const char* type = texture.state()->image->type == PixelType::int8 ? "char" : "short";
-    const Kernel kernel({.text = "#include <biased.cl>", .options = fmt::format("-DVOXEL={}", type), .compiles_once = true},
-                        name, device);
+    const Kernel kernel(
+        {.text = "#include <biased.cl>", .options = fmt::format("-DVOXEL={}", type), .compiles_once = true},
+        name, device);
     const auto as_int3 = [](const Index& index) {
         return std::array{static_cast<int>(index.x), static_cast<int>(index.y), static_cast<int>(index.z)};
     };

@@ -4,13 +4,13 @@
 
 /// The forms in which an image holds its voxels, and the ways from one to another.
 ///
-/// A sampler filters only normalized texels, and SNORM reads the two lowest values as one. So signed voxels are
-/// *biased*: stored as UNORM, with half their range added. Such an image is CL_LUMINANCE, which is how
+/// A sampler filters only normalized texels, and SNORM reads the two lowest values as one. So signed voxels
+/// are *biased*: stored as UNORM, with half their range added. Such an image is CL_LUMINANCE, which is how
 /// `volfilter.cl` tells it from one of unsigned voxels.
 namespace volfilter::detail {
 
-/// `exact` or `normalized`: what an image is made with. `is_lent`: it stands on host memory, so it can neither
-/// hold other bytes than the voxels' own, nor be replaced.
+/// `exact` or `normalized`: what an image is made with. `is_lent`: it stands on host memory, so it can
+/// neither hold other bytes than the voxels' own, nor be replaced.
 Texels stored_texels(const Device& device, PixelType type, Texels asked, bool is_lent);
 
 /// Adds the bias, or takes it off: both turn over the highest bit.

@@ -51,14 +51,16 @@ Texture make_texture(const Device& device, const TextureContents& contents, Host
     require_texture_fits(device, contents.info);
     if (strategy == HostMemory::alloc) return through_mappings(device, contents, texels);
     const PixelType type = contents.info.type;
-    const bool needs_own_image = stored_texels(device, type, texels, true) != stored_texels(device, type, texels, false);
+    const bool needs_own_image =
+        stored_texels(device, type, texels, true) != stored_texels(device, type, texels, false);
     if (strategy == HostMemory::automatic && (!device.info().shares_host_memory || needs_own_image)) {
         return through_staging(device, contents, texels);
     }
     const Loan<ConstVoxelSpan> host = in_host_memory(contents);
     const bool is_read_only = strategy != HostMemory::copy && contents.lend;
     if (strategy != HostMemory::copy) {
-        if (auto lent = lend_image(device, host, contents.info, texels, is_read_only)) return transfer::with_pointer({device, lent});
+        if (auto lent = lend_image(device, host, contents.info, texels, is_read_only))
+            return transfer::with_pointer({device, lent});
     }
     Texture copy(device, make_image(device, CL_MEM_COPY_HOST_PTR, contents.info, texels, host.voxels));
     copy.state()->read_only = is_read_only;

@@ -23,7 +23,8 @@ std::string own_text(std::string_view expanded) {
                           embedded_file(line.substr(open + 2, line.size() - open - 4));
         } else if (!is_embedded) {
             // Within a block comment, slashes may come before its end.
-            own.append(line.find("*/") == std::string_view::npos ? line.substr(0, line.find("//")) : line) += '\n';
+            own.append(line.find("*/") == std::string_view::npos ? line.substr(0, line.find("//")) : line) +=
+                '\n';
         }
     }
     return own;
@@ -56,7 +57,8 @@ void add_samplers(std::string_view statement, std::vector<Sampler>& samplers) {
                       : has("CLK_ADDRESS_REPEAT")          ? wrap
                       : has("CLK_ADDRESS_MIRRORED_REPEAT") ? reflect
                                                            : nearest;
-    const Sampler in_voxels = Sampler::in_voxels(filter, edge == zero ? Sampler::Edge::zero : Sampler::Edge::nearest);
+    const Sampler in_voxels =
+        Sampler::in_voxels(filter, edge == zero ? Sampler::Edge::zero : Sampler::Edge::nearest);
     const bool is_normalized = has("CLK_NORMALIZED_COORDS_TRUE");
     // Of several in one statement we know only that they may differ.
     if (is_normalized || count > 1) samplers.push_back(Sampler::normalized(filter, edge));
@@ -101,7 +103,9 @@ ImageUse ImageUse::of(const KernelSource& source) {
 TextureFit::TextureFit(const CompiledKernel& kernel, const Argument* arguments, std::size_t count)
     : arguments_(arguments, arguments + count) {
     const ImageUse& use = kernel.image_use;
-    const auto memory = [&](std::size_t i) -> const Memory& { return *static_cast<const Memory*>(arguments[i].object); };
+    const auto memory = [&](std::size_t i) -> const Memory& {
+        return *static_cast<const Memory*>(arguments[i].object);
+    };
     std::vector<Sampler> samplers = use.samplers;
     std::vector<std::size_t> textures;
     for (std::size_t i = 0; i < count; ++i) {
@@ -116,13 +120,15 @@ TextureFit::TextureFit(const CompiledKernel& kernel, const Argument* arguments, 
     for (const std::size_t i : textures) {
         const MemoryState& state = *memory(i).state();
         if (!use.samples || kernel.signature[i].written ||
-            std::ranges::none_of(samplers, [&](const Sampler& one) { return is_beyond_hardware(state, one); }))
+            std::ranges::none_of(samplers,
+                                 [&](const Sampler& one) { return is_beyond_hardware(state, one); }))
             continue;
         const std::string first = macros_for(samplers.front());
         if (std::ranges::all_of(samplers, [&](const Sampler& one) { return macros_for(one) == first; })) {
             options_ = first;
         } else if (!use.reads_integers && size_of(state.image->type) <= 2) {
-            const Memory& copy = copies_.emplace_back(copy_in_floats({memory(i).device(), memory(i).state()}));
+            const Memory& copy =
+                copies_.emplace_back(copy_in_floats({memory(i).device(), memory(i).state()}));
             arguments_[i].object = &copy;
         }
     }

@@ -28,8 +28,8 @@ struct CompiledKernel;
 /// however the device stores them.
 ///
 /// A kernel that calls the integer functions itself gets integer texels. Where the hardware cannot do what a
-/// sampler says, `vf_sample` does, in a second program that is told the sampler. It cannot tell several apart,
-/// so those get a copy in floats.
+/// sampler says, `vf_sample` does, in a second program that is told the sampler. It cannot tell several
+/// apart, so those get a copy in floats.
 class TextureFit {
 public:
     TextureFit(const CompiledKernel& kernel, const Argument* arguments, std::size_t count);

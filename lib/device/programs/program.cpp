@@ -21,7 +21,8 @@ std::shared_ptr<CompiledKernel> kernel_in(const BuiltProgram& program, const cl:
     if (signature == program.signatures.end()) {
         std::string names;
         for (const auto& entry : program.signatures) names += (names.empty() ? "" : ";") + entry.first;
-        throw ArgumentError(fmt::format("{} has no kernel named '{}'; it has: {}", source.file_name, name, names));
+        throw ArgumentError(
+            fmt::format("{} has no kernel named '{}'; it has: {}", source.file_name, name, names));
     }
     auto kernel = std::make_shared<CompiledKernel>();
     kernel->handle = make<cl::Kernel>("clCreateKernel", program.handle, name.c_str());
