@@ -173,3 +173,11 @@ def test_a_sheared_grid_is_refused(volfilter, tmp_path, steps, cause):
     affine[1, 2] = 0.3
     nibabel.save(nibabel.Nifti1Image(seeds((9, 9, 9)), affine), tmp_path / "in.nii")
     assert cause in volfilter("in.nii", *steps.split(), "-o", "out.nii", status=2).stderr
+
+
+def test_labels_grow_into_a_background_of_nan(run):
+    labels = seeds((30, 20, 10), np.float32)
+    grown = run(labels, np.eye(4), "expand-labels 2mm")
+    found = run(np.where(labels > 0, labels, np.float32("nan")), np.eye(4), "expand-labels 2mm")
+    assert np.count_nonzero(grown) > np.count_nonzero(labels)
+    assert np.array_equal(found, np.where(grown > 0, grown, np.nan), equal_nan=True)

@@ -78,7 +78,7 @@ TEST_CASE("each zero takes the nearest label, and then the lowest, at any length
                     best = std::min(
                         best,
                         {square_of(site.at - at, round % 2 == 1 ? uneven : vf::Index{1, 1, 1}), site.value});
-                if (*own == 0 && best.first <= steps * steps) *own = best.second;
+                if ((*own == 0 || std::isnan(*own)) && best.first <= steps * steps) *own = best.second;
                 ++own;
             });
             const vf::RunOptions& options = schedule.options;

@@ -19,7 +19,8 @@ void ExpandLabels::declare(Declaration<ExpandLabels>& step) {
         "length, from centre to centre. Of labels that are equally near, the lowest wins. Distances are in "
         "millimetres, or in voxels if the length is. A length for each axis gives an ellipsoid, and nearness "
         "is then measured in those lengths. Keeps the type, and costs about the same at any length. NaN "
-        "stays, and does not grow. A sheared grid is refused, unless the length is in voxels.";
+        "is background too, and stays where no label comes. A sheared grid is refused, unless the length is "
+        "in voxels.";
     step.effect = {Effect::Values::picked, Effect::Anatomy::stays};
     step.wide = WideInput::picked;
     step.example = "threshold 150 label expand-labels 6mm";

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/step_products.hpp"
+#include "frameworks/masks.hpp"
 #include "frameworks/rows.hpp"
 #include "frameworks/words.hpp"
 #include "graph/hooks.hpp"
@@ -228,9 +229,10 @@ Node labels(Graph& graph, const Node& labels, const Vec3<double>& radius) {
 
     Node grown = passes.add_to(graph, labels, info);
     if (is_integer(info.type)) return grown;
-    const frameworks::Expression own = labels;
-    return frameworks::voxelwise(graph, frameworks::Expression::where(own.is_nan(), own, grown), labels,
-                                 info.type, info.content);
+    // Background that no label reaches stays as it is, be that 0 or NaN.
+    return frameworks::voxelwise(graph,
+                                 frameworks::Expression::where(frameworks::is_inside(grown), grown, labels),
+                                 labels, info.type, info.content);
 }
 
 }  // namespace volfilter::nearest
