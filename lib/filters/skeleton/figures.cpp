@@ -4,9 +4,20 @@
 #include <bit>
 #include <cmath>
 
+#include "frameworks/masks.hpp"
 #include "meaning/unmarked.hpp"
 
 namespace volfilter::skeleton {
+namespace {
+
+Node with_zero_outside(Graph& graph, const Node& voxels) {
+    const VolumeInfo& info = voxels->info;
+    if (is_integer(info.type)) return voxels;
+    const auto value = frameworks::Expression::where(frameworks::is_inside(voxels), voxels, 0.0);
+    return frameworks::voxelwise(graph, value, voxels, info.type, info.content);
+}
+
+}  // namespace
 
 Parting::Parting(Graph& graph, const VolumeInfo& info, const Node& voxels)
     : is_sure_(info.content == Content::labels) {
@@ -19,7 +30,9 @@ bool Parting::by_value(std::int64_t time, std::int64_t channel) const {
 }
 
 Figures::Figures(Graph& graph, const Node& input)
-    : codes(graph, {input}), parting(graph, input->info, codes[0]) {
+    : codes(graph, {input}),
+      cleared(with_zero_outside(graph, codes[0])),
+      parting(graph, input->info, cleared) {
     if (parting.is_sure()) meaning::require_true_mark(graph, input);
 }
 

@@ -25,11 +25,13 @@ private:
 struct Figures {
     Figures(Graph& graph, const Node& input);
 
-    const Node& voxels() const { return codes[0]; }
+    const Node& voxels() const { return cleared; }
     /// What a voxel with those bits stands for, once the run has read the volume.
     long double label_of(std::uint32_t bits) const;
 
     frameworks::wide::Codes codes;
+    /// The codes, with 0 for NaN.
+    Node cleared;
     Parting parting;
 };
 

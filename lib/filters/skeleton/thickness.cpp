@@ -209,7 +209,8 @@ void Thickness::declare(Declaration<Thickness>& step) {
         "The "
         "ball holds the voxels whose centres are nearer than that, by more than 2 parts in a million. A "
         "voxel's thickness is twice the radius of the largest ball that holds it, exactly. Gives float32, "
-        "with 0 in the background, and infinity where there is no zero. Nothing beyond the border counts. In "
+        "with 0 in the background, and infinity where there is no zero. NaN counts as zero. Nothing beyond "
+        "the border counts. In "
         "labels a ball stays within its own, and input that nothing marks counts as labels if it has several "
         "whole values besides zero that lie in flat patches. A sheared grid is refused, unless the unit is "
         "vox.";
