@@ -9,7 +9,7 @@ from flat_support import OBLIQUE, load_nibabel, save_nifti
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from skimage.measure import euler_number
-from tube_support import side_by_side, torus, tree, tubes
+from tube_support import lathed, side_by_side, torus, tree, tubes
 
 GRIDS = pytest.mark.parametrize("spacing", [(1, 1, 1), (1, 1, 2.5)], ids=["isotropic", "thick slices"])
 CUBE = np.ones((3, 3, 3), "uint8")
@@ -70,6 +70,96 @@ def test_tubes_give_their_length_and_radius(volfilter, tmp_path, spacing, flat):
         assert row["mean_radius_mm"] == pytest.approx(
             radius, rel=0.03 if np.all(end) else 0.15 / radius * max(spacing)
         )
+
+
+@GRIDS
+@pytest.mark.parametrize("flat", [False, True], ids=["round", "flat"])
+def test_tubes_whose_width_varies(volfilter, tmp_path, spacing, flat):
+    random = np.random.default_rng(6)
+    profiles = [
+        lambda way: 8 - 3 * way / 70,
+        lambda way: 4 + 4 * way / 70,
+        lambda way: 7 - 3 * np.exp(-(((way - 35) / 5) ** 2)),
+    ]
+    cases = [(way, profile) for profile in profiles for way in directions(random, 4)]
+    drawings = [lathed(way, 70, profile, spacing, random.random(3), flat) for way, profile in cases]
+    for (_, profile), (row,) in zip(cases, tables_of_each(volfilter, tmp_path, drawings), strict=True):
+        assert row["length_mm"] == pytest.approx(70, rel=0.03)
+        assert row["mean_radius_mm"] == pytest.approx(profile(np.linspace(0, 70, 500)).mean(), rel=0.03)
+
+
+def test_the_border_may_cut_a_cap_or_a_tube(volfilter, tmp_path):
+    end = 44 * np.array([0, 0.6, 0.8])
+    mask, affine = tubes([(np.zeros(3), end, 5)], (1, 1, 1), (0.3, 0.2, 0.4))
+    for cut, length in (4, 44), (16, (end[2] - affine[2, 3] - 15.5) / 0.8):
+        save_nifti(tmp_path / "in.nii", mask[:, :, cut:], np.eye(4))
+        (row,) = table(volfilter, "in.nii", "branches")
+        assert row["length_mm"] == pytest.approx(length, rel=0.015)
+
+
+def test_a_short_twig_has_its_own_radius_and_tip(volfilter, tmp_path):
+    across, up, slanted = np.array([(1, 0, 0), (0, 1, 0), (0.6, 0.64, 0.48)])
+    twigs = [(10, 16 * up, 2), (10, 18 * up, 2), (6, 10 * up, 2), (10, 24 * slanted, 3), (6, 17 * slanted, 2)]
+    drawings = [
+        tubes([(-33 * across, 33 * across, trunk), (np.zeros(3), tip, radius)], (1, 1, 1), (0.8, 0.7, 0.7))
+        for trunk, tip, radius in twigs
+    ]
+    for (trunk, tip, radius), rows in zip(twigs, tables_of_each(volfilter, tmp_path, drawings), strict=True):
+        twig, *halves = sorted(rows, key=lambda row: row["length_mm"])
+        assert twig["length_mm"] == pytest.approx(np.linalg.norm(tip), abs=1)
+        assert twig["mean_radius_mm"] == pytest.approx(radius, abs=0.15)
+        assert np.linalg.norm(twig["ends"] - tip, axis=1).min() < 1
+        assert [row["mean_radius_mm"] for row in halves] == pytest.approx([trunk] * 2, rel=0.03)
+
+
+def test_a_short_bridge_has_its_own_radius_or_none(volfilter, tmp_path):
+    def bridged(gap):
+        across, up = np.array([(30, 0, 0), (0, 16 + gap, 0)])
+        segments = [(-across, across, 8), (up - across, up + across, 8), (np.zeros(3), up, 3)]
+        return tubes(segments, (1, 1, 1), (0.8, 0.7, 0.7))
+
+    for rows in tables_of_each(volfilter, tmp_path, [bridged(5)]):
+        (bridge,) = (row for row in rows if row["start_kind"] == row["end_kind"])
+        assert (bridge["length_mm"], bridge["mean_radius_mm"]) == pytest.approx((21, 3), rel=0.04)
+    # This one crosses a slab, so that each of its sections runs along that.
+    thick = np.zeros((60, 30, 12), "uint8")
+    thick[2:58, 2:20, 1:11] = 1
+    thin = np.zeros_like(thick)
+    thin[5:55, 6, 5] = thin[5:55, 15, 5] = thin[30, 6:15, 5] = 1
+    save_nifti(tmp_path / "thin.nii", thin, np.eye(4))
+    save_nifti(tmp_path / "thick.nii", thick, np.eye(4))
+    rows = table(volfilter, "thin.nii", "branches", "--mask", "thick.nii")
+    assert [row["mean_radius_mm"] for row in rows if row["start_kind"] == row["end_kind"]] == [None]
+
+
+@GRIDS
+def test_no_listed_spur_is_shorter_than_the_pruning(volfilter, tmp_path, spacing):
+    noise = ndimage.gaussian_filter(np.random.default_rng(7).normal(size=(70, 70, 50)), 1.5)
+    save_nifti(tmp_path / "in.nii", (noise > noise.std()).astype("uint8"), np.diag([*spacing, 1]))
+    rows = table(volfilter, "in.nii", "branches", "--prune", "6mm")
+    spurs = [row["length_mm"] for row in rows if row["start_kind"] != row["end_kind"]]
+    assert 6 - 1e-4 < min(spurs) < 7
+    assert table(volfilter, "in.nii", "skeletonize", "--prune", "6mm", "branches") == rows
+
+
+@pytest.mark.parametrize(
+    "dtype, values", [("float32", (1, 1)), ("float32", (2, 3)), ("float64", (1e-300, 1e-300))]
+)
+def test_nan_is_background(volfilter, tmp_path, dtype, values):
+    bars = np.zeros((40, 14, 9), dtype)
+    bars[2:38, 2:7, 2:7], bars[2:38, 7:12, 2:7] = values
+    found = []
+    for background in 0, np.nan:
+        save_nifti(tmp_path / "in.nii", np.where(bars > 0, bars, background).astype(dtype), np.eye(4))
+        steps = (
+            "thickness save wide.nii use @input skeletonize save thin.nii use @input branches --mask @input"
+        )
+        rows = table(volfilter, "in.nii", *steps.split())
+        found.append(
+            [rows, *(load_nibabel(tmp_path / name)[0].tolist() for name in ("wide.nii", "thin.nii"))]
+        )
+    assert found[0] == found[1]
+    assert len(rows) == len(set(values))
 
 
 @GRIDS

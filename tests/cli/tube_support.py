@@ -34,6 +34,18 @@ def tubes(segments, spacing, offset, flat=False):
     return drawn(is_inside, ends.min(0) - margin, ends.max(0) + margin, spacing, offset)
 
 
+def lathed(direction, length, radius_at, spacing, offset, flat):
+    """A tube from the origin, whose radius is a function of the way along it."""
+
+    def is_inside(points):
+        along = np.clip(points @ direction, 0, length)
+        return in_tube(points, np.zeros(3), length * direction, radius_at(along), flat)
+
+    margin = radius_at(np.linspace(0, length)).max()
+    end = length * direction
+    return drawn(is_inside, np.minimum(end, 0) - margin, np.maximum(end, 0) + margin, spacing, offset)
+
+
 def torus(major, minor, axis, spacing, offset):
     def is_inside(points):
         height = points @ axis

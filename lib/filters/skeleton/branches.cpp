@@ -68,9 +68,9 @@ public:
                 pruning.apply(*thin_, working_memory_, scratch_, messages);
             if (!is_skeleton) drop_prongs(messages);
             std::int64_t number = 0;
-            const Doubts doubts =
-                find_branches(*thin_, is_skeleton ? nullptr : thick_.get(), space_, working_memory_, scratch_,
-                              messages, [&](const Branch& branch) { add_row(frame, ++number, branch); });
+            const Doubts doubts = find_branches(
+                *thin_, is_skeleton ? nullptr : thick_.get(), space_, skeleton_.prunings, working_memory_,
+                scratch_, messages, [&](const Branch& branch) { add_row(frame, ++number, branch); });
             lacks_mask = lacks_mask || is_skeleton;
             all = {all.has_walls || doubts.has_walls, all.leaves_mask || doubts.leaves_mask};
         }
@@ -159,7 +159,8 @@ void Branches::declare(Declaration<Branches>& step) {
         "left out. The length is that of a smooth axis through the centroids "
         "of the tube's sections. It runs to a flat end, to the centre of a round one, or to where the axes "
         "of a junction meet. The tortuosity is that over the distance between the ends, and the radius that "
-        "of a circle with a section's area, averaged outside junctions and caps. Each end has its place in "
+        "of a circle with a section's area, averaged along the branch, or NaN if no section is of that "
+        "branch alone. Each end has its place in "
         "RAS millimetres, the number of its junction or 0, and its kind: tip, junction, or loop for a ring "
         "without either. Passes its volume on.";
     step.frames = FrameScope::apart;

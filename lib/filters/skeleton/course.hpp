@@ -32,7 +32,7 @@ struct Course {
 
     std::array<End, 2> ends;
     double length = 0;
-    /// NaN if the probe sees no object.
+    /// NaN if the probe sees no object, or no section is of this branch alone.
     double radius = std::numeric_limits<double>::quiet_NaN();
     /// Whether it is long enough for its directions to be trusted.
     bool has_direction = false;

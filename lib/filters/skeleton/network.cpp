@@ -56,14 +56,14 @@ public:
         : skeleton_(skeleton),
           mask_(mask),
           space_(space),
-          junction_at_(skeleton.extent(), 1, memory / 2, scratch),
+          junction_at_(skeleton.extent(), 1, memory / 8 * 3, scratch),
           traced_({ceil_div(skeleton.extent().x, 32), skeleton.extent().y, skeleton.extent().z}, 1,
                   memory / 8, scratch),
           due_(memory / 8, scratch),
           junctions_(memory / 8, scratch),
           links_(memory / 8, scratch) {}
 
-    Doubts measure(Messages& messages, const std::function<void(const Branch&)>& take) {
+    void measure(Messages& messages) {
         skeleton_.for_each(messages, [&](const Index& at) {
             if (is_traced(at)) return;
             if (is_junction(at)) {
@@ -74,7 +74,47 @@ public:
         });
         for (std::uint64_t i = 0; i < link_count_; ++i) add_sizes(links_.get(i));
         for (std::uint64_t i = 0; i < link_count_; ++i) add_axes(links_.get(i));
-        for (std::uint64_t i = 0; i < link_count_; ++i) take(branch_of(links_.get(i)));
+    }
+
+    /// A spur may measure less than its voxels span. Returns whether one has gone, which outdates the rest.
+    bool prune(std::span<const Pruning> prunings, std::size_t memory, const std::string& scratch,
+               Messages& messages) {
+        bool has_any = false;
+        for (std::uint64_t i = 0; i < link_count_ && !prunings.empty(); ++i) {
+            const Link link = links_.get(i);
+            if ((link.ends[0].junction == 0) == (link.ends[1].junction == 0)) continue;
+            const Branch branch = branch_of(link);
+            const Point way =
+                space_.to_index * (branch.ends[1].point - branch.ends[0].point).normalized() * branch.length;
+            const auto is_short = [&](const Pruning& one) {
+                return one.is_short({way.x(), way.y(), way.z()});
+            };
+            if (std::ranges::none_of(prunings, is_short)) continue;
+            // The tip gets its junction's number. Once that is no junction any more, the spur leads to
+            // another.
+            const int tip = link.ends[0].junction == 0 ? 0 : 1;
+            junction_at_.set(0, link.ends.at(tip).voxel,
+                             static_cast<std::uint32_t>(link.ends.at(1 - tip).junction));
+            has_any = true;
+        }
+        if (!has_any) return false;
+        bool has_pruned = false;
+        const auto is_marked = [&](const Index& tip, const Index& junction) {
+            const std::uint32_t number = junction_at_.get(0, tip);
+            const bool goes = number != 0 && number == junction_at_.get(0, junction);
+            has_pruned = has_pruned || goes;
+            return goes;
+        };
+        Pruning(is_marked, skeleton_.extent()).apply(skeleton_, memory, scratch, messages);
+        return has_pruned;
+    }
+
+    Doubts list(const std::function<void(const Branch&)>& take) {
+        for (std::uint64_t i = 0; i < link_count_; ++i) {
+            Branch branch = branch_of(links_.get(i));
+            for (Branch::End& end : branch.ends) end.junction = number_of(end.junction);
+            take(branch);
+        }
         return doubts_;
     }
 
@@ -241,6 +281,15 @@ private:
         return fits ? point : centroid;
     }
 
+    std::uint64_t number_of(std::uint64_t root) {
+        if (root == 0) return 0;
+        Junction junction = junctions_.get(root);
+        if (junction.number == 0) junction.number = ++named_junctions_;
+        junctions_.set(root, junction);
+        return junction.number;
+    }
+
+    /// Its ends name their junctions by their roots.
     Branch branch_of(const Link& link) {
         Branch branch{link.label, link.is_closed, {}, link.length, link.radius};
         for (const int side : {0, 1}) {
@@ -249,11 +298,9 @@ private:
             result = {Point(end.point.data()), 0};
             if (end.junction == 0) continue;
             const std::uint64_t root = root_of(end.junction);
-            Junction junction = junctions_.get(root);
-            if (junction.number == 0) junction.number = ++named_junctions_;
-            junctions_.set(root, junction);
+            const Junction junction = junctions_.get(root);
             const Point voxel = space_.at(end.voxel);
-            result = {is_near(junction, voxel) ? meeting_point(junction) : voxel, junction.number};
+            result = {is_near(junction, voxel) ? meeting_point(junction) : voxel, root};
             const Point way = result.point - Point(end.point.data());
             const double ahead = way.dot(Point(end.direction.data()));
             // The body may have gone past the meeting point.
@@ -279,10 +326,14 @@ private:
 
 }  // namespace
 
-Doubts find_branches(VoxelSet& skeleton, VoxelSet* mask, const Space& space, std::size_t memory,
-                     const std::string& scratch, Messages& messages,
-                     const std::function<void(const Branch&)>& take) {
-    return Network(skeleton, mask, space, memory, scratch).measure(messages, take);
+Doubts find_branches(VoxelSet& skeleton, VoxelSet* mask, const Space& space,
+                     std::span<const Pruning> prunings, std::size_t memory, const std::string& scratch,
+                     Messages& messages, const std::function<void(const Branch&)>& take) {
+    for (;;) {
+        Network network(skeleton, mask, space, memory, scratch);
+        network.measure(messages);
+        if (!network.prune(prunings, memory / 8, scratch, messages)) return network.list(take);
+    }
 }
 
 }  // namespace volfilter::skeleton

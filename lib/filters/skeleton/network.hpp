@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "filters/skeleton/course.hpp"
+#include "filters/skeleton/pruning.hpp"
 
 namespace volfilter::skeleton {
 
@@ -29,10 +31,11 @@ struct Doubts {
 
 /// Parts the frame that `skeleton` shows into branches, and measures them in `mask`, which may be null. They
 /// come in x-fastest order of their first voxels. It takes `memory` bytes, or the least that it needs.
-Doubts find_branches(VoxelSet& skeleton, VoxelSet* mask, const Space& space, std::size_t memory,
-                     const std::string& scratch, Messages& messages,
-                     const std::function<void(const Branch&)>& take);
+/// Spurs that measure less than one of `prunings` are first taken off the skeleton.
+Doubts find_branches(VoxelSet& skeleton, VoxelSet* mask, const Space& space,
+                     std::span<const Pruning> prunings, std::size_t memory, const std::string& scratch,
+                     Messages& messages, const std::function<void(const Branch&)>& take);
 
-inline constexpr std::size_t least_network_memory = 5 * Pages::least_memory;
+inline constexpr std::size_t least_network_memory = 6 * Pages::least_memory;
 
 }  // namespace volfilter::skeleton

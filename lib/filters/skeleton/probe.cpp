@@ -148,12 +148,15 @@ Probe::Section Probe::section(const Point& centre, const Point& tangent, std::si
     }
     double squares = 0;
     Point moment = Point::Zero();
+    bool is_bounded = true;
     for (int i = 0; i < 2 * pairs; ++i) {
         const double way = std::min(ways[i / 2][i % 2], most);
+        is_bounded = is_bounded && way < most;
         squares += way * way;
         moment += (i % 2 == 0 ? 2 : -2) * way * way * way / 3 * directions[i / 2];
     }
-    return {squares > 0 ? Point(centre + moment / squares) : centre, std::sqrt(squares / (2 * pairs))};
+    return {squares > 0 ? Point(centre + moment / squares) : centre, std::sqrt(squares / (2 * pairs)),
+            is_bounded};
 }
 
 std::vector<Probe::Sample> Probe::samples_along(const Point& from, const Point& direction, double radius,
@@ -173,7 +176,8 @@ std::vector<Probe::Sample> Probe::samples_along(const Point& from, const Point& 
                 const Point offset = space_.at(at) - from;
                 const double along = offset.dot(direction);
                 const double aside = offset.squaredNorm() - along * along;
-                if (along < begin || along > end || aside > radius * radius) continue;
+                if (along < begin || along > end || aside > radius * radius || !mask_->is_within(at))
+                    continue;
                 samples.push_back({along, std::sqrt(std::max(aside, 0.0)), mask_->label_at(at) == label_});
             }
         }
@@ -182,22 +186,29 @@ std::vector<Probe::Sample> Probe::samples_along(const Point& from, const Point& 
 }
 
 /// A flat end and a round one are each tried at many places. The result is the mean of those, in which a
-/// place loses weight for each voxel that is on the wrong side of its surface.
-double Probe::way_to_end(const Point& from, const Point& direction, double radius, double last_inside) const {
+/// place loses weight for each voxel that is on the wrong side of its surface. The border of the volume may
+/// cut through a cap, so nothing beyond it has a say, and an axis that gets there ends there.
+double Probe::way_to_end(const Point& from, const Point& direction, const Taper& taper,
+                         double last_inside) const {
     const double voxel = space_.coarsest;
-    const double begin = std::min(last_inside, 0.0) - radius - voxel;
-    const double wall = reach(from, direction, last_inside + 3 * (radius + voxel));
+    const double wall = reach(from, direction, last_inside + 3 * (taper.radius + voxel));
+    const double begin = std::min(last_inside, 0.0) - taper.radius - voxel;
     const double end = std::max(last_inside, wall) + 1.5 * voxel;
-    std::vector<Sample> samples = samples_along(from, direction, 1.2 * radius, begin, end);
-    // What lies beyond the wall of a tube that is not quite round counts as lying at it.
-    std::erase_if(samples, [&](const Sample& one) { return one.aside > radius && !one.is_inside; });
-    for (Sample& one : samples) one.aside = std::min(one.aside, radius);
-    // The axis and the radius are no surer than this.
-    const double doubt = 0.05 * voxel + 0.015 * radius;
+    const std::vector<Sample> samples =
+        samples_along(from, direction, 1.2 * std::max(taper.at(begin), taper.at(end)), begin, end);
     std::vector<std::pair<double, double>> fits;
     for (const bool is_round : {true, false}) {
+        const double cap = is_round ? wall - taper.at(wall) : wall;
+        const double radius = taper.at(cap);
+        // The axis and the radius are no surer than this.
+        const double doubt = 0.05 * voxel + 0.015 * radius;
         Misfits misfits(begin, end);
-        for (const auto& [along, aside, is_inside] : samples) {
+        for (auto [along, aside, is_inside] : samples) {
+            // The tube is made as wide all along as it is at its cap.
+            aside *= radius / taper.at(std::min(along, cap));
+            // What lies just beyond the wall of a tube that is not quite round counts as lying at it.
+            if (aside > (is_inside ? 1.2 : 1) * radius) continue;
+            aside = std::min(aside, radius);
             const double bulge = is_round ? std::sqrt(radius * radius - aside * aside) : 0;
             misfits.add(along - bulge, is_inside, [&, along = along, aside = aside](double place) {
                 const double past = std::max(along - place, 0.0);
@@ -216,7 +227,8 @@ double Probe::way_to_end(const Point& from, const Point& direction, double radiu
         weights += std::exp(least - misfit);
         sum += std::exp(least - misfit) * place;
     }
-    return sum / weights;
+    const Index past_wall = voxel_of(space_.to_index * (from + (wall + 0.01 * space_.finest) * direction));
+    return mask_->is_within(past_wall) ? sum / weights : std::min(sum / weights, wall);
 }
 
 }  // namespace volfilter::skeleton

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 
 #include "filters/skeleton/voxel_set.hpp"
 
@@ -32,6 +33,16 @@ public:
         Point centroid;
         /// Of the circle with the same area. In an image it is half of the width.
         double radius;
+        /// False if it runs on into another branch, or along a plate.
+        bool is_bounded = true;
+    };
+    /// The radius of a tube near a point of its axis.
+    struct Taper {
+        double radius;
+        double slope;
+
+        /// It is not trusted far.
+        double at(double along) const { return std::clamp(radius + slope * along, radius / 2, 1.5 * radius); }
     };
 
     /// The object is the one that has that voxel. `mask` may be null.
@@ -49,7 +60,8 @@ public:
     Section section(const Point& centre, const Point& tangent, std::size_t turn) const;
     /// How far a tube goes on from a point of its axis: to a flat end, or to the centre of a round one. Its
     /// skeleton goes on for `last_inside`.
-    double way_to_end(const Point& from, const Point& direction, double radius, double last_inside) const;
+    double way_to_end(const Point& from, const Point& direction, const Taper& taper,
+                      double last_inside) const;
 
 private:
     /// A voxel's place along an axis, and its distance from that.
@@ -59,7 +71,7 @@ private:
         bool is_inside;
     };
 
-    /// Voxels of a cylinder.
+    /// Voxels of a cylinder, within the volume.
     std::vector<Sample> samples_along(const Point& from, const Point& direction, double radius, double begin,
                                       double end) const;
     /// Two directions at right angles to a tangent. In an image, the second is the normal.

@@ -10,6 +10,9 @@
 namespace volfilter::skeleton {
 namespace {
 
+/// Spacings are stored with limited precision, which must not decide for a spur of just the length.
+constexpr double spur_limit = 1 - 1e-6;
+
 /// Tips by the lengths of their spurs, which only ever grow.
 class TipQueue {
 public:
@@ -84,31 +87,34 @@ Pruning::Pruning(Judge judge, const Extent& volume) : judge_(std::move(judge)) {
     steps_ = {step, step, step};
 }
 
-double Pruning::length_of(const Index& way) const {
+template <class T>
+double Pruning::length_of(const Vec3<T>& way) const {
     const auto along = [&](int axis) { return static_cast<double>(way[axis]) * steps_[axis]; };
     double square = 0;
     for (int i = 0; i < 9; ++i) square += along(i / 3) * along(i % 3) * cosines_.at(i / 3).at(i % 3);
     return std::sqrt(square);
 }
 
+bool Pruning::is_short(const Vec3<double>& way) const {
+    return !is_none_ && length_of(way) < spur_limit;
+}
+
 /// Chords over a few voxels are hardly longer than the curve, as single steps would be.
 std::optional<double> Pruning::spur_at(VoxelSet& skeleton, const Index& tip) const {
     constexpr int steps_in_chord = 4;
-    // Spacings are stored with limited precision, which must not decide for a spur of just this length.
-    constexpr double limit = 1 - 1e-6;
     std::uint32_t ahead = skeleton.label_at(tip) != 0 ? skeleton.around(tip) : 0;
     if (std::popcount(ahead) != 1) return std::nullopt;
     double length = 0;
     Index at = tip;
     Index chord_start = tip;
-    for (std::int64_t steps = 1; std::popcount(ahead) == 1 && length < limit; ++steps) {
+    for (std::int64_t steps = 1; std::popcount(ahead) == 1 && length < spur_limit; ++steps) {
         const Index step = first_step(ahead);
         at = at + step;
         ahead = skeleton.around(at) & ~neighbour_at(Index{} - step);
         if (steps % steps_in_chord == 0) length += length_of(at - std::exchange(chord_start, at));
     }
     length += length_of(at - chord_start);
-    const bool is_spur = ahead != 0 && length < limit && (!judge_ || judge_(tip, at));
+    const bool is_spur = ahead != 0 && length < spur_limit && (!judge_ || judge_(tip, at));
     return is_spur ? std::optional(length) : std::nullopt;
 }
 

@@ -19,10 +19,13 @@ public:
 
     /// For the frame that the skeleton shows. It takes `memory` bytes for itself.
     void apply(VoxelSet& skeleton, std::size_t memory, const std::string& scratch, Messages& messages) const;
+    /// Whether a straight way, in voxels, is shorter than the length.
+    bool is_short(const Vec3<double>& way) const;
 
 private:
     /// In multiples of the length.
-    double length_of(const Index& way) const;
+    template <class T>
+    double length_of(const Vec3<T>& way) const;
     /// Empty if no spur ends there.
     std::optional<double> spur_at(VoxelSet& skeleton, const Index& tip) const;
 

@@ -66,12 +66,12 @@ public:
     /// The neighbours that have a member's label, as in topology.hpp.
     std::uint32_t around(const Index& at);
     void remove(const Index& at);
-
-private:
     bool is_within(const Index& at) const {
         const Extent& end = info_.extent;
         return (at.x | at.y | at.z) >= 0 && at.x < end.x && at.y < end.y && at.z < end.z;
     }
+
+private:
     std::uint32_t word_at(const Index& at) { return members_.get(frame_, {at.x >> 5, at.y, at.z}); }
 
     VolumeInfo info_;
