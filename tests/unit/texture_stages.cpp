@@ -37,14 +37,17 @@ TEST_CASE("stages that write textures give the same bits as those that write buf
     std::vector<std::pair<std::string, vf::PixelType>> cases{{"flip x clamp -9000 9000 median 1vox", int16}};
     if (test::with_gpu_kernels()) {
         cases.insert(cases.end(), {{"gaussian 1vox --border wrap median 2vox flip z", int16},
-                                   {"gaussian 9vox reorient SRA", uint8},
+                                   {"unsharp 1vox rotate 20deg flip x", int16}});
+    }
+    // A CPU takes minutes to compile these.
+    if (test::is_long() || vf::Device::get_default().info().kind == vf::DeviceKind::gpu) {
+        cases.insert(cases.end(), {{"gaussian 9vox reorient SRA", uint8},
                                    {"gradient 4vox clamp 0 9", int8},
                                    {"variance 2vox mean 1vox", uint16},
                                    {"dilate 5vox erode 1vox", int16},
                                    {"median 4vox pad 2vox", uint8},
                                    {"bilateral 1vox --range 50 flip y", float32},
-                                   {"tv --weight 20 --iterations 3", float32},
-                                   {"unsharp 1vox rotate 20deg flip x", int16}});
+                                   {"tv --weight 20 --iterations 3", float32}});
     }
     const vf::Device gpu = test::as_gpu(vf::Device::get_default());
     for (const auto& [steps, type] : cases) {
