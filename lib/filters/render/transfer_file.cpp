@@ -24,6 +24,8 @@ struct Line {
     std::vector<std::string> cells;
     /// Of the point and the comma, those that stand within its numbers.
     std::set<char> marks{};
+    /// It begins with #, which is not among its cells unless it begins a colour.
+    bool is_comment = false;
 
     [[noreturn]] void refuse(const std::string& why) const {
         throw ArgumentError(fmt::format("line {}: {}", number, why));
@@ -53,11 +55,18 @@ void replace_all(std::string& text, std::string_view old, std::string_view with)
     text = changed.append(text, from);
 }
 
+/// Whether a text that begins with # begins with a colour. Words such as "#add this" are remarks.
+bool begins_with_colour(std::string_view text) {
+    if (text.size() >= 7 && colour_in_hex(text.substr(0, 7))) return true;
+    if (!colour_in_hex(text.substr(0, text.find_first_of(" \t,;|\"")))) return false;
+    const std::string_view rest = text::trim(text.substr(4));
+    return rest.empty() || std::isalpha(static_cast<unsigned char>(rest[0])) == 0;
+}
+
 /// Commas part the cells, unless something else does: then they are decimal marks.
 std::vector<std::string> cells_of(std::string line) {
     for (std::size_t at = 0; (at = line.find('#', at)) != std::string::npos; ++at) {
-        if (text::trim(std::string_view(line).substr(0, at)).empty() || !colour_in_hex(line.substr(at, 7)))
-            line.resize(at);
+        if (!begins_with_colour(std::string_view(line).substr(at))) line.resize(at);
     }
     std::erase(line, '"');
     const std::vector<std::string_view> spaced = text::words(line);
@@ -90,7 +99,11 @@ std::vector<Line> lines_in(std::string_view bytes) {
     std::vector<Line> lines;
     std::size_t number = 0;
     for (const std::string_view line : text::split(all, '\n')) {
-        Line found{++number, cells_of(std::string(line))};
+        std::string_view rest = text::trim(line);
+        const bool is_comment = rest.starts_with('#');
+        if (is_comment && !begins_with_colour(rest))
+            rest.remove_prefix(std::min(rest.find_first_not_of('#'), rest.size()));
+        Line found{++number, cells_of(std::string(rest)), {}, is_comment};
         // What a spreadsheet writes in place of a number would pass for a comment.
         for (const char* error : {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}) {
             if (line.starts_with(error))
@@ -202,12 +215,35 @@ std::string named_columns(const Line& header) {
 
 std::string usual_columns(const Line& row) {
     const std::size_t count = row.cells.size();
+    if (count == 3 && colour_in_hex(row.cells[0])) return "#va";
     if (count == 3 && colour_in_hex(row.cells[1])) return "v#a";
     if (count == 3 && colour_in_hex(row.cells[2])) return "va#";
     if (count != 2 && count != 5)
         row.refuse(fmt::format("it has {} columns; write 'value red green blue opacity', or 'value opacity'",
                                count));
     return count == 2 ? "va" : "vrgba";
+}
+
+/// Those that a comment above the first row names, if they are that row's.
+std::string commented_columns(Line comment, const Line& row) {
+    if (comment.cells.size() > 2 && comment.cells[0].ends_with(':'))
+        comment.cells.erase(comment.cells.begin());
+    const std::string columns = named_columns(comment);
+    const std::size_t colour = columns.find('#');
+    const auto is_colour = [](const std::string& cell) { return colour_in_hex(cell).has_value(); };
+    const bool fits = row.cells.size() <= columns.size() &&
+                      row.cells.size() > columns.find_last_not_of('?') &&
+                      (colour == std::string::npos ? std::ranges::none_of(row.cells, is_colour)
+                                                   : is_colour(row.cells[colour]));
+    return fits ? columns : "";
+}
+
+/// Whether a line that begins with # is a row whose colour comes first. "#100 0 1 0 0" is one that was struck
+/// out.
+bool is_row(const Line& comment, const std::string& columns) {
+    const auto& cells = comment.cells;
+    if (cells.size() < 2 || !colour_in_hex(cells[0]) || !Line::number_in(cells[1])) return false;
+    return columns.empty() ? cells.size() == 3 && Line::number_in(cells[2]) : columns[0] == '#';
 }
 
 void take_row(const Line& row, const std::string& columns, Transfer& transfer) {
@@ -253,7 +289,12 @@ Transfer table(const std::vector<Line>& lines) {
     Transfer transfer;
     std::string columns;
     std::set<char> marks;
+    std::vector<const Line*> comments;
     for (const Line& line : lines) {
+        if (line.is_comment && !is_row(line, columns)) {
+            comments.push_back(&line);
+            continue;
+        }
         if (take_setting(line, transfer)) continue;
         // Above the rows, a line with hardly a number is a title, or names the columns.
         const auto numbers = std::ranges::count_if(line.cells, [](const std::string& cell) {
@@ -267,6 +308,8 @@ Transfer table(const std::vector<Line>& lines) {
             if (const std::string named = named_columns(line); !named.empty()) columns = named;
             continue;
         }
+        for (; columns.empty() && !comments.empty(); comments.pop_back())
+            columns = commented_columns(*comments.back(), line);
         if (columns.empty()) columns = usual_columns(line);
         marks.insert(line.marks.begin(), line.marks.end());
         if (marks.size() > 1)
@@ -276,6 +319,9 @@ Transfer table(const std::vector<Line>& lines) {
     if (transfer.opacity.size() < 2)
         throw ArgumentError(
             "it needs at least two rows of 'value red green blue opacity', or of 'value opacity'");
+    if (std::ranges::all_of(transfer.opacity, [](const auto& point) { return point[1] == 0; }))
+        throw ArgumentError(
+            "every opacity is 0; unless a first row names the columns, the opacity is the last");
     scale_colours(transfer.colour);
     if (transfer.opacity.front()[0] >
         transfer.opacity.back()[0]) {  // rows of one value then stand the other way too
@@ -303,9 +349,11 @@ Transfer Transfer::parse(std::string_view text, const std::string& name) {
         const std::vector<render::Line> lines = render::lines_in(text);
         // No row of a table is one number. Slicer also saves its properties as .txt, so the name tells
         // nothing.
+        std::vector<render::Line> plain = lines;
+        std::erase_if(plain, [](const render::Line& line) { return line.is_comment; });
         const bool is_property =
-            !lines.empty() && lines[0].cells.size() == 1 && text::to_number(lines[0].cells[0]);
-        Transfer transfer = is_property ? render::volume_property(lines) : render::table(lines);
+            !plain.empty() && plain[0].cells.size() == 1 && text::to_number(plain[0].cells[0]);
+        Transfer transfer = is_property ? render::volume_property(plain) : render::table(lines);
         render::require_sound(transfer);
         return transfer;
     } catch (const Error& error) {
