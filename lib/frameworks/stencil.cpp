@@ -24,7 +24,7 @@ public:
     std::vector<AnyValue> values() const override { return stencil_.values; }
     int components(std::size_t /*input*/) const override { return stencil_.input_components; }
     int output_components() const override { return stencil_.output_components; }
-    bool writes_textures() const override { return true; }
+    bool writes_textures() const override { return stencil_.output_components != 3; }
     bool raises_flags() const override { return stencil_.checks_reach; }
     void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
         throw ArgumentError(

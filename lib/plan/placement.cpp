@@ -32,9 +32,8 @@ public:
                 if (pass_.sink && i == pass_.results.front()) {
                     place_result(i);
                 } else {
-                    // Three components may be a colour, which is written only to a buffer.
-                    placed.is_texture = uses_[i].as_texture && !uses_[i].as_buffer && node.components != 3 &&
-                                        can_write_texture(*node.stage);
+                    placed.is_texture =
+                        uses_[i].as_texture && !uses_[i].as_buffer && can_write_texture(*node.stage);
                     placed.slot = take_slot(i, placed.is_texture);
                 }
             }

@@ -64,7 +64,6 @@ public:
     void on_flags(std::uint32_t /*flags*/, Messages& /*messages*/) const override {
         throw VolumeError("the labels to draw hold values that are no whole numbers; threshold them first");
     }
-    bool writes_textures() const override { return true; }
     int output_components() const override { return 3; }
     int components(std::size_t input) const override { return is_labels(input) ? 1 : std::ssize(ramps_); }
     Region needs(std::size_t input, const Region& output) const override {

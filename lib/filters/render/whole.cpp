@@ -52,7 +52,7 @@ public:
     }
     int components(std::size_t input) const override { return input == 2 ? 2 : 1; }
     int output_components() const override { return casting().components; }
-    bool writes_textures() const override { return casting().components != 2; }
+    bool writes_textures() const override { return casting().components == 1; }
 
     void rehearse(const Launch& launch) const override { casting().ray_kernel(launch); }
     void run(const Launch& launch) const override { casting().cast(launch, {}); }
