@@ -25,7 +25,9 @@ Content content_after(const Effect& effect, const VolumeInfo& input, const Volum
     if (effect.values == Values::unstated && result.content == input.content) return Content::intensity;
     const bool blends = effect.values == Values::averaged || effect.values == Values::sampled;
     const Content content = blends && spans_channels(input.content) ? input.content : result.content;
-    const bool is_parted = content == input.content && result.channels != input.channels;
+    // Three channels that a step has computed are a whole of its own, such as a picture of an RGBA volume.
+    const bool is_own = effect.values == Values::computed && result.channels == 3;
+    const bool is_parted = !is_own && content == input.content && result.channels != input.channels;
     return spans_channels(content) && is_parted ? Content::intensity : content;
 }
 
@@ -98,10 +100,9 @@ Node apply_effect(Graph& graph, const Effect& effect, const Node& input, const N
     info.content = lost_direction ? Content::intensity : content;
     info.meaning = meaning_after(effect, motion, input->info, info);
     record_history(effect, motion, input->info, info);
-    if (effect.values == Values::picked) {
-        pass_on_doubt(graph, input, node);
+    if (effect.values == Values::picked) pass_on_doubt(graph, input, node);
+    if (effect.values == Values::picked || effect.values == Values::averaged)
         pass_on_display_range(graph, input, node);
-    }
     return node;
 }
 

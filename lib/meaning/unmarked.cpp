@@ -62,7 +62,13 @@ void pass_on_doubt(Graph& graph, const Node& input, const Node& result) {
 }
 
 bool looks_like_labels(Graph& graph, const Node& node) {
-    return flatness_if_unmarked(graph, node).has_value();
+    const auto source = unmarked_source(graph.work(), node);
+    return source && is_flat_and_no_ramp(*source, graph.messages());
+}
+
+bool has_ground_below_zero(Graph& graph, const Node& node) {
+    const auto source = unmarked_source(graph.work(), node);
+    return source && lies_far_below_zero(*source);
 }
 
 bool looks_like_labels_or_mask(Graph& graph, const Node& node) {

@@ -10,6 +10,10 @@ void pass_on_doubt(Graph& graph, const Node& input, const Node& result);
 /// Whether the values are those of an input that looks like labels, though nothing marks it as such.
 bool looks_like_labels(Graph& graph, const Node& node);
 
+/// Whether they are those of an input with no unit that looks like a CT, in that 0 is far from empty. It is a
+/// reason to warn, and never one to take the values for HU.
+bool has_ground_below_zero(Graph& graph, const Node& node);
+
 /// For a step that is about to interpolate because nobody said otherwise. Throws if the values are those of
 /// an input that looks like labels, though nothing marks it as such.
 void require_no_unmarked_labels(Graph& graph, const Node& node);

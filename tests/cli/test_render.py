@@ -216,6 +216,11 @@ TABLES = [
     '"alpha","value","color","note"\n0,50,"#FF9900",\n0.1,2e2,"#ff9900","dense bone"\n',
     "50, 1, .6, 0, 0\n200, 1, .6, 0, .1",
     "thickness: 2 mm\n50 #ff9900 0\n200 #ff9900 0.19\n",
+    "# Bone opacity\n# value opacity red green blue\n# by hand\n50 0 1 0.6 0\n200 0.1 1 0.6 0\n",
+    "## columns: alpha value colour\n0 50 #f90\n0.1 200 #F90 #add more\n",
+    "color value opacity\n#ff9900 50 0\n# #0000ff 100 1\n#f90 200 0.1\n",
+    "#ff9900,50,0\n#ff9900,200,0.1\n",
+    "# my opacity table\n50 #f90 0\n#100 #00f 1\n200 #f90 0.1\n",
 ]
 
 
@@ -247,6 +252,7 @@ def test_opacity_for_gradients_leaves_only_edges(draw, tmp_path):
         ("", "at least two rows"),
         ("0 0 0 0 0\n100 1 1 1", "line 2: it has 4 column"),
         ("0 0 0 0 0\n100 1 one 1 1\n", "line 2: 'one' is not"),
+        ("100 0 1 0 0\n500 0.4 1 0 0\n", "every opacity is 0"),
         ("0 0\n100 nan\n", "line 2: 'nan' is not"),
         ("0 0\n100 50\n", "line 2: the opacity is 50"),
         ("0;0\n1.600;0,5\n", "line 2: numbers have both"),
@@ -270,6 +276,8 @@ def test_a_damaged_transfer_function_is_refused(volfilter, tmp_path, text, messa
     [
         ("--mode mip --preset ct", "for a shaded rendering"),
         ("--preset ct-bone --range 1 2", "--range"),
+        ("--mode mip --background white", "--invert"),
+        ("--mode xray --opacity 2", "for a shaded rendering"),
         ("--range 5 5", "differ"),
         ("--step 0mm", "above 0"),
         ("--size 0x5", "size"),

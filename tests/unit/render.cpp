@@ -301,3 +301,43 @@ TEST_CASE("a surface behind a veil has one colour, wherever the samples fall") {
     CHECK(std::ranges::min(fine) > 50);
     CHECK(test::largest_difference(coarse, fine) <= 6);
 }
+
+TEST_CASE("unmarked labels are all seen, from a texture and in a region") {
+    const vf::Volume labels = test::filled({{40, 20, 20}, vf::PixelType::uint8}, [](const vf::Index& at) {
+        if (std::min({at.x, at.y, at.z}) < 4 || std::max({at.x - 20, at.y, at.z}) > 15) return 0.0;
+        return at.x < 20 ? 1.0 : at.x < 28 ? 7.0 : 20.0;
+    });
+    vf::Render render;
+    render.size = {40, 1};
+    render.pixel = 1_vox;
+    const vf::Pipeline pipeline(render);
+    const auto texture = vf::load_texture(vf::Device::get_default(), vf::as_source(labels));
+    const test::Values ivory = test::values_of(pipeline(texture).read().get());
+    for (const int x : {10, 24, 32}) CHECK(ivory[x] > 80);
+    CHECK(ivory[0] == 0);
+
+    vf::RunOptions part;
+    part.region = vf::Region{{}, {39, 1, 1}};
+    const test::Values all = test::values_of(pipeline(labels));
+    const test::Values some = test::values_of(pipeline(labels, part));
+    for (int i = 0; i < 3 * 39; ++i) CHECK(some[i] == all[i / 39 * 40 + i % 39]);
+}
+
+TEST_CASE("pictures of an RGBA texture are colour") {
+    vf::VolumeInfo info{{9, 8, 7}, vf::PixelType::uint8};
+    const vf::Volume labels = test::filled(info, [](const vf::Index& at) { return at.x < 3 ? 1.0 : 0.0; });
+    info.channels = 4;
+    info.content = vf::Content::colour;
+    vf::Volume rgba(info);
+    std::fill_n(rgba.mutable_data<std::uint8_t>(), info.bytes(), 200);
+    const auto texture = vf::load_texture(vf::Device::get_default(), vf::as_source(rgba));
+    vf::Render render;
+    render.size = {8, 8};
+    for (const vf::Pipeline& steps :
+         {vf::Pipeline(render), vf::Slice{} | vf::Colormap{}, vf::Slice{} | vf::Overlay{labels}}) {
+        const vf::Volume picture = steps(texture).read().get();
+        CHECK(picture.info().content == vf::Content::colour);
+        CHECK(picture.info().channels == 3);
+        CHECK(test::same_bytes(picture, steps(rgba)));
+    }
+}

@@ -1,9 +1,16 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "filters/geometry/grids.hpp"
 #include "filters/pictures/painting.hpp"
 #include "filters/pictures/plane_sampling.hpp"
+#include "filters/render/labels_along_rays.hpp"
+#include "frameworks/wide/terms.hpp"
+#include "meaning/depth.hpp"
 #include "volfilter/extend/voxelwise.hpp"
+#include "volfilter/filters/projection.hpp"
 
 namespace volfilter::pictures {
 namespace {
@@ -48,19 +55,96 @@ Node labels_of_channels(Graph& graph, const Node& masks) {
     return graph.described_as(labels, std::move(described));
 }
 
+VolumeInfo on_grid(VolumeInfo info, const VolumeInfo& grid) {
+    info.extent = grid.extent;
+    info.geometry = grid.geometry;
+    return info;
+}
+
+/// The labels at the middle of each voxel of a grid.
+Node labels_at(Graph& graph, const Node& labels, const std::optional<Affine>& to_labels,
+               const VolumeInfo& grid) {
+    if (!to_labels) return labels;
+    const VolumeInfo info = on_grid(labels->info, grid);
+    return grid.extent.z == 1
+               ? sample_plane(graph, labels, {grid.extent, *to_labels}, {Interpolation::label}, info)
+               : frameworks::resample(graph, labels, {*to_labels, Interpolation::label}, info);
+}
+
+/// The voxels of the labels through which a pixel reaches along an axis, or 1 if it shows only its plane.
+double layers_along(int axis, const VolumeInfo& picture, const Affine& to_labels) {
+    // A projection that comes from a file has no mark, but it is thicker than the slices of a scan are.
+    const double least = picture.metadata.contains(meaning::folded_key) ? 1.01 : 8;
+    const double layers = std::hypot(to_labels[0][axis], to_labels[1][axis], to_labels[2][axis]);
+    return picture.extent[axis] == 1 && layers > least ? layers : 1;
+}
+
+Node greatest_along(Graph& graph, Node labels, const Extent& picture) {
+    for (int axis = 0; axis < 3; ++axis) {
+        if (picture[axis] == 1 && labels->info.extent[axis] > 1)
+            labels = Project{static_cast<Project::Axis>(axis)}.lower(graph, labels);
+    }
+    return labels;
+}
+
+/// The greatest label within the thickness of each pixel.
+Node labels_within(Graph& graph, const Node& labels, const Affine& to_labels, const VolumeInfo& picture) {
+    VolumeInfo layered = picture;
+    Affine to_layers = to_labels;
+    for (int axis = 0; axis < 3; ++axis) {
+        const double layers = std::ceil(layers_along(axis, picture, to_labels) - 0.01);
+        if (layers == 1) continue;
+        layered.extent[axis] = static_cast<std::int64_t>(std::min(layers, 1e9));
+        for (auto& row : to_layers) {
+            row[axis] /= layers;
+            row[3] -= row[axis] * (layers - 1) / 2;
+        }
+    }
+    if (layered.extent == picture.extent) return labels_at(graph, labels, to_labels, picture);
+    const VolumeInfo info = on_grid(labels->info, picture);
+    if (layered.extent.x == picture.extent.x && layered.extent.y == picture.extent.y) {
+        return sample_plane(graph, labels, slab_of({picture.extent, to_labels}, labels->info.extent),
+                            {Interpolation::label}, info);
+    }
+    const Node greatest = greatest_along(graph, labels_at(graph, labels, to_layers, layered), picture.extent);
+    return graph.described_as(greatest, on_grid(greatest->info, picture));
+}
+
+/// With no spacing, only its extent tells that a picture is a projection of a volume.
+bool is_unplaced_projection(const VolumeInfo& picture, const VolumeInfo& labels, const Geometry& place) {
+    if ((picture.geometry.spacing_known && place.spacing_known) ||
+        !picture.metadata.contains(meaning::folded_key) || place_within(picture, labels.extent))
+        return false;
+    return std::ranges::all_of(std::array{0, 1, 2}, [&](int axis) {
+        return picture.extent[axis] == 1 || picture.extent[axis] == labels.extent[axis];
+    });
+}
+
+/// The labels that each pixel of a picture shows: on its ray, within its slab, or at its middle.
+Node labels_seen_in(Graph& graph, const Node& labels, const VolumeInfo& picture) {
+    const Geometry place = grids::own_geometry(graph, labels);
+    if (is_unplaced_projection(picture, labels->info, place))
+        return greatest_along(graph, labels, picture.extent);
+
+    const auto noted = picture.metadata.find(meaning::camera_key);
+    const auto camera = noted == picture.metadata.end() ? std::nullopt : render::Camera::parse(noted->second);
+    const bool is_picture_too = labels->info.metadata.contains(meaning::camera_key);
+    if (camera && !is_picture_too && labels->info.extent != picture.extent) {
+        const VolumeInfo subject{camera->subject_extent(), labels->info.type, camera->subject()};
+        const Node within = frameworks::wide::narrowed(
+            graph, labels_at(graph, labels, way_to_labels(subject, labels->info, place), subject));
+        const Node seen = render::labels_along_rays(
+            graph, graph.described_as(within, on_grid(within->info, subject)), *camera);
+        return labels_at(graph, seen, way_to_labels(picture, seen->info, seen->info.geometry), picture);
+    }
+    const std::optional<Affine> to_labels = way_to_labels(picture, labels->info, place);
+    return to_labels ? labels_within(graph, labels, *to_labels, picture) : labels;
+}
+
 }  // namespace
 
 Node labels_on(Graph& graph, const Node& labels, const VolumeInfo& picture) {
-    Node placed = labels;
-    const Geometry own = &picture == &labels->info ? picture.geometry : grids::own_geometry(graph, labels);
-    if (const std::optional<Affine> to_labels = way_to_labels(picture, labels->info, own)) {
-        VolumeInfo info = labels->info;
-        info.extent = picture.extent;
-        info.geometry = picture.geometry;
-        placed = picture.extent.z == 1
-                     ? sample_plane(graph, labels, {picture.extent, *to_labels}, {Interpolation::label}, info)
-                     : frameworks::resample(graph, labels, {*to_labels, Interpolation::label}, info);
-    }
+    const Node placed = &picture == &labels->info ? labels : labels_seen_in(graph, labels, picture);
     return placed->info.channels == 1 ? placed : labels_of_channels(graph, placed);
 }
 
@@ -78,7 +162,9 @@ void Overlay::declare(Declaration<Overlay>& step) {
         "but 0 is blended in, in its own colour if its file gives one. An input that is not colour yet is "
         "shown "
         "in gray, or with its channels merged, as by colormap. An outline is the pixels of a label that have "
-        "another beside them in their slice.";
+        "another beside them in their slice. On a slab, a projection or a rendering, a pixel gets the "
+        "greatest label "
+        "within its depth.";
     step.effect = {Effect::Values::computed, Effect::Anatomy::stays};
     step.wide = WideInput::exact;
     step.example = "overlay brain.nii.gz --outline";

@@ -82,6 +82,11 @@ std::int64_t pixels_across(double side, double pixel) {
     return std::max<std::int64_t>(static_cast<std::int64_t>(count), 1);
 }
 
+/// Beyond the volume there is nothing to find. Whole layers are left out, so no point moves.
+double useful_layers(double voxels, double useful) {
+    return voxels > useful + 2 ? 2 * std::ceil(useful / 2) + std::fmod(std::ceil(voxels), 2) : voxels;
+}
+
 /// Takes the middles of layers that are at most a voxel thick. An extreme also takes the points between
 /// those, so that it meets the centres of voxels wherever the plane lies.
 void fill_slab(Plane& plane, const Slice& slice, const Arrow& step, double voxels) {
@@ -128,12 +133,9 @@ Plane plane_of(const Slice& slice, const VolumeInfo& volume) {
     if (slice.slab) {
         const double thickness = world_length(*slice.slab, layer, geometry).maxCoeff();
         if (thickness > 0) pixel.z() = thickness;
-        // Beyond the volume there is nothing to find. Whole layers are left out, so no point moves.
         const double useful =
             (outline.z() + 2 * std::abs(screen.col(2).dot(axes * (at - middle)))) / layer + 2;
-        const double voxels = thickness / layer;
-        fill_slab(plane, slice, steps.col(2) * layer,
-                  voxels > useful + 2 ? 2 * std::ceil(useful / 2) + std::fmod(std::ceil(voxels), 2) : voxels);
+        fill_slab(plane, slice, steps.col(2) * layer, useful_layers(thickness / layer, useful));
     }
 
     const Eigen::Matrix3d linear = steps * pixel.asDiagonal();
@@ -141,6 +143,19 @@ Plane plane_of(const Slice& slice, const VolumeInfo& volume) {
                                             static_cast<double>(plane.extent.y - 1) / 2, 0);
     for (int row = 0; row < 3; ++row)
         plane.to_input[row] = {linear(row, 0), linear(row, 1), linear(row, 2), first[row]};
+    return plane;
+}
+
+Plane slab_of(Plane plane, const Extent& volume) {
+    const Eigen::Matrix3d axes = axes_of(plane.to_input);
+    const Arrow first(plane.to_input[0][3], plane.to_input[1][3], plane.to_input[2][3]);
+    const Arrow sides(static_cast<double>(volume.x), static_cast<double>(volume.y),
+                      static_cast<double>(volume.z));
+    const Arrow step = axes.col(2).normalized();
+    const Arrow normal = axes.col(0).cross(axes.col(1));
+    const double farthest = std::abs(normal.dot(first - sides / 2)) + normal.cwiseAbs().dot(sides / 2);
+    fill_slab(plane, {}, step,
+              useful_layers(axes.col(2).norm(), 2 * farthest / std::abs(normal.dot(step)) + 4));
     return plane;
 }
 

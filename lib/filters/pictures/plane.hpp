@@ -19,6 +19,9 @@ struct Plane {
 /// Throws if a parameter is not usable.
 Plane plane_of(const Slice& slice, const VolumeInfo& volume);
 
+/// The plane, with points through all of the thickness that its pixels have, to find the greatest value.
+Plane slab_of(Plane plane, const Extent& volume);
+
 /// The volume's description, on the pixels of the plane.
 VolumeInfo on_plane(const VolumeInfo& volume, const Plane& plane);
 

@@ -5,6 +5,7 @@
 #include "filters/pictures/band.hpp"
 #include "filters/pictures/plane_sampling.hpp"
 #include "frameworks/wide/terms.hpp"
+#include "meaning/depth.hpp"
 #include "meaning/display_range.hpp"
 #include "meaning/labels.hpp"
 #include "meaning/unmarked.hpp"
@@ -41,6 +42,7 @@ Node sliced(Graph& graph, const Node& input, const Slice& slice, const pictures:
         throw ArgumentError("a mean takes linear interpolation", {.parameter = "interpolation"});
     const bool is_between = pictures::lies_between_voxels(plane, info.extent);
     VolumeInfo result = pictures::on_plane(info, plane);
+    if (slice.slab) result.metadata[meaning::folded_key] = "slab";
     if (info.content == Content::mask && how.fill != 0 && how.fill != 1) result.content = Content::intensity;
     // Floats would round integers of 32 bits and more. For other types, the program stays as the plane moves.
     const bool may_round = size_of(info.type) >= 4 && info.type != PixelType::float32;
@@ -61,6 +63,18 @@ Node sliced(Graph& graph, const Node& input, const Slice& slice, const pictures:
     result.type = averages && info.content != Content::colour ? PixelType::float32 : values->info.type;
     result.content = Content::intensity;
     return pictures::sample_plane(graph, values, plane, how, std::move(result));
+}
+
+bool reaches_outside(const pictures::Plane& plane, const Extent& volume) {
+    for (int axis = 0; axis < 3; ++axis) {
+        const auto& row = plane.to_input[axis];
+        const double across = row[0] * static_cast<double>(plane.extent.x - 1) / 2;
+        const double down = row[1] * static_cast<double>(plane.extent.y - 1) / 2;
+        const double half = static_cast<double>(volume[axis]) / 2;
+        if (std::abs(row[3] + across + down + 0.5 - half) + std::abs(across) + std::abs(down) > half)
+            return true;
+    }
+    return false;
 }
 
 }  // namespace
@@ -98,7 +112,13 @@ Node Slice::lower(Graph& graph, const Node& input) const {
     if (mode && !slab) throw ArgumentError("--mode has no effect without --slab", {.parameter = "mode"});
     // The affine follows the point and the normal, and later steps read it. So a prepared pipeline is lowered
     // again for them, into a graph that its plan still serves.
-    Node result = sliced(graph, input, *this, pictures::plane_of(*this, input->info));
+    const pictures::Plane plane = pictures::plane_of(*this, input->info);
+    Node result = sliced(graph, input, *this, plane);
+    if (!fill && reaches_outside(plane, input->info.extent) && meaning::has_ground_below_zero(graph, input)) {
+        graph.messages().warn(
+            "slice: much of the input lies far below 0, but its unit is not known to be HU, so it is "
+            "surrounded by 0; for a CT, give --fill -1000");
+    }
     meaning::pass_on_display_range(graph, input, result);
     return result;
 }

@@ -7,6 +7,8 @@
 #include "filters/projection/tallies.hpp"
 #include "frameworks/rows.hpp"
 #include "frameworks/wide/codes.hpp"
+#include "meaning/depth.hpp"
+#include "meaning/display_range.hpp"
 #include "meaning/labels.hpp"
 #include "volfilter/extend/voxelwise.hpp"
 
@@ -88,6 +90,7 @@ Node shortened(Graph& graph, const Node& input, int axis, LineStatistic statisti
         return input;
     info.extent[axis] = ceil_div(length, cell);
     info.geometry = result.geometry;
+    info.metadata = result.metadata;
     if (!is_extreme) info.type = PixelType::int32;
     const Node shorter = graph.map(
         std::make_shared<CellStage>(axis, cell, length, statistic == LineStatistic::greatest), {input}, info);
@@ -104,6 +107,46 @@ Geometry slab_along(int axis, const VolumeInfo& info) {
         row[axis] *= length;
     }
     return geometry;
+}
+
+Node projected(Graph& graph, const Node& input, Project::Axis axis, Project::Mode mode) {
+    using Axis = Project::Axis;
+    using Mode = Project::Mode;
+    const bool picks = mode == Mode::max || mode == Mode::min;
+    if (picks && is_integer(input->info.type) &&
+        !is_native(input->info.type)) {  // the host tallies in doubles
+        const frameworks::wide::Codes codes(graph, {input});
+        return codes.decoded(graph, projected(graph, codes[0], axis, mode));
+    }
+    const Node values = picks ? input : meaning::fit_to_average(graph, input, "use --mode max");
+    const VolumeInfo& info = values->info;
+    VolumeInfo result = picks ? info : frameworks::with_values(info, PixelType::float32);
+    if (mode == Mode::sum || mode == Mode::std) result.meaning.unit.clear();
+    const int index = static_cast<int>(axis);
+    const std::int64_t length = std::exchange(axis == Axis::t   ? result.times
+                                              : axis == Axis::c ? result.channels
+                                                                : result.extent[index],
+                                              1);
+    if (length == 1)
+        graph.messages().warn(fmt::format("project: there is only one value along {}", "xyztc"[index]));
+
+    // Integers have no NaN, so every line has as many.
+    const bool divides_sum = mode == Mode::mean && is_integer(info.type);
+    const LineStatistic statistic = mode == Mode::max                  ? LineStatistic::greatest
+                                    : mode == Mode::min                ? LineStatistic::least
+                                    : mode == Mode::sum || divides_sum ? LineStatistic::sum
+                                    : mode == Mode::mean               ? LineStatistic::mean
+                                                                       : LineStatistic::deviation;
+    if (index < 3) {
+        result.geometry = slab_along(index, info);
+        result.metadata[meaning::folded_key] = "projection";
+    }
+    Node lines = index < 3 ? shortened(graph, values, index, statistic, result) : values;
+    const double divisor = divides_sum ? static_cast<double>(length) : 1;
+    if (lines == values || lines->info.extent != result.extent)
+        return tally_lines(graph, lines, axis, statistic, divisor, std::move(result));
+    if (lines->info.type == result.type) return lines;
+    return frameworks::voxelwise(graph, frameworks::Expression(lines) / divisor, lines, result.type);
 }
 
 }  // namespace
@@ -125,38 +168,9 @@ void Project::declare(Declaration<Project>& step) {
 }
 
 Node Project::lower(Graph& graph, const Node& input) const {
-    const bool picks = mode == Mode::max || mode == Mode::min;
-    if (picks && is_integer(input->info.type) &&
-        !is_native(input->info.type)) {  // the host tallies in doubles
-        const frameworks::wide::Codes codes(graph, {input});
-        return codes.decoded(graph, lower(graph, codes[0]));
-    }
-    const Node values = picks ? input : meaning::fit_to_average(graph, input, "use --mode max");
-    const VolumeInfo& info = values->info;
-    VolumeInfo result = picks ? info : frameworks::with_values(info, PixelType::float32);
-    if (mode == Mode::sum || mode == Mode::std) result.meaning.unit.clear();
-    const int index = static_cast<int>(axis);
-    const std::int64_t length = std::exchange(axis == Axis::t   ? result.times
-                                              : axis == Axis::c ? result.channels
-                                                                : result.extent[index],
-                                              1);
-    if (length == 1)
-        graph.messages().warn(fmt::format("project: there is only one value along {}", "xyztc"[index]));
-
-    // Integers have no NaN, so every line has as many.
-    const bool divides_sum = mode == Mode::mean && is_integer(info.type);
-    const LineStatistic statistic = mode == Mode::max                  ? LineStatistic::greatest
-                                    : mode == Mode::min                ? LineStatistic::least
-                                    : mode == Mode::sum || divides_sum ? LineStatistic::sum
-                                    : mode == Mode::mean               ? LineStatistic::mean
-                                                                       : LineStatistic::deviation;
-    if (index < 3) result.geometry = slab_along(index, info);
-    Node lines = index < 3 ? shortened(graph, values, index, statistic, result) : values;
-    const double divisor = divides_sum ? static_cast<double>(length) : 1;
-    if (lines == values || lines->info.extent != result.extent)
-        return tally_lines(graph, lines, axis, statistic, divisor, std::move(result));
-    if (lines->info.type == result.type) return lines;
-    return frameworks::voxelwise(graph, frameworks::Expression(lines) / divisor, lines, result.type);
+    Node result = projected(graph, input, axis, mode);
+    if (mode != Mode::sum && mode != Mode::std) meaning::pass_on_display_range(graph, input, result);
+    return result;
 }
 
 }  // namespace volfilter

@@ -8,6 +8,8 @@
 #include <numbers>
 
 #include "core/affine.hpp"
+#include "core/anatomy.hpp"
+#include "core/text.hpp"
 
 namespace volfilter::render {
 namespace {
@@ -51,14 +53,16 @@ std::pair<double, double> sine_and_cosine(double degrees) {
     return {cleaned(std::sin(radians)), cleaned(std::cos(radians))};
 }
 
-/// From the front, a thin stack would be a stripe.
-Side usual_side(const Box& box) {
-    const Vector3d lengths = box.voxel.colwise().norm().transpose().cwiseProduct(box.sides);
+/// From the front, a thin stack would be a stripe. One with no anatomy has no front, and only its slices have
+/// its full detail, however far apart they are.
+Side usual_side(const Box& box, bool is_patient) {
+    const Vector3d lengths =
+        is_patient ? box.voxel.colwise().norm().transpose().cwiseProduct(box.sides) : box.sides;
     Eigen::Index thinnest = 0;
     const double thickness = lengths.minCoeff(&thinnest);
     const double next = lengths.sum() - lengths.maxCoeff() - thickness;
     if (box.sides.z() == 1) thinnest = 2;
-    if (box.sides.z() > 1 && 4 * thickness >= next) return Side::anterior;
+    if (box.sides.z() > 1 && 4 * thickness >= next) return is_patient ? Side::anterior : Side::inferior;
     Eigen::Index across = 0;
     box.voxel.inverse().row(thinnest).cwiseAbs().maxCoeff(&across);
     return across == 0 ? Side::left : across == 1 ? Side::anterior : Side::inferior;
@@ -104,11 +108,15 @@ double diameter_of(const VolumeInfo& volume) {
 
 Camera::Camera(const Render& options, const VolumeInfo& volume)
     : size_(options.size),
-      side_(options.view.value_or(usual_side(Box(volume)))),
+      front_(vector_of(direction_of(options.view.value_or(usual_side(Box(volume), has_anatomy(volume)))))),
+      top_(front_.z() == 0 ? Vector3d::UnitZ() : Vector3d::UnitY()),
       azimuth_(options.azimuth.degrees()),
       elevation_(options.elevation.degrees()),
       pictures_(options.turn),
-      subject_(volume.geometry) {
+      subject_(volume.geometry),
+      subject_extent_(volume.extent) {
+    // As it is stored, and as `slice` shows it: with the first row on top.
+    if (!options.view && !has_anatomy(volume)) top_ = -top_;
     if (std::min(size_.width, size_.height) < 1 || std::max(size_.width, size_.height) > longest_side)
         throw ArgumentError(fmt::format("a picture's sides are from 1 to {}", longest_side),
                             {.parameter = "size"});
@@ -149,14 +157,49 @@ Camera::Camera(const Render& options, const VolumeInfo& volume)
     }
 }
 
+template <class Self, class Visit>
+void Camera::visit_numbers(Self& self, Visit visit) {
+    const auto each = [&](auto&... numbers) { (visit(numbers), ...); };
+    each(self.size_.width, self.size_.height, self.azimuth_, self.elevation_, self.pictures_, self.pixel_,
+         self.distance_, self.step_, self.subject_.spacing_known);
+    for (int axis = 0; axis < 3; ++axis) {
+        each(self.front_[axis], self.top_[axis], self.target_[axis], self.subject_extent_[axis]);
+        for (auto& number : self.subject_.affine[axis]) visit(number);
+        for (auto& plane : self.clips_) each(plane.normal[axis], plane.point[axis]);
+    }
+}
+
+std::string Camera::text() const {
+    std::string all = std::to_string(clips_.size());
+    visit_numbers(*this, [&](auto number) {
+        fmt::format_to(std::back_inserter(all), " {}", static_cast<double>(number));
+    });
+    return all;
+}
+
+std::optional<Camera> Camera::parse(std::string_view text) {
+    const std::vector<std::string_view> words = text::words(text);
+    std::size_t taken = 0;
+    bool is_sound = true;
+    const auto take = [&]<class T>(T& number) {
+        const double found = taken < words.size() ? text::to_number(words[taken++]).value_or(NAN) : NAN;
+        is_sound &= std::is_integral_v<T> ? found >= 0 && found < 0x1p31 : std::isfinite(found);
+        number = is_sound ? static_cast<T>(found) : T{};
+    };
+    std::size_t clips = 0;
+    take(clips);
+    Camera camera;
+    camera.clips_.resize(std::min(clips, most_clips));
+    visit_numbers(camera, take);
+    return is_sound && taken == words.size() && camera.pictures_ > 0 ? std::optional(camera) : std::nullopt;
+}
+
 Matrix3d Camera::axes_of(int picture) const {
-    const Vector3d front = vector_of(direction_of(side_));
-    const Vector3d top = front.z() == 0 ? Vector3d::UnitZ() : Vector3d::UnitY();
     const auto [around_sine, around_cosine] = sine_and_cosine(azimuth_ + 360.0 * picture / pictures_);
     const auto [up_sine, up_cosine] = sine_and_cosine(elevation_);
-    const Vector3d level = around_cosine * front + around_sine * top.cross(front);
+    const Vector3d level = around_cosine * front_ + around_sine * top_.cross(front_);
     Matrix3d axes;
-    axes << top.cross(level), up_sine * level - up_cosine * top, -(up_cosine * level + up_sine * top);
+    axes << top_.cross(level), up_sine * level - up_cosine * top_, -(up_cosine * level + up_sine * top_);
     return axes;
 }
 

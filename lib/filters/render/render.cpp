@@ -5,9 +5,11 @@
 
 #include "filters/measurement/percentiles.hpp"
 #include "filters/render/casting.hpp"
+#include "filters/render/labels_along_rays.hpp"
 #include "filters/render/paint.hpp"
 #include "filters/render/presets.hpp"
 #include "graph/work.hpp"
+#include "meaning/depth.hpp"
 #include "meaning/unmarked.hpp"
 #include "stores/store.hpp"
 #include "volfilter/extend/components.hpp"
@@ -46,8 +48,8 @@ struct Origin {
 
 class Renderer {
 public:
-    Renderer(Graph& graph, const Render& options, const VolumeInfo& input)
-        : graph_(graph), options_(options), camera_(options, input), is_ct_(input.meaning.unit == "HU") {}
+    Renderer(Graph& graph, const Render& options, Camera camera, const VolumeInfo& input)
+        : graph_(graph), options_(options), camera_(std::move(camera)), is_ct_(input.meaning.unit == "HU") {}
 
     Node projection(const Node& volume) const {
         const VolumeInfo& info = volume->info;
@@ -73,7 +75,7 @@ public:
             options_.preset != Preset::automatic || options_.transfer || options_.range || options_.labels;
         if (!has_look && info.channels == 1) {
             if (info.content == Content::mask) return surface_of(volume, colour_of_masks, 3);
-            if (info.content == Content::labels || meaning::looks_like_labels(graph_, volume))
+            if (info.content == Content::labels || is_taken_for_labels(volume))
                 return surface_of(volume, std::nullopt, 3);
         }
         Node backdrop;
@@ -86,6 +88,21 @@ public:
     }
 
 private:
+    bool is_taken_for_labels(const Node& volume) const {
+        // A part of a picture depends on all of the volume too, and must look like the rest.
+        Work& work = graph_.work();
+        const bool may_examine = work.may_examine_inputs;
+        work.may_examine_inputs |= work.broker == nullptr;
+        const bool is_taken = meaning::looks_like_labels(graph_, volume);
+        work.may_examine_inputs = may_examine;
+        if (is_taken) {
+            graph_.messages().warn(
+                "render: the input looks like labels, so each value gets a colour of its own; say what it "
+                "is with --content labels or --content intensity");
+        }
+        return is_taken;
+    }
+
     Casting casting_for(const Node& volume) const {
         const bool is_asked = options_.transfer && options_.transfer->is_nearest;
         return {.mode = options_.mode,
@@ -98,9 +115,10 @@ private:
     VolumeInfo picture_of(const Node& volume, PixelType type) const {
         const VolumeInfo& info = volume->info;
         VolumeInfo picture{camera_.extent(),   type,
-                           camera_.geometry(), std::max<std::int64_t>(info.times, options_.turn),
+                           camera_.geometry(), std::max<std::int64_t>(info.times, camera_.pictures()),
                            info.channels,      info.time_step};
         picture.readers = info.readers;
+        picture.metadata[meaning::camera_key] = camera_.text();
         picture.meaning.frame_times = info.meaning.frame_times;
         picture.meaning.frame_of_reference = info.meaning.frame_of_reference;
         return picture;
@@ -125,7 +143,7 @@ private:
     /// is computed only once for a turn.
     bool stays_whole(const Node& volume, const Origin& origin) const {
         if (origin.is_on_device) return true;
-        if (origin.is_computed && options_.turn > volume->info.times) return false;
+        if (origin.is_computed && camera_.pictures() > volume->info.times) return false;
         const VolumeInfo& info = volume->info;
         // Every device takes a buffer of 128 MiB, and those in use take 1 GiB.
         const std::size_t largest = std::size_t{origin.is_in_memory ? 1024U : 128U} << 20;
@@ -267,6 +285,10 @@ void require_consistent(const Render& options, const VolumeInfo& input) {
     refuse_if(gives_numbers && options.transfer, "transfer", only_shaded);
     refuse_if(gives_numbers && options.labels, "labels", only_shaded);
     refuse_if(gives_numbers && options.range, "range", only_shaded);
+    refuse_if(gives_numbers && options.opacity != 1, "opacity", only_shaded);
+    refuse_if(
+        gives_numbers && options.background.colour != Meaning::Colour{}, "background",
+        "is for a shaded rendering; mip and xray give numbers, which 'colormap gray --invert' puts on white");
     refuse_if(options.mode != Mode::mip && options.fill, "fill", "is for --mode mip");
     refuse_if(options.transfer && options.preset != Preset::automatic, "preset",
               "and --transfer exclude each other");
@@ -278,6 +300,17 @@ void require_consistent(const Render& options, const VolumeInfo& input) {
 }
 
 }  // namespace
+
+Node labels_along_rays(Graph& graph, const Node& labels, const Camera& camera) {
+    const Render options{.mode = Mode::mip, .interpolation = Render::Sampling::nearest, .fill = 0};
+    const Node found = Renderer(graph, options, camera, labels->info).projection(labels);
+    VolumeInfo info = found->info;
+    info.content = labels->info.content;
+    info.meaning.label_colours = labels->info.meaning.label_colours;
+    info.metadata.clear();
+    return graph.described_as(found, std::move(info));
+}
+
 }  // namespace volfilter::render
 
 namespace volfilter {
@@ -305,7 +338,8 @@ void Render::declare(Declaration<Render>& step) {
     step.example = "render --clip superior --azimuth 30deg --elevation 35deg --zoom 1.4";
     step.option("mode", &Render::mode, "What a ray makes of its samples");
     step.option("view", &Render::view,
-                "The side that the camera is on; else anterior, or the face of a thin stack");
+                "The side that the camera is on; else anterior, or the face of a stack that is thin or has "
+                "no anatomy");
     step.option("azimuth", &Render::azimuth, "Moves the camera round to its right");
     step.option("elevation", &Render::elevation, "And then up");
     step.option("preset", &Render::preset, "Colours and opacities. Those for CT take the values as HU");
@@ -338,8 +372,14 @@ void Render::declare(Declaration<Render>& step) {
 Node Render::lower(Graph& graph, const Node& input) const {
     render::require_consistent(*this, input->info);
     if (transfer && !transfer->path.empty()) graph.note_input_file(transfer->path);
-    const render::Renderer renderer(graph, *this, input->info);
+    const render::Renderer renderer(graph, *this, {*this, input->info}, input->info);
     if (mode != Mode::shaded) {
+        if (!fill && meaning::has_ground_below_zero(graph, input)) {
+            graph.messages().warn(fmt::format(
+                "render: much of the input lies far below 0, but its unit is not known to be HU, so 0 counts "
+                "as empty; for a CT, {}",
+                mode == Mode::mip ? "give --fill -1000" : "put calc 'max(v + 1000, 0) / 1000' first"));
+        }
         graph.work().picks_values = mode == Mode::mip;  // which keeps the unit
         return renderer.projection(input);
     }

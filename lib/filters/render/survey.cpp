@@ -4,7 +4,9 @@
 #include <cfloat>
 #include <cmath>
 #include <cstring>
+#include <map>
 #include <numeric>
+#include <optional>
 
 #include "frameworks/rows.hpp"
 
@@ -221,12 +223,74 @@ Range range_from(const Survey& survey, bool is_integer) {
     return {origin + split * rise, origin + top * rise, origin + ground * rise};
 }
 
+/// The commonest value at the lattice's corners.
+float ground_of(const Survey& survey) {
+    const Extent& lattice = survey.lattice;
+    std::array<float, 8> corners{};
+    for (int i = 0; i < 8; ++i) {
+        const Index at{i % 2 * (lattice.x - 1), i / 2 % 2 * (lattice.y - 1), i / 4 * (lattice.z - 1)};
+        corners[i] = survey.values[(at.z * lattice.y + at.y) * lattice.x + at.x];
+    }
+    return std::ranges::max(corners, {}, [&](float value) { return std::ranges::count(corners, value); });
+}
+
+/// Of a volume of a few whole values in flat patches, such as labels: of the objects on the commonest one's
+/// side of the ground, the value of that which is nearest to it.
+std::optional<float> faintest_object(const Survey& survey, float ground) {
+    // Noise of a few counts reaches 0.37.
+    constexpr double least_flatness = 0.4;
+    struct Tally {
+        std::size_t points = 0;
+        std::size_t flat = 0;
+        bool is_flat() const {
+            return static_cast<double>(flat) > least_flatness * static_cast<double>(points);
+        }
+    };
+    const std::vector<float>& values = survey.values;
+    Tally all;
+    for (std::size_t i = 0; i + 1 < values.size(); ++i) {
+        all.points += values[i] != ground ? 1 : 0;
+        all.flat += values[i] != ground && values[i] == values[i + 1] ? 1 : 0;
+    }
+    // Thin objects are not flat on a lattice, but they are too few to be noise.
+    if (!all.is_flat() && 20 * all.points > values.size()) return std::nullopt;
+
+    constexpr std::size_t few = 16;
+    std::map<float, Tally> objects;
+    for (std::size_t i = 0; i + 1 < values.size(); ++i) {
+        if (values[i] == ground) continue;
+        if (values[i] != std::floor(values[i]) || objects.size() > (all.is_flat() ? 256 : few))
+            return std::nullopt;
+        Tally& tally = objects[values[i]];
+        tally.points += 1;
+        tally.flat += values[i] == values[i + 1] ? 1 : 0;
+    }
+    if (objects.empty()) return std::nullopt;
+    float faintest =
+        std::ranges::max_element(objects, {}, [](const auto& one) { return one.second.points; })->first;
+    for (const auto& [value, tally] : objects) {
+        const bool is_nearer = (ground < value && value < faintest) || (faintest < value && value < ground);
+        if (is_nearer && (objects.size() <= few || (tally.is_flat() && tally.points >= 8))) faintest = value;
+    }
+    return faintest;
+}
+
+/// A histogram parts high numbers from low ones, which among labels would hide the first.
+Range showing_all_objects(const Survey& survey, const Range& range) {
+    const float ground = ground_of(survey);
+    const std::optional<float> faintest =
+        std::isfinite(ground) ? faintest_object(survey, ground) : std::nullopt;
+    if (!faintest || (*faintest - range.low) * (range.high - range.low) > 0) return range;
+    const double rise = static_cast<double>(*faintest) - ground;
+    return {ground + rise / 2, *faintest, ground + rise / 10};
+}
+
 }  // namespace
 
 Value<Range> usual_range(Graph& graph, const Node& volume, bool samples) {
     return graph.derive(
         [whole = is_integer(volume->info.type)](const Survey& survey) {
-            const auto [low, high, ground] = range_from(survey, whole);
+            const auto [low, high, ground] = showing_all_objects(survey, range_from(survey, whole));
             constexpr double most = FLT_MAX / 16;
             return Range{std::clamp(low, -most, most), std::clamp(high, -most, most),
                          std::clamp(ground, -most, most)};

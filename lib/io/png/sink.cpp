@@ -27,10 +27,15 @@ public:
                 fmt::format("{} can hold one slice, not {} voxels; use 'slice', 'project z' or 'preview'",
                             path_, to_string(extent)));
         }
-        if (info.times > 1 || info.channels == 2 || info.channels > 4) {
-            throw FileError(fmt::format("{} can hold one grey or colour picture; pick one with {}", path_,
-                                        info.times > 1 ? "--time" : "--channel"));
+        if (info.times > 1) {
+            throw FileError(fmt::format(
+                "{} can hold one picture, and not {}; a .tif holds them all, as a turn needs. Of the input's "
+                "time points, pick one with --time",
+                path_, info.times));
         }
+        if (info.channels == 2 || info.channels > 4)
+            throw FileError(
+                fmt::format("{} can hold one grey or colour picture; pick one with --channel", path_));
         across_ = extent.z == 1 || extent.y == 1 ? 0 : 1;
         down_ = extent.z == 1 ? 1 : 2;
         const Vec3<double> spacing = info.geometry.spacing();
@@ -114,8 +119,10 @@ private:
             highest = std::max(highest, static_cast<double>(value));
         }
         if (lowest > highest) lowest = highest = 0;
-        warn(options_.on_warning, "{} shows {} values from {:g} (black) to {:g} (white)", path_,
-             to_string(info_.type), lowest, highest);
+        warn(options_.on_warning,
+             "{} shows {} values from {:g} (black) to {:g} (white); to keep a window, put 'colormap gray' "
+             "after it",
+             path_, to_string(info_.type), lowest, highest);
         return {lowest, highest};
     }
 
