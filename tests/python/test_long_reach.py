@@ -104,6 +104,15 @@ def test_a_table_of_whole_frames_keeps_its_columns(words):
     assert tasks.count("whole") == 6
 
 
+def test_peaks_are_those_of_each_frame_alone():
+    series = SERIES.astype("int16")
+    series[0, 1], series[1, 0] = 300, series[1, 0] - 200
+    found = vd.apply("h-maxima 3", da.from_array(series, 8), axes="ctzyx").compute(scheduler="synchronous")
+    assert not found[0, 1].any() and found[1, 0].any()
+    for frame in np.ndindex(2, 3):
+        assert_equal(found[frame], volfilter.h_maxima(series[frame], height=3))
+
+
 def test_one_frame_of_the_result_takes_one_task():
     result = vd.apply(f"{SEEDS} watershed @seeds", da.from_array(SERIES, 8), axes="ctzyx")
     with Tasks() as tasks:
