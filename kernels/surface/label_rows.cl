@@ -176,17 +176,18 @@ OUT_OF_LINE void write_row(const Sweep* shared, const Columns* columns, int y, i
     for (int row = 0; row < 4; ++row) window.knotty[row] = 0;
     for (int x = 0; x <= s->tile.size[0]; x += 32, near += PLANES, far += PLANES) {
         uint4 firsts = next;
-        next += plane_in_rows(near, far, pitch, VERTICES);
+        next += plane_in_rows(near, far, pitch, COUNTS) & 0xffff;
         if (near[MIXED] == 0) continue;
         window.firsts[0] = window.firsts[32];
 #pragma unroll
         for (int row = 0; row < 4; ++row) {
-            const uint knotty = (row < 2 ? near : far)[row % 2 * pitch + KNOTTY];
+            global const uint* const planes = (row < 2 ? near : far) + row % 2 * pitch;
+            const uint knotty = planes[KNOTTY], kept_at = planes[KEPT_AT];
             window.knotty[row] = window.knotty[row] >> 32 | (ulong)knotty << 1;
             window.ranks[row][0] = window.ranks[row][32];
-            for (uint left = knotty; left != 0; left &= left - 1) {
+            for (uint left = knotty, n = kept_at; left != 0; left &= left - 1, ++n) {
                 const int bit = lowest_bit(left);
-                const uint4 ranks = ranks_in(shared, beams + row, x + bit);
+                const uint4 ranks = kept_at != NOT_KEPT ? kept_ranks(s)[n] : ranks_in(shared, beams + row, x + bit);
                 window.ranks[row][bit + 1] = ranks;
                 ((uint*)(window.counts + bit))[row] = ranks.w;
             }

@@ -9,8 +9,10 @@
 #define TWICE 1    // two labels, and so two vertices, unless it is knotty
 #define KNOTTY 2   // three values, or several sheets. Only these cells need the table.
 #define WALLS 3    // across the edge from corner 6 along x, y and z
-#define TRIANGLES 6
-#define VERTICES 7
+#define COUNTS 6   // of vertices in the low half, and of triangles in the high one
+#define KEPT_AT 7  // where the ranks of its knotty cells begin among the kept ones; or NOT_KEPT
+
+#define NOT_KEPT UINT_MAX
 
 #define NO_LABEL_FLAG 1
 
@@ -103,6 +105,18 @@ OUT_OF_LINE uint4 ranks_in(const Sweep* s, const Beam* beam, int x) {
     return (uint4)(ranks.xyz, count);
 }
 
+// Four rows need each cell's ranks, so those are kept after the bits while there is room: for as many cells as there
+// are words. Until the rows are counted, the first of them counts the places that were asked for.
+INLINE global uint4* kept_ranks(const Sweep* s) {
+    return (global uint4*)bits_of(s, 0, s->tile.bit_rows[1]);
+}
+
+INLINE uint room_for_ranks(const Sweep* s, uint count) {
+    if (count == 0) return NOT_KEPT;
+    const uint first = atomic_add((global uint*)s->rows, count);
+    return first + count <= (uint)s->tile.words * s->tile.bit_rows[0] * s->tile.bit_rows[1] ? first : NOT_KEPT;
+}
+
 // A cell's bit for each plane, and above those the number of its walls that have two sides. It has no branch, and
 // nothing wider than a voxel, so that a CPU does a word of cells at once.
 INLINE uchar kind_of(Input a, Input b, Input c, Input d, Input e, Input f, Input g, Input h) {
@@ -187,12 +201,17 @@ OUT_OF_LINE void find_bits(const Sweep* s, int y, int z, int first_word, int end
         } else if (!is_beyond) {
             PLAIN_LOOP for (int i = x; i < x + 32 && i <= width; ++i) planes |= planes_of_cell(s, &beam, i);
         }
-        planes.s6 = 2 * (popcount(planes.s3) + popcount(planes.s4) + popcount(planes.s5) + popcount(planes.s6) +
-                         2 * popcount(planes.s7));
+        const uint triangles = 2 * (popcount(planes.s3) + popcount(planes.s4) + popcount(planes.s5) +
+                                    popcount(planes.s6) + 2 * popcount(planes.s7));
         uint vertices = popcount(planes.s0 & ~planes.s2) + popcount(planes.s1 & ~planes.s2);
-        for (uint left = planes.s2; left != 0; left &= left - 1) vertices += ranks_in(s, &beam, x + lowest_bit(left)).w;
+        const uint kept_at = room_for_ranks(s, popcount(planes.s2));
+        for (uint left = planes.s2, at = kept_at; left != 0; left &= left - 1, ++at) {
+            const uint4 ranks = ranks_in(s, &beam, x + lowest_bit(left));
+            if (kept_at != NOT_KEPT) kept_ranks(s)[at] = ranks;
+            vertices += ranks.w;
+        }
         words[2 * word] = planes.lo;
-        words[2 * word + 1] = (uint4)(planes.s456, vertices);
+        words[2 * word + 1] = (uint4)(planes.s45, triangles << 16 | vertices, kept_at);
     }
 }
 
@@ -200,8 +219,8 @@ OUT_OF_LINE uint4 count_row(const Sweep* s, int y, int z) {
     global const uint* const words = bits_of(s, y, z);
     uint vertices = 0, triangles = 0;
     PLAIN_LOOP for (int word = 0; word < s->tile.words - 1; ++word) {
-        vertices += words[PLANES * word + VERTICES];
-        triangles += words[PLANES * word + TRIANGLES];
+        vertices += words[PLANES * word + COUNTS] & 0xffff;
+        triangles += words[PLANES * word + COUNTS] >> 16;
     }
     return (uint4)(vertices, 0, 0, y < s->tile.own[0] && z < s->tile.own[1] ? triangles : 0);
 }

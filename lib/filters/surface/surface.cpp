@@ -35,7 +35,7 @@ void require_one_frame(const VolumeInfo& info) {
 /// In a native type, and each on its own side of the level.
 Node intensities_of(Graph& graph, const Node& input, double level) {
     using frameworks::Expression;
-    const Node values = meaning::fit_to_average(graph, input, "leave out --iso for a surface of each");
+    Node values = meaning::fit_to_average(graph, input, "leave out --iso for a surface of each");
     if (is_native(values->info.type)) return values;
     Node narrowed = graph.work().narrow(graph, values);
     if (is_integer(values->info.type)) return narrowed;

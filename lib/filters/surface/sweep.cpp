@@ -90,7 +90,8 @@ Region Sweep::needs(const Recipe& recipe, const Region& region) {
 }
 
 std::size_t Sweep::scratch(const Recipe& recipe, const Extent& region) {
-    const std::int64_t planes = recipe.are_labels ? 8 : 1;
+    // For each word, labels also have room for the ranks of one cell.
+    const std::int64_t planes = recipe.are_labels ? 8 + 4 : 1;
     const std::int64_t more = recipe.are_labels ? 2 : 3;
     return host_memory(region) +
            sizeof(std::uint32_t) * planes * words_for(region.x) * (region.y + more) * (region.z + more);
@@ -132,6 +133,8 @@ Sweep::Sweep(const Launch& launch, const Recipe& recipe)
     const std::size_t each_row = launch.target.uses_cpu_schedule() ? 1 : tile_.words;
     const std::size_t counted = rows().end + tile_.own[0] + 1;
     const Buffers none{launch.flags, launch.flags, launch.flags, launch.flags, launch.flags};
+    static constexpr std::uint32_t no_ranks_kept = 0;
+    if (recipe.are_labels) launch.scratch.write_bytes(&no_ranks_kept, sizeof no_ranks_kept, nullptr).get();
     enqueue(Job::find_bits, {0, each_row * tile_.bit_rows[0] * tile_.bit_rows[1]}, none, {});
     enqueue(Job::count_rows, {0, counted}, none, {});
 
