@@ -54,26 +54,52 @@ INLINE int find_slot(global uint* table, int slot_bits, uint label) {
     return -1;
 }
 
-INLINE int end_of_run(global const LabelBits* labels, long step, int at, int length) {
-    const LabelBits label = labels[at * step];
-    ++at;
 #ifdef CPU_SCHEDULE
-    // The last block overlaps the one before it.
-    for (; at < length && length >= 32; at += 32) {
-        const int first = lesser(at, length - 32);
-        uint others = 0;
-#if VECTOR_BYTES >= 64
-#pragma clang loop vectorize_width(32) unroll(disable)
+DEFINE_VECTOR(Sixteen, TYPE(INPUT_BITS, 0, 0), 16)
+
+// A bit for each of 32 voxels that differs from the one before it.
+INLINE uint changes_in(global const LabelBits* labels) {
+    uint bits = 0;
+#pragma unroll
+    for (int i = 0; i < 32; i += 16) {
+        const char16 differ = CONVERT(load_Sixteen(labels + i) != load_Sixteen(labels + i - 1), char16, char, 16);
+#if defined(CLANG_VECTORS) && defined(__SSE2__)
+        bits |= (uint)__builtin_ia32_pmovmskb128(differ) << i;
 #else
-#pragma unroll 1
+        // The product gathers a bit of each byte in the top one.
+        const ulong2 halves = (as_ulong2(differ) & 0x8040201008040201UL) * 0x0101010101010101UL >> 56;
+        bits |= (uint)(halves.x | halves.y << 8) << i;
 #endif
-        for (int i = 0; i < 32; ++i) others |= (uint)(labels[first + i] != label) << i;
-        others >>= at - first;
-        if (others != 0) return at + 31 - clz(others & -others);
     }
-    at = lesser(at, length);
+    return bits;
+}
 #endif
-    while (at < length && labels[at * step] == label) ++at;
+
+// What is known of a line: a bit for each of the 32 voxels before `end` that begins a run and is still to come.
+typedef struct {
+    uint begins;
+    int end;
+} Ahead;
+
+// The runs of a line are asked for in turn.
+INLINE int end_of_run(global const LabelBits* labels, long step, int at, int length, Ahead* ahead) {
+#ifdef CPU_SCHEDULE
+    if (length > 32) {
+        while (ahead->begins == 0) {
+            const int from = greater(ahead->end, at + 1);
+            if (from >= length) return length;
+            // The last block overlaps the one before it.
+            const int first = lesser(from, length - 32);
+            ahead->begins = changes_in(labels + first) >> (from - first) << (from - first);
+            ahead->end = first + 32;
+        }
+        const uint lowest = ahead->begins & -ahead->begins;
+        ahead->begins ^= lowest;
+        return ahead->end - 32 + (int)popcount(lowest - 1);
+    }
+#endif
+    const LabelBits label = labels[at * step];
+    for (++at; at < length && labels[at * step] == label;) ++at;
     return at;
 }
 
@@ -127,9 +153,10 @@ KERNEL(GROUP_WIDTH, GROUP_ROWS, 1) void tally_labels(
         fetch_ahead(labels + 2 * in.row_pitch, lesser(length * sizeof(Input), 2048));
         fetch_ahead(values + 2 * second_in.row_pitch, lesser(length * sizeof(Second), 2048));
 #endif
+        Ahead ahead = {0, 0};
         for (int next; at < length; at = next) {
             const Input value = labels[at * step];
-            next = end_of_run((global const LabelBits*)labels, step, at, length);
+            next = end_of_run((global const LabelBits*)labels, step, at, length, &ahead);
             if (value == 0) continue;
             if (!is_label(value)) {
                 atomic_or(words + HAS_WRONG_LABEL, 1);

@@ -39,4 +39,12 @@ TEST_CASE("a CPU's kernels give the same bytes at every width of its vectors") {
     }
 }
 
+TEST_CASE("the runs of labels are the same at every width of a CPU's vectors") {
+    test::Random random(2);
+    const vf::Volume input = test::noise({{75, 9, 5}, vf::PixelType::uint8}, random);
+    const vf::Pipeline pipeline = vf::Threshold{200.0} | vf::LabelStats{};
+    for (const vf::RunOptions& options : other_widths())
+        CHECK(pipeline.measure(input, options).back().rows == pipeline.measure(input).back().rows);
+}
+
 }  // namespace vector_widths

@@ -107,16 +107,21 @@ Diameter::Estimate Diameter::estimate() {
     const Eigen::Vector3d middle = box_.center();
     const Eigen::Vector3d outermost = farthest_vertex(middle);
     const Eigen::Vector3d opposite = farthest_vertex(outermost);
-    return {middle, (outermost - middle).norm(), (farthest_vertex(opposite) - opposite).norm()};
+    const Eigen::Vector3d back = farthest_vertex(opposite);
+    return {middle, (outermost - middle).norm(), (back - opposite).norm(), (back + opposite) / 2};
 }
 
 void Diameter::keep_outer_vertices(const Estimate& known) {
     const double least = std::max(known.length - known.reach, 0.0);
     const double skipped = too_near(least);
+    // The same holds around any point. For a lopsided label, the middle of the long pair rules out far more.
+    const double other_reach = (farthest_vertex(known.midway) - known.midway).norm();
+    const double other_skipped = too_near(known.length * (1 - 1e-9) - other_reach);
     vertex_count_ = 0;
     for (std::uint64_t i = 0; i < voxel_count_; ++i) {
-        const Eigen::Vector3d at = as_vector(voxels_.get(i)) - known.middle;
-        if (at.squaredNorm() < skipped) continue;
+        const Eigen::Vector3d voxel = as_vector(voxels_.get(i));
+        const Eigen::Vector3d at = voxel - known.middle;
+        if (at.squaredNorm() < skipped || (voxel - known.midway).squaredNorm() < other_skipped) continue;
         for (int side = 0; side < 6; ++side) {
             const Eigen::Vector3d vertex = at + (side % 2 == 0 ? 0.5 : -0.5) * axes_.col(side / 2);
             if (vertex.squaredNorm() > least * least)

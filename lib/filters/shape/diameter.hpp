@@ -44,8 +44,9 @@ private:
     /// What a few sweeps over the voxels tell.
     struct Estimate {
         Eigen::Vector3d middle;
-        double reach;   ///< of the vertex that is farthest from there
-        double length;  ///< between two vertices
+        double reach;            ///< of the vertex that is farthest from there
+        double length;           ///< between two vertices
+        Eigen::Vector3d midway;  ///< between those
     };
 
     Eigen::Vector3d in_world(const Index& voxel) const;
