@@ -7,6 +7,7 @@ import tifffile
 from flat_support import save_nifti
 from PIL import Image
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 SHAPE = (24, 24, 24)
 
@@ -137,3 +138,13 @@ def test_a_stack_with_no_anatomy_is_seen_as_it_is_stored(draw, tmp_path):
 def test_a_turn_into_a_png_names_a_format_that_holds_it(volfilter, lesion):
     assert ".tif" in volfilter(*f"in.nii {RAYS} --turn 3 -o out.png".split(), status=1).stderr
     volfilter(*f"in.nii {RAYS} --turn 3 -o out.tif".split())
+
+
+def test_a_soft_edge_is_drawn_at_its_middle(draw, tmp_path):
+    axes = Rotation.from_euler("xyz", [20, -25, 35], degrees=True).as_matrix() * [1.2, -1.5, 2.5]
+    world = (np.moveaxis(np.indices((70, 56, 34)), 0, -1) - [34.5, 27.5, 16.5]) @ axes.T
+    values = (600 * np.clip((17 - np.linalg.norm(world, axis=-1)) / 2, 0, 1)).astype("int16")
+    save_nifti(tmp_path / "whole.nii", values, nib.affines.from_matvec(axes))
+    save_nifti(tmp_path / "fractions.nii", values + np.float32(0.25), nib.affines.from_matvec(axes))
+    whole, fractions = (draw(f"{name}.nii render --size 48x48") for name in ["whole", "fractions"])
+    np.testing.assert_allclose(whole, fractions, atol=2)

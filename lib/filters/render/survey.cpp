@@ -270,7 +270,9 @@ std::optional<float> faintest_object(const Survey& survey, float ground) {
         std::ranges::max_element(objects, {}, [](const auto& one) { return one.second.points; })->first;
     for (const auto& [value, tally] : objects) {
         const bool is_nearer = (ground < value && value < faintest) || (faintest < value && value < ground);
-        if (is_nearer && (objects.size() <= few || (tally.is_flat() && tally.points >= 8))) faintest = value;
+        // The values of a soft edge come in pairs at most, where an object is symmetric.
+        const bool has_patches = tally.points >= 8 && 2 * tally.flat > tally.points;
+        if (is_nearer && (objects.size() <= few || has_patches)) faintest = value;
     }
     return faintest;
 }
