@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <list>
 
+#include "device/memory/retirement.hpp"
 #include "platform/system.hpp"
 #include "platform/threads.hpp"
 
@@ -89,6 +90,7 @@ void CL_CALLBACK on_destroyed(cl_mem /*object*/, void* number) {
 
 void drop(LoanNumber number, MemoryState& object, Context& context) {
     dropping_on_this_thread = true;
+    if (object.image) retirement::retire(std::move(object.handle));
     object.handle = nullptr;
     // Of a handle that the application has, or a mapping that could not be ended, only the driver knows the
     // end.

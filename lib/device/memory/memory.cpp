@@ -32,7 +32,7 @@ MemoryState::~MemoryState() {
     pointer = {};  // before the memory that it stands on
     // One that may still be mapped is no spare.
     if (on_release && (!unmap_failed || made_by == HostMemory::use)) on_release(*this);
-    if (image) retirement::retire(std::move(handle));
+    if (image && handle() != nullptr) retirement::retire(std::move(handle));
 }
 
 const char* MemoryState::objection(bool writes) const {

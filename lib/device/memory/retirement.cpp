@@ -3,6 +3,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "platform/system.hpp"
@@ -11,9 +12,22 @@ namespace volfilter::detail::retirement {
 namespace {
 
 struct Transfers {
+    /// A release may call back into the library, so it is made without the lock.
+    void release_if_idle(std::unique_lock<std::mutex>& lock) {
+        if (count > 0 || retired.empty()) return;
+        std::vector<cl::Memory> images = std::exchange(retired, {});
+        ++releases;
+        lock.unlock();
+        images.clear();
+        lock.lock();
+        --releases;
+        released.notify_all();
+    }
+
     std::mutex mutex;
-    std::condition_variable ended;
+    std::condition_variable released;
     int count = 0;
+    int releases = 0;  // under way
     std::vector<cl::Memory> retired;
 };
 
@@ -24,22 +38,23 @@ Owner hold_off(const Device& device) {
     auto& transfers = system::per_process<Transfers>();
     std::unique_lock lock(transfers.mutex);
     // Transfers that overlap without end would keep those images for good.
-    transfers.ended.wait_for(lock, std::chrono::milliseconds(20), [&] { return transfers.retired.empty(); });
+    transfers.released.wait_for(lock, std::chrono::milliseconds(20),
+                                [&] { return transfers.retired.empty(); });
+    transfers.released.wait(lock, [&] { return transfers.releases == 0; });
     ++transfers.count;
     lock.unlock();
     return {&transfers, [](Transfers* all) {
-                const std::lock_guard ending(all->mutex);
-                if (--all->count > 0) return;
-                all->retired.clear();
-                all->ended.notify_all();
+                std::unique_lock ending(all->mutex);
+                --all->count;
+                all->release_if_idle(ending);
             }};
 }
 
 void retire(cl::Memory image) noexcept {
     auto& transfers = system::per_process<Transfers>();
-    const std::lock_guard lock(transfers.mutex);
-    if (transfers.count > 0) transfers.retired.push_back(std::move(image));
-    image = {};
+    std::unique_lock lock(transfers.mutex);
+    transfers.retired.push_back(std::move(image));
+    transfers.release_if_idle(lock);
 }
 
 }  // namespace volfilter::detail::retirement
