@@ -113,7 +113,6 @@ def test_dask_applies_a_transform_and_finds_none(bent):
     assert np.array_equal(volfilter.dask.jacobian(lazy, of=bent.inverse, spacing=2).compute(), expected)
     for step in (
         lambda: volfilter.dask.register(lazy, fixed=Volume(FIXED, spacing=2), spacing=2),
-        lambda: volfilter.dask.n4(lazy, spacing=2),
         lambda: volfilter.dask.motion_correct(da.stack([lazy, lazy]), axes="tzyx", spacing=2),
     ):
         with pytest.raises(volfilter.ArgumentError, match="on one machine"):

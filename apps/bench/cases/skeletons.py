@@ -2,8 +2,8 @@
 
 import localthickness
 from case import Case
-from cases.masks import ball, foam
 from peers import LOCALTHICKNESS, SKIMAGE
+from samples import ball, foam
 from skimage.morphology import skeletonize
 
 CASES = [

@@ -34,6 +34,7 @@ public:
     Pane(const vf::Pipeline& steps, const vf::Texture& scan, int quarter)
         : area{quarter % 2 * side, quarter / 2 * side, side, side},
           picture_(vf::Texture::allocate(scan.device(), vf::Outline(steps, scan.info()).result())),
+          first_place_(picture_.info().geometry),
           steps_(steps.prepare(scan.info())) {}  // the panes compile side by side
 
     template <class Filter, class T>
@@ -48,13 +49,14 @@ public:
     }
 
     /// Where the picture lay in the world when it was made.
-    const vf::Geometry& geometry() const { return picture_.info().geometry; }
+    const vf::Geometry& geometry() const { return first_place_; }
 
     const SDL_Rect area;
     bool is_stale = true;
 
 private:
     vf::Texture picture_;
+    vf::Geometry first_place_;
     vf::Future<vf::Prepared> steps_;
 };
 
