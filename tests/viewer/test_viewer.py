@@ -155,7 +155,8 @@ def test_the_viewer_follows_the_mouse():
         viewer.drag((x, y + SIDE))
         viewer.drag((400, SLIDER), (5, SLIDER))
         viewer.screenshot(lambda screen: np.array_equal(screen, turned))
-        viewer.do("search", "--name", "sigma", "windowfocus", "--sync", "key", "Escape")
+        viewer.do("search", "--name", "sigma", "windowfocus", "--sync")
+        viewer.do("key", "Escape")  # to no window by name, which may be gone before the key is up
         assert viewer.process.wait(60) == 0
 
 

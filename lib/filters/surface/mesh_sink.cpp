@@ -11,36 +11,14 @@
 namespace volfilter::surface {
 namespace {
 
-/// Of the character that the text begins with; 0 if that is no UTF-8.
-std::size_t character_bytes(std::string_view text) {
-    const auto lead = static_cast<unsigned char>(text.front());
-    const auto count = static_cast<std::size_t>(std::countl_one(lead));
-    if (count == 0) return 1;
-    if (count == 1 || count > 4 || count > text.size()) return 0;
-    std::uint32_t code = lead & 0x7f >> count;
-    for (const char c : text.substr(1, count - 1)) {
-        if ((c & 0xc0) != 0x80) return 0;
-        code = code << 6 | (c & 0x3f);
-    }
-    const std::uint32_t least = count == 2 ? 0x80 : count == 3 ? 0x800 : 0x10000;
-    return code >= least && code <= 0x10ffff && code >> 11 != 0xd800 >> 11 ? count : 0;
-}
-
-/// One line of UTF-8, which is short enough for any reader. Other bytes are taken as Latin-1.
+/// One line of UTF-8, which is short enough for any reader.
 std::string as_one_line(std::string_view text) {
-    std::string line;
-    while (!text.empty() && line.size() < 512) {
-        const auto lead = static_cast<unsigned char>(text.front());
-        const std::size_t count = character_bytes(text);
-        if (lead < ' ' || (lead >= 0x7f && lead < 0xa0)) {
-            line += ' ';
-        } else if (count > 0) {
-            line += text.substr(0, count);
-        } else {
-            line += {static_cast<char>(0xc0 | lead >> 6), static_cast<char>(lead & 0xbf)};
-        }
-        text.remove_prefix(std::max<std::size_t>(count, 1));
-    }
+    std::string line = text::as_utf8(text);
+    std::size_t end = std::min<std::size_t>(line.size(), 512);
+    while (end < line.size() && (line[end] & 0xc0) == 0x80) ++end;  // to the end of a character
+    line.resize(end);
+    std::ranges::replace_if(
+        line, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
     return std::string(text::trim(line));
 }
 
