@@ -41,7 +41,7 @@ Node ExpandLabels::lower(Graph& graph, const Node& input) const {
         for (int axis = 0; axis < 3; ++axis) crossed[axis] = radius[axis] > 0 ? crossed[axis] : 1;
         require_right_angles({info.geometry, crossed}, "a length in the world, unlike one in voxels,");
     }
-    const Node labels = graph.described_as(
+    Node labels = graph.described_as(
         input, frameworks::with_values(info, info.type,
                                        info.content == Content::mask ? Content::mask : Content::labels));
     if (nearest::reach_within(radius, info.extent) != Extent{}) return nearest::labels(graph, labels, radius);
