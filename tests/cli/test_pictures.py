@@ -207,7 +207,7 @@ def test_the_colours_of_labels_differ(save, picture):
         ("slice axal", "'axial'"),
         ("slice 0,0,0", "not 0,0,0"),
         ("slice axial --at 1,2,3", "no unit"),
-        ("slice axial --at 1,2mm", "not a point"),
+        ("slice axial --at 1,2mm", "needs a third number"),
         ("slice axial --size 0x5", "800x600"),
         ("slice axial --pixel 0mm", "larger than 0"),
         ("slice axial --pixel 1e-20mm", "limit"),
