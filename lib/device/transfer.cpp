@@ -209,12 +209,13 @@ void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
     const auto held = detail::hold_texels(to.memory);
     if (to.memory.state()->is_biased()) return upload_biased(from, to.memory, at);
     const Owner crossing = detail::retirement::hold_off(to.memory.device());
+    const bool blocks = detail::retirement::must_block(to.memory.device());
     cl_command_queue queue = context_of(to.memory.device()).queue(Queue::upload)();
     cl_mem object = to.memory.state()->handle();
     cl::Event event;
     const char* call = "clEnqueueWriteImage";
     if (to.is_texture()) {
-        check(clEnqueueWriteImage(queue, object, CL_FALSE, to_sizes(at).data(), to_sizes(from.extent).data(),
+        check(clEnqueueWriteImage(queue, object, blocks, to_sizes(at).data(), to_sizes(from.extent).data(),
                                   from.row_pitch, from.slice_pitch, from.data, 0, nullptr, &event()),
               call);
         return detail::wait_for_command(event, call);
@@ -224,9 +225,9 @@ void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
     const auto size = joined(host, box, from.type, from.extent);
     call = is_one_run(size) ? "clEnqueueWriteBuffer" : "clEnqueueWriteBufferRect";
     check(is_one_run(size)
-              ? clEnqueueWriteBuffer(queue, object, CL_FALSE, box.offset, size[0], from.data, 0, nullptr,
+              ? clEnqueueWriteBuffer(queue, object, blocks, box.offset, size[0], from.data, 0, nullptr,
                                      &event())
-              : clEnqueueWriteBufferRect(queue, object, CL_FALSE, box.origin().data(), host.origin().data(),
+              : clEnqueueWriteBufferRect(queue, object, blocks, box.origin().data(), host.origin().data(),
                                          size.data(), box.row_pitch, box.slice_pitch, host.row_pitch,
                                          host.slice_pitch, from.data, 0, nullptr, &event()),
           call);
@@ -236,12 +237,13 @@ void upload(const ConstVoxelSpan& from, const Voxels& to, const Index& at) {
 void download(const Voxels& from, const Index& at, const VoxelSpan& to) {
     const auto held = detail::hold_texels(from.memory);
     const Owner crossing = detail::retirement::hold_off(from.memory.device());
+    const bool blocks = detail::retirement::must_block(from.memory.device());
     cl_command_queue queue = context_of(from.memory.device()).queue(Queue::download)();
     cl_mem object = from.memory.state()->handle();
     cl::Event event;
     const char* call = "clEnqueueReadImage";
     if (from.is_texture()) {
-        check(clEnqueueReadImage(queue, object, CL_FALSE, to_sizes(at).data(), to_sizes(to.extent).data(),
+        check(clEnqueueReadImage(queue, object, blocks, to_sizes(at).data(), to_sizes(to.extent).data(),
                                  to.row_pitch, to.slice_pitch, to.data, 0, nullptr, &event()),
               call);
         detail::wait_for_command(event, call);
@@ -252,13 +254,12 @@ void download(const Voxels& from, const Index& at, const VoxelSpan& to) {
     Rectangle box(from, at);
     const auto size = joined(host, box, to.type, to.extent);
     call = is_one_run(size) ? "clEnqueueReadBuffer" : "clEnqueueReadBufferRect";
-    check(
-        is_one_run(size)
-            ? clEnqueueReadBuffer(queue, object, CL_FALSE, box.offset, size[0], to.data, 0, nullptr, &event())
-            : clEnqueueReadBufferRect(queue, object, CL_FALSE, box.origin().data(), host.origin().data(),
-                                      size.data(), box.row_pitch, box.slice_pitch, host.row_pitch,
-                                      host.slice_pitch, to.data, 0, nullptr, &event()),
-        call);
+    check(is_one_run(size)
+              ? clEnqueueReadBuffer(queue, object, blocks, box.offset, size[0], to.data, 0, nullptr, &event())
+              : clEnqueueReadBufferRect(queue, object, blocks, box.origin().data(), host.origin().data(),
+                                        size.data(), box.row_pitch, box.slice_pitch, host.row_pitch,
+                                        host.slice_pitch, to.data, 0, nullptr, &event()),
+          call);
     detail::wait_for_command(event, call);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/cancelling.hpp"
 #include "device/command.hpp"
 #include "device/memory/loans.hpp"
 #include "device/memory/objects.hpp"
@@ -21,6 +22,11 @@ void require_range(const RawBuffer& buffer, const void* host, std::size_t bytes)
 detail::Epilogue host_update(const RawBuffer& buffer) {
     if (!buffer.state()->writes_to_host) return {};
     return [buffer] { return detail::update_host(buffer); };
+}
+
+/// A run waits for its transfers. An application is promised a future.
+bool blocks_on(const Device& device) {
+    return detail::retirement::must_block(device) && CancelScope::is_open();
 }
 
 }  // namespace
@@ -103,8 +109,8 @@ Future<void> RawBuffer::read_bytes(void* into, std::size_t bytes, Owner owner) c
     constexpr const char* call = "clEnqueueReadBuffer";
     const Owner crossing = detail::retirement::hold_off(device());
     cl::Event event;
-    check(clEnqueueReadBuffer(device().native_queue(), state()->handle(), CL_FALSE, 0, bytes, into, 0,
-                              nullptr, &event()),
+    check(clEnqueueReadBuffer(device().native_queue(), state()->handle(), blocks_on(device()), 0, bytes, into,
+                              0, nullptr, &event()),
           call);
     return detail::keeping(detail::keeping(detail::future_of(std::move(event), call), crossing),
                            std::move(owner));
@@ -117,8 +123,8 @@ Future<void> RawBuffer::write_bytes(const void* from, std::size_t bytes, Owner o
     constexpr const char* call = "clEnqueueWriteBuffer";
     const Owner crossing = detail::retirement::hold_off(device());
     cl::Event event;
-    check(clEnqueueWriteBuffer(device().native_queue(), state()->handle(), CL_FALSE, 0, bytes, from, 0,
-                               nullptr, &event()),
+    check(clEnqueueWriteBuffer(device().native_queue(), state()->handle(), blocks_on(device()), 0, bytes,
+                               from, 0, nullptr, &event()),
           call);
     const Future<void> written = detail::future_of(std::move(event), call, host_update(*this));
     return detail::keeping(detail::keeping(written, crossing), std::move(owner));

@@ -33,8 +33,12 @@ struct Transfers {
 
 }  // namespace
 
+bool must_block(const Device& device) {
+    return device.info().platform == "NVIDIA CUDA";
+}
+
 Owner hold_off(const Device& device) {
-    if (device.info().platform != "NVIDIA CUDA") return nullptr;
+    if (!must_block(device)) return nullptr;
     auto& transfers = system::per_process<Transfers>();
     std::unique_lock lock(transfers.mutex);
     // Transfers that overlap without end would keep those images for good.
