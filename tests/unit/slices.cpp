@@ -150,7 +150,7 @@ TEST_CASE("a viewer moves and turns its slice, and nothing is planned or allocat
         {
             const test::driver::Watch watch;
             view.run(texture, screen);
-            CHECK(watch.allocations().size() == (test::maps_textures(texture.device()) ? 2 : 0));
+            CHECK(watch.allocations().size() == (test::maps_textures(device) ? 3 : 0));  // one a texture
         }
         const vf::Volume plain = steps()(scan);
         CHECK(test::same_bytes(screen.read().get(), plain));
